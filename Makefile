@@ -1,0 +1,72 @@
+# `make` builds the library and the tools into $(BUILD). README.md lists the other targets.
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SUFFIXES:
+.PHONY: all setup clean
+all:
+
+# In `make -j setup demo`, everything waits for the packages.
+AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
+
+AUDIO_PACKAGES := sndfile soxr fftw3f
+AUDIO_TOOLS := mfcc-extract lsf-extract bwe-synth
+AUDIO_CFLAGS = $$($(PKG_CONFIG) --cflags $(AUDIO_PACKAGES))
+AUDIO_LIBS = $$($(PKG_CONFIG) --libs $(AUDIO_PACKAGES))
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+            -Wno-missing-field-initializers
+LANGUAGE := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Isrc -Itools
+# Only the kernels fuse multiplies with adds, so all else rounds alike on every machine.
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -pthread -fPIC -fno-semantic-interposition \
+          -fno-math-errno -ftree-vectorize -ffp-contract=off -MMD -MP $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $(filter %.o %.a,$^) $(LIBS) $(LDLIBS) -lm
+
+ISAS := base $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m | sed s/$$/-/)),avx2 avx512)
+ISA_FLAGS_avx2 := -mavx2 -mfma
+ISA_FLAGS_avx512 := $(ISA_FLAGS_avx2) -mavx512f -mavx512dq -mavx512bw -mavx512vl
+
+KERNEL_SOURCES := $(wildcard src/kernels/*.isa.c)
+LIBRARY_SOURCES := $(filter-out $(KERNEL_SOURCES),$(wildcard src/*/*.c))
+LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o) \
+                   $(foreach isa,$(ISAS),$(KERNEL_SOURCES:%.isa.c=$(BUILD)/obj/%.$(isa).o))
+CLI_SOURCES := $(filter-out tools/cli/cluster_%,$(wildcard tools/cli/*.c)) tools/cli/cluster_none.c
+TOOLS := $(patsubst tools/%.c,%,$(wildcard tools/*.c))
+LIBRARY := $(BUILD)/libbwekit.a
+PROGRAMS := $(TOOLS:%=$(BUILD)/bin/%)
+
+all: $(LIBRARY) $(PROGRAMS)
+
+setup:
+	scripts/setup $(filter-out setup,$(MAKECMDGOALS))
+
+$(BUILD)/obj/%.o: %.c | $(AFTER_SETUP)
+	@mkdir -p $(@D)
+	$(COMPILE) $(AUDIO_CFLAGS) -c -o $@ $<
+
+define KERNEL_RULE
+$$(BUILD)/obj/%.$1.o: %.isa.c | $$(AFTER_SETUP)
+	@mkdir -p $$(@D)
+	$$(COMPILE) -ffp-contract=fast -DBWE_TARGET_$1 $$(ISA_FLAGS_$1) -c -o $$@ $$<
+endef
+$(foreach isa,$(ISAS),$(eval $(call KERNEL_RULE,$(isa))))
+
+$(LIBRARY): $(LIBRARY_OBJECTS)
+$(BUILD)/libcli.a: $(CLI_SOURCES:%.c=$(BUILD)/obj/%.o)
+$(LIBRARY) $(BUILD)/libcli.a:
+	@rm -f $@
+	$(AR) qcs $@ $^
+
+$(AUDIO_TOOLS:%=$(BUILD)/bin/%): LIBS += $(AUDIO_LIBS)
+$(BUILD)/bin/%: $(BUILD)/obj/tools/%.o $(BUILD)/libcli.a $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK)
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

@@ -1,0 +1,64 @@
+/* Feature streams: named utterances of float frames [x | y], row after row. */
+#ifndef BWEKIT_STREAM_H
+#define BWEKIT_STREAM_H
+
+#include "bwekit/layout.h"
+#include "bwekit/output.h"
+
+typedef enum {
+    BWE_FORMAT_FEAT,
+    BWE_FORMAT_RAW, /* headerless float32 */
+} bwe_format;
+
+/* How to take input that is not in our own format. All zeros accepts only ours. */
+typedef struct {
+    bwe_format format; /* of input that has no magic; with BWE_FORMAT_FEAT, widths imply raw */
+    size_t x_dim, y_dim;
+    bool lsf, lsf_in_hz; /* y holds LSFs */
+    uint32_t lsf_rate;
+} bwe_foreign;
+
+typedef struct bwe_reader bwe_reader;
+
+/* Reads paths[count] as one stream; none, or "-", is standard input. The paths must outlive the
+ * reader, and foreign may be NULL. Every value delivered is finite, and a stream that is cut
+ * short, or files whose layouts differ, are errors. */
+BWE_MUST_USE bwe_status bwe_reader_open(bwe_reader **out, const char *const *paths, size_t count,
+                                        const bwe_foreign *foreign, bwe_error *err);
+void bwe_reader_destroy(bwe_reader *reader);
+
+const bwe_layout *bwe_reader_layout(const bwe_reader *reader);
+
+/* The file being read, for messages. */
+const char *bwe_reader_name(const bwe_reader *reader);
+
+/* Moves to the next utterance, once the last one has been read to its end. *name is NULL at the
+ * end of the stream, and otherwise valid until the next such call. */
+BWE_MUST_USE bwe_status bwe_reader_next(bwe_reader *reader, const char **name, bwe_error *err);
+
+/* Fills frames[max][width] from the current utterance. *got < max only at its end. */
+BWE_MUST_USE bwe_status bwe_reader_read(bwe_reader *reader, float *frames, size_t max, size_t *got,
+                                        bwe_error *err);
+
+/* Whether reading on would wait for a pipe: the time to pass on what has been read. */
+bool bwe_reader_would_wait(const bwe_reader *reader);
+
+typedef struct bwe_writer bwe_writer;
+
+/* output must outlive the writer. The bytes do not depend on how frames are dealt to calls. */
+BWE_MUST_USE bwe_status bwe_writer_open(bwe_writer **out, bwe_output *output, bwe_format format,
+                                        const bwe_layout *layout, bwe_error *err);
+void bwe_writer_destroy(bwe_writer *writer);
+
+/* Ends the current utterance, if any, and starts one. */
+BWE_MUST_USE bwe_status bwe_writer_begin(bwe_writer *writer, const char *name, bwe_error *err);
+BWE_MUST_USE bwe_status bwe_writer_write(bwe_writer *writer, const float *frames, size_t count,
+                                         bwe_error *err);
+
+/* Passes on all that is complete. ended says that the current utterance is complete too. */
+BWE_MUST_USE bwe_status bwe_writer_flush(bwe_writer *writer, bool ended, bwe_error *err);
+
+/* Writes the end mark: call it only on success. The caller then commits the output. */
+BWE_MUST_USE bwe_status bwe_writer_finish(bwe_writer *writer, bwe_error *err);
+
+#endif

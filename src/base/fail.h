@@ -1,0 +1,29 @@
+/* Making and passing on errors. A message reads "file: place: cause; remedy". */
+#ifndef BWEKIT_BASE_FAIL_H
+#define BWEKIT_BASE_FAIL_H
+
+#include "bwekit/error.h"
+#include <stddef.h>
+
+/* Control characters are escaped, so that a message stays one line whatever names it quotes. */
+void bwe_describe(bwe_error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Writes text with control characters as \t, \n, \r or \xNN, cut to fit out[size]. */
+void bwe_escape(char *out, size_t size, const char *text);
+
+/* "name: cannot ACTION: " and the text for errno. */
+void bwe_describe_errno(bwe_error *err, const char *name, const char *action);
+
+/* These are macros so that the compiler sees that their value is not BWE_OK. */
+#define bwe_fail(err, status, ...) (bwe_describe(err, __VA_ARGS__), (status))
+#define bwe_fail_errno(err, name, action) (bwe_describe_errno(err, name, action), BWE_EIO)
+#define bwe_fail_memory(err) bwe_fail(err, BWE_ENOMEM, "out of memory")
+
+#define BWE_TRY(call)                                                                              \
+    do {                                                                                           \
+        const bwe_status tried = (call);                                                           \
+        if (tried != BWE_OK)                                                                       \
+            return tried;                                                                          \
+    } while (0)
+
+#endif

@@ -1,0 +1,62 @@
+#include "base/memory.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { ALIGNMENT = 64, PAGE = 4096, HUGE_PAGE = 2 << 20 };
+
+/* Faulting in small pages would cost as much as a pass over the data. */
+static void prefer_huge_pages(char *start, size_t bytes)
+{
+    const size_t into_page = (uintptr_t)start % PAGE;
+    if (bytes >= 2 * HUGE_PAGE)
+        madvise(start - into_page, bytes + into_page, MADV_HUGEPAGE);
+}
+
+void *bwe_arena_take(bwe_arena *arena, size_t count, size_t size)
+{
+    if (arena->refused)
+        return NULL;
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2) {
+        arena->refused = SIZE_MAX;
+        return NULL;
+    }
+    char *block = calloc(1, bytes + ALIGNMENT);
+    if (!block) {
+        arena->refused = bytes + ALIGNMENT;
+        return NULL;
+    }
+    prefer_huge_pages(block, bytes + ALIGNMENT);
+    memcpy(block, &arena->newest, sizeof arena->newest);
+    arena->newest = block;
+    return block + ALIGNMENT - (uintptr_t)block % ALIGNMENT;
+}
+
+void bwe_arena_release(bwe_arena *arena)
+{
+    for (void *block = bwe_arena_move(arena).newest; block;) {
+        void *older = *(void **)block;
+        free(block);
+        block = older;
+    }
+}
+
+bwe_status bwe_reserve(void *array_pointer, size_t *capacity, size_t needed, size_t size,
+                       bwe_error *err)
+{
+    if (needed <= *capacity)
+        return BWE_OK;
+    const size_t count = bwe_max(needed, *capacity + *capacity / 4 + 16);
+    size_t bytes;
+    void *array;
+    memcpy(&array, array_pointer, sizeof array);
+    if (__builtin_mul_overflow(count, size, &bytes) || !(array = realloc(array, bytes)))
+        return bwe_arena_check(&(bwe_arena){.refused = bytes ? bytes : SIZE_MAX}, err);
+    prefer_huge_pages(array, bytes);
+    memcpy(array_pointer, &array, sizeof array);
+    *capacity = count;
+    return BWE_OK;
+}

@@ -1,0 +1,67 @@
+/* Arenas: many allocations, one check and one release. */
+#ifndef BWEKIT_BASE_MEMORY_H
+#define BWEKIT_BASE_MEMORY_H
+
+#include "base/fail.h"
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+    void *newest;
+    size_t refused; /* bytes of the first request that failed, or 0 */
+} bwe_arena;
+
+/* Zeroed and aligned to 64 bytes. Pages cost nothing until they are touched. Returns NULL on
+ * failure, which the arena remembers: allocate everything, then call bwe_arena_check once. */
+void *bwe_arena_take(bwe_arena *arena, size_t count, size_t size);
+#define BWE_NEW(arena, type, count) ((type *)bwe_arena_take(arena, count, sizeof(type)))
+
+static inline BWE_MUST_USE bwe_status bwe_arena_check(const bwe_arena *arena, bwe_error *err)
+{
+    if (!arena->refused)
+        return BWE_OK;
+    return bwe_fail(err, BWE_ENOMEM, "out of memory: could not get %.1f MB more",
+                    (double)arena->refused / 1e6);
+}
+
+/* Frees everything. The arena may itself lie in memory that it owns. */
+void bwe_arena_release(bwe_arena *arena);
+
+/* An arena that is released when the scope is left, so that BWE_TRY leaks nothing. */
+#define BWE_SCRATCH(name) __attribute__((cleanup(bwe_arena_release))) bwe_arena name = {0}
+
+/* Hands over all that a scratch arena holds: how a constructor keeps its object on success. */
+static inline bwe_arena bwe_arena_move(bwe_arena *arena)
+{
+    const bwe_arena moved = *arena;
+    *arena = (bwe_arena){0};
+    return moved;
+}
+
+/* Grows the malloc'ed array at *(void **)array_pointer to hold at least `needed` elements. */
+BWE_MUST_USE bwe_status bwe_reserve(void *array_pointer, size_t *capacity, size_t needed,
+                                    size_t size, bwe_error *err);
+
+static inline size_t bwe_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t bwe_max(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline size_t bwe_divide_up(size_t count, size_t unit)
+{
+    return (count + unit - 1) / unit;
+}
+
+static inline size_t bwe_round_up(size_t count, size_t unit)
+{
+    return bwe_divide_up(count, unit) * unit;
+}
+
+#define BWE_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+#endif

@@ -1,0 +1,176 @@
+/* Reads a list of files, in any of our formats, as one stream of checked frames. */
+#include "bwekit/limits.h"
+#include "io/magic.h"
+#include "io/source.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    bwe_reader reader;
+    const char *const *paths;
+    size_t count, opened;
+    bwe_foreign foreign;
+    const char *first_name;
+    bwe_input *input;
+    bwe_reader *file;
+    bwe_layout layout; /* of the current file, with -K applied */
+    bool foreign_lsfs; /* the current file holds LSFs that we did not make */
+    const char *utterance;
+    uint64_t frame;
+} files_reader;
+
+static void close_file(bwe_reader *reader)
+{
+    files_reader *self = (files_reader *)reader;
+    bwe_reader_destroy(self->file);
+    bwe_input_destroy(self->input);
+    self->file = NULL;
+    self->input = NULL;
+}
+
+static bwe_status open_format(files_reader *self, bwe_content content, bwe_error *err)
+{
+    const bwe_foreign *foreign = &self->foreign;
+    if (content == BWE_CONTENT_FEATURES)
+        return bwe_feat_reader_open(&self->file, self->input, foreign, err);
+    if (content != BWE_CONTENT_UNKNOWN)
+        return bwe_input_expect(self->input, BWE_CONTENT_FEATURES, err);
+    if (foreign->x_dim + foreign->y_dim == 0)
+        return bwe_fail(err, BWE_EDATA,
+                        "%s: has no header that we know; if it is headerless float32, give its "
+                        "widths with -l",
+                        self->input->name);
+    return bwe_raw_reader_open(&self->file, self->input, foreign, err);
+}
+
+static bwe_status declare_lsfs(files_reader *self, bwe_error *err)
+{
+    self->layout = self->file->layout;
+    bwe_side *y = &self->layout.y;
+    self->foreign_lsfs = self->foreign.lsf && y->kind == BWE_KIND_FOREIGN;
+    if (!self->foreign_lsfs)
+        return BWE_OK;
+    if (y->dim < BWE_MIN_LSF_ORDER || y->dim > BWE_MAX_LSF_ORDER)
+        return bwe_fail(err, BWE_EDATA, "%s: y has %u columns, but LSFs have an order of %d to %d",
+                        self->input->name, y->dim, BWE_MIN_LSF_ORDER, BWE_MAX_LSF_ORDER);
+    *y = (bwe_side){BWE_KIND_LSF, .dim = y->dim, .whole = y->dim, .rate = self->foreign.lsf_rate};
+    return BWE_OK;
+}
+
+static bwe_status open_next_file(files_reader *self, bwe_error *err)
+{
+    close_file(&self->reader);
+    BWE_TRY(bwe_input_open(&self->input, self->paths[self->opened++], err));
+    self->reader.input = self->input;
+    bwe_content content;
+    BWE_TRY(bwe_input_identify(self->input, &content, err));
+    BWE_TRY(open_format(self, content, err));
+    BWE_TRY(declare_lsfs(self, err));
+    const bwe_layout *layout = &self->layout;
+    BWE_TRY(bwe_layout_validate(layout, self->input->name, err));
+    if (self->opened == 1) {
+        self->reader.layout = *layout;
+        self->first_name = self->input->name;
+    }
+    if (bwe_layout_equal(layout, &self->reader.layout))
+        return BWE_OK;
+    return bwe_fail(err, BWE_EMISMATCH, "%s (%s) does not match %s (%s)", self->input->name,
+                    bwe_layout_describe(layout).text, self->first_name,
+                    bwe_layout_describe(&self->reader.layout).text);
+}
+
+static bwe_status files_next(bwe_reader *reader, const char **name, bwe_error *err)
+{
+    files_reader *self = (files_reader *)reader;
+    BWE_TRY(bwe_reader_next(self->file, name, err));
+    while (!*name && self->opened < self->count) {
+        BWE_TRY(open_next_file(self, err));
+        BWE_TRY(bwe_reader_next(self->file, name, err));
+    }
+    self->utterance = *name;
+    self->frame = 0;
+    return BWE_OK;
+}
+
+static bwe_status refuse_frame(const files_reader *self, size_t frame, const char *cause,
+                               bwe_error *err)
+{
+    return bwe_fail(err, BWE_EDATA, "%s: utterance '%s', frame %" PRIu64 ": %s", self->input->name,
+                    self->utterance, self->frame + frame, cause);
+}
+
+static bwe_status check_values(const files_reader *self, const float *frames, size_t count,
+                               bwe_error *err)
+{
+    const size_t width = bwe_layout_width(&self->reader.layout);
+    int all_fit = 1; /* no early exit, so that the loop is vectorized */
+    for (size_t i = 0; i < count * width; i++)
+        all_fit &= fabsf(frames[i]) <= BWE_MAX_VALUE;
+    for (size_t i = 0; !all_fit; i++)
+        if (!(fabsf(frames[i]) <= BWE_MAX_VALUE))
+            return refuse_frame(self, i / width,
+                                isfinite(frames[i]) ? "a value is over 1e15; check the file's "
+                                                      "number type and byte order"
+                                                    : "a value is NaN or infinite",
+                                err);
+    return BWE_OK;
+}
+
+/* Brings foreign LSFs to radians. Checking their range catches a wrong unit or width. */
+static bwe_status adopt_lsfs(const files_reader *self, float *frames, size_t count, bwe_error *err)
+{
+    const bwe_layout *layout = &self->reader.layout;
+    const bool in_hz = self->foreign.lsf_in_hz;
+    const double scale = in_hz ? 2 * M_PI / layout->y.rate : 1;
+    for (size_t t = 0; t < count; t++) {
+        float *lsf = frames + t * bwe_layout_width(layout) + layout->x.dim;
+        if (in_hz && lsf[layout->y.dim - 1] <= M_PI)
+            return refuse_frame(self, t, "the LSFs seem to be in radians; use -K lsf:rad", err);
+        for (size_t i = 0; i < layout->y.dim; i++) {
+            lsf[i] = (float)(lsf[i] * scale);
+            if (!(lsf[i] > 0 && lsf[i] < M_PI))
+                return refuse_frame(self, t,
+                                    in_hz ? "an LSF is not between 0 and half the rate; give the "
+                                            "rate, as in -K lsf:hz:16000"
+                                          : "an LSF is outside (0, pi); for Hz, use -K lsf:hz",
+                                    err);
+            if (i > 0 && lsf[i] < lsf[i - 1])
+                return refuse_frame(self, t, "the LSFs are not in rising order; check -l", err);
+        }
+    }
+    return BWE_OK;
+}
+
+static bwe_status files_read(bwe_reader *reader, float *frames, size_t max, size_t *got,
+                             bwe_error *err)
+{
+    files_reader *self = (files_reader *)reader;
+    BWE_TRY(bwe_reader_read(self->file, frames, max, got, err));
+    BWE_TRY(check_values(self, frames, *got, err));
+    if (self->foreign_lsfs)
+        BWE_TRY(adopt_lsfs(self, frames, *got, err));
+    self->frame += *got;
+    return BWE_OK;
+}
+
+bwe_status bwe_reader_open(bwe_reader **out, const char *const *paths, size_t count,
+                           const bwe_foreign *foreign, bwe_error *err)
+{
+    static const char *const standard_input[] = {"-"};
+    BWE_TRY(bwe_reader_new(out, sizeof(files_reader), NULL, err));
+    files_reader *self = (files_reader *)*out;
+    self->paths = count ? paths : standard_input;
+    self->count = bwe_max(count, 1);
+    self->foreign = foreign ? *foreign : (bwe_foreign){0};
+    self->reader.next = files_next;
+    self->reader.read = files_read;
+    self->reader.release = close_file;
+    const bwe_status status = open_next_file(self, err);
+    if (status != BWE_OK) {
+        bwe_reader_destroy(*out);
+        *out = NULL;
+    }
+    return status;
+}

@@ -1,0 +1,112 @@
+#include "io/input.h"
+
+#include "base/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bwe_status attach(bwe_input *input, const char *path, bwe_error *err)
+{
+    const bool standard = strcmp(path, "-") == 0;
+    input->name = standard ? "standard input" : path;
+    input->descriptor =
+        standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (input->descriptor < 0 || fstat(input->descriptor, &status) != 0)
+        return bwe_fail_errno(err, input->name, "open");
+    if (S_ISDIR(status.st_mode))
+        return bwe_fail(err, BWE_EDATA, "%s: is a directory, where a file belongs", input->name);
+    input->is_file = S_ISREG(status.st_mode);
+    if (input->is_file)
+        input->size = (uint64_t)(status.st_size - lseek(input->descriptor, 0, SEEK_CUR));
+    return BWE_OK;
+}
+
+bwe_status bwe_input_open(bwe_input **out, const char *path, bwe_error *err)
+{
+    *out = NULL;
+    bwe_input *input = malloc(sizeof *input);
+    if (!input)
+        return bwe_fail_memory(err);
+    memset(input, 0, offsetof(bwe_input, buffer));
+    const bwe_status status = attach(input, path, err);
+    if (status == BWE_OK)
+        *out = input;
+    else
+        bwe_input_destroy(input);
+    return status;
+}
+
+void bwe_input_destroy(bwe_input *input)
+{
+    if (input && input->descriptor >= 0)
+        close(input->descriptor);
+    free(input);
+}
+
+bwe_status bwe_input_peek(bwe_input *input, size_t wanted, const unsigned char **bytes,
+                          size_t *available, bwe_error *err)
+{
+    while (input->end - input->start < wanted) {
+        input->end -= input->start;
+        memmove(input->buffer, input->buffer + input->start, input->end);
+        input->start = 0;
+        const ssize_t got =
+            read(input->descriptor, input->buffer + input->end, sizeof input->buffer - input->end);
+        if (got == 0)
+            break;
+        if (got > 0)
+            input->end += (size_t)got;
+        else if (errno != EINTR)
+            return bwe_fail_errno(err, input->name, "read");
+    }
+    *bytes = input->buffer + input->start;
+    *available = input->end - input->start;
+    return BWE_OK;
+}
+
+void bwe_input_skip(bwe_input *input, size_t size)
+{
+    input->start += size;
+    input->offset += size;
+}
+
+bwe_status bwe_input_read(bwe_input *input, void *bytes, size_t size, size_t *got, bwe_error *err)
+{
+    for (*got = 0; *got < size;) {
+        const unsigned char *buffered;
+        size_t available;
+        BWE_TRY(bwe_input_peek(input, 1, &buffered, &available, err));
+        if (!available)
+            break;
+        const size_t taken = bwe_min(available, size - *got);
+        memcpy((char *)bytes + *got, buffered, taken);
+        bwe_input_skip(input, taken);
+        *got += taken;
+    }
+    return BWE_OK;
+}
+
+bwe_status bwe_input_need(bwe_input *input, void *bytes, size_t size, bwe_error *err)
+{
+    size_t got;
+    BWE_TRY(bwe_input_read(input, bytes, size, &got, err));
+    if (got < size)
+        return bwe_fail(err, BWE_EDATA,
+                        "%s: cut short at byte %" PRIu64 "; whatever wrote it did not finish",
+                        input->name, input->offset);
+    return BWE_OK;
+}
+
+bool bwe_input_would_wait(const bwe_input *input)
+{
+    if (input->is_file || input->start < input->end)
+        return false;
+    return poll(&(struct pollfd){.fd = input->descriptor, .events = POLLIN}, 1, 0) == 0;
+}

@@ -1,0 +1,44 @@
+/* Buffered reading of a file or a pipe. Unlike stdio, it can look ahead, and tell whether it would
+ * have to wait. */
+#ifndef BWEKIT_IO_INPUT_H
+#define BWEKIT_IO_INPUT_H
+
+#include "bwekit/error.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { BWE_INPUT_BUFFER = 1 << 16 };
+
+typedef struct {
+    const char *name; /* for messages: the path, or "standard input" */
+    int descriptor;
+    bool is_file;    /* regular, so that its size is known and reading never waits */
+    uint64_t size;   /* of a regular file, from where reading began */
+    uint64_t offset; /* bytes consumed */
+    size_t start, end;
+    unsigned char buffer[BWE_INPUT_BUFFER];
+} bwe_input;
+
+/* "-" is standard input. path must outlive the input. */
+BWE_MUST_USE bwe_status bwe_input_open(bwe_input **out, const char *path, bwe_error *err);
+void bwe_input_destroy(bwe_input *input);
+
+/* Shows the next bytes without consuming them: all that are buffered, and at least `wanted`
+ * (at most BWE_INPUT_BUFFER) unless the input ends first. */
+BWE_MUST_USE bwe_status bwe_input_peek(bwe_input *input, size_t wanted, const unsigned char **bytes,
+                                       size_t *available, bwe_error *err);
+
+/* Consumes bytes that the last peek showed. */
+void bwe_input_skip(bwe_input *input, size_t size);
+
+/* *got < size only at the end of the input. */
+BWE_MUST_USE bwe_status bwe_input_read(bwe_input *input, void *bytes, size_t size, size_t *got,
+                                       bwe_error *err);
+
+/* Fails, saying that the input is cut short, unless all of size is there. */
+BWE_MUST_USE bwe_status bwe_input_need(bwe_input *input, void *bytes, size_t size, bwe_error *err);
+
+bool bwe_input_would_wait(const bwe_input *input);
+
+#endif

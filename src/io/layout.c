@@ -1,0 +1,151 @@
+#include "bwekit/layout.h"
+
+#include "base/fail.h"
+#include "bwekit/limits.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+_Static_assert(sizeof(bwe_layout) == 64, "files hold this structure as it lies in memory");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are little-endian");
+
+static bwe_side foreign_side(size_t dim)
+{
+    return (bwe_side){.dim = (uint32_t)dim, .whole = (uint32_t)dim};
+}
+
+bwe_layout bwe_layout_foreign(size_t x_dim, size_t y_dim)
+{
+    return (bwe_layout){.x = foreign_side(x_dim), .y = foreign_side(y_dim)};
+}
+
+bwe_layout bwe_layout_only_y(const bwe_layout *layout)
+{
+    bwe_layout only = *layout;
+    only.x = (bwe_side){0};
+    return only;
+}
+
+bool bwe_layout_is_lsf(const bwe_layout *layout)
+{
+    return layout->y.kind == BWE_KIND_LSF && layout->y.dim == layout->y.whole &&
+           !layout->residual_of;
+}
+
+bool bwe_layout_equal(const bwe_layout *a, const bwe_layout *b)
+{
+    return memcmp(&a->x, &b->x, sizeof a->x) == 0 && memcmp(&a->y, &b->y, sizeof a->y) == 0 &&
+           a->hop_ms == b->hop_ms && a->sampled == b->sampled && a->residual_of == b->residual_of;
+}
+
+#define APPEND(phrase, ...)                                                                        \
+    snprintf(strchr((phrase)->text, '\0'), sizeof(phrase)->text - strlen((phrase)->text),          \
+             __VA_ARGS__)
+
+static void describe_side(bwe_phrase *phrase, const bwe_side *side)
+{
+    static const char *const kinds[BWE_KIND_COUNT] = {"values", "lower-band MFCCs",
+                                                      "upper-band MFCCs", "LSFs"};
+    if (!side->dim)
+        return;
+    if (side->dim != side->whole)
+        APPEND(phrase, "columns %u-%u of ", side->first, side->first + side->dim - 1);
+    APPEND(phrase, "%u %s", side->whole, kinds[side->kind]);
+    if (side->kind == BWE_KIND_LSF)
+        APPEND(phrase, " at %u Hz", side->rate);
+}
+
+static double window_ms(const bwe_side *side)
+{
+    return side->rate ? 1000.0 * side->window / side->rate : 0;
+}
+
+bwe_phrase bwe_layout_describe(const bwe_layout *layout)
+{
+    bwe_phrase phrase = {"["};
+    describe_side(&phrase, &layout->x);
+    APPEND(&phrase, " | ");
+    describe_side(&phrase, &layout->y);
+    APPEND(&phrase, "]");
+    const double x_ms = window_ms(&layout->x), y_ms = window_ms(&layout->y);
+    if (x_ms > 0 && y_ms > 0 && x_ms != y_ms)
+        APPEND(&phrase, ", windows %g and %g ms", x_ms, y_ms);
+    else if (x_ms > 0 || y_ms > 0)
+        APPEND(&phrase, ", window %g ms", fmax(x_ms, y_ms));
+    if (layout->hop_ms > 0)
+        APPEND(&phrase, ", hop %g ms", layout->hop_ms);
+    if (layout->sampled)
+        APPEND(&phrase, ", sampled");
+    if (layout->residual_of)
+        APPEND(&phrase, ", residual of model %08x", layout->residual_of);
+    return phrase;
+}
+
+static bool is_possible(const bwe_side *side)
+{
+    if (!side->dim)
+        return memcmp(side, &(bwe_side){0}, sizeof *side) == 0;
+    if (side->kind == BWE_KIND_LSF &&
+        (side->whole < BWE_MIN_LSF_ORDER || side->whole > BWE_MAX_LSF_ORDER || !side->rate))
+        return false;
+    return side->kind < BWE_KIND_COUNT && side->whole <= BWE_MAX_DIM &&
+           (uint64_t)side->first + side->dim <= side->whole && side->rate <= BWE_MAX_RATE &&
+           side->window <= BWE_MAX_RATE;
+}
+
+bwe_status bwe_layout_validate(const bwe_layout *layout, const char *name, bwe_error *err)
+{
+    const size_t width = bwe_layout_width(layout);
+    if (width < 1 || width > BWE_MAX_DIM)
+        return bwe_fail(err, BWE_EDATA, "%s: frames of %zu columns; the limit is 1 to %d", name,
+                        width, BWE_MAX_DIM);
+    if (!is_possible(&layout->x) || !is_possible(&layout->y) || layout->sampled > 1 ||
+        !(layout->hop_ms >= 0 && isfinite(layout->hop_ms)))
+        return bwe_fail(err, BWE_EDATA, "%s: the header holds impossible analysis settings", name);
+    return BWE_OK;
+}
+
+static bool agree(double a, double b)
+{
+    return a == b || a == 0 || b == 0;
+}
+
+static bool sides_agree(const bwe_side *a, const bwe_side *b)
+{
+    const bool both_known = a->kind != BWE_KIND_FOREIGN && b->kind != BWE_KIND_FOREIGN;
+    const bool both_cut = a->dim != a->whole && b->dim != b->whole;
+    if ((both_known || both_cut) && (a->first != b->first || a->whole != b->whole))
+        return false;
+    return a->dim == b->dim && (a->kind == BWE_KIND_LSF) == (b->kind == BWE_KIND_LSF) &&
+           agree(a->kind, b->kind) && agree(a->rate, b->rate) && agree(a->window, b->window);
+}
+
+/* NULL if the layouts agree, and otherwise what to do about it, which may be empty. */
+static const char *conflict(const bwe_layout *have, const bwe_layout *want, unsigned uses)
+{
+    if ((uses & BWE_USES_X) && !sides_agree(&have->x, &want->x))
+        return "";
+    if ((uses & BWE_USES_Y) && !sides_agree(&have->y, &want->y))
+        return have->y.dim == want->y.dim && !(have->y.kind && want->y.kind)
+                   ? "; declare foreign LSFs with -K lsf or -K lsf:hz"
+                   : "";
+    if ((uses & BWE_USES_Y) && have->residual_of != want->residual_of)
+        return "";
+    if ((uses & BWE_USES_TIME) && have->sampled)
+        return "; it needs frames in time order, so sample whole utterances (feat-copy -N)";
+    if ((uses & BWE_USES_TIME) && !agree(have->hop_ms, want->hop_ms))
+        return "; it has memory, so the hops must be equal";
+    return NULL;
+}
+
+bwe_status bwe_layout_match(const bwe_layout *have, const char *have_name, const bwe_layout *want,
+                            const char *want_name, unsigned uses, bwe_error *err)
+{
+    const char *remedy = conflict(have, want, uses);
+    if (!remedy)
+        return BWE_OK;
+    return bwe_fail(err, BWE_EMISMATCH, "%s (%s) does not match %s (%s)%s", have_name,
+                    bwe_layout_describe(have).text, want_name, bwe_layout_describe(want).text,
+                    remedy);
+}

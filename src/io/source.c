@@ -1,0 +1,122 @@
+#include "io/source.h"
+
+#include "bwekit/limits.h"
+
+#include <string.h>
+
+bwe_status bwe_reader_new(bwe_reader **out, size_t size, const bwe_input *input, bwe_error *err)
+{
+    bwe_arena arena = {0};
+    if (!(*out = bwe_arena_take(&arena, 1, size)))
+        return bwe_fail_memory(err);
+    **out = (bwe_reader){.arena = arena, .input = input};
+    return BWE_OK;
+}
+
+void bwe_reader_destroy(bwe_reader *reader)
+{
+    if (!reader)
+        return;
+    if (reader->release)
+        reader->release(reader);
+    bwe_arena_release(&reader->arena);
+}
+
+const bwe_layout *bwe_reader_layout(const bwe_reader *reader)
+{
+    return &reader->layout;
+}
+
+const char *bwe_reader_name(const bwe_reader *reader)
+{
+    return reader->input->name;
+}
+
+bwe_status bwe_reader_next(bwe_reader *reader, const char **name, bwe_error *err)
+{
+    return reader->next(reader, name, err);
+}
+
+bwe_status bwe_reader_read(bwe_reader *reader, float *frames, size_t max, size_t *got,
+                           bwe_error *err)
+{
+    return reader->read(reader, frames, max, got, err);
+}
+
+bool bwe_reader_would_wait(const bwe_reader *reader)
+{
+    return bwe_input_would_wait(reader->input);
+}
+
+bwe_status bwe_writer_new(bwe_writer **out, size_t size, bwe_output *output,
+                          const bwe_layout *layout, bwe_error *err)
+{
+    bwe_arena arena = {0};
+    if (!(*out = bwe_arena_take(&arena, 1, size)))
+        return bwe_fail_memory(err);
+    **out = (bwe_writer){.arena = arena, .layout = *layout, .output = output};
+    return BWE_OK;
+}
+
+bwe_status bwe_writer_open(bwe_writer **out, bwe_output *output, bwe_format format,
+                           const bwe_layout *layout, bwe_error *err)
+{
+    static bwe_writer_opener *const openers[] = {
+        [BWE_FORMAT_FEAT] = bwe_feat_writer_open,
+        [BWE_FORMAT_RAW] = bwe_raw_writer_open,
+    };
+    *out = NULL;
+    BWE_TRY(bwe_layout_validate(layout, bwe_output_name(output), err));
+    const bwe_status status = openers[format](out, output, layout, err);
+    if (status != BWE_OK) {
+        bwe_writer_destroy(*out);
+        *out = NULL;
+    }
+    return status;
+}
+
+void bwe_writer_destroy(bwe_writer *writer)
+{
+    if (!writer)
+        return;
+    if (writer->release)
+        writer->release(writer);
+    bwe_arena_release(&writer->arena);
+}
+
+static bwe_status end_utterance(bwe_writer *writer, bwe_error *err)
+{
+    const bool due = writer->in_utterance && writer->end;
+    writer->in_utterance = false;
+    return due ? writer->end(writer, err) : BWE_OK;
+}
+
+bwe_status bwe_writer_begin(bwe_writer *writer, const char *name, bwe_error *err)
+{
+    if (strlen(name) > BWE_MAX_NAME)
+        return bwe_fail(err, BWE_EDATA, "utterance '%.40s...': its name is over %d bytes", name,
+                        BWE_MAX_NAME);
+    BWE_TRY(end_utterance(writer, err));
+    writer->in_utterance = true;
+    return writer->begin ? writer->begin(writer, name, err) : BWE_OK;
+}
+
+bwe_status bwe_writer_write(bwe_writer *writer, const float *frames, size_t count, bwe_error *err)
+{
+    if (!writer->in_utterance)
+        return bwe_fail(err, BWE_EINVAL, "frames were written outside an utterance");
+    return writer->write(writer, frames, count, err);
+}
+
+bwe_status bwe_writer_flush(bwe_writer *writer, bool ended, bwe_error *err)
+{
+    if (ended)
+        BWE_TRY(end_utterance(writer, err));
+    return bwe_output_flush(writer->output, err);
+}
+
+bwe_status bwe_writer_finish(bwe_writer *writer, bwe_error *err)
+{
+    BWE_TRY(end_utterance(writer, err));
+    return writer->finish ? writer->finish(writer, err) : BWE_OK;
+}

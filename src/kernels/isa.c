@@ -1,0 +1,59 @@
+#include "bwekit/isa.h"
+
+#include "base/fail.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bwe_isa active;
+
+const char *bwe_isa_name(bwe_isa isa)
+{
+    static const char *const names[BWE_ISA_COUNT] = {"base", "avx2", "avx512"};
+    return names[isa];
+}
+
+bwe_isa bwe_isa_best(void)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
+        return BWE_ISA_AVX512;
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        return BWE_ISA_AVX2;
+#endif
+    return BWE_ISA_BASE;
+}
+
+static bwe_status read_cap(bwe_isa *cap, bwe_error *err)
+{
+    const char *name = getenv("BWEKIT_ISA");
+    if (!name || !*name)
+        return BWE_OK;
+    for (bwe_isa isa = BWE_ISA_BASE; isa < BWE_ISA_COUNT; isa++)
+        if (strcmp(name, bwe_isa_name(isa)) == 0) {
+            *cap = isa < *cap ? isa : *cap;
+            return BWE_OK;
+        }
+    return bwe_fail(err, BWE_EINVAL, "BWEKIT_ISA is '%s'; it must be avx512, avx2 or base", name);
+}
+
+static void choose(void)
+{
+    active = bwe_isa_best();
+    read_cap(&active, NULL);
+}
+
+bwe_isa bwe_isa_active(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, choose);
+    return active;
+}
+
+bwe_status bwe_isa_check(bwe_error *err)
+{
+    bwe_isa cap = BWE_ISA_BASE;
+    return read_cap(&cap, err);
+}

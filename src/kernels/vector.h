@@ -1,0 +1,223 @@
+/* The vector type of the instruction set being compiled, and the few operations that C's
+ * operators lack. Only *.isa.c files include this, and no other file uses intrinsics. */
+#ifndef BWEKIT_KERNELS_VECTOR_H
+#define BWEKIT_KERNELS_VECTOR_H
+
+#include <math.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 32")
+
+/* The Makefile says which target this is, since the user's CFLAGS may enable more than it needs. */
+#if defined(BWE_TARGET_avx512)
+#include <immintrin.h>
+#define BWE_TARGET avx512
+#define LANES 16
+#define REGISTERS 32
+#define X86(operation) _mm512_##operation
+#define ZIP_LOW 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23
+#define ZIP_HIGH 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31
+#elif defined(BWE_TARGET_avx2)
+#include <immintrin.h>
+#define BWE_TARGET avx2
+#define LANES 8
+#define REGISTERS 16
+#define X86(operation) _mm256_##operation
+#define ZIP_LOW 0, 8, 1, 9, 2, 10, 3, 11
+#define ZIP_HIGH 4, 12, 5, 13, 6, 14, 7, 15
+#else
+#define BWE_TARGET base
+#define LANES 4
+#define ZIP_LOW 0, 4, 1, 5
+#define ZIP_HIGH 2, 6, 3, 7
+#ifdef __x86_64__
+#include <emmintrin.h>
+#define REGISTERS 16
+#define X86(operation) _mm_##operation
+#else
+#define REGISTERS 32
+#endif
+#endif
+
+typedef float vfloat __attribute__((vector_size(4 * LANES)));
+typedef int32_t vint __attribute__((vector_size(4 * LANES)));
+typedef uint32_t vbits __attribute__((vector_size(4 * LANES)));
+typedef float vloose __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+
+#ifdef __clang__
+#define V_SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define V_SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (vint){__VA_ARGS__})
+#endif
+
+INLINE vfloat v_all(float value)
+{
+    return value - (vfloat){0};
+}
+
+INLINE vfloat v_load(const float *from)
+{
+    return *(const vloose *)from;
+}
+
+INLINE void v_store(float *to, vfloat value)
+{
+    *(vloose *)to = value;
+}
+
+/* 0, 1, 2, ... */
+INLINE vint v_lane_numbers(void)
+{
+    return (vint){ZIP_LOW} / LANES + (vint){ZIP_LOW} % LANES * 2;
+}
+
+/* Touches only the first count <= LANES floats. The other lanes are zero. */
+INLINE vfloat v_load_first(const float *from, size_t count)
+{
+#if LANES == 16
+    return _mm512_maskz_loadu_ps((__mmask16)((1U << count) - 1), from);
+#elif LANES == 8
+    return _mm256_maskload_ps(from, (__m256i)(v_lane_numbers() < (int32_t)count));
+#else
+    return count == LANES ? v_load(from)
+                          : (vfloat){count > 0 ? from[0] : 0, count > 1 ? from[1] : 0,
+                                     count > 2 ? from[2] : 0};
+#endif
+}
+
+INLINE void v_store_first(float *to, vfloat value, size_t count)
+{
+#if LANES == 16
+    _mm512_mask_storeu_ps(to, (__mmask16)((1U << count) - 1), value);
+#else
+    if (count == LANES)
+        v_store(to, value);
+    else
+        for (size_t lane = 0; lane < count; lane++)
+            to[lane] = value[lane];
+#endif
+}
+
+/* to[LANES] += value */
+INLINE void v_add_to_doubles(double *to, vfloat value)
+{
+#if LANES == 16
+    const __m256 low = _mm512_castps512_ps256(value), high = _mm512_extractf32x8_ps(value, 1);
+#elif LANES == 8
+    const __m128 low = _mm256_castps256_ps128(value), high = _mm256_extractf128_ps(value, 1);
+#elif defined(X86)
+    const __m128 low = value, high = _mm_movehl_ps(value, value);
+#endif
+#ifdef X86
+    X86(storeu_pd)(to, X86(loadu_pd)(to) + X86(cvtps_pd)(low));
+    X86(storeu_pd)(to + LANES / 2, X86(loadu_pd)(to + LANES / 2) + X86(cvtps_pd)(high));
+#else
+    for (int lane = 0; lane < LANES; lane++)
+        to[lane] += value[lane];
+#endif
+}
+
+/* a < b ? if_less : otherwise */
+INLINE vfloat v_if_less(vfloat a, vfloat b, vfloat if_less, vfloat otherwise)
+{
+#if LANES == 16
+    return _mm512_mask_mov_ps(otherwise, _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), if_less);
+#elif LANES == 8
+    return _mm256_blendv_ps(otherwise, if_less, _mm256_cmp_ps(a, b, _CMP_LT_OQ));
+#else
+    const vint less = a < b;
+    return (vfloat)((less & (vint)if_less) | (~less & (vint)otherwise));
+#endif
+}
+
+/* Bit i is set where a[i] < b[i]. */
+INLINE unsigned v_less_bits(vfloat a, vfloat b)
+{
+#if LANES == 16
+    return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ);
+#elif defined(X86)
+    return (unsigned)X86(movemask_ps)((vfloat)(a < b));
+#else
+    const vint bits = (a < b) & (vint){1, 2, 4, 8};
+    return (unsigned)(bits[0] | bits[1] | bits[2] | bits[3]);
+#endif
+}
+
+/* Like v_max, gives b if either is NaN. */
+INLINE vfloat v_min(vfloat a, vfloat b)
+{
+#ifdef X86
+    return X86(min_ps)(a, b);
+#else
+    return v_if_less(a, b, a, b);
+#endif
+}
+
+INLINE vfloat v_max(vfloat a, vfloat b)
+{
+#ifdef X86
+    return X86(max_ps)(a, b);
+#else
+    return v_if_less(b, a, a, b);
+#endif
+}
+
+INLINE vfloat v_abs(vfloat value)
+{
+    return (vfloat)((vint)value & INT32_MAX);
+}
+
+INLINE vfloat v_sqrt(vfloat value)
+{
+#ifdef X86
+    return X86(sqrt_ps)(value);
+#else
+    for (int lane = 0; lane < LANES; lane++)
+        value[lane] = sqrtf(value[lane]);
+    return value;
+#endif
+}
+
+/* 2^x for -126 < x < 127, to 2e-7 relative. */
+INLINE vfloat v_exp2(vfloat x)
+{
+    const vfloat shifted = x + 0x1.8p23F; /* the low bits now hold the nearest integer */
+    const vfloat f = x - (shifted - 0x1.8p23F);
+    vfloat power = 1.3264727e-3F * f + 9.6715127e-3F;
+    power = power * f + 5.5507337e-2F;
+    power = power * f + 0.24022242F;
+    power = power * f + 0.69314698F;
+    power = power * f + 1;
+    return (vfloat)((vbits)power + ((vbits)shifted << 23));
+}
+
+/* log2 x for positive normal x, to 2e-7 absolute beyond the rounding of the result. */
+INLINE vfloat v_log2(vfloat x)
+{
+    const vint exponent = ((vint)x - (vint)v_all((float)M_SQRT1_2)) >> 23;
+    const vfloat mantissa = (vfloat)((vbits)x - ((vbits)exponent << 23));
+    const vfloat s = (mantissa - 1) / (mantissa + 1), s2 = s * s;
+    const vfloat atanh = s * (1 + s2 * (1.0F / 3 + s2 * (1.0F / 5 + s2 * (1.0F / 7))));
+    return __builtin_convertvector(exponent, vfloat) + (float)(2 * M_LOG2E) * atanh;
+}
+
+INLINE void v_transpose(vfloat rows[LANES])
+{
+    UNROLL
+    for (int round = 1; round < LANES; round *= 2) {
+        vfloat zipped[LANES];
+        UNROLL
+        for (int i = 0; i < LANES / 2; i++) {
+            zipped[2 * i] = V_SHUFFLE(rows[i], rows[i + LANES / 2], ZIP_LOW);
+            zipped[2 * i + 1] = V_SHUFFLE(rows[i], rows[i + LANES / 2], ZIP_HIGH);
+        }
+        UNROLL
+        for (int i = 0; i < LANES; i++)
+            rows[i] = zipped[i];
+    }
+}
+
+#endif

@@ -1,0 +1,41 @@
+# The tests and the linters. The top Makefile includes this.
+.PHONY: test test-unit test-cli test-sanitized check-corpus lint format
+
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
+SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+BATS = BUILD=$(abspath $(BUILD)) CC="$(CC)" bats --print-output-on-failure
+
+$(BUILD)/tests/%: LIBS += $(AUDIO_LIBS) $$($(PKG_CONFIG) --libs cmocka)
+$(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/support.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK)
+
+test: test-unit test-cli test-sanitized
+
+# `make run-test_NAME` runs one unit test, and `make test-cli ONLY=NAME` one file of tests/cli.
+test-unit: $(UNIT_TESTS:$(BUILD)/tests/%=run-%)
+run-%: $(BUILD)/tests/%
+	$(EMULATOR) $<
+
+test-cli: all
+	$(BATS) tests/cli/$(ONLY:=.bats)
+
+test-sanitized: | $(AFTER_SETUP)
+	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS="$(SANITIZE)" test-unit
+
+check-corpus: all
+	@test -d "$(SPEECH)/libri-train" || \
+	    { echo "Set SPEECH to the folder that holds libri-train, libri-test and an4-test."; exit 2; }
+	SPEECH=$(abspath $(SPEECH)) $(BATS) tests/corpus/$(ONLY:=.bats)
+
+C_FILES = $(shell find include src tools tests $(wildcard examples) -name '*.[ch]')
+
+format:
+	clang-format -i $(C_FILES)
+
+# `make tidy/src/io/feat.c` checks one file.
+tidy/%:
+	clang-tidy --quiet $* -- $(LANGUAGE) $(WARNINGS) $(AUDIO_CFLAGS)
+
+lint: $(patsubst %,tidy/%,$(filter %.c,$(C_FILES)))
+	clang-format --dry-run --Werror $(C_FILES)
