@@ -1,0 +1,164 @@
+/* A tool's inputs and its output. */
+#include "cli/internal.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const bwe_cluster *cli_cluster;
+
+static bwe_team *team;
+static bwe_output *output;
+static bwe_writer *writer;
+static const char *volatile draft;
+
+static struct stat output_file;
+static bool output_is_file;
+
+static void drop_draft(void)
+{
+    if (draft)
+        unlink(draft);
+}
+
+static void die_of(int number)
+{
+    drop_draft();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+void cli_abandon(int exit_status)
+{
+    drop_draft();
+    cli_cluster_leave(exit_status);
+    _exit(exit_status);
+}
+
+static bool is_standard(const char *path)
+{
+    return !path || strcmp(path, "-") == 0;
+}
+
+static bool find_file(const char *path, int standard, struct stat *file)
+{
+    return (is_standard(path) ? fstat(standard, file) : stat(path, file)) == 0 &&
+           S_ISREG(file->st_mode);
+}
+
+static bool is_file(const char *path, const struct stat *file)
+{
+    struct stat found;
+    return find_file(path, STDIN_FILENO, &found) && found.st_dev == file->st_dev &&
+           found.st_ino == file->st_ino;
+}
+
+bool cli_same_file(const char *a, const char *b)
+{
+    struct stat file;
+    return strcmp(a, b) == 0 || (find_file(a, STDOUT_FILENO, &file) && is_file(b, &file));
+}
+
+void cli_protect_input(const char *path)
+{
+    if (output_is_file && is_file(path, &output_file))
+        cli_fail("%s: is both an input and the output; write to another file",
+                 is_standard(path) ? "standard input" : path);
+}
+
+void cli_prepare_files(void)
+{
+    /* A closed pipe must end us quietly, also where the parent ignores SIGPIPE. */
+    signal(SIGPIPE, die_of);
+    signal(SIGXFSZ, SIG_IGN);
+    static const int fatal[] = {SIGHUP, SIGINT, SIGTERM};
+    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
+        if (signal(fatal[i], die_of) == SIG_IGN)
+            signal(fatal[i], SIG_IGN);
+
+    output_is_file = find_file(cli_output_path, STDOUT_FILENO, &output_file);
+    cli_protect_input("-");
+    for (size_t i = 0; i < cli.operand_count; i++)
+        cli_protect_input(cli.operands[i]);
+    const cli_option *option;
+    for (size_t i = 0; (option = cli_option_at(i)); i++)
+        if (option->path && *option->path)
+            cli_protect_input(*option->path);
+}
+
+bwe_team *cli_team(void)
+{
+    if (!team)
+        cli_check(bwe_team_create(&team, cli_threads ? cli_threads : bwe_default_threads(),
+                                  cli_cluster, &cli_error));
+    return team;
+}
+
+static void claim_standard_input(const char *path)
+{
+    static bool claimed;
+    if (!is_standard(path))
+        return;
+    if (claimed)
+        cli_usage_error("two inputs are standard input; name a file for one");
+    if (isatty(STDIN_FILENO))
+        cli_usage_error("no input: name a file, or use a pipe");
+    claimed = true;
+}
+
+bwe_reader *cli_read_operands(void)
+{
+    if (cli.operand_count == 0)
+        claim_standard_input("-");
+    for (size_t i = 0; i < cli.operand_count; i++)
+        claim_standard_input(cli.operands[i]);
+    bwe_reader *reader;
+    cli_check(bwe_reader_open(&reader, cli.operands, cli.operand_count, &cli.foreign, &cli_error));
+    return reader;
+}
+
+bwe_reader *cli_read_file(const char *const *path)
+{
+    claim_standard_input(*path);
+    bwe_reader *reader;
+    cli_check(bwe_reader_open(&reader, path, 1, &cli.foreign, &cli_error));
+    return reader;
+}
+
+const bwe_container *cli_load(const char *path)
+{
+    bwe_container *container = NULL;
+    if (path) {
+        claim_standard_input(path);
+        cli_check(bwe_container_load(&container, path, &cli_error));
+    }
+    return container;
+}
+
+bwe_output *cli_output(cli_content content)
+{
+    if (output)
+        return output;
+    cli_check(bwe_output_open(&output, cli_output_path, &cli_error));
+    draft = bwe_output_draft(output);
+    if (content == CLI_BINARY && bwe_output_is_terminal(output))
+        cli_usage_error("binary data does not go to a terminal; use -o FILE, > or |");
+    return output;
+}
+
+bwe_writer *cli_write_features(bwe_format format, const bwe_layout *layout)
+{
+    cli_check(bwe_writer_open(&writer, cli_output(CLI_BINARY), format, layout, &cli_error));
+    return writer;
+}
+
+void cli_finish(void)
+{
+    if (writer)
+        cli_check(bwe_writer_finish(writer, &cli_error));
+    if (output)
+        cli_check(bwe_output_commit(output, &cli_error));
+    draft = NULL;
+}
