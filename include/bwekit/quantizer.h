@@ -1,0 +1,73 @@
+/* Vector quantizers of y. A codebook has one or more parts, and a frame is coded as one index for
+ * each. The decoded frame is the sum of the chosen code words, each in its part's columns. */
+#ifndef BWEKIT_QUANTIZER_H
+#define BWEKIT_QUANTIZER_H
+
+#include "bwekit/container.h"
+#include "bwekit/limits.h"
+
+typedef enum {
+    BWE_FULL,       /* one part */
+    BWE_SPLIT,      /* parts side by side, which cover the columns in order */
+    BWE_MULTISTAGE, /* parts of the whole width, each coding what the earlier ones left */
+    BWE_STRUCTURE_COUNT,
+} bwe_structure;
+
+typedef struct {
+    size_t size;         /* code words: 1 to 2^BWE_MAX_BITS, not only powers of two */
+    size_t first, width; /* its columns of y */
+    const float *words;  /* [size][width] */
+} bwe_part;
+
+typedef struct {
+    bwe_structure structure;
+    size_t dim, parts;
+    size_t survivors; /* paths that a multistage search keeps; 1 in the other structures */
+    bwe_part part[BWE_MAX_PARTS];
+} bwe_codebook;
+
+/* "full", "split" or "multistage" */
+const char *bwe_structure_name(bwe_structure structure);
+
+/* The fewest bits that hold every index of the part: 0 for a single code word. */
+unsigned bwe_part_bits(const bwe_part *part);
+
+typedef struct bwe_quantizer bwe_quantizer; /* immutable; threads may share it */
+typedef struct bwe_searcher bwe_searcher;   /* scratch; one per thread */
+
+/* Opens a container of type "codebook", which must outlive the quantizer. */
+BWE_MUST_USE bwe_status bwe_quantizer_open(bwe_quantizer **out, const bwe_container *container,
+                                           bwe_error *err);
+void bwe_quantizer_destroy(bwe_quantizer *quantizer);
+
+/* Whether bwe_quantizer_open takes containers of this type. */
+bool bwe_is_quantizer(const bwe_container *container);
+
+const bwe_container *bwe_quantizer_container(const bwe_quantizer *quantizer);
+const bwe_codebook *bwe_quantizer_codebook(const bwe_quantizer *quantizer);
+
+/* Its x is empty, and residual_of is that of the training data. */
+const bwe_layout *bwe_quantizer_layout(const bwe_quantizer *quantizer);
+
+/* The weights of its search: "none", "pa" or "sd". */
+const char *bwe_quantizer_weights(const bwe_quantizer *quantizer);
+
+/* [dim]: the mean of the training data, which stands in for a lost frame. */
+const float *bwe_quantizer_mean(const bwe_quantizer *quantizer);
+
+/* Writes y[frames][dim] from indices[frames][parts], each below its part's size. LSFs come out
+ * strictly rising inside (0, pi), so their filter is stable. */
+void bwe_quantizer_decode(const bwe_quantizer *quantizer, const uint32_t *indices, size_t frames,
+                          float *y);
+
+/* The quantizer must outlive the searcher. */
+BWE_MUST_USE bwe_status bwe_searcher_create(bwe_searcher **out, const bwe_quantizer *quantizer,
+                                            bwe_error *err);
+void bwe_searcher_destroy(bwe_searcher *searcher);
+
+/* Writes indices[frames][parts] for the frames of y, which lie `stride` floats apart. An index is
+ * the same however the frames are dealt to calls. Never allocates, and cannot fail. */
+void bwe_searcher_encode(bwe_searcher *searcher, const float *y, size_t stride, size_t frames,
+                         uint32_t *indices);
+
+#endif
