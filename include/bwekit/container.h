@@ -24,6 +24,11 @@ BWE_MUST_USE bwe_status bwe_container_create(bwe_container **out, const char *ty
                                              const bwe_layout *layout, const char *settings,
                                              bwe_error *err);
 
+/* Creates a container and adds arrays[count] to it. */
+BWE_MUST_USE bwe_status bwe_container_build(bwe_container **out, const char *type,
+                                            const bwe_layout *layout, const char *settings,
+                                            const bwe_array *arrays, size_t count, bwe_error *err);
+
 /* Checks the version, the checksum, every size, and that every float is finite. */
 BWE_MUST_USE bwe_status bwe_container_load(bwe_container **out, const char *path, bwe_error *err);
 void bwe_container_destroy(bwe_container *container);

@@ -140,6 +140,18 @@ bwe_status bwe_container_create(bwe_container **out, const char *type, const bwe
     return keep_if_ok(out, container, bwe_container_add(container, text, err));
 }
 
+bwe_status bwe_container_build(bwe_container **out, const char *type, const bwe_layout *layout,
+                               const char *settings, const bwe_array *arrays, size_t count,
+                               bwe_error *err)
+{
+    *out = NULL;
+    bwe_container *container;
+    bwe_status status = bwe_container_create(&container, type, layout, settings, err);
+    for (size_t i = 0; i < count && status == BWE_OK; i++)
+        status = bwe_container_add(container, arrays[i], err);
+    return keep_if_ok(out, container, status);
+}
+
 static bwe_status damaged(const bwe_container *container, const char *cause, bwe_error *err)
 {
     return bwe_fail(err, BWE_EDATA, "%s: is damaged: %s", container->name, cause);
