@@ -45,7 +45,7 @@ bwe_status bwe_reader_read(bwe_reader *reader, float *frames, size_t max, size_t
 
 bool bwe_reader_would_wait(const bwe_reader *reader)
 {
-    return bwe_input_would_wait(reader->input);
+    return reader->would_wait ? reader->would_wait(reader) : bwe_input_would_wait(reader->input);
 }
 
 bwe_status bwe_writer_new(bwe_writer **out, size_t size, bwe_output *output,

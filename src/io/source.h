@@ -13,7 +13,8 @@ struct bwe_reader {
     const bwe_input *input; /* the one being read */
     bwe_status (*next)(bwe_reader *reader, const char **name, bwe_error *err);
     bwe_status (*read)(bwe_reader *reader, float *frames, size_t max, size_t *got, bwe_error *err);
-    void (*release)(bwe_reader *reader); /* what is not in the arena; may be NULL */
+    void (*release)(bwe_reader *reader);          /* what is not in the arena; may be NULL */
+    bool (*would_wait)(const bwe_reader *reader); /* NULL to ask the input */
 };
 
 struct bwe_writer {
