@@ -7,7 +7,9 @@
 
 typedef enum {
     BWE_FORMAT_FEAT,
-    BWE_FORMAT_RAW, /* headerless float32 */
+    BWE_FORMAT_RAW,  /* headerless float32 */
+    BWE_FORMAT_F64,  /* headerless float64 */
+    BWE_FORMAT_TEXT, /* a frame a line; whole numbers are written as integers */
 } bwe_format;
 
 /* How to take input that is not in our own format. All zeros accepts only ours. */

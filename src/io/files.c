@@ -35,13 +35,10 @@ static bwe_status open_format(files_reader *self, bwe_content content, bwe_error
     const bwe_foreign *foreign = &self->foreign;
     if (content == BWE_CONTENT_FEATURES)
         return bwe_feat_reader_open(&self->file, self->input, foreign, err);
-    if (content != BWE_CONTENT_UNKNOWN)
+    if (content != BWE_CONTENT_UNKNOWN && content != BWE_CONTENT_TEXT)
         return bwe_input_expect(self->input, BWE_CONTENT_FEATURES, err);
-    if (foreign->x_dim + foreign->y_dim == 0)
-        return bwe_fail(err, BWE_EDATA,
-                        "%s: has no header that we know; if it is headerless float32, give its "
-                        "widths with -l",
-                        self->input->name);
+    if (foreign->format == BWE_FORMAT_TEXT || (!foreign->format && content == BWE_CONTENT_TEXT))
+        return bwe_text_reader_open(&self->file, self->input, foreign, err);
     return bwe_raw_reader_open(&self->file, self->input, foreign, err);
 }
 

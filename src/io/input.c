@@ -104,6 +104,35 @@ bwe_status bwe_input_need(bwe_input *input, void *bytes, size_t size, bwe_error 
     return BWE_OK;
 }
 
+bwe_status bwe_input_seek(bwe_input *input, uint64_t offset, bwe_error *err)
+{
+    const uint64_t buffered = input->end - input->start;
+    if (offset >= input->offset && offset - input->offset <= buffered) {
+        bwe_input_skip(input, offset - input->offset);
+        return BWE_OK;
+    }
+    if (input->is_file && offset > input->size)
+        return bwe_fail(err, BWE_EDATA, "%s: cut short: it has no byte %" PRIu64, input->name,
+                        offset);
+    if (lseek(input->descriptor, (off_t)(offset - input->offset - buffered), SEEK_CUR) < 0)
+        return bwe_fail_errno(err, input->name, "seek");
+    input->start = input->end = 0;
+    input->offset = offset;
+    return BWE_OK;
+}
+
+bwe_status bwe_input_expect_end(bwe_input *input, bwe_error *err)
+{
+    const unsigned char *bytes;
+    size_t available;
+    BWE_TRY(bwe_input_peek(input, 1, &bytes, &available, err));
+    if (available)
+        return bwe_fail(err, BWE_EDATA,
+                        "%s: is damaged: something follows its end at byte %" PRIu64, input->name,
+                        input->offset);
+    return BWE_OK;
+}
+
 bool bwe_input_would_wait(const bwe_input *input)
 {
     if (input->is_file || input->start < input->end)

@@ -39,6 +39,12 @@ BWE_MUST_USE bwe_status bwe_input_read(bwe_input *input, void *bytes, size_t siz
 /* Fails, saying that the input is cut short, unless all of size is there. */
 BWE_MUST_USE bwe_status bwe_input_need(bwe_input *input, void *bytes, size_t size, bwe_error *err);
 
+/* Goes to this offset in a regular file. */
+BWE_MUST_USE bwe_status bwe_input_seek(bwe_input *input, uint64_t offset, bwe_error *err);
+
+/* Fails if anything is left: more than a header promised. */
+BWE_MUST_USE bwe_status bwe_input_expect_end(bwe_input *input, bwe_error *err);
+
 bool bwe_input_would_wait(const bwe_input *input);
 
 #endif

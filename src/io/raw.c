@@ -1,47 +1,34 @@
-/* Headerless vectors, as SPTK and Codec 2 keep them. A file is one utterance. */
+/* Headerless float32 or float64, as SPTK and Codec 2 keep vectors. A file is one utterance. */
+#include "io/matrix.h"
 #include "io/source.h"
-
-#include <inttypes.h>
 
 typedef struct {
     bwe_reader reader;
-    bwe_input *input;
-    bool started;
+    bwe_matrix matrix;
 } raw_reader;
-
-static bwe_status raw_next(bwe_reader *reader, const char **name, bwe_error *err)
-{
-    (void)err;
-    raw_reader *self = (raw_reader *)reader;
-    *name = self->started ? NULL : self->input->name;
-    self->started = true;
-    return BWE_OK;
-}
 
 static bwe_status raw_read(bwe_reader *reader, float *frames, size_t max, size_t *got,
                            bwe_error *err)
 {
-    bwe_input *input = ((raw_reader *)reader)->input;
-    const size_t width = bwe_layout_width(&reader->layout), frame_bytes = width * sizeof *frames;
-    size_t bytes;
-    BWE_TRY(bwe_input_read(input, frames, max * frame_bytes, &bytes, err));
-    *got = bytes / frame_bytes;
-    if (bytes % frame_bytes == 0)
-        return BWE_OK;
-    return bwe_fail(err, BWE_EDATA,
-                    "%s: %" PRIu64 " bytes end in a partial vector of %zu floats; check -l",
-                    input->name, input->offset, width);
+    return bwe_matrix_read(&((raw_reader *)reader)->matrix, frames, max, got, err);
 }
 
 bwe_status bwe_raw_reader_open(bwe_reader **out, bwe_input *input, const bwe_foreign *foreign,
                                bwe_error *err)
 {
+    const size_t width = foreign->x_dim + foreign->y_dim;
+    const bool doubles = foreign->format == BWE_FORMAT_F64;
+    if (width == 0)
+        return bwe_fail(err, BWE_EDATA,
+                        "%s: has no header that we know; if it is headerless %s, give its widths "
+                        "with -l",
+                        input->name, doubles ? "float64" : "float32");
     BWE_TRY(bwe_reader_new(out, sizeof(raw_reader), input, err));
-    ((raw_reader *)*out)->input = input;
-    (*out)->layout = bwe_layout_foreign(foreign->x_dim, foreign->y_dim);
-    (*out)->next = raw_next;
+    bwe_matrix_start(&((raw_reader *)*out)->matrix, input,
+                     (bwe_shape){BWE_ROWS_UNKNOWN, width, doubles ? BWE_F8 : BWE_F4});
+    (*out)->next = bwe_reader_next_only;
     (*out)->read = raw_read;
-    return BWE_OK;
+    return bwe_reader_split(*out, width, foreign, err);
 }
 
 static bwe_status raw_write(bwe_writer *writer, const float *frames, size_t count, bwe_error *err)
@@ -55,5 +42,26 @@ bwe_status bwe_raw_writer_open(bwe_writer **out, bwe_output *output, const bwe_l
 {
     BWE_TRY(bwe_writer_new(out, sizeof(bwe_writer), output, layout, err));
     (*out)->write = raw_write;
+    return BWE_OK;
+}
+
+static bwe_status f64_write(bwe_writer *writer, const float *frames, size_t count, bwe_error *err)
+{
+    double wide[2048];
+    for (size_t left = count * bwe_layout_width(&writer->layout), step; left; left -= step) {
+        step = bwe_min(left, BWE_COUNT(wide));
+        for (size_t i = 0; i < step; i++)
+            wide[i] = frames[i];
+        frames += step;
+        BWE_TRY(bwe_output_write(writer->output, wide, step * sizeof *wide, err));
+    }
+    return BWE_OK;
+}
+
+bwe_status bwe_f64_writer_open(bwe_writer **out, bwe_output *output, const bwe_layout *layout,
+                               bwe_error *err)
+{
+    BWE_TRY(bwe_writer_new(out, sizeof(bwe_writer), output, layout, err));
+    (*out)->write = f64_write;
     return BWE_OK;
 }

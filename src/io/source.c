@@ -2,6 +2,7 @@
 
 #include "bwekit/limits.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 bwe_status bwe_reader_new(bwe_reader **out, size_t size, const bwe_input *input, bwe_error *err)
@@ -10,6 +11,37 @@ bwe_status bwe_reader_new(bwe_reader **out, size_t size, const bwe_input *input,
     if (!(*out = bwe_arena_take(&arena, 1, size)))
         return bwe_fail_memory(err);
     **out = (bwe_reader){.arena = arena, .input = input};
+    return BWE_OK;
+}
+
+bwe_status bwe_reader_next_only(bwe_reader *reader, const char **name, bwe_error *err)
+{
+    *name = NULL;
+    if (reader->only_name)
+        return BWE_OK;
+    const char *path = reader->input->name, *slash = strrchr(path, '/'), *dot = strrchr(path, '.');
+    const bool has_extension = dot && dot > (slash ? slash + 1 : path);
+    const size_t length = has_extension ? (size_t)(dot - path) : strlen(path);
+    char *copy = BWE_NEW(&reader->arena, char, length + 1);
+    BWE_TRY(bwe_arena_check(&reader->arena, err));
+    *name = reader->only_name = memcpy(copy, path, length);
+    return BWE_OK;
+}
+
+bwe_status bwe_reader_split(bwe_reader *reader, uint64_t width, const bwe_foreign *foreign,
+                            bwe_error *err)
+{
+    const size_t given = foreign->x_dim + foreign->y_dim;
+    if (width < 1 || width > BWE_MAX_DIM)
+        return bwe_fail(err, BWE_EDATA,
+                        "%s: frames of %" PRIu64
+                        " columns; the limit is 1 to %d, and a frame is a row",
+                        reader->input->name, width, BWE_MAX_DIM);
+    if (given && given != width)
+        return bwe_fail(err, BWE_EMISMATCH,
+                        "%s: has frames of %" PRIu64 " columns, but -l gives %zu",
+                        reader->input->name, width, given);
+    reader->layout = bwe_layout_foreign(foreign->x_dim, width - foreign->x_dim);
     return BWE_OK;
 }
 
@@ -64,6 +96,8 @@ bwe_status bwe_writer_open(bwe_writer **out, bwe_output *output, bwe_format form
     static bwe_writer_opener *const openers[] = {
         [BWE_FORMAT_FEAT] = bwe_feat_writer_open,
         [BWE_FORMAT_RAW] = bwe_raw_writer_open,
+        [BWE_FORMAT_F64] = bwe_f64_writer_open,
+        [BWE_FORMAT_TEXT] = bwe_text_writer_open,
     };
     *out = NULL;
     BWE_TRY(bwe_layout_validate(layout, bwe_output_name(output), err));

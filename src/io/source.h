@@ -15,6 +15,7 @@ struct bwe_reader {
     bwe_status (*read)(bwe_reader *reader, float *frames, size_t max, size_t *got, bwe_error *err);
     void (*release)(bwe_reader *reader);          /* what is not in the arena; may be NULL */
     bool (*would_wait)(const bwe_reader *reader); /* NULL to ask the input */
+    const char *only_name;                        /* set by bwe_reader_next_only */
 };
 
 struct bwe_writer {
@@ -37,12 +38,20 @@ BWE_MUST_USE bwe_status bwe_reader_new(bwe_reader **out, size_t size, const bwe_
 BWE_MUST_USE bwe_status bwe_writer_new(bwe_writer **out, size_t size, bwe_output *output,
                                        const bwe_layout *layout, bwe_error *err);
 
+/* The `next` of a file that is one utterance, named by its path without the extension. */
+BWE_MUST_USE bwe_status bwe_reader_next_only(bwe_reader *reader, const char **name, bwe_error *err);
+
+/* Sets the layout of foreign vectors of this width: all y, unless `foreign` has widths. */
+BWE_MUST_USE bwe_status bwe_reader_split(bwe_reader *reader, uint64_t width,
+                                         const bwe_foreign *foreign, bwe_error *err);
+
 /* The formats. Each reads one input, which it borrows. */
 typedef bwe_status bwe_reader_opener(bwe_reader **out, bwe_input *input, const bwe_foreign *foreign,
                                      bwe_error *err);
 typedef bwe_status bwe_writer_opener(bwe_writer **out, bwe_output *output, const bwe_layout *layout,
                                      bwe_error *err);
-bwe_reader_opener bwe_feat_reader_open, bwe_raw_reader_open;
-bwe_writer_opener bwe_feat_writer_open, bwe_raw_writer_open;
+bwe_reader_opener bwe_feat_reader_open, bwe_raw_reader_open, bwe_text_reader_open;
+bwe_writer_opener bwe_feat_writer_open, bwe_raw_writer_open, bwe_f64_writer_open,
+    bwe_text_writer_open;
 
 #endif

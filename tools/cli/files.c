@@ -150,7 +150,8 @@ bwe_output *cli_output(cli_content content)
 
 bwe_writer *cli_write_features(bwe_format format, const bwe_layout *layout)
 {
-    cli_check(bwe_writer_open(&writer, cli_output(CLI_BINARY), format, layout, &cli_error));
+    const cli_content content = format == BWE_FORMAT_TEXT ? CLI_TEXT : CLI_BINARY;
+    cli_check(bwe_writer_open(&writer, cli_output(content), format, layout, &cli_error));
     return writer;
 }
 

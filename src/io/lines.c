@@ -1,0 +1,76 @@
+#include "io/lines.h"
+
+#include "base/memory.h"
+#include "bwekit/limits.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void bwe_lines_describe(const bwe_lines *lines, bwe_error *err, const char *format, ...)
+{
+    char cause[sizeof err->message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    bwe_describe(err, "%s: line %" PRIu64 ": %s", lines->input->name, lines->number, cause);
+}
+
+static size_t length_of_line(const unsigned char *bytes, size_t size)
+{
+    const unsigned char *end = memchr(bytes, '\n', size);
+    size = end ? (size_t)(end - bytes) : size;
+    end = memchr(bytes, '\r', size);
+    return end ? (size_t)(end - bytes) : size;
+}
+
+/* Fills the buffer with a line, which may be blank. *more is false if the input ends with it. */
+static bwe_status read_line(bwe_lines *lines, size_t *length, bool *more, bwe_error *err)
+{
+    lines->number++;
+    for (*length = 0;;) {
+        const unsigned char *bytes;
+        size_t available;
+        BWE_TRY(bwe_input_peek(lines->input, 1, &bytes, &available, err));
+        const bool ends_last_line = lines->after_return && available && *bytes == '\n';
+        lines->after_return = false;
+        if (ends_last_line) {
+            bwe_input_skip(lines->input, 1);
+            continue;
+        }
+        const size_t taken = length_of_line(bytes, available);
+        if (memchr(bytes, '\0', taken))
+            return bwe_lines_fail(lines, err, "holds a zero byte, so it is not UTF-8 text");
+        if (*length + taken > BWE_MAX_LINE)
+            return bwe_lines_fail(lines, err, "is over the limit of %d bytes", BWE_MAX_LINE);
+        BWE_TRY(bwe_reserve(&lines->buffer, &lines->capacity, *length + taken + 1, 1, err));
+        memcpy(lines->buffer + *length, bytes, taken);
+        *length += taken;
+        *more = taken < available;
+        lines->after_return = *more && bytes[taken] == '\r';
+        bwe_input_skip(lines->input, taken + *more);
+        if (*more || !available)
+            return BWE_OK;
+    }
+}
+
+bwe_status bwe_lines_next(bwe_lines *lines, char **line, bwe_error *err)
+{
+    for (bool more = true; more;) {
+        size_t length;
+        BWE_TRY(read_line(lines, &length, &more, err));
+        while (length && bwe_is_blank(lines->buffer[length - 1]))
+            length--;
+        lines->buffer[length] = '\0';
+        /* On any line, since files that begin with a mark get concatenated. */
+        const bool marked = length >= 3 && memcmp(lines->buffer, "\xef\xbb\xbf", 3) == 0;
+        for (*line = lines->buffer + 3 * marked; bwe_is_blank(**line);)
+            ++*line;
+        if (**line)
+            return BWE_OK;
+    }
+    *line = NULL;
+    return BWE_OK;
+}

@@ -1,0 +1,30 @@
+/* Lines of text, whether they end in LF, CRLF or CR. */
+#ifndef BWEKIT_IO_LINES_H
+#define BWEKIT_IO_LINES_H
+
+#include "io/input.h"
+
+/* Start with {.input = input}, and free `buffer` when done. */
+typedef struct {
+    bwe_input *input;
+    uint64_t number; /* of the last line given, from 1 */
+    char *buffer;
+    size_t capacity;
+    bool after_return;
+} bwe_lines;
+
+/* The next line that is not blank, less a byte order mark and the blanks around it, or NULL at the
+ * end. The caller may change it, and it is valid until the next call. */
+BWE_MUST_USE bwe_status bwe_lines_next(bwe_lines *lines, char **line, bwe_error *err);
+
+/* Describes a fault as "file: line N: ...". */
+void bwe_lines_describe(const bwe_lines *lines, bwe_error *err, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+#define bwe_lines_fail(lines, err, ...) (bwe_lines_describe(lines, err, __VA_ARGS__), BWE_EDATA)
+
+static inline bool bwe_is_blank(char c)
+{
+    return c == ' ' || c == '\t';
+}
+
+#endif
