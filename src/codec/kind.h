@@ -1,0 +1,58 @@
+/* What a kind of coder implements. Its own structures begin with a bwe_coder and a bwe_end, arrive
+ * zeroed but for those, and take further memory from their arenas. bwekit/coder.h has the contract,
+ * and coder.c the list of kinds. */
+#ifndef BWEKIT_CODEC_KIND_H
+#define BWEKIT_CODEC_KIND_H
+
+#include "base/memory.h"
+#include "bwekit/coder.h"
+
+typedef struct bwe_coder_kind bwe_coder_kind;
+
+struct bwe_coder {
+    bwe_arena arena;
+    const bwe_coder_kind *kind;
+    const bwe_container *container, *model; /* model is NULL unless the kind takes one */
+    size_t x_dim, y_dim;
+    /* The kind's open sets code.parts, code.size and what follows. */
+    bwe_code code;
+    bool has_memory;
+    size_t delay;
+    size_t multiplications; /* per frame, to predict */
+};
+
+/* An encoder or a decoder. */
+typedef struct {
+    bwe_arena arena;
+    const bwe_coder *coder;
+    bool encodes;
+} bwe_end;
+
+struct bwe_coder_kind {
+    const char *type; /* of its container */
+    bool takes_model;
+    size_t coder_bytes, end_bytes;
+    bwe_status (*open)(bwe_coder *coder, bwe_error *err);
+    bwe_status (*start)(bwe_end *end, bwe_error *err);
+    /* These two free what is not in the arena, also after a failure. They may be NULL. */
+    void (*close)(bwe_coder *coder);
+    void (*stop)(bwe_end *end);
+    size_t (*encode)(bwe_end *end, const float *x, size_t x_stride, const float *y, size_t y_stride,
+                     size_t frames, uint32_t *indices);
+    size_t (*decode)(bwe_end *end, const float *x, size_t x_stride, const uint32_t *indices,
+                     size_t frames, float *y);
+    /* Ends the utterance. An encoder is given indices, and a decoder y. */
+    size_t (*flush)(bwe_end *end, uint32_t *indices, float *y);
+};
+
+extern const bwe_coder_kind bwe_open_loop_kind, bwe_closed_loop_kind;
+
+static inline bool bwe_frame_is_lost(const bwe_code *code, const uint32_t *indices)
+{
+    for (size_t part = 0; part < code->parts; part++)
+        if (indices[part] >= code->size[part])
+            return true;
+    return false;
+}
+
+#endif

@@ -1,0 +1,220 @@
+/* A codebook for y, or for what a model's prediction leaves of y. */
+#include "bwekit/model.h"
+#include "bwekit/quantizer.h"
+#include "codec/kind.h"
+#include "vq/order.h"
+
+#include <string.h>
+
+enum { STEP_FRAMES = 512, STEP_VALUES = 1 << 14 };
+
+typedef struct {
+    bwe_coder coder;
+    bwe_quantizer *quantizer;
+    bwe_model *model;
+    size_t step; /* frames that an end takes at once */
+} open_coder;
+
+typedef struct {
+    bwe_end end;
+    bwe_predictor *predictor;
+    bwe_searcher *searcher;
+    /* y, or the decoded residual, of the frames whose estimates the model still owes. */
+    float *waiting;
+    size_t waiting_frames;
+    float *estimates;
+} open_end;
+
+static bwe_status check_pair(const open_coder *self, bwe_error *err)
+{
+    const bwe_coder *coder = &self->coder;
+    const bwe_layout *trained = bwe_quantizer_layout(self->quantizer);
+    const char *name = bwe_container_name(coder->container);
+    if (!coder->model)
+        return !trained->residual_of
+                   ? BWE_OK
+                   : bwe_fail(err, BWE_EMISMATCH,
+                              "%s: quantizes the residual of model %08x; give that model with -m",
+                              name, trained->residual_of);
+    const char *model_name = bwe_container_name(coder->model);
+    if (!trained->residual_of)
+        return bwe_fail(err, BWE_EMISMATCH,
+                        "%s quantizes y itself, not the residual of %s; leave out -m, or train it "
+                        "on the output of bwe-predict -r",
+                        name, model_name);
+    if (trained->residual_of != coder->code.model_id)
+        return bwe_fail(err, BWE_EMISMATCH,
+                        "%s quantizes the residual of model %08x, but %s is model %08x", name,
+                        trained->residual_of, model_name, coder->code.model_id);
+    bwe_layout residual = coder->code.layout;
+    residual.residual_of = coder->code.model_id;
+    return bwe_layout_match(trained, name, &residual, model_name, BWE_USES_Y, err);
+}
+
+static bwe_status open_parts(bwe_coder *coder, bwe_error *err)
+{
+    open_coder *self = (open_coder *)coder;
+    BWE_TRY(bwe_quantizer_open(&self->quantizer, coder->container, err));
+    if (coder->model) {
+        BWE_TRY(bwe_model_open(&self->model, coder->model, err));
+        coder->has_memory = bwe_model_has_memory(self->model);
+        coder->delay = bwe_model_delay(self->model);
+        coder->multiplications = bwe_model_multiplications(self->model);
+    }
+    BWE_TRY(check_pair(self, err));
+    const bwe_codebook *codebook = bwe_quantizer_codebook(self->quantizer);
+    coder->code.parts = (uint32_t)codebook->parts;
+    for (size_t part = 0; part < codebook->parts; part++)
+        coder->code.size[part] = (uint32_t)codebook->part[part].size;
+    self->step = bwe_min(STEP_FRAMES, STEP_VALUES / coder->y_dim);
+    return BWE_OK;
+}
+
+static void close_parts(bwe_coder *coder)
+{
+    bwe_quantizer_destroy(((open_coder *)coder)->quantizer);
+    bwe_model_destroy(((open_coder *)coder)->model);
+}
+
+static const open_coder *coder_of(const bwe_end *end)
+{
+    return (const open_coder *)end->coder;
+}
+
+static bwe_status start(bwe_end *end, bwe_error *err)
+{
+    open_end *self = (open_end *)end;
+    const open_coder *coder = coder_of(end);
+    if (end->encodes)
+        BWE_TRY(bwe_searcher_create(&self->searcher, coder->quantizer, err));
+    if (!coder->model)
+        return BWE_OK;
+    const size_t values = (coder->step + end->coder->delay) * end->coder->y_dim;
+    self->waiting = BWE_NEW(&end->arena, float, values);
+    self->estimates = BWE_NEW(&end->arena, float, values);
+    BWE_TRY(bwe_arena_check(&end->arena, err));
+    return bwe_predictor_create(&self->predictor, coder->model, err);
+}
+
+static void stop(bwe_end *end)
+{
+    bwe_searcher_destroy(((open_end *)end)->searcher);
+    bwe_predictor_destroy(((open_end *)end)->predictor);
+}
+
+static size_t release_waiting(open_end *self, size_t frames)
+{
+    const size_t dim = self->end.coder->y_dim;
+    self->waiting_frames -= frames;
+    memmove(self->waiting, self->waiting + frames * dim,
+            self->waiting_frames * dim * sizeof(float));
+    return frames;
+}
+
+static size_t encode_due(open_end *self, size_t due, uint32_t *indices)
+{
+    const size_t dim = self->end.coder->y_dim;
+    for (size_t i = 0; i < due * dim; i++)
+        self->waiting[i] -= self->estimates[i];
+    bwe_searcher_encode(self->searcher, self->waiting, dim, due, indices);
+    return release_waiting(self, due);
+}
+
+static size_t decode_due(open_end *self, size_t due, float *y)
+{
+    const bwe_coder *coder = self->end.coder;
+    for (size_t i = 0; i < due * coder->y_dim; i++)
+        y[i] = self->waiting[i] + self->estimates[i];
+    for (size_t t = 0; bwe_layout_is_lsf(&coder->code.layout) && t < due; t++)
+        bwe_order_lsfs(y + t * coder->y_dim, coder->y_dim);
+    return release_waiting(self, due);
+}
+
+static size_t predict(open_end *self, const float *x, size_t stride, size_t first, size_t frames)
+{
+    self->waiting_frames += frames;
+    return bwe_predictor_push(self->predictor, x ? x + first * stride : NULL, stride, frames,
+                              self->estimates);
+}
+
+static size_t encode(bwe_end *end, const float *x, size_t x_stride, const float *y, size_t y_stride,
+                     size_t frames, uint32_t *indices)
+{
+    open_end *self = (open_end *)end;
+    if (!self->predictor) {
+        bwe_searcher_encode(self->searcher, y, y_stride, frames, indices);
+        return frames;
+    }
+    const size_t dim = end->coder->y_dim, step = coder_of(end)->step;
+    size_t written = 0;
+    for (size_t first = 0; first < frames; first += step) {
+        const size_t count = bwe_min(step, frames - first);
+        for (size_t t = 0; t < count; t++)
+            memcpy(self->waiting + (self->waiting_frames + t) * dim, y + (first + t) * y_stride,
+                   dim * sizeof *y);
+        written += encode_due(self, predict(self, x, x_stride, first, count),
+                              indices + written * end->coder->code.parts);
+    }
+    return written;
+}
+
+/* Looks up runs of frames that arrived. A lost residual is zero, which leaves the prediction. */
+static void look_up(const open_coder *self, const uint32_t *indices, size_t frames, float *y)
+{
+    const bwe_code *code = &self->coder.code;
+    const size_t dim = self->coder.y_dim;
+    for (size_t first = 0, lost; first < frames; first = lost + 1) {
+        for (lost = first; lost < frames && !bwe_frame_is_lost(code, indices + lost * code->parts);)
+            lost++;
+        bwe_quantizer_decode(self->quantizer, indices + first * code->parts, lost - first,
+                             y + first * dim);
+        if (lost == frames)
+            break;
+        for (size_t j = 0; j < dim; j++)
+            y[lost * dim + j] = self->model ? 0 : bwe_quantizer_mean(self->quantizer)[j];
+        if (!self->model && bwe_layout_is_lsf(&code->layout))
+            bwe_order_lsfs(y + lost * dim, dim);
+    }
+}
+
+static size_t decode(bwe_end *end, const float *x, size_t x_stride, const uint32_t *indices,
+                     size_t frames, float *y)
+{
+    open_end *self = (open_end *)end;
+    if (!self->predictor) {
+        look_up(coder_of(end), indices, frames, y);
+        return frames;
+    }
+    const size_t dim = end->coder->y_dim, step = coder_of(end)->step;
+    size_t written = 0;
+    for (size_t first = 0; first < frames; first += step) {
+        const size_t count = bwe_min(step, frames - first);
+        look_up(coder_of(end), indices + first * end->coder->code.parts, count,
+                self->waiting + self->waiting_frames * dim);
+        written += decode_due(self, predict(self, x, x_stride, first, count), y + written * dim);
+    }
+    return written;
+}
+
+static size_t flush(bwe_end *end, uint32_t *indices, float *y)
+{
+    open_end *self = (open_end *)end;
+    const size_t due = self->predictor ? bwe_predictor_flush(self->predictor, self->estimates) : 0;
+    if (due == 0)
+        return 0;
+    return end->encodes ? encode_due(self, due, indices) : decode_due(self, due, y);
+}
+
+const bwe_coder_kind bwe_open_loop_kind = {
+    .type = "codebook",
+    .takes_model = true,
+    .coder_bytes = sizeof(open_coder),
+    .end_bytes = sizeof(open_end),
+    .open = open_parts,
+    .start = start,
+    .close = close_parts,
+    .stop = stop,
+    .encode = encode,
+    .decode = decode,
+    .flush = flush,
+};
