@@ -1,37 +1,128 @@
 #include "bwekit/batch.h"
+#include "bwekit/join.h"
+#include "bwekit/select.h"
 #include "cli/cli.h"
 
-static const char *const formats[] = {"feat", "raw", "f64", "text", NULL};
+#include <inttypes.h>
+#include <string.h>
+
+/* In the order of bwe_format. */
+static const char *const outputs[] = {"feat", "raw", "f64", "text", "npy", "htk", "ark", NULL};
+static const char *const inputs[] = {"feat", "raw", "f64", "text", "npy",
+                                     "htk",  "ark", "scp", NULL};
+static const char *const extensions[] = {"feat", "f32", "f64", "txt", "npy", "htk", "ark"};
+
 static int output_format = BWE_FORMAT_FEAT, input_format = -1;
+static uint64_t frames, utterances, seed = 1;
+static const char *columns, *x_path;
 
 static const cli_option options[] = {
-    {'f', "FORMAT", "output format", .choice = &output_format, .choices = formats},
-    {'T', "FORMAT", "format of input that has no magic", .choice = &input_format,
-     .choices = formats},
+    {'f', "FORMAT", "output format", .choice = &output_format, .choices = outputs},
+    {'T', "FORMAT", "format of input that has no magic; default: judged by its first bytes",
+     .choice = &input_format, .choices = inputs},
+    {'x', "FILE", "take x from this stream; the longer utterance of a pair may lose 2 frames",
+     .path = &x_path},
+    {'d', "x|y|A-B", "keep only these columns of [x | y], counted from 0", .text = &columns},
+    {'N', "N", "draw this many utterances at random", .count = &utterances, .min = 1, .max = 1e12},
+    {'n', "N", "draw this many frames at random", .count = &frames, .min = 1, .max = 1e12},
+    {'s', "SEED", "seed of -n and -N", .count = &seed, .max = UINT32_MAX},
     {0},
 };
 
 static const cli_tool tool = {
     .name = "feat-copy",
-    .summary = "convert and join features",
+    .summary = "convert, join, select and sample features",
     .operands = "[FEATURES...]",
-    .description = "Copies its inputs, one after another, into one output.",
-    .example = "feat-copy -f text test.feat",
+    .description =
+        "Copies its inputs, one after another, into one output. -x, -d, -N and -n apply in that "
+        "order, and draws are without replacement.\n\n"
+        "raw and f64 are headerless float32 and float64, text is a frame a line, and ark and scp "
+        "are Kaldi's. If -o ends in a slash or names a directory, each utterance becomes a file "
+        "below it. With -K lsf:hz, any format but feat is written in Hz.",
+    .example = "feat-copy -l 15+5 -o train.feat feats.scp\n"
+               "feat-copy -d y -n 10000 -f npy -o sample.npy train.feat\n"
+               "feat-copy -f htk -o htk/ train.feat",
     .options = {options, cli_feature_options},
 };
+
+/* An option that describes foreign input must not pass unheeded. */
+static void check_declarations(const bwe_reader *reader)
+{
+    const bwe_layout *layout = bwe_reader_layout(reader);
+    const bwe_foreign *given = &cli.foreign;
+    const bool other_rate = given->lsf_rate != 8000 && given->lsf_rate != layout->y.rate;
+    const bool other_kind = given->lsf && (layout->y.kind != BWE_KIND_LSF || other_rate);
+    const bool other_widths = cli_given('l') && !x_path &&
+                              (given->x_dim != layout->x.dim || given->y_dim != layout->y.dim);
+    if (other_kind || other_widths)
+        cli_fail("%s (%s) has a header of its own, which -%c contradicts", bwe_reader_name(reader),
+                 bwe_layout_describe(layout).text, other_kind ? 'K' : 'l');
+}
+
+static bwe_reader *with_x(bwe_reader *reader)
+{
+    bwe_reader *lower = cli_read_file(&x_path);
+    const bwe_layout *layout = bwe_reader_layout(lower);
+    const bool unsplit = !layout->x.dim && layout->y.kind == BWE_KIND_FOREIGN;
+    const bwe_pairing pairing = {.take = unsplit ? BWE_USES_Y : BWE_USES_X, .slack = 2};
+    cli_check(bwe_join_open(&reader, lower, reader, pairing, &cli_error));
+    return reader;
+}
+
+static bwe_reader *with_columns(bwe_reader *reader)
+{
+    const bwe_layout *layout = bwe_reader_layout(reader);
+    size_t range[2] = {0}, count = layout->x.dim;
+    if (strcmp(columns, "y") == 0) {
+        range[0] = layout->x.dim;
+        count = layout->y.dim;
+    } else if (strcmp(columns, "x") != 0) {
+        const size_t last =
+            range[cli_parse_numbers('d', columns, '-', 0, BWE_MAX_DIM - 1, range, 2) - 1];
+        if (last < range[0])
+            cli_usage_error("-d %s: the last column comes before the first", columns);
+        count = last - range[0] + 1;
+    }
+    cli_check(bwe_select_columns(&reader, reader, range[0], count, &cli_error));
+    return reader;
+}
+
+static bwe_reader *open_input(void)
+{
+    if (cli_given('T'))
+        cli.foreign.format = (bwe_format)input_format;
+    bwe_reader *reader = cli_read_operands();
+    check_declarations(reader);
+    if (x_path)
+        reader = with_x(reader);
+    if (cli.foreign.lsf_in_hz && output_format != BWE_FORMAT_FEAT)
+        cli_check(bwe_select_in_hz(&reader, reader, &cli_error));
+    if (columns)
+        reader = with_columns(reader);
+    if (utterances)
+        cli_check(bwe_sample_utterances(&reader, reader, utterances, seed, &cli_error));
+    if (frames)
+        cli_check(bwe_sample_frames(&reader, reader, frames, seed, &cli_error));
+    return reader;
+}
 
 int main(int argc, char **argv)
 {
     cli_parse(&tool, argc, argv);
-    if (cli_given('T'))
-        cli.foreign.format = (bwe_format)input_format;
-    bwe_reader *reader = cli_read_operands();
-    bwe_writer *writer = cli_write_features((bwe_format)output_format, bwe_reader_layout(reader));
+    bwe_reader *reader = open_input();
+    const bwe_layout *layout = bwe_reader_layout(reader);
+    bwe_writer *writer =
+        cli_write_features_or_files((bwe_format)output_format, extensions[output_format], layout);
     bwe_batch *batch;
     cli_check(bwe_batch_create(&batch, reader, 0, &cli_error));
+    uint64_t frames_copied = 0, utterances_copied = 0;
     do {
         cli_check(bwe_batch_next(batch, &cli_error));
         cli_check(bwe_batch_write(batch, batch->values, writer, &cli_error));
+        frames_copied += batch->frames;
+        utterances_copied += batch->spans - (batch->spans && !batch->span->begins);
     } while (batch->spans);
     cli_finish();
+    cli_note("%" PRIu64 " utterances, %" PRIu64 " frames of %s", utterances_copied, frames_copied,
+             bwe_layout_describe(layout).text);
 }

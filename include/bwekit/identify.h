@@ -13,7 +13,12 @@ typedef enum {
     BWE_CONTENT_ARK,
     BWE_CONTENT_AUDIO,
     BWE_CONTENT_COMPRESSED,
+    BWE_CONTENT_UTF16,
+    /* The rest have no magic, so they are guesses. */
+    BWE_CONTENT_SCP,
+    BWE_CONTENT_HTK,
     BWE_CONTENT_TEXT,
+    BWE_CONTENT_FLOAT64,
     BWE_CONTENT_UNKNOWN,
 } bwe_content;
 

@@ -10,14 +10,19 @@ typedef enum {
     BWE_FORMAT_RAW,  /* headerless float32 */
     BWE_FORMAT_F64,  /* headerless float64 */
     BWE_FORMAT_TEXT, /* a frame a line; whole numbers are written as integers */
+    BWE_FORMAT_NPY,  /* all frames as one array */
+    BWE_FORMAT_HTK,  /* one utterance */
+    BWE_FORMAT_ARK,  /* Kaldi's archive */
+    BWE_FORMAT_SCP,  /* Kaldi's list of places in archives; only read */
 } bwe_format;
 
-/* How to take input that is not in our own format. All zeros accepts only ours. */
+/* How to take input that is not in our own format. All zeros takes any that tells its width. */
 typedef struct {
-    bwe_format format; /* of input that has no magic; with BWE_FORMAT_FEAT, widths imply raw */
+    bwe_format format; /* of input that has no magic; BWE_FORMAT_FEAT judges by its first bytes */
     size_t x_dim, y_dim;
     bool lsf, lsf_in_hz; /* y holds LSFs */
     uint32_t lsf_rate;
+    bool (*may_read)(const char *path); /* asked about each file that a list names; may be NULL */
 } bwe_foreign;
 
 typedef struct bwe_reader bwe_reader;

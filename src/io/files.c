@@ -30,16 +30,38 @@ static void close_file(bwe_reader *reader)
     self->input = NULL;
 }
 
-static bwe_status open_format(files_reader *self, bwe_content content, bwe_error *err)
+static bwe_status choose_format(files_reader *self, bwe_format *format, bwe_error *err)
 {
-    const bwe_foreign *foreign = &self->foreign;
-    if (content == BWE_CONTENT_FEATURES)
-        return bwe_feat_reader_open(&self->file, self->input, foreign, err);
-    if (content != BWE_CONTENT_UNKNOWN && content != BWE_CONTENT_TEXT)
-        return bwe_input_expect(self->input, BWE_CONTENT_FEATURES, err);
-    if (foreign->format == BWE_FORMAT_TEXT || (!foreign->format && content == BWE_CONTENT_TEXT))
-        return bwe_text_reader_open(&self->file, self->input, foreign, err);
-    return bwe_raw_reader_open(&self->file, self->input, foreign, err);
+    static const bwe_format formats[] = {
+        [BWE_CONTENT_NPY] = BWE_FORMAT_NPY,   [BWE_CONTENT_ARK] = BWE_FORMAT_ARK,
+        [BWE_CONTENT_SCP] = BWE_FORMAT_SCP,   [BWE_CONTENT_HTK] = BWE_FORMAT_HTK,
+        [BWE_CONTENT_TEXT] = BWE_FORMAT_TEXT, [BWE_CONTENT_UNKNOWN] = BWE_FORMAT_RAW,
+    };
+    bwe_content content;
+    BWE_TRY(bwe_input_identify(self->input, &content, err));
+    const bool declared = self->foreign.format && content >= BWE_CONTENT_SCP;
+    *format = declared ? self->foreign.format : formats[content];
+    if (*format == BWE_FORMAT_NPY)
+        return bwe_input_expect(self->input, BWE_CONTENT_NPY, err);
+    if (*format == BWE_FORMAT_FEAT && content == BWE_CONTENT_FLOAT64)
+        return bwe_fail(err, BWE_EDATA,
+                        "%s: seems to be headerless float64; convert it with feat-copy -T f64 -l "
+                        "WIDTH",
+                        self->input->name);
+    return *format ? BWE_OK : bwe_input_expect(self->input, BWE_CONTENT_FEATURES, err);
+}
+
+static bwe_status open_format(files_reader *self, bwe_error *err)
+{
+    static bwe_reader_opener *const openers[] = {
+        [BWE_FORMAT_FEAT] = bwe_feat_reader_open, [BWE_FORMAT_RAW] = bwe_raw_reader_open,
+        [BWE_FORMAT_F64] = bwe_raw_reader_open,   [BWE_FORMAT_TEXT] = bwe_text_reader_open,
+        [BWE_FORMAT_NPY] = bwe_npy_reader_open,   [BWE_FORMAT_HTK] = bwe_htk_reader_open,
+        [BWE_FORMAT_ARK] = bwe_ark_reader_open,   [BWE_FORMAT_SCP] = bwe_scp_reader_open,
+    };
+    bwe_format format;
+    BWE_TRY(choose_format(self, &format, err));
+    return openers[format](&self->file, self->input, &self->foreign, err);
 }
 
 static bwe_status declare_lsfs(files_reader *self, bwe_error *err)
@@ -61,9 +83,7 @@ static bwe_status open_next_file(files_reader *self, bwe_error *err)
     close_file(&self->reader);
     BWE_TRY(bwe_input_open(&self->input, self->paths[self->opened++], err));
     self->reader.input = self->input;
-    bwe_content content;
-    BWE_TRY(bwe_input_identify(self->input, &content, err));
-    BWE_TRY(open_format(self, content, err));
+    BWE_TRY(open_format(self, err));
     BWE_TRY(declare_lsfs(self, err));
     const bwe_layout *layout = &self->layout;
     BWE_TRY(bwe_layout_validate(layout, self->input->name, err));
@@ -164,10 +184,5 @@ bwe_status bwe_reader_open(bwe_reader **out, const char *const *paths, size_t co
     self->reader.next = files_next;
     self->reader.read = files_read;
     self->reader.release = close_file;
-    const bwe_status status = open_next_file(self, err);
-    if (status != BWE_OK) {
-        bwe_reader_destroy(*out);
-        *out = NULL;
-    }
-    return status;
+    return bwe_reader_keep_if_ok(out, open_next_file(self, err));
 }

@@ -9,6 +9,9 @@
 #define BWE_MAGIC_BITS "BWEB"
 #define BWE_MAGIC_CONTAINER "BWEC"
 
+/* Whether bytes that were declared to be float64 are evidently pairs of floats. */
+bool bwe_looks_like_float32(const unsigned char *bytes, size_t size);
+
 /* Looks at the start of the input without consuming it. */
 BWE_MUST_USE bwe_status bwe_input_identify(bwe_input *input, bwe_content *content, bwe_error *err);
 

@@ -1,8 +1,7 @@
 #include "io/matrix.h"
 
-#include "base/memory.h"
-
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { SLAB_BYTES = 1 << 22 };
@@ -132,4 +131,33 @@ bwe_status bwe_matrix_read(bwe_matrix *matrix, float *frames, size_t max, size_t
         BWE_TRY((shape->by_columns ? read_by_columns : read_by_rows)(
             matrix, frames + *got * shape->columns, max - *got, &step, err));
     return BWE_OK;
+}
+
+static bwe_status file_read(bwe_reader *reader, float *frames, size_t max, size_t *got,
+                            bwe_error *err)
+{
+    bwe_matrix_reader *self = (bwe_matrix_reader *)reader;
+    BWE_TRY(bwe_matrix_read(&self->matrix, frames, max, got, err));
+    if (*got == max)
+        return BWE_OK;
+    uint64_t trailer;
+    BWE_TRY(bwe_input_need(self->matrix.input, &trailer, self->trailer, err));
+    self->trailer = 0;
+    return bwe_input_expect_end(self->matrix.input, err);
+}
+
+static void file_release(bwe_reader *reader)
+{
+    free(((bwe_matrix_reader *)reader)->matrix.slab);
+}
+
+bwe_status bwe_matrix_reader_open(bwe_reader **out, size_t size, bwe_input *input, bwe_shape shape,
+                                  const bwe_foreign *foreign, bwe_error *err)
+{
+    BWE_TRY(bwe_reader_new(out, size, input, err));
+    bwe_matrix_start(&((bwe_matrix_reader *)*out)->matrix, input, shape);
+    (*out)->next = bwe_reader_next_only;
+    (*out)->read = file_read;
+    (*out)->release = file_release;
+    return bwe_reader_split(*out, shape.columns, foreign, err);
 }

@@ -2,7 +2,7 @@
 #ifndef BWEKIT_IO_MATRIX_H
 #define BWEKIT_IO_MATRIX_H
 
-#include "io/input.h"
+#include "io/source.h"
 
 typedef enum { BWE_F4, BWE_F8, BWE_U1, BWE_U2, BWE_I2, BWE_I4, BWE_I8 } bwe_number;
 
@@ -31,5 +31,17 @@ void bwe_matrix_start(bwe_matrix *matrix, bwe_input *input, bwe_shape shape);
 /* As bwe_reader_read. After the last row, the input stands after the matrix. */
 BWE_MUST_USE bwe_status bwe_matrix_read(bwe_matrix *matrix, float *frames, size_t max, size_t *got,
                                         bwe_error *err);
+
+/* The reader of a file that holds one matrix. */
+typedef struct {
+    bwe_reader reader;
+    bwe_matrix matrix;
+    size_t trailer; /* bytes that follow it, at most 8 */
+} bwe_matrix_reader;
+
+/* As bwe_reader_new, for a structure that begins with a bwe_matrix_reader. Checks the columns. */
+BWE_MUST_USE bwe_status bwe_matrix_reader_open(bwe_reader **out, size_t size, bwe_input *input,
+                                               bwe_shape shape, const bwe_foreign *foreign,
+                                               bwe_error *err);
 
 #endif

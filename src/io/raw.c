@@ -1,17 +1,6 @@
 /* Headerless float32 or float64, as SPTK and Codec 2 keep vectors. A file is one utterance. */
+#include "io/magic.h"
 #include "io/matrix.h"
-#include "io/source.h"
-
-typedef struct {
-    bwe_reader reader;
-    bwe_matrix matrix;
-} raw_reader;
-
-static bwe_status raw_read(bwe_reader *reader, float *frames, size_t max, size_t *got,
-                           bwe_error *err)
-{
-    return bwe_matrix_read(&((raw_reader *)reader)->matrix, frames, max, got, err);
-}
 
 bwe_status bwe_raw_reader_open(bwe_reader **out, bwe_input *input, const bwe_foreign *foreign,
                                bwe_error *err)
@@ -23,12 +12,14 @@ bwe_status bwe_raw_reader_open(bwe_reader **out, bwe_input *input, const bwe_for
                         "%s: has no header that we know; if it is headerless %s, give its widths "
                         "with -l",
                         input->name, doubles ? "float64" : "float32");
-    BWE_TRY(bwe_reader_new(out, sizeof(raw_reader), input, err));
-    bwe_matrix_start(&((raw_reader *)*out)->matrix, input,
-                     (bwe_shape){BWE_ROWS_UNKNOWN, width, doubles ? BWE_F8 : BWE_F4});
-    (*out)->next = bwe_reader_next_only;
-    (*out)->read = raw_read;
-    return bwe_reader_split(*out, width, foreign, err);
+    const unsigned char *bytes;
+    size_t size;
+    BWE_TRY(bwe_input_peek(input, BWE_IDENTIFY_BYTES, &bytes, &size, err));
+    if (doubles && bwe_looks_like_float32(bytes, bwe_min(size, BWE_IDENTIFY_BYTES)))
+        return bwe_fail(err, BWE_EDATA, "%s: seems to be float32, not float64; use -T raw",
+                        input->name);
+    const bwe_shape shape = {BWE_ROWS_UNKNOWN, width, doubles ? BWE_F8 : BWE_F4};
+    return bwe_matrix_reader_open(out, sizeof(bwe_matrix_reader), input, shape, foreign, err);
 }
 
 static bwe_status raw_write(bwe_writer *writer, const float *frames, size_t count, bwe_error *err)

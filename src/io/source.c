@@ -3,6 +3,7 @@
 #include "bwekit/limits.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 bwe_status bwe_reader_new(bwe_reader **out, size_t size, const bwe_input *input, bwe_error *err)
@@ -12,6 +13,29 @@ bwe_status bwe_reader_new(bwe_reader **out, size_t size, const bwe_input *input,
         return bwe_fail_memory(err);
     **out = (bwe_reader){.arena = arena, .input = input};
     return BWE_OK;
+}
+
+bwe_status bwe_reader_keep_if_ok(bwe_reader **out, bwe_status status)
+{
+    if (status != BWE_OK) {
+        bwe_reader_destroy(*out);
+        *out = NULL;
+    }
+    return status;
+}
+
+size_t bwe_percent_encode(char *out, const char *name, const char *also)
+{
+    size_t length = 0;
+    for (; *name; name++) {
+        const unsigned char byte = (unsigned char)*name;
+        if (byte < ' ' || byte == 0x7f || strchr(also, byte))
+            length += (size_t)sprintf(out + length, "%%%02X", byte);
+        else
+            out[length++] = *name;
+    }
+    out[length] = '\0';
+    return length;
 }
 
 bwe_status bwe_reader_next_only(bwe_reader *reader, const char **name, bwe_error *err)
@@ -94,12 +118,14 @@ bwe_status bwe_writer_open(bwe_writer **out, bwe_output *output, bwe_format form
                            const bwe_layout *layout, bwe_error *err)
 {
     static bwe_writer_opener *const openers[] = {
-        [BWE_FORMAT_FEAT] = bwe_feat_writer_open,
-        [BWE_FORMAT_RAW] = bwe_raw_writer_open,
-        [BWE_FORMAT_F64] = bwe_f64_writer_open,
-        [BWE_FORMAT_TEXT] = bwe_text_writer_open,
+        [BWE_FORMAT_FEAT] = bwe_feat_writer_open, [BWE_FORMAT_RAW] = bwe_raw_writer_open,
+        [BWE_FORMAT_F64] = bwe_f64_writer_open,   [BWE_FORMAT_TEXT] = bwe_text_writer_open,
+        [BWE_FORMAT_NPY] = bwe_npy_writer_open,   [BWE_FORMAT_HTK] = bwe_htk_writer_open,
+        [BWE_FORMAT_ARK] = bwe_ark_writer_open,
     };
     *out = NULL;
+    if (format >= BWE_COUNT(openers))
+        return bwe_fail(err, BWE_EINVAL, "that format can only be read");
     BWE_TRY(bwe_layout_validate(layout, bwe_output_name(output), err));
     const bwe_status status = openers[format](out, output, layout, err);
     if (status != BWE_OK) {
@@ -146,7 +172,7 @@ bwe_status bwe_writer_flush(bwe_writer *writer, bool ended, bwe_error *err)
 {
     if (ended)
         BWE_TRY(end_utterance(writer, err));
-    return bwe_output_flush(writer->output, err);
+    return writer->output ? bwe_output_flush(writer->output, err) : BWE_OK;
 }
 
 bwe_status bwe_writer_finish(bwe_writer *writer, bwe_error *err)

@@ -21,7 +21,7 @@ struct bwe_reader {
 struct bwe_writer {
     bwe_arena arena;
     bwe_layout layout;
-    bwe_output *output;
+    bwe_output *output; /* NULL if it writes many */
     /* All but write may be NULL. end comes once for each begin. */
     bwe_status (*begin)(bwe_writer *writer, const char *name, bwe_error *err);
     bwe_status (*write)(bwe_writer *writer, const float *frames, size_t count, bwe_error *err);
@@ -38,6 +38,13 @@ BWE_MUST_USE bwe_status bwe_reader_new(bwe_reader **out, size_t size, const bwe_
 BWE_MUST_USE bwe_status bwe_writer_new(bwe_writer **out, size_t size, bwe_output *output,
                                        const bwe_layout *layout, bwe_error *err);
 
+/* Passes on the status, after destroying *out and setting it to NULL if that is a failure. */
+BWE_MUST_USE bwe_status bwe_reader_keep_if_ok(bwe_reader **out, bwe_status status);
+
+/* Copies a name with control characters and those in `also` as %XX, which may triple its size.
+ * Returns the new length. */
+size_t bwe_percent_encode(char *out, const char *name, const char *also);
+
 /* The `next` of a file that is one utterance, named by its path without the extension. */
 BWE_MUST_USE bwe_status bwe_reader_next_only(bwe_reader *reader, const char **name, bwe_error *err);
 
@@ -50,8 +57,9 @@ typedef bwe_status bwe_reader_opener(bwe_reader **out, bwe_input *input, const b
                                      bwe_error *err);
 typedef bwe_status bwe_writer_opener(bwe_writer **out, bwe_output *output, const bwe_layout *layout,
                                      bwe_error *err);
-bwe_reader_opener bwe_feat_reader_open, bwe_raw_reader_open, bwe_text_reader_open;
+bwe_reader_opener bwe_feat_reader_open, bwe_raw_reader_open, bwe_text_reader_open,
+    bwe_npy_reader_open, bwe_htk_reader_open, bwe_ark_reader_open, bwe_scp_reader_open;
 bwe_writer_opener bwe_feat_writer_open, bwe_raw_writer_open, bwe_f64_writer_open,
-    bwe_text_writer_open;
+    bwe_text_writer_open, bwe_npy_writer_open, bwe_htk_writer_open, bwe_ark_writer_open;
 
 #endif

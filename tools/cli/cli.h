@@ -87,6 +87,10 @@ typedef enum { CLI_TEXT, CLI_BINARY } cli_content;
 bwe_output *cli_output(cli_content content);
 bwe_writer *cli_write_features(bwe_format format, const bwe_layout *layout);
 
+/* The same, but if -o ends in a slash or is a directory, a file for each utterance below it. */
+bwe_writer *cli_write_features_or_files(bwe_format format, const char *extension,
+                                        const bwe_layout *layout);
+
 /* Writes the end mark of cli_write_features, if that was called, and commits the output. */
 void cli_finish(void);
 

@@ -1,4 +1,6 @@
 /* A tool's inputs and its output. */
+#include "base/memory.h"
+#include "bwekit/directory.h"
 #include "cli/internal.h"
 
 #include <signal.h>
@@ -11,7 +13,7 @@ const bwe_cluster *cli_cluster;
 
 static bwe_team *team;
 static bwe_output *output;
-static bwe_writer *writer;
+static bwe_writer *writer, *directory_writer;
 static const char *volatile draft;
 
 static struct stat output_file;
@@ -33,6 +35,7 @@ static void die_of(int number)
 void cli_abandon(int exit_status)
 {
     drop_draft();
+    bwe_writer_destroy(directory_writer);
     cli_cluster_leave(exit_status);
     _exit(exit_status);
 }
@@ -68,8 +71,15 @@ void cli_protect_input(const char *path)
                  is_standard(path) ? "standard input" : path);
 }
 
+static bool may_read(const char *path)
+{
+    cli_protect_input(path);
+    return true;
+}
+
 void cli_prepare_files(void)
 {
+    cli.foreign.may_read = may_read;
     /* A closed pipe must end us quietly, also where the parent ignores SIGPIPE. */
     signal(SIGPIPE, die_of);
     signal(SIGXFSZ, SIG_IGN);
@@ -155,6 +165,45 @@ bwe_writer *cli_write_features(bwe_format format, const bwe_layout *layout)
     return writer;
 }
 
+/* The operands are looked up once, since there may be thousands of them and of outputs. */
+static bool is_no_input(const char *path)
+{
+    static bwe_arena arena;
+    static struct identity {
+        dev_t device;
+        ino_t inode;
+    } * inputs;
+    struct stat file;
+    const size_t count = cli.operand_count + 1;
+    if (!inputs) {
+        inputs = BWE_NEW(&arena, struct identity, count);
+        cli_check(bwe_arena_check(&arena, &cli_error));
+        for (size_t i = 0; i < count; i++)
+            if (find_file(i ? cli.operands[i - 1] : "-", STDIN_FILENO, &file))
+                inputs[i] = (struct identity){file.st_dev, file.st_ino};
+    }
+    bool found = stat(path, &file) != 0;
+    for (size_t i = 0; i < count && !found; i++)
+        found = inputs[i].inode == file.st_ino && inputs[i].device == file.st_dev;
+    const cli_option *option;
+    for (size_t i = 0; !found && (option = cli_option_at(i)); i++)
+        found = option->path && *option->path && is_file(*option->path, &file);
+    return !found;
+}
+
+bwe_writer *cli_write_features_or_files(bwe_format format, const char *extension,
+                                        const bwe_layout *layout)
+{
+    const char *path = cli_output_path, *slash = path ? strrchr(path, '/') : NULL;
+    struct stat file;
+    if (is_standard(path) ||
+        !((slash && !slash[1]) || (stat(path, &file) == 0 && S_ISDIR(file.st_mode))))
+        return cli_write_features(format, layout);
+    const bwe_directory directory = {path, format, extension, is_no_input};
+    cli_check(bwe_directory_writer_open(&directory_writer, directory, layout, &cli_error));
+    return writer = directory_writer;
+}
+
 void cli_finish(void)
 {
     if (writer)
@@ -162,4 +211,6 @@ void cli_finish(void)
     if (output)
         cli_check(bwe_output_commit(output, &cli_error));
     draft = NULL;
+    bwe_writer_destroy(directory_writer);
+    directory_writer = NULL;
 }

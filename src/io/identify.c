@@ -1,0 +1,191 @@
+/* Headerless floats can start with any bytes, so each test here asks for more than they are likely
+ * ever to give. */
+#include "bwekit/identify.h"
+
+#include "base/memory.h"
+#include "bwekit/limits.h"
+#include "io/htk.h"
+#include "io/magic.h"
+
+#include <math.h>
+#include <string.h>
+
+/* '?' is any byte. Four letters alone would be a likely float: "fLaC" is 225.3. */
+#define SIGNATURE(bytes, content)                                                                  \
+    {                                                                                              \
+        bytes, sizeof(bytes) - 1, BWE_CONTENT_##content                                            \
+    }
+static const struct {
+    const char *bytes;
+    size_t size;
+    bwe_content content;
+} signatures[] = {
+    SIGNATURE(BWE_MAGIC_FEATURES "??\0\0", FEATURES),
+    SIGNATURE(BWE_MAGIC_BITS "??\0\0", BITS),
+    SIGNATURE(BWE_MAGIC_CONTAINER "??\0\0", CONTAINER),
+    SIGNATURE("\x93NUMPY", NPY),
+    SIGNATURE("RIF?????WAVE", AUDIO),
+    SIGNATURE("RF64????WAVE", AUDIO),
+    SIGNATURE("FORM????AIF", AUDIO),
+    SIGNATURE("fLaC?\0\0\x22", AUDIO),
+    SIGNATURE("OggS\0\2", AUDIO),
+    SIGNATURE(".snd\0\0", AUDIO),
+    SIGNATURE("NIST_1A", AUDIO),
+    SIGNATURE("\x1f\x8b\x08\x08", COMPRESSED),
+    SIGNATURE("\x1f\x8b\x08\0", COMPRESSED),
+    SIGNATURE("PK\x03\x04", COMPRESSED),
+    SIGNATURE("\x28\xb5\x2f\xfd", COMPRESSED),
+    SIGNATURE("\xff\xfe?\0", UTF16),
+    SIGNATURE("\xfe\xff\0?\0?\0?\0", UTF16),
+};
+
+/* A file that is cut inside its signature still matches, from the fourth byte on. */
+static bool has_signature(const unsigned char *bytes, size_t size, const char *signature,
+                          size_t length)
+{
+    for (size_t i = 0; i < bwe_min(size, length); i++)
+        if (signature[i] != '?' && (unsigned char)signature[i] != bytes[i])
+            return false;
+    return size >= 4;
+}
+
+static size_t text_length(const unsigned char *bytes, size_t size)
+{
+    size_t length = 0;
+    while (length < size && (bytes[length] >= ' ' || memchr("\t\n\r", bytes[length], 3)))
+        length++;
+    return length;
+}
+
+static size_t longest_row_of_numbers(const char *text)
+{
+    size_t longest = 0;
+    for (size_t length; *text; text += length + (text[length] != '\0')) {
+        length = strcspn(text, "\r\n");
+        if (strspn(text, "0123456789+-.eE \t,;\"") == length &&
+            strcspn(text, "0123456789") < length)
+            longest = bwe_max(longest, length);
+    }
+    return longest;
+}
+
+static bool looks_like_text(const char *text)
+{
+    bool seen[256] = {0};
+    size_t size = 0, plain = 0, distinct = 0;
+    for (; text[size]; size++) {
+        const unsigned char byte = (unsigned char)text[size];
+        plain += byte < 0x7f;
+        distinct += !seen[byte];
+        seen[byte] = true;
+    }
+    const size_t row = longest_row_of_numbers(text);
+    return row >= 12 || (row && plain == size) ||
+           (size >= 48 && 10 * plain >= 9 * size && distinct >= 12);
+}
+
+/* The first line ends in "|", or in something like "feats.ark:17" or "feats.ark:17[0:9]". */
+static bool looks_like_scp(const char *line, size_t length)
+{
+    const char *end = line + length, *word;
+    while (end > line && (end[-1] == ' ' || end[-1] == '\t'))
+        end--;
+    for (word = end; word > line && word[-1] != ' ' && word[-1] != '\t';)
+        word--;
+    if (word == line || *line == '#')
+        return false;
+    const char *colon = memrchr(word, ':', (size_t)(end - word));
+    return end[-1] == '|' || (colon && word + strcspn(word, "./") < colon && colon + 1 < end &&
+                              colon + 1 + strspn(colon + 1, "0123456789]") == end);
+}
+
+static bwe_content identify_text(const unsigned char *bytes, size_t size)
+{
+    char copy[BWE_IDENTIFY_BYTES + 1] = "";
+    const bool marked = size >= 4 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0;
+    memcpy(copy, bytes + 3 * marked, size - 3 * marked);
+    const char *line = copy + strspn(copy, " \t\r\n"), *gap = line + strcspn(line, " \t\r\n");
+    const char *value = gap + strspn(gap, " \t");
+    if (*value == '[' && strspn(value + 1, " \r\n") &&
+        (strchr(value, ']') || looks_like_text(value)))
+        return BWE_CONTENT_ARK;
+    if (size >= 10 && looks_like_scp(line, strcspn(line, "\r\n")))
+        return BWE_CONTENT_SCP;
+    return looks_like_text(copy) ? BWE_CONTENT_TEXT : BWE_CONTENT_UNKNOWN;
+}
+
+static bool is_ordinary(double value, double least)
+{
+    return fabs(value) >= least && fabs(value) <= BWE_MAX_VALUE;
+}
+
+/* Read as floats, the low halves of doubles are random bits, and many are past our limit. */
+static bool looks_like_float64(const unsigned char *bytes, size_t size)
+{
+    size_t huge = 0;
+    for (size_t at = 0; at + sizeof(double) <= size; at += sizeof(double)) {
+        double whole;
+        float low;
+        memcpy(&whole, bytes + at, sizeof whole);
+        memcpy(&low, bytes + at, sizeof low);
+        if (whole != 0 && !is_ordinary(whole, 1e-30))
+            return false;
+        huge += isfinite(low) && fabsf(low) > BWE_MAX_VALUE;
+    }
+    return huge >= 2 && size % sizeof(double) == 0;
+}
+
+bool bwe_looks_like_float32(const unsigned char *bytes, size_t size)
+{
+    /* A quarter of all bit patterns pass, and a run of equal doubles is only one witness. */
+    enum { WITNESSES = 20 };
+    size_t witnesses = 0;
+    float low, last = 0;
+    for (size_t at = 0; at + sizeof(double) <= size; at += sizeof(double), last = low) {
+        memcpy(&low, bytes + at, sizeof low);
+        if (low != 0 && !(fabsf(low) > 1e-10F && fabsf(low) < 1e6F))
+            return false;
+        witnesses += low != 0 && fabsf(low) != 2 && fabsf(low) != fabsf(last);
+    }
+    return witnesses >= WITNESSES;
+}
+
+bwe_content bwe_identify(const unsigned char *bytes, size_t size)
+{
+    if (size == 0)
+        return BWE_CONTENT_EMPTY;
+    size = bwe_min(size, BWE_IDENTIFY_BYTES);
+    for (size_t i = 0; i < BWE_COUNT(signatures); i++)
+        if (has_signature(bytes, size, signatures[i].bytes, signatures[i].size))
+            return signatures[i].content;
+    const size_t key = text_length(bytes, size);
+    if (key == size)
+        return identify_text(bytes, size);
+    if (key >= 2 && key + 3 <= size && memcmp(bytes + key - 1, " \0B", 3) == 0 &&
+        memchr("FDC\4", bytes[key + 2], 4))
+        return BWE_CONTENT_ARK;
+    if (bwe_looks_like_htk(bytes, size, 0))
+        return BWE_CONTENT_HTK;
+    return looks_like_float64(bytes, size) ? BWE_CONTENT_FLOAT64 : BWE_CONTENT_UNKNOWN;
+}
+
+const char *bwe_content_name(bwe_content content)
+{
+    static const char *const names[] = {
+        [BWE_CONTENT_EMPTY] = "empty",
+        [BWE_CONTENT_FEATURES] = "a feature stream",
+        [BWE_CONTENT_BITS] = "a bitstream",
+        [BWE_CONTENT_CONTAINER] = "a model or codebook",
+        [BWE_CONTENT_NPY] = "a NumPy array",
+        [BWE_CONTENT_ARK] = "a Kaldi archive",
+        [BWE_CONTENT_AUDIO] = "audio",
+        [BWE_CONTENT_COMPRESSED] = "a compressed archive (zip, npz, gzip or zstd)",
+        [BWE_CONTENT_UTF16] = "UTF-16 text, not UTF-8",
+        [BWE_CONTENT_SCP] = "a Kaldi script file",
+        [BWE_CONTENT_HTK] = "an HTK file",
+        [BWE_CONTENT_TEXT] = "text",
+        [BWE_CONTENT_FLOAT64] = "headerless float64",
+        [BWE_CONTENT_UNKNOWN] = "headerless data",
+    };
+    return names[content];
+}
