@@ -39,3 +39,12 @@ tidy/%:
 
 lint: $(patsubst %,tidy/%,$(filter %.c,$(C_FILES)))
 	clang-format --dry-run --Werror $(C_FILES)
+
+# Against other toolkits' programs. SAMPLES may name a folder of real files, in htk/ and kaldi/.
+.PHONY: check-interop
+SPTK ?= /usr/libexec/sptk/bin
+check-interop: all
+	@test -x "$(KALDI)/copy-feats" -a -x "$(SPTK)/vq" || \
+	    { echo "Set KALDI and SPTK to the folders that hold copy-feats and SPTK 3's vq."; exit 2; }
+	KALDI=$(abspath $(KALDI)) SPTK=$(abspath $(SPTK)) SAMPLES=$(abspath $(SAMPLES)) \
+	    $(BATS) tests/interop/$(ONLY:=.bats)
