@@ -26,6 +26,18 @@ enum {
     BWE_MAX_ITERATIONS = 1000000,
 };
 
+/* Of audio and its analysis. */
+enum {
+    BWE_MAX_CHANNELS = 1024,
+    BWE_MAX_AUDIO_HEADER = 1 << 24, /* bytes before the first sample, on a pipe */
+    BWE_MAX_SAMPLE = 100,           /* magnitude of a float sample, where full scale is 1 */
+    BWE_MIN_WINDOW_MS = 5,
+    BWE_MAX_WINDOW_MS = 250,
+    BWE_MAX_HOP_MS = 1000,
+    BWE_MIN_LSF_RATE = 8000,
+    BWE_MAX_LSF_RATE = 48000,
+};
+
 /* Bytes in a model, codebook or checkpoint. */
 #define BWE_MAX_CONTAINER_BYTES (1ULL << 32)
 

@@ -2,8 +2,6 @@
 
 #include "kernels/vector.h"
 
-typedef double vdouble __attribute__((vector_size(sizeof(vfloat)), may_alias));
-
 static void add_outer_products(const double *rows, size_t count, size_t width, double *sums)
 {
     for (size_t i = 0; i < width; i += BWE_SCATTER_PAD)

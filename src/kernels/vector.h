@@ -45,6 +45,8 @@
 typedef float vfloat __attribute__((vector_size(4 * LANES)));
 typedef int32_t vint __attribute__((vector_size(4 * LANES)));
 typedef uint32_t vbits __attribute__((vector_size(4 * LANES)));
+typedef double vdouble __attribute__((vector_size(4 * LANES), may_alias)); /* half as many lanes */
+typedef int64_t vlong __attribute__((vector_size(4 * LANES)));
 typedef float vloose __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 
 #ifdef __clang__
@@ -179,6 +181,44 @@ INLINE vfloat v_sqrt(vfloat value)
         value[lane] = sqrtf(value[lane]);
     return value;
 #endif
+}
+
+INLINE vdouble v_sqrt_doubles(vdouble value)
+{
+#ifdef X86
+    return X86(sqrt_pd)(value);
+#else
+    return (vdouble){sqrt(value[0]), sqrt(value[1])};
+#endif
+}
+
+/* Whether any lane of a comparison's result is true. */
+INLINE int v_any(vlong truths)
+{
+    return v_less_bits((vfloat)((vint)truths & (vint)v_all(-1)), v_all(0)) != 0;
+}
+
+typedef float vhalf __attribute__((vector_size(2 * LANES)));
+typedef union {
+    vfloat whole;
+    vhalf half[2];
+} vhalves;
+
+/* The lower (0) or upper (1) half of the lanes. */
+INLINE vdouble v_half_to_doubles(vfloat value, int half)
+{
+#if LANES > 4
+    return X86(cvtps_pd)((vhalves){value}.half[half]);
+#else
+    return __builtin_convertvector((vhalves){value}.half[half], vdouble);
+#endif
+}
+
+INLINE vfloat v_from_doubles(vdouble lower, vdouble upper)
+{
+    return (vhalves){
+        .half = {__builtin_convertvector(lower, vhalf), __builtin_convertvector(upper, vhalf)}}
+        .whole;
 }
 
 /* 2^x for -126 < x < 127, to 2e-7 relative. */

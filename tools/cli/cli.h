@@ -66,6 +66,9 @@ _Noreturn void cli_usage_error(const char *format, ...) __attribute__((format(pr
 /* A line on standard error, unless -q. */
 void cli_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* An error that the tool goes on after, so -q does not hide it. */
+void cli_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* A progress bar, only on a terminal and without -q or -v. The next line printed replaces it. */
 void cli_progress(double done, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
@@ -73,6 +76,9 @@ bwe_team *cli_team(void);
 
 /* Fails if the output is this file. Operands and path options have been checked already. */
 void cli_protect_input(const char *path);
+
+/* If path is standard input: fails where that is a terminal, or has been claimed before. */
+void cli_claim_standard_input(const char *path);
 
 /* The operands as one stream, or one named file. */
 bwe_reader *cli_read_operands(void);

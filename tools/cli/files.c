@@ -106,7 +106,7 @@ bwe_team *cli_team(void)
     return team;
 }
 
-static void claim_standard_input(const char *path)
+void cli_claim_standard_input(const char *path)
 {
     static bool claimed;
     if (!is_standard(path))
@@ -121,9 +121,9 @@ static void claim_standard_input(const char *path)
 bwe_reader *cli_read_operands(void)
 {
     if (cli.operand_count == 0)
-        claim_standard_input("-");
+        cli_claim_standard_input("-");
     for (size_t i = 0; i < cli.operand_count; i++)
-        claim_standard_input(cli.operands[i]);
+        cli_claim_standard_input(cli.operands[i]);
     bwe_reader *reader;
     cli_check(bwe_reader_open(&reader, cli.operands, cli.operand_count, &cli.foreign, &cli_error));
     return reader;
@@ -131,7 +131,7 @@ bwe_reader *cli_read_operands(void)
 
 bwe_reader *cli_read_file(const char *const *path)
 {
-    claim_standard_input(*path);
+    cli_claim_standard_input(*path);
     bwe_reader *reader;
     cli_check(bwe_reader_open(&reader, path, 1, &cli.foreign, &cli_error));
     return reader;
@@ -141,7 +141,7 @@ const bwe_container *cli_load(const char *path)
 {
     bwe_container *container = NULL;
     if (path) {
-        claim_standard_input(path);
+        cli_claim_standard_input(path);
         cli_check(bwe_container_load(&container, path, &cli_error));
     }
     return container;

@@ -50,6 +50,11 @@ void cli_note(const char *format, ...)
         SAY(format, false);
 }
 
+void cli_warn(const char *format, ...)
+{
+    SAY(format, false);
+}
+
 void cli_check(bwe_status status)
 {
     if (status == BWE_EINVAL)

@@ -1,0 +1,122 @@
+#include "dsp/relay.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { PARCELS_PER_THREAD = 4, PARCEL_VALUES = 1 << 19 };
+
+bwe_status bwe_relay_start(bwe_relay *relay, bwe_arena *arena, size_t threads, bwe_error *err)
+{
+    relay->count = threads > 1 ? threads * PARCELS_PER_THREAD : 1;
+    relay->parcels = BWE_NEW(arena, bwe_parcel, relay->count);
+    BWE_TRY(bwe_arena_check(arena, err));
+    pthread_mutex_init(&relay->lock, NULL);
+    pthread_cond_init(&relay->moved_on, NULL);
+    return BWE_OK;
+}
+
+void bwe_relay_stop(bwe_relay *relay)
+{
+    for (size_t i = 0; i < relay->count; i++)
+        free(relay->parcels[i].values);
+    pthread_cond_destroy(&relay->moved_on);
+    pthread_mutex_destroy(&relay->lock);
+}
+
+/* Waits until fewer than `distance` jobs before this one are unwritten. */
+static bool wait_until_within(bwe_relay *relay, size_t job, size_t distance)
+{
+    pthread_mutex_lock(&relay->lock);
+    while (job - relay->oldest >= distance && relay->status == BWE_OK)
+        pthread_cond_wait(&relay->moved_on, &relay->lock);
+    pthread_mutex_unlock(&relay->lock);
+    return relay->status == BWE_OK;
+}
+
+bwe_parcel *bwe_relay_take(bwe_relay *relay, size_t job)
+{
+    if (!wait_until_within(relay, job, relay->count))
+        return NULL;
+    bwe_parcel *parcel = &relay->parcels[job % relay->count];
+    parcel->job = job;
+    parcel->frames = 0;
+    return parcel;
+}
+
+static bwe_status write_frames(bwe_relay *relay, bwe_parcel *parcel, bwe_error *err)
+{
+    if (parcel->begins) {
+        parcel->begins = false;
+        relay->frames_before = relay->totals.frames;
+        BWE_TRY(bwe_writer_begin(relay->writer, parcel->recording->name, err));
+    }
+    const size_t frames = parcel->frames;
+    relay->totals.frames += frames;
+    parcel->frames = 0;
+    return frames ? bwe_writer_write(relay->writer, parcel->values, frames, err) : BWE_OK;
+}
+
+bwe_status bwe_relay_flush(bwe_relay *relay, bwe_parcel *parcel, bwe_error *err)
+{
+    if (!wait_until_within(relay, parcel->job, 1))
+        return relay->status;
+    BWE_TRY(write_frames(relay, parcel, err));
+    return bwe_writer_flush(relay->writer, false, err);
+}
+
+bwe_status bwe_relay_add(bwe_relay *relay, bwe_parcel *parcel, const float *features, size_t frames,
+                         bwe_error *err)
+{
+    const size_t width = relay->width;
+    if ((parcel->frames + frames) * width > PARCEL_VALUES)
+        BWE_TRY(bwe_relay_flush(relay, parcel, err));
+    BWE_TRY(bwe_reserve(&parcel->values, &parcel->capacity, (parcel->frames + frames) * width,
+                        sizeof *features, err));
+    memcpy(parcel->values + parcel->frames * width, features, frames * width * sizeof *features);
+    parcel->frames += frames;
+    return BWE_OK;
+}
+
+static bwe_status deliver(bwe_relay *relay, bwe_parcel *parcel)
+{
+    bwe_extract_totals *totals = &relay->totals;
+    if (parcel->status != BWE_OK) {
+        const bool is_bad_file = parcel->status == BWE_EDATA || parcel->status == BWE_EIO;
+        if (!relay->how->skip || !is_bad_file || !parcel->begins || !parcel->ends) {
+            relay->error = parcel->error;
+            return parcel->status;
+        }
+        relay->how->skip(parcel->error.message);
+        totals->skipped++;
+    } else {
+        BWE_TRY(write_frames(relay, parcel, &relay->error));
+        if (!parcel->ends)
+            return BWE_OK;
+        totals->utterances++;
+        totals->too_short += totals->frames == relay->frames_before;
+        totals->resampled += parcel->resampled;
+        if (parcel->recording->is_stream)
+            BWE_TRY(bwe_writer_flush(relay->writer, true, &relay->error));
+    }
+    if (relay->how->report)
+        relay->how->report(relay->corpus, totals);
+    return BWE_OK;
+}
+
+void bwe_relay_finish(bwe_relay *relay, bwe_parcel *parcel)
+{
+    pthread_mutex_lock(&relay->lock);
+    parcel->done = true;
+    if (parcel->job == relay->oldest) {
+        while (parcel->done && relay->status == BWE_OK) {
+            pthread_mutex_unlock(&relay->lock);
+            const bwe_status status = deliver(relay, parcel);
+            pthread_mutex_lock(&relay->lock);
+            relay->status = status;
+            parcel->done = false;
+            parcel = &relay->parcels[++relay->oldest % relay->count];
+            pthread_cond_broadcast(&relay->moved_on);
+        }
+    }
+    pthread_mutex_unlock(&relay->lock);
+}

@@ -1,0 +1,30 @@
+/* A file or a pipe, read at any offset, as libsndfile wants it. Of a pipe, only the head can be
+ * read twice. */
+#ifndef BWEKIT_IO_TAPE_H
+#define BWEKIT_IO_TAPE_H
+
+#include "io/input.h"
+
+typedef struct {
+    bwe_input *input;
+    int64_t origin;  /* of a file: where it stood when we got it */
+    bool keeps_head; /* until cleared, all that is read from a pipe joins the head */
+    unsigned char *head;
+    size_t head_size, head_capacity;
+    bwe_status status; /* the first failure, since libsndfile's callbacks cannot report one */
+    bwe_error error;
+} bwe_tape;
+
+/* Close the tape also when this fails. */
+BWE_MUST_USE bwe_status bwe_tape_open(bwe_tape *tape, const char *path, bwe_error *err);
+void bwe_tape_close(bwe_tape *tape);
+
+/* Returns fewer bytes than size only at the end, or on a failure. */
+size_t bwe_tape_read(bwe_tape *tape, uint64_t offset, void *bytes, size_t size);
+
+/* The bytes known to exist: all of a file, or what a pipe has given so far. */
+uint64_t bwe_tape_size(const bwe_tape *tape);
+
+BWE_MUST_USE bwe_status bwe_tape_check(const bwe_tape *tape, bwe_error *err);
+
+#endif

@@ -1,0 +1,95 @@
+#include "cli/audio.h"
+
+#include "bwekit/extract.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+bwe_audio_options cli_audio;
+double cli_window_ms, cli_hop_ms = 20;
+static const char *list;
+static bool keep_going;
+
+const cli_option cli_audio_options[] = {
+    {'C', "CHANNEL", "the channel to read, from 1; needed only if the channels differ",
+     .integer = &cli_audio.channel, .min = 1, .max = BWE_MAX_CHANNELS},
+    {'R', "RATE", "input with no header is mono 16-bit little-endian PCM at this rate",
+     .integer = &cli_audio.raw_rate, .min = BWE_MIN_LSF_RATE, .max = BWE_MAX_RATE},
+    {'D', "SAMPLES", "a codec's delay: samples to drop from the start, at the audio's own rate",
+     .count = &cli_audio.skip, .max = 1e12},
+    {0},
+};
+
+const cli_option cli_extract_options[] = {
+    {'w', "MS", "window", .real = &cli_window_ms, .min = BWE_MIN_WINDOW_MS,
+     .max = BWE_MAX_WINDOW_MS},
+    {'p', "MS", "hop, rounded to whole samples", .real = &cli_hop_ms, .min = 0.0625,
+     .max = BWE_MAX_HOP_MS},
+    {'L', "LIST", "also read the files in this list: a path a line, or Kaldi's wav.scp",
+     .path = &list},
+    {'k', NULL, "keep going past bad files, naming each", .flag = &keep_going},
+    {0},
+};
+
+static void note_skip(const char *message)
+{
+    cli_warn("skipped %s", message);
+}
+
+static void show_progress(const bwe_corpus *corpus, const bwe_extract_totals *totals)
+{
+    const size_t done = totals->utterances + totals->skipped;
+    if (cli.verbose)
+        cli_note("%s: %" PRIu64 " frames so far", corpus->recordings[done - 1].path,
+                 totals->frames);
+    else if (done % (corpus->count / 100 + 1) == 0)
+        cli_progress((double)done / (double)corpus->count, "%zu of %zu files", done, corpus->count);
+}
+
+static void summarize(const bwe_corpus *corpus, const bwe_extract_totals *totals)
+{
+    const struct {
+        size_t count;
+        const char *what;
+    } remarks[] = {{totals->too_short, "shorter than a frame"},
+                   {totals->resampled, "resampled"},
+                   {corpus->copies, "left out as a copy of another"},
+                   {totals->skipped, "skipped"}};
+    char text[256] = "";
+    for (size_t i = 0; i < sizeof remarks / sizeof *remarks; i++)
+        if (remarks[i].count)
+            sprintf(strchr(text, '\0'), "; %zu %s", remarks[i].count, remarks[i].what);
+    cli_note("%zu utterance%s, %" PRIu64 " frames%s", totals->utterances,
+             totals->utterances == 1 ? "" : "s", totals->frames, text);
+}
+
+static void gather(bwe_corpus *corpus)
+{
+    if (!cli.operand_count && !list)
+        cli_check(bwe_corpus_add(corpus, "-", &cli_error));
+    for (size_t i = 0; i < cli.operand_count; i++)
+        cli_check(bwe_corpus_add(corpus, cli.operands[i], &cli_error));
+    if (list) {
+        cli_claim_standard_input(list);
+        cli_check(bwe_corpus_add_list(corpus, list, &cli_error));
+    }
+    for (size_t i = 0; i < corpus->count; i++) {
+        cli_claim_standard_input(corpus->recordings[i].path);
+        cli_protect_input(corpus->recordings[i].path);
+    }
+    cli_check(bwe_corpus_finish(corpus, &cli_error));
+}
+
+void cli_extract(const bwe_analyser *analyser)
+{
+    static bwe_corpus corpus;
+    corpus.options = cli_audio;
+    gather(&corpus);
+    bwe_writer *writer = cli_write_features(BWE_FORMAT_FEAT, bwe_analyser_layout(analyser));
+    const bwe_extraction how = {cli_team(), keep_going ? note_skip : NULL, show_progress};
+    bwe_extract_totals totals;
+    cli_check(bwe_extract(&corpus, analyser, &how, writer, &totals, &cli_error));
+    cli_finish();
+    summarize(&corpus, &totals);
+}

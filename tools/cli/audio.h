@@ -1,0 +1,20 @@
+/* What the tools that read audio share. */
+#ifndef BWEKIT_CLI_AUDIO_H
+#define BWEKIT_CLI_AUDIO_H
+
+#include "bwekit/analysis.h"
+#include "bwekit/audio.h"
+#include "cli/cli.h"
+
+/* -C, -R and -D, which fill cli_audio. */
+extern const cli_option cli_audio_options[];
+extern bwe_audio_options cli_audio;
+
+/* -w, -p, -L and -k. A tool sets its default window before parsing. */
+extern const cli_option cli_extract_options[];
+extern double cli_window_ms, cli_hop_ms;
+
+/* Writes the features of the operands and of -L, finishes the output, and prints a summary. */
+void cli_extract(const bwe_analyser *analyser);
+
+#endif
