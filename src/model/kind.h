@@ -32,6 +32,6 @@ struct bwe_predictor {
     const bwe_model *model;
 };
 
-extern const bwe_model_kind bwe_linear_kind;
+extern const bwe_model_kind bwe_linear_kind, bwe_mlp_kind;
 
 #endif

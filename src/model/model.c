@@ -4,6 +4,7 @@
 
 static const bwe_model_kind *const kinds[] = {
     &bwe_linear_kind,
+    &bwe_mlp_kind,
 };
 
 static const bwe_model_kind *kind_of(const bwe_container *container)

@@ -1,0 +1,226 @@
+#include "model/context.h"
+
+#include "bwekit/limits.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { PAST_FRAMES = 6 };
+
+/* Running means of x: of all frames, of the last few, and of those that are loud, quiet or tilted
+ * toward the top of the band. They tell of the speaker, the noise and the channel. */
+enum { ALL, RECENT, LOUD, QUIET, SHARP, MEANS };
+
+/* The state: these, then means[MEANS][x_dim], then frames[][x_dim], the newest first. */
+enum { MASS, PEAK = MASS + MEANS, TROUGH, SCALARS };
+
+enum { SCALAR_INPUTS = 3, NOISE_RUN = 16 };
+
+/* Shares forgotten per frame. With these, an endless utterance is like one of ten seconds. */
+static const float slow_leak = 1.0F / 512, recent_leak = 1.0F / 8, extreme_leak = 1.0F / 256;
+
+/* The means identify a speaker, which tempts a network to learn its speakers by heart. So they
+ * enter faintly, and in training under noise. Each column is also stretched at random. */
+static const float mean_gain = 0.5F, noise_reach = 0.35F, stretch_reach = 0.26F;
+
+/* In standard deviations: far past any real frame, and no later sum overflows. */
+static const float farthest = 1e4F;
+
+static float bounded(float value)
+{
+    value = value < farthest ? value : farthest;
+    return value > -farthest ? value : -farthest;
+}
+
+static size_t frames_held(const bwe_context *context)
+{
+    return context->lookahead + 1 + PAST_FRAMES;
+}
+
+size_t bwe_context_inputs(const bwe_context *context)
+{
+    return context->x_dim ? (MEANS + frames_held(context)) * context->x_dim + SCALAR_INPUTS : 0;
+}
+
+size_t bwe_context_state(const bwe_context *context)
+{
+    return SCALARS + (MEANS + frames_held(context)) * context->x_dim;
+}
+
+static void standardize(const bwe_context *context, const float *x, float *restrict z)
+{
+    for (size_t d = 0; d < context->x_dim; d++)
+        z[d] = bounded((x[d] - context->centre[d]) / context->scale[d]);
+}
+
+/* Smooth and positive, so that no mean jumps with x or lacks frames. */
+static float emphasis(float excess)
+{
+    return 0.01F + (excess > 0 ? excess * excess : 0);
+}
+
+static void update_statistics(size_t dim, float *restrict state, float *restrict means,
+                              const float *restrict z)
+{
+    const float loudness = z[0] - means[0], tilt = dim > 1 ? z[1] - means[1] : 0;
+    const float weights[MEANS] = {1, 1, emphasis(loudness), emphasis(-loudness), emphasis(-tilt)};
+    for (size_t m = 0; m < MEANS; m++) {
+        state[MASS + m] += weights[m] - (m == RECENT ? recent_leak : slow_leak) * state[MASS + m];
+        const float rate = weights[m] / state[MASS + m];
+        float *mean = means + m * dim;
+        for (size_t d = 0; d < dim; d++)
+            mean[d] += rate * (z[d] - mean[d]);
+    }
+    state[PEAK] += (z[0] > state[PEAK] ? 1 : extreme_leak) * (z[0] - state[PEAK]);
+    state[TROUGH] += (z[0] < state[TROUGH] ? 1 : extreme_leak) * (z[0] - state[TROUGH]);
+}
+
+void bwe_context_begin(const bwe_context *context, float *state, const float *x)
+{
+    const size_t dim = context->x_dim;
+    if (!dim)
+        return;
+    float *first = state + SCALARS;
+    standardize(context, x, first);
+    for (size_t copy = 1; copy < MEANS + frames_held(context); copy++)
+        memcpy(first + copy * dim, first, dim * sizeof *first);
+    memset(state + MASS, 0, MEANS * sizeof *state);
+    state[PEAK] = state[TROUGH] = first[0];
+    update_statistics(dim, state, first, first + MEANS * dim);
+}
+
+void bwe_context_observe(const bwe_context *context, float *state, const float *x)
+{
+    const size_t dim = context->x_dim;
+    if (!dim)
+        return;
+    float *frames = state + SCALARS + MEANS * dim;
+    memmove(frames + dim, frames, (frames_held(context) - 1) * dim * sizeof *frames);
+    standardize(context, x, frames);
+    update_statistics(dim, state, state + SCALARS, frames);
+}
+
+static const float *frame_in_question(const bwe_context *context, const float *state)
+{
+    return state + SCALARS + (MEANS + context->lookahead) * context->x_dim;
+}
+
+static float *put_difference(float *restrict inputs, const float *a, const float *b, size_t dim)
+{
+    for (size_t d = 0; d < dim; d++)
+        inputs[d] = a[d] - b[d];
+    return inputs + dim;
+}
+
+void bwe_context_describe(const bwe_context *context, const float *state, float *restrict inputs)
+{
+    const size_t dim = context->x_dim;
+    if (!dim)
+        return;
+    const float *mean = state + SCALARS, *now = frame_in_question(context, state);
+    memcpy(inputs, mean, dim * sizeof *inputs);
+    if (context->x_level)
+        inputs[0] = 0;
+    inputs = put_difference(inputs + dim, now, mean, dim);
+    for (size_t m = 1; m < MEANS; m++)
+        for (size_t d = 0; d < dim; d++)
+            *inputs++ = mean_gain * (mean[m * dim + d] - mean[d]);
+    for (size_t held = 0; held < frames_held(context); held++)
+        if (held != context->lookahead)
+            inputs = put_difference(inputs, mean + (MEANS + held) * dim, now, dim);
+    inputs[0] = state[PEAK] - mean[0];
+    inputs[1] = state[TROUGH] - mean[0];
+    inputs[2] = 2 / sqrtf(state[MASS + ALL]);
+}
+
+/* Even in -1 to 1. */
+static void draw_noise(bwe_random *random, float noise[NOISE_RUN])
+{
+    const uint64_t bits[] = {bwe_random_bits(random), bwe_random_bits(random)};
+    int8_t bytes[NOISE_RUN];
+    memcpy(bytes, bits, sizeof bytes);
+    for (size_t i = 0; i < NOISE_RUN; i++)
+        noise[i] = ((float)bytes[i] + 0.5F) / 128;
+}
+
+void bwe_context_disturb(const bwe_context *context, bwe_random *random, float *restrict inputs)
+{
+    if (!context->x_level)
+        return;
+    const size_t dim = context->x_dim;
+    float noise[NOISE_RUN];
+    for (size_t first = 2 * dim, end = (MEANS + 1) * dim; first < end; first += NOISE_RUN) {
+        draw_noise(random, noise);
+        for (size_t i = 0; i < bwe_min(NOISE_RUN, end - first); i++)
+            inputs[first + i] += noise_reach * noise[i];
+    }
+    for (size_t first = 1; first < dim; first += NOISE_RUN) {
+        draw_noise(random, noise);
+        for (size_t block = 0; block < MEANS + frames_held(context); block++)
+            for (size_t i = 0; i < bwe_min(NOISE_RUN, dim - first); i++)
+                inputs[block * dim + first + i] *= 1 + stretch_reach * noise[i];
+    }
+}
+
+float bwe_context_contrast(const bwe_context *context, const float *state, size_t column)
+{
+    return column < context->x_dim
+               ? frame_in_question(context, state)[column] - state[SCALARS + column]
+               : 0;
+}
+
+float bwe_context_level(const bwe_context *context, const float *state)
+{
+    return context->y_level ? frame_in_question(context, state)[0] * context->scale[0] : 0;
+}
+
+void bwe_context_to_target(const bwe_context *context, float level, const float *y, float *target)
+{
+    const float *centre = context->centre + context->x_dim,
+                *scale = context->scale + context->x_dim;
+    for (size_t d = 0; d < context->y_dim; d++)
+        target[d] = bounded((y[d] - centre[d] - (d ? 0 : level)) / scale[d]);
+}
+
+void bwe_context_from_target(const bwe_context *context, float level, const float *target, float *y)
+{
+    const float *centre = context->centre + context->x_dim,
+                *scale = context->scale + context->x_dim;
+    for (size_t d = 0; d < context->y_dim; d++)
+        y[d] = bounded(target[d]) * scale[d] + (d ? 0 : level) + centre[d];
+}
+
+bwe_status bwe_context_save(const bwe_context *context, bwe_container *container, bwe_error *err)
+{
+    const size_t width = context->x_dim + context->y_dim;
+    const int32_t settings[] = {(int32_t)context->lookahead, context->x_level, context->y_level};
+    BWE_TRY(bwe_container_add(
+        container, (bwe_array){"context", BWE_INT32, 1, BWE_COUNT(settings), settings}, err));
+    BWE_TRY(bwe_container_add(container,
+                              (bwe_array){"centre", BWE_FLOAT32, 1, width, context->centre}, err));
+    return bwe_container_add(container, (bwe_array){"scale", BWE_FLOAT32, 1, width, context->scale},
+                             err);
+}
+
+bwe_status bwe_context_load(bwe_context *context, const bwe_container *container, bwe_error *err)
+{
+    const bwe_layout *layout = bwe_container_layout(container);
+    const size_t width = bwe_layout_width(layout);
+    bwe_array settings = {"context", BWE_INT32, 1, 3};
+    bwe_array centre = {"centre", BWE_FLOAT32, 1, width}, scale = {"scale", BWE_FLOAT32, 1, width};
+    BWE_TRY(bwe_container_get(container, &settings, err));
+    BWE_TRY(bwe_container_get(container, &centre, err));
+    BWE_TRY(bwe_container_get(container, &scale, err));
+    const int32_t *setting = settings.values;
+    *context = (bwe_context){layout->x.dim, layout->y.dim, (size_t)setting[0], setting[1],
+                             setting[2],    centre.values, scale.values};
+    bool sound = context->y_dim && context->lookahead <= BWE_MAX_LOOKAHEAD &&
+                 (context->x_dim || !context->y_level);
+    for (size_t d = 0; d < width; d++)
+        sound = sound && context->scale[d] > 0 && context->scale[d] <= 2 * BWE_MAX_VALUE &&
+                fabsf(context->centre[d]) <= BWE_MAX_VALUE;
+    if (!sound)
+        return bwe_fail(err, BWE_EDATA, "%s: is damaged: its context is out of range",
+                        bwe_container_name(container));
+    return BWE_OK;
+}
