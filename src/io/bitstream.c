@@ -179,12 +179,7 @@ static bwe_status start_reading(bwe_reader **out, bwe_input *input, bwe_code *co
 bwe_status bwe_bits_reader_on(bwe_reader **out, bwe_input *input, bwe_code *code, bwe_error *err)
 {
     *out = NULL;
-    const bwe_status status = start_reading(out, input, code, err);
-    if (status != BWE_OK) {
-        bwe_reader_destroy(*out);
-        *out = NULL;
-    }
-    return status;
+    return bwe_reader_keep_if_ok(out, start_reading(out, input, code, err));
 }
 
 bwe_status bwe_bits_reader_open(bwe_reader **out, const char *const *paths, size_t count,

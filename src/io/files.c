@@ -13,7 +13,7 @@ typedef struct {
     size_t count, opened;
     bwe_foreign foreign;
     const char *first_name;
-    bwe_input *input;
+    bwe_input *input, *own_input; /* the same, unless the input is borrowed */
     bwe_reader *file;
     bwe_layout layout; /* of the current file, with -K applied */
     bool foreign_lsfs; /* the current file holds LSFs that we did not make */
@@ -25,9 +25,9 @@ static void close_file(bwe_reader *reader)
 {
     files_reader *self = (files_reader *)reader;
     bwe_reader_destroy(self->file);
-    bwe_input_destroy(self->input);
+    bwe_input_destroy(self->own_input);
     self->file = NULL;
-    self->input = NULL;
+    self->input = self->own_input = NULL;
 }
 
 static bwe_status choose_format(files_reader *self, bwe_format *format, bwe_error *err)
@@ -78,11 +78,10 @@ static bwe_status declare_lsfs(files_reader *self, bwe_error *err)
     return BWE_OK;
 }
 
-static bwe_status open_next_file(files_reader *self, bwe_error *err)
+static bwe_status start_file(files_reader *self, bwe_input *input, bwe_error *err)
 {
-    close_file(&self->reader);
-    BWE_TRY(bwe_input_open(&self->input, self->paths[self->opened++], err));
-    self->reader.input = self->input;
+    self->reader.input = self->input = input;
+    self->opened++;
     BWE_TRY(open_format(self, err));
     BWE_TRY(declare_lsfs(self, err));
     const bwe_layout *layout = &self->layout;
@@ -96,6 +95,13 @@ static bwe_status open_next_file(files_reader *self, bwe_error *err)
     return bwe_fail(err, BWE_EMISMATCH, "%s (%s) does not match %s (%s)", self->input->name,
                     bwe_layout_describe(layout).text, self->first_name,
                     bwe_layout_describe(&self->reader.layout).text);
+}
+
+static bwe_status open_next_file(files_reader *self, bwe_error *err)
+{
+    close_file(&self->reader);
+    BWE_TRY(bwe_input_open(&self->own_input, self->paths[self->opened], err));
+    return start_file(self, self->own_input, err);
 }
 
 static bwe_status files_next(bwe_reader *reader, const char **name, bwe_error *err)
@@ -172,8 +178,8 @@ static bwe_status files_read(bwe_reader *reader, float *frames, size_t max, size
     return BWE_OK;
 }
 
-bwe_status bwe_reader_open(bwe_reader **out, const char *const *paths, size_t count,
-                           const bwe_foreign *foreign, bwe_error *err)
+static bwe_status new_reader(bwe_reader **out, const char *const *paths, size_t count,
+                             const bwe_foreign *foreign, bwe_error *err)
 {
     static const char *const standard_input[] = {"-"};
     BWE_TRY(bwe_reader_new(out, sizeof(files_reader), NULL, err));
@@ -184,5 +190,19 @@ bwe_status bwe_reader_open(bwe_reader **out, const char *const *paths, size_t co
     self->reader.next = files_next;
     self->reader.read = files_read;
     self->reader.release = close_file;
-    return bwe_reader_keep_if_ok(out, open_next_file(self, err));
+    return BWE_OK;
+}
+
+bwe_status bwe_reader_open(bwe_reader **out, const char *const *paths, size_t count,
+                           const bwe_foreign *foreign, bwe_error *err)
+{
+    BWE_TRY(new_reader(out, paths, count, foreign, err));
+    return bwe_reader_keep_if_ok(out, open_next_file((files_reader *)*out, err));
+}
+
+bwe_status bwe_reader_on(bwe_reader **out, bwe_input *input, const bwe_foreign *foreign,
+                         bwe_error *err)
+{
+    BWE_TRY(new_reader(out, NULL, 0, foreign, err));
+    return bwe_reader_keep_if_ok(out, start_file((files_reader *)*out, input, err));
 }

@@ -55,6 +55,9 @@ BWE_MUST_USE bwe_status bwe_reader_split(bwe_reader *reader, uint64_t width,
 /* The formats. Each reads one input, which it borrows. */
 typedef bwe_status bwe_reader_opener(bwe_reader **out, bwe_input *input, const bwe_foreign *foreign,
                                      bwe_error *err);
+/* Any of them, chosen and checked as in bwe_reader_open. A failure leaves *out NULL. */
+bwe_reader_opener bwe_reader_on;
+
 typedef bwe_status bwe_writer_opener(bwe_writer **out, bwe_output *output, const bwe_layout *layout,
                                      bwe_error *err);
 bwe_reader_opener bwe_feat_reader_open, bwe_raw_reader_open, bwe_text_reader_open,
