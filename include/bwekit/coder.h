@@ -19,6 +19,9 @@ BWE_MUST_USE bwe_status bwe_coder_open(bwe_coder **out, const bwe_container *cod
                                        const bwe_container *model, bwe_error *err);
 void bwe_coder_destroy(bwe_coder *coder);
 
+/* Whether bwe_coder_open takes containers of this type as its codebook. */
+bool bwe_is_coder(const bwe_container *container);
+
 /* The x that both ends need, which may be empty, and the y that is coded. */
 const bwe_layout *bwe_coder_layout(const bwe_coder *coder);
 const bwe_code *bwe_coder_code(const bwe_coder *coder);

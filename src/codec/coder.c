@@ -22,6 +22,11 @@ static const bwe_coder_kind *kind_of(const bwe_container *container)
     return NULL;
 }
 
+bool bwe_is_coder(const bwe_container *container)
+{
+    return kind_of(container) != NULL;
+}
+
 /* The file that knows both x and y. */
 static const bwe_container *predicting(const bwe_coder *coder)
 {

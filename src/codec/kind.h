@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "bwekit/coder.h"
+#include "bwekit/quantizer.h"
 
 typedef struct bwe_coder_kind bwe_coder_kind;
 
@@ -46,6 +47,13 @@ struct bwe_coder_kind {
 };
 
 extern const bwe_coder_kind bwe_open_loop_kind, bwe_closed_loop_kind;
+
+static inline void bwe_code_take_parts(bwe_code *code, const bwe_codebook *codebook)
+{
+    code->parts = (uint32_t)codebook->parts;
+    for (size_t part = 0; part < codebook->parts; part++)
+        code->size[part] = (uint32_t)codebook->part[part].size;
+}
 
 static inline bool bwe_frame_is_lost(const bwe_code *code, const uint32_t *indices)
 {

@@ -62,10 +62,7 @@ static bwe_status open_parts(bwe_coder *coder, bwe_error *err)
         coder->multiplications = bwe_model_multiplications(self->model);
     }
     BWE_TRY(check_pair(self, err));
-    const bwe_codebook *codebook = bwe_quantizer_codebook(self->quantizer);
-    coder->code.parts = (uint32_t)codebook->parts;
-    for (size_t part = 0; part < codebook->parts; part++)
-        coder->code.size[part] = (uint32_t)codebook->part[part].size;
+    bwe_code_take_parts(&coder->code, bwe_quantizer_codebook(self->quantizer));
     self->step = bwe_min(STEP_FRAMES, STEP_VALUES / coder->y_dim);
     return BWE_OK;
 }

@@ -80,6 +80,9 @@ void cli_protect_input(const char *path);
 /* If path is standard input: fails where that is a terminal, or has been claimed before. */
 void cli_claim_standard_input(const char *path);
 
+/* For a tool that opens its operands itself: standard input is read once, and is no terminal. */
+void cli_claim_operands(void);
+
 /* The operands as one stream, or one named file. */
 bwe_reader *cli_read_operands(void);
 bwe_reader *cli_read_file(const char *const *path);

@@ -118,12 +118,17 @@ void cli_claim_standard_input(const char *path)
     claimed = true;
 }
 
-bwe_reader *cli_read_operands(void)
+void cli_claim_operands(void)
 {
     if (cli.operand_count == 0)
         cli_claim_standard_input("-");
     for (size_t i = 0; i < cli.operand_count; i++)
         cli_claim_standard_input(cli.operands[i]);
+}
+
+bwe_reader *cli_read_operands(void)
+{
+    cli_claim_operands();
     bwe_reader *reader;
     cli_check(bwe_reader_open(&reader, cli.operands, cli.operand_count, &cli.foreign, &cli_error));
     return reader;
