@@ -161,6 +161,12 @@ static void bits_release(bwe_reader *reader)
 
 static bwe_status start_reading(bwe_reader **out, bwe_input *input, bwe_code *code, bwe_error *err)
 {
+    bwe_content content;
+    BWE_TRY(bwe_input_identify(input, &content, err));
+    if (content == BWE_CONTENT_TEXT)
+        return bwe_fail(err, BWE_EDATA,
+                        "%s: seems to be text, where a bitstream belongs; for indices, use -T text",
+                        input->name);
     BWE_TRY(bwe_input_expect(input, BWE_CONTENT_BITS, err));
     BWE_TRY(bwe_records_open(out, sizeof(bits_reader), input, BWE_MAGIC_BITS, err));
     bits_reader *self = (bits_reader *)*out;
