@@ -15,7 +15,8 @@ typedef struct {
 } bwe_span;
 
 typedef struct {
-    size_t capacity; /* the most frames that it ever holds */
+    size_t
+        capacity; /* the most frames that it ever holds; may be lowered before it is first read */
     size_t frames, spans;
     const float *values; /* [frames][width] */
     const bwe_span *span;

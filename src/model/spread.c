@@ -6,6 +6,8 @@
 /* Less work than this is not worth waking a thread for. */
 enum { PIECE_FRAMES = 512 };
 
+enum { RESULT_VALUES = 1 << 20 };
+
 /* A batch may continue one utterance and leave another unfinished. Each has a state of its own,
  * and those of the threads follow. */
 enum { CONTINUED, UNFINISHED, FIRST_WORKER };
@@ -68,6 +70,9 @@ static bwe_status process_batch(spreader *self, bwe_team *team, bwe_error *err)
 static bwe_status process_stream(spreader *self, bwe_team *team, uint64_t *frames, bwe_error *err)
 {
     BWE_SCRATCH(scratch);
+    /* A few indices may decode to thousands of values. */
+    const size_t most = RESULT_VALUES / self->filter->result_width + self->filter->lookahead;
+    self->batch->capacity = bwe_min(self->batch->capacity, most);
     self->results = BWE_NEW(&scratch, float, self->batch->capacity * self->filter->result_width);
     BWE_TRY(bwe_arena_check(&scratch, err));
     for (*frames = 0;; *frames += self->batch->frames) {
