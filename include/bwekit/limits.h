@@ -38,6 +38,9 @@ enum {
     BWE_MAX_LSF_RATE = 48000,
 };
 
+/* Survivors times the code words of a stage: the paths that a multistage search compares. */
+#define BWE_MAX_PATHS (1UL << 24)
+
 /* Bytes in a model, codebook or checkpoint. */
 #define BWE_MAX_CONTAINER_BYTES (1ULL << 32)
 

@@ -55,6 +55,16 @@ typedef float vloose __attribute__((vector_size(4 * LANES), aligned(4), may_alia
 #define V_SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (vint){__VA_ARGS__})
 #endif
 
+#define FOUR_XOR(first, bit)                                                                       \
+    (first) ^ (bit), ((first) + 1) ^ (bit), ((first) + 2) ^ (bit), ((first) + 3) ^ (bit)
+#if LANES == 16
+#define LANES_XOR(bit) FOUR_XOR(0, bit), FOUR_XOR(4, bit), FOUR_XOR(8, bit), FOUR_XOR(12, bit)
+#elif LANES == 8
+#define LANES_XOR(bit) FOUR_XOR(0, bit), FOUR_XOR(4, bit)
+#else
+#define LANES_XOR(bit) FOUR_XOR(0, bit)
+#endif
+
 INLINE vfloat v_all(float value)
 {
     return value - (vfloat){0};
@@ -164,6 +174,55 @@ INLINE vfloat v_max(vfloat a, vfloat b)
     return X86(max_ps)(a, b);
 #else
     return v_if_less(b, a, a, b);
+#endif
+}
+
+/* The least lane, in every lane. */
+INLINE vfloat v_least(vfloat value)
+{
+#if LANES == 16
+    value = v_min(value, V_SHUFFLE(value, value, LANES_XOR(8)));
+#endif
+#if LANES >= 8
+    value = v_min(value, V_SHUFFLE(value, value, LANES_XOR(4)));
+#endif
+    value = v_min(value, V_SHUFFLE(value, value, LANES_XOR(2)));
+    return v_min(value, V_SHUFFLE(value, value, LANES_XOR(1)));
+}
+
+/* The sum of the lanes, in every lane. */
+INLINE vfloat v_total(vfloat value)
+{
+#if LANES == 16
+    value += V_SHUFFLE(value, value, LANES_XOR(8));
+#endif
+#if LANES >= 8
+    value += V_SHUFFLE(value, value, LANES_XOR(4));
+#endif
+    value += V_SHUFFLE(value, value, LANES_XOR(2));
+    return value + V_SHUFFLE(value, value, LANES_XOR(1));
+}
+
+/* Appends first + i for each set bit i, and returns the new end. May write LANES numbers. */
+INLINE uint32_t *v_list_bits(uint32_t *end, uint32_t first, unsigned bits)
+{
+#if LANES == 16
+    const vbits numbers = (vbits)v_lane_numbers() + first;
+    _mm512_storeu_si512(
+        end, _mm512_mask_compress_epi32((__m512i)numbers, (__mmask16)bits, (__m512i)numbers));
+    return end + __builtin_popcount(bits);
+#else
+    typedef uint32_t four __attribute__((vector_size(16), aligned(4), may_alias));
+    static const four set[16] = {{0},    {0},       {1},       {0, 1},      {2},    {0, 2},
+                                 {1, 2}, {0, 1, 2}, {3},       {0, 3},      {1, 3}, {0, 1, 3},
+                                 {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
+    static const uint8_t counts[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
+    UNROLL
+    for (unsigned lane = 0; lane < LANES; lane += 4) {
+        *(four *)end = set[bits >> lane & 15] + (first + lane);
+        end += counts[bits >> lane & 15];
+    }
+    return end;
 #endif
 }
 

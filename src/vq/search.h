@@ -3,13 +3,7 @@
 #define BWEKIT_VQ_SEARCH_H
 
 #include "bwekit/quantizer.h"
-
-/* The error of a code word c for a vector y is the sum over j of weight[j] (y[j] - c[j])^2. */
-typedef struct {
-    size_t count;
-    const float *values, *weights; /* weights are positive, or NULL for all ones */
-    size_t stride, weight_stride;  /* floats from one vector to the next */
-} bwe_vectors;
+#include "kernels/vectors.h"
 
 typedef struct bwe_search bwe_search;                 /* immutable; threads may share it */
 typedef struct bwe_search_scratch bwe_search_scratch; /* one per thread */
@@ -18,6 +12,10 @@ typedef struct bwe_search_scratch bwe_search_scratch; /* one per thread */
 BWE_MUST_USE bwe_status bwe_search_create(bwe_search **out, const bwe_codebook *book,
                                           bwe_error *err);
 void bwe_search_destroy(bwe_search *search);
+
+/* The same search, made faster by knowing typical[dim] weights; NULL stands for all ones. */
+BWE_MUST_USE bwe_status bwe_search_create_for(bwe_search **out, const bwe_codebook *book,
+                                              const float *typical, bwe_error *err);
 
 /* It serves every search of a codebook of this shape. */
 BWE_MUST_USE bwe_status bwe_search_scratch_create(bwe_search_scratch **out,
@@ -32,6 +30,10 @@ void bwe_search_run(const bwe_search *search, bwe_search_scratch *scratch,
 
 /* y[dim] = the sum of the code words that indices[parts] choose. */
 void bwe_codebook_sum(const bwe_codebook *book, const uint32_t *indices, float *y);
+
+/* NULL if the shape is within the limits and its parts fit together, and otherwise what is wrong.
+ */
+const char *bwe_codebook_flaw(const bwe_codebook *book);
 
 /* Floats in the words of all parts. */
 size_t bwe_codebook_values(const bwe_codebook *book);

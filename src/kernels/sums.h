@@ -1,0 +1,25 @@
+/* The statistics of the cells of a codebook. */
+#ifndef BWEKIT_KERNELS_SUMS_H
+#define BWEKIT_KERNELS_SUMS_H
+
+#include "kernels/dispatch.h"
+#include "kernels/vectors.h"
+#include <stdint.h>
+
+/* A cell's sums are a row of this many doubles: dim sums of weight times value, the count, and the
+ * error. With weights, a second row follows with dim sums of the weights. */
+static inline size_t bwe_cell_row(size_t dim)
+{
+    return (dim + 2 + BWE_PAD - 1) / BWE_PAD * BWE_PAD;
+}
+
+typedef struct {
+    /* Adds each vector and its error to the sums of its cell, in order. With planes[cell][2][dim],
+     * a point and a normal, only those on the side of the normal count. */
+    void (*add)(const bwe_vectors *vectors, size_t dim, const uint32_t *cells, const float *errors,
+                const float *planes, double *sums);
+} bwe_sums_kernels;
+
+BWE_DECLARE_KERNELS(sums)
+
+#endif

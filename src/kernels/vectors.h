@@ -1,0 +1,43 @@
+/* Vectors to be quantized, with their weights. */
+#ifndef BWEKIT_KERNELS_VECTORS_H
+#define BWEKIT_KERNELS_VECTORS_H
+
+#include <stddef.h>
+
+/* The error of a code word c for a vector y is the sum over j of weight[j] (y[j] - c[j])^2. */
+typedef struct {
+    size_t count;
+    const float *values, *weights; /* weights are positive, or NULL for all ones */
+    size_t stride, weight_stride;  /* floats from one vector to the next */
+} bwe_vectors;
+
+static inline const float *bwe_values_at(const bwe_vectors *vectors, size_t index)
+{
+    return vectors->values + index * vectors->stride;
+}
+
+static inline const float *bwe_weights_at(const bwe_vectors *vectors, size_t index)
+{
+    return vectors->weights ? vectors->weights + index * vectors->weight_stride : NULL;
+}
+
+/* Up to `most` vectors, from `first` on. */
+static inline bwe_vectors bwe_vectors_slice(const bwe_vectors *vectors, size_t first, size_t most)
+{
+    const size_t left = vectors->count - first;
+    return (bwe_vectors){left < most ? left : most, bwe_values_at(vectors, first),
+                         bwe_weights_at(vectors, first), vectors->stride, vectors->weight_stride};
+}
+
+/* The same vectors, from column `first` on. */
+static inline bwe_vectors bwe_vectors_columns(const bwe_vectors *vectors, size_t first)
+{
+    bwe_vectors columns = *vectors;
+    if (vectors->count) {
+        columns.values += first;
+        columns.weights = vectors->weights ? vectors->weights + first : NULL;
+    }
+    return columns;
+}
+
+#endif

@@ -1,0 +1,125 @@
+#include "vq/assign.h"
+
+#include <math.h>
+
+/* Words. With more, measuring them all from each anchor costs more than the tree does. */
+enum { TOO_FEW_FOR_GROUPS = 24, MOST_FOR_GROUPS = 16384 };
+
+struct bwe_assigner_scratch {
+    bwe_finder_scratch finder;
+    float *from_anchor; /* each word's squared distance */
+    uint32_t *list;
+    bool *listed;
+};
+
+bwe_assigner_scratch *bwe_assigner_reserve(bwe_arena *arena, int threads, size_t size, size_t dim)
+{
+    const size_t padded = bwe_round_up(size, BWE_FAN);
+    bwe_assigner_scratch *scratch = BWE_NEW(arena, bwe_assigner_scratch, (size_t)threads);
+    for (int i = 0; scratch && i < threads; i++)
+        scratch[i] = (bwe_assigner_scratch){
+            bwe_finder_scratch_reserve(arena, size, dim), BWE_NEW(arena, float, padded),
+            BWE_NEW(arena, uint32_t, padded + BWE_FAN), BWE_NEW(arena, bool, size)};
+    return scratch;
+}
+
+static size_t list_distinct(bwe_assigner_scratch *scratch, const uint32_t *cells, size_t count)
+{
+    uint32_t *list = scratch->list;
+    bool *listed = scratch->listed;
+    size_t distinct = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t cell = list[distinct] = cells[i];
+        distinct += !listed[cell];
+        listed[cell] = true;
+    }
+    for (size_t i = 0; i < distinct; i++)
+        listed[list[i]] = false;
+    return distinct;
+}
+
+/* Without hints, the words nearest to the anchor stand in. */
+static size_t list_central(const bwe_finder *finder, bwe_assigner_scratch *scratch)
+{
+    const bwe_nearest_kernels *kernels = bwe_nearest();
+    const size_t blocks = bwe_finder_blocks(finder);
+    float bins[2 * BWE_FAN];
+    const float limit = kernels->threshold(scratch->from_anchor, blocks, BWE_FAN / 2, bins);
+    scratch->list[0] = 0;
+    return bwe_max(1, kernels->select(scratch->from_anchor, blocks, limit, scratch->list));
+}
+
+/* Lists the words that may be nearest to one of the loaded vectors, in order of index. */
+static size_t list_candidates(const bwe_assigner *job, bwe_assigner_scratch *scratch, size_t first,
+                              size_t count)
+{
+    const bwe_nearest_kernels *kernels = bwe_nearest();
+    const bwe_finder *finder = job->finder;
+    bwe_scan *scan = &scratch->finder.scan;
+    const size_t guesses = job->hinted ? list_distinct(scratch, job->cells + first, count)
+                                       : list_central(finder, scratch);
+    kernels->scan(scan, finder->tree.words, scratch->list, guesses);
+    const float reach = kernels->reach(scan->errors, job->groups.radii + first,
+                                       job->groups.stretches + first, count);
+    const float limit = reach * reach * (1 + (float)(scan->dim + 8) * 0x1p-21F) + 1e-34F;
+    if (!(limit < INFINITY))
+        return finder->tree.size;
+    return kernels->select(scratch->from_anchor, bwe_finder_blocks(finder), limit, scratch->list);
+}
+
+static void assign_plainly(const bwe_assigner *job, bwe_assigner_scratch *scratch, size_t first,
+                           size_t count)
+{
+    const bwe_vectors some = bwe_vectors_slice(&job->groups.vectors, first, count);
+    bwe_finder_run(job->finder, &scratch->finder, &some, job->hinted, job->cells + first,
+                   job->errors + first);
+}
+
+static void assign_in_group(const bwe_assigner *job, bwe_assigner_scratch *scratch, size_t group,
+                            size_t first, size_t end)
+{
+    const bwe_finder *finder = job->finder;
+    const size_t dim = finder->tree.dim, size = finder->tree.size;
+    bwe_nearest()->measure(job->groups.anchors + group * dim,
+                           job->groups.vectors.weights ? job->groups.metrics + group * dim : NULL,
+                           dim, finder->blocks, dim * BWE_FAN, bwe_finder_blocks(finder),
+                           scratch->from_anchor);
+    for (; first < end; first += BWE_SCAN) {
+        const bwe_vectors some =
+            bwe_vectors_slice(&job->groups.vectors, first, bwe_min(BWE_SCAN, end - first));
+        bwe_finder_load(&scratch->finder, &some, dim);
+        const size_t candidates = list_candidates(job, scratch, first, some.count);
+        /* The vectors that follow lie farther out, and would fare no better. */
+        if (candidates == 0 || candidates > size - size / 8 ||
+            bwe_finder_would_walk(&scratch->finder, some.count, candidates)) {
+            assign_plainly(job, scratch, first, end - first);
+            return;
+        }
+        bwe_finder_scan(finder, &scratch->finder, scratch->list, candidates, some.count,
+                        job->cells + first, job->errors + first);
+    }
+}
+
+static size_t group_of(const bwe_groups *groups, size_t vector)
+{
+    size_t low = 0;
+    for (size_t high = groups->count; high - low > 1;) {
+        const size_t middle = (low + high) / 2;
+        *(groups->starts[middle] <= vector ? &low : &high) = middle;
+    }
+    return low;
+}
+
+void bwe_assign(void *assigner, size_t first, size_t count, int worker)
+{
+    const bwe_assigner *job = assigner;
+    const bwe_groups *groups = &job->groups;
+    bwe_assigner_scratch *scratch = &job->scratch[worker];
+    const size_t size = job->finder->tree.size, end = first + count;
+    if (groups->count == 0 || size <= TOO_FEW_FOR_GROUPS || size > MOST_FOR_GROUPS) {
+        assign_plainly(job, scratch, first, count);
+        return;
+    }
+    for (size_t group = group_of(groups, first); first < end; first = groups->starts[++group])
+        assign_in_group(job, scratch, group, first, bwe_min(groups->starts[group + 1], end));
+}

@@ -1,0 +1,70 @@
+#include "vq/finder.h"
+
+#include "kernels/dense.h"
+
+#include <string.h>
+
+enum {
+    LEAST_WALK_WORK = 160,
+    SCANS_PER_PROBE = 64, /* the data may have changed since the last walk was timed */
+};
+
+bwe_finder_scratch bwe_finder_scratch_reserve(bwe_arena *arena, size_t size, size_t dim)
+{
+    return (bwe_finder_scratch){.scan.values = BWE_NEW(arena, float, dim *BWE_SCAN),
+                                .weights = BWE_NEW(arena, float, dim *BWE_SCAN),
+                                .lists = BWE_NEW(arena, uint32_t, bwe_walk_room(size))};
+}
+
+void bwe_finder_load(bwe_finder_scratch *scratch, const bwe_vectors *vectors, size_t dim)
+{
+    const bwe_dense_kernels *dense = bwe_dense();
+    bwe_scan *scan = &scratch->scan;
+    scan->dim = dim;
+    scan->weights = vectors->weights ? scratch->weights : NULL;
+    dense->transpose(vectors->values, vectors->stride, vectors->count, dim, scan->values, BWE_SCAN);
+    if (vectors->weights)
+        dense->transpose(vectors->weights, vectors->weight_stride, vectors->count, dim,
+                         scan->weights, BWE_SCAN);
+}
+
+void bwe_finder_scan(const bwe_finder *finder, bwe_finder_scratch *scratch, const uint32_t *list,
+                     size_t count, size_t vectors, uint32_t *cells, float *errors)
+{
+    bwe_nearest()->scan(&scratch->scan, finder->tree.words, list, count);
+    memcpy(cells, scratch->scan.cells, vectors * sizeof *cells);
+    memcpy(errors, scratch->scan.errors, vectors * sizeof *errors);
+}
+
+bool bwe_finder_would_walk(const bwe_finder_scratch *scratch, size_t vectors, size_t words)
+{
+    return words * BWE_SCAN > bwe_max(scratch->walk_work, LEAST_WALK_WORK) * vectors;
+}
+
+static void walk(const bwe_finder *finder, bwe_finder_scratch *scratch, const bwe_vectors *vectors,
+                 bool hinted, uint32_t *cells, float *errors)
+{
+    const size_t work =
+        bwe_nearest()->walk(&finder->tree, vectors, hinted, scratch->lists, cells, errors) /
+        vectors->count;
+    scratch->walk_work = scratch->walk_work ? (3 * scratch->walk_work + work) / 4 : work;
+    scratch->scans_since_walk = 0;
+}
+
+void bwe_finder_run(const bwe_finder *finder, bwe_finder_scratch *scratch,
+                    const bwe_vectors *vectors, bool hinted, uint32_t *cells, float *errors)
+{
+    const size_t size = finder->tree.size;
+    for (size_t first = 0; first < vectors->count; first += BWE_SCAN) {
+        const bwe_vectors some = bwe_vectors_slice(vectors, first, BWE_SCAN);
+        if (bwe_finder_would_walk(scratch, some.count, size)) {
+            walk(finder, scratch, &some, hinted, cells + first, errors + first);
+            continue;
+        }
+        if (++scratch->scans_since_walk == SCANS_PER_PROBE)
+            scratch->walk_work = 0;
+        bwe_finder_load(scratch, &some, finder->tree.dim);
+        bwe_finder_scan(finder, scratch, finder->every, size, some.count, cells + first,
+                        errors + first);
+    }
+}

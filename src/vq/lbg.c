@@ -1,0 +1,95 @@
+#include "vq/lbg.h"
+
+#include "base/memory.h"
+#include "io/progress.h"
+#include "vq/lloyd.h"
+#include "vq/stages.h"
+
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+    const bwe_training *training;
+    const bwe_vectors *vectors;
+    const bwe_codebook *book;
+    float *words;
+    bool started, frugal;
+    uint64_t finished; /* parts */
+} design;
+
+static bwe_status train_part(const design *job, size_t number, bwe_error *err)
+{
+    BWE_SCRATCH(arena);
+    const bwe_codebook *book = job->book;
+    const bwe_part *part = &book->part[number];
+    bwe_training training = *job->training;
+    char name[64] = "the training data";
+    bwe_lloyd lloyd = {.vectors = bwe_vectors_columns(job->vectors, part->first),
+                       .dim = part->width,
+                       .size = part->size,
+                       .words = job->words + (part->words - job->words),
+                       .started = job->started,
+                       .frugal = job->frugal,
+                       .name = name};
+    if (book->structure == BWE_SPLIT)
+        snprintf(name, sizeof name, "columns %zu-%zu of the training data", part->first,
+                 part->first + part->width - 1);
+    if (book->structure == BWE_MULTISTAGE)
+        training.iterations = (int)bwe_min((size_t)training.iterations, KNOB("SI", 8));
+    if (book->structure == BWE_MULTISTAGE && number > 0) {
+        float *residuals = BWE_NEW(&arena, float, job->vectors->count * book->dim);
+        BWE_TRY(bwe_arena_check(&arena, err));
+        BWE_TRY(bwe_stages_subtract(training.team, job->vectors, book, number, residuals, err));
+        lloyd.vectors.values = residuals;
+        lloyd.vectors.stride = book->dim;
+        snprintf(name, sizeof name, "what stage %zu leaves of the training data", number);
+    }
+    return bwe_lloyd_train(&training, &lloyd, err);
+}
+
+static bwe_status train_parts(design *job, bwe_error *err)
+{
+    const bool staged = job->book->structure == BWE_MULTISTAGE;
+    for (; job->finished < job->book->parts && !(staged && job->started); job->finished++)
+        BWE_TRY(train_part(job, job->finished, err));
+    if (!staged)
+        return BWE_OK;
+    return bwe_stages_refine(job->training, job->vectors, job->book, job->words, job->started, err);
+}
+
+static bwe_status train(design *job, bwe_codebook *book, bwe_error *err)
+{
+    const char *flaw = bwe_codebook_flaw(book);
+    if (flaw)
+        return bwe_fail(err, BWE_EINVAL, "no such codebook: %s", flaw);
+    const size_t bytes = bwe_codebook_values(book) * sizeof(float);
+    job->book = book;
+    bwe_codebook_attach(book, job->words);
+    if (!job->started)
+        memset(job->words, 0, bytes);
+    bwe_status status = bwe_training_track(job->training, "words", job->words, bytes, err);
+    if (status != BWE_OK)
+        return status;
+    status = bwe_training_track(job->training, "finished_parts", &job->finished,
+                                sizeof job->finished, err);
+    if (status == BWE_OK)
+        status = train_parts(job, err);
+    bwe_training_untrack(job->training, 2);
+    return status;
+}
+
+bwe_status bwe_codebook_train(const bwe_training *training, const bwe_vectors *vectors,
+                              bwe_codebook *book, float *words, bool started, bwe_error *err)
+{
+    return train(&(design){training, vectors, .words = words, .started = started}, book, err);
+}
+
+bwe_status bwe_lbg_cluster(const bwe_training *training, const float *vectors, size_t stride,
+                           size_t count, size_t dim, size_t size, float *words, uint32_t *cells,
+                           bwe_error *err)
+{
+    const bwe_vectors plain = {.count = count, .values = vectors, .stride = stride};
+    bwe_codebook book = {BWE_FULL, dim, 1, 1, {{.size = size, .width = dim}}};
+    BWE_TRY(train(&(design){training, &plain, .words = words, .frugal = true}, &book, err));
+    return cells ? bwe_codebook_encode(training->team, &book, &plain, cells, err) : BWE_OK;
+}

@@ -1,0 +1,287 @@
+#include "vq/lloyd.h"
+
+#include "base/parallel.h"
+#include "base/random.h"
+#include "io/progress.h"
+#include "vq/assign.h"
+#include "vq/cells.h"
+
+#define GROWING_ITERATIONS KNOB("GI", 3)
+#define SAMPLE_PER_WORD KNOB("SPW", 64)
+enum {
+    SAMPLE_FACTOR = 4, /* from one sample to the next */
+    SMALLEST_SAMPLE = 4096,
+    MOST_STALLS = 32, /* tries to fill the cells, in a row, that fill no more of them */
+    REFITS_PER_BUILD = 8,
+    WORTH_GROUPING = 2000, /* words times passes */
+    FRUGAL_FLOATS = 1 << 24,
+    WEIGHT_SAMPLE = 1024,
+};
+
+/* A word's members spread over many neighbours, so its removal loses far less than merging does. */
+#define bold_caution KNOB("KAPPA", 0.5)
+#define growth KNOB("GROWTH", 1.5)
+
+/* All that the result depends on, besides the words. */
+typedef struct {
+    uint64_t size, step; /* words so far; one vector in `step` is in use */
+    uint64_t passes;
+    uint64_t stalls, most_filled;
+    double error;      /* of the last pass, if the next is comparable, or else infinite */
+    int32_t iteration; /* at this size and step */
+    bool closing, done;
+    bool unused[2];
+} lloyd_state;
+
+typedef struct {
+    const bwe_training *training;
+    const bwe_lloyd *part;
+    double vectors; /* over all ranks */
+    lloyd_state state;
+    bwe_cells cells;
+    bwe_finder finder;
+    int refits_left;
+    bwe_assigner assigner;
+    bwe_arena *sample_arena;
+    size_t sample_step;
+} trainer;
+
+static size_t step_for(const trainer *job, size_t size)
+{
+    const double least = fmax(SMALLEST_SAMPLE, (double)size * SAMPLE_PER_WORD);
+    size_t step = 1;
+    while (job->vectors / (double)(step * SAMPLE_FACTOR) >= least)
+        step *= SAMPLE_FACTOR;
+    return step;
+}
+
+/* The order of the vectors shapes the sums, so this may not depend on where a run resumed. */
+static bool worth_grouping(const trainer *job, size_t count, size_t step)
+{
+    const bwe_lloyd *part = job->part;
+    if (part->frugal && count * part->dim > FRUGAL_FLOATS)
+        return false;
+    const double passes = step == 1 ? job->training->iterations : 4 * GROWING_ITERATIONS;
+    const double words =
+        step == 1 ? (double)part->size : fmin((double)part->size, (double)count / SAMPLE_PER_WORD);
+    /* A given start is grouped even for one pass, so that time grows evenly with the passes. */
+    return part->started ? words > 64 : words > 32 && words * passes >= WORTH_GROUPING;
+}
+
+static bwe_status take_sample(trainer *job, bwe_error *err)
+{
+    const bwe_lloyd *part = job->part;
+    bwe_assigner *assigner = &job->assigner;
+    bwe_arena *arena = job->sample_arena;
+    bwe_team *team = job->training->team;
+    const size_t step = job->sample_step = job->state.step;
+    bwe_arena_release(arena);
+    const bwe_vectors sample = step == 1 ? part->vectors
+                                         : bwe_vectors_sample(arena, team, &part->vectors,
+                                                              part->dim, step, job->training->seed);
+    assigner->groups = (bwe_groups){sample};
+    assigner->cells = BWE_NEW(arena, uint32_t, sample.count);
+    assigner->errors = BWE_NEW(arena, float, sample.count);
+    assigner->hinted = false;
+    BWE_TRY(bwe_arena_check(arena, err));
+    if (!worth_grouping(job, sample.count, step))
+        return BWE_OK;
+    return bwe_groups_form(&assigner->groups, arena, team, &sample, part->dim, err);
+}
+
+static bwe_members members_of(trainer *job)
+{
+    bwe_assigner *assigner = &job->assigner;
+    return (bwe_members){assigner->groups.vectors, assigner->cells, assigner->errors, bwe_assign,
+                         assigner};
+}
+
+static bwe_status assign(trainer *job, bwe_error *err)
+{
+    if (job->sample_step != job->state.step)
+        BWE_TRY(take_sample(job, err));
+    job->cells.size = job->state.size;
+    if (job->refits_left-- > 0) {
+        bwe_finder_refit(&job->finder, job->training->team);
+    } else {
+        bwe_finder_build(&job->finder, job->training->team, job->cells.words, job->cells.size);
+        job->refits_left = REFITS_PER_BUILD;
+    }
+    const bwe_members members = members_of(job);
+    BWE_TRY(bwe_cells_gather(&job->cells, &members, err));
+    job->assigner.hinted = true;
+    job->state.passes++;
+    job->state.iteration++;
+    return BWE_OK;
+}
+
+/* Refills empty cells, grows to `size`, and moves words unless caution is 0. */
+static bwe_status reseed(trainer *job, size_t size, double caution, bwe_reseeding *plan,
+                         bwe_error *err)
+{
+    bwe_random random = bwe_random_start(job->training->seed, job->state.passes);
+    *plan =
+        (bwe_reseeding){size, caution > 0 ? &job->finder : NULL, caution, bwe_random_bits(&random)};
+    if (job->cells.empty == 0 && size == job->cells.size && caution == 0)
+        return BWE_OK;
+    const bwe_members members = members_of(job);
+    BWE_TRY(bwe_cells_reseed(&job->cells, &members, plan, err));
+    job->state.size = job->cells.size;
+    job->refits_left = 0;
+    return BWE_OK;
+}
+
+static bwe_status too_few(const bwe_lloyd *part, double count, const char *kind, bwe_error *err)
+{
+    return bwe_fail(err, BWE_EDATA,
+                    "%s: only %.0f %s for %zu code words; use more data or a smaller size",
+                    part->name, count, kind, part->size);
+}
+
+/* A cell with two distinct vectors is soon split. So when the count of filled cells stays the
+ * same, it is that of the distinct vectors. */
+static bwe_status check_stall(trainer *job, size_t filled, bwe_error *err)
+{
+    lloyd_state *state = &job->state;
+    state->stalls = filled > state->most_filled ? 0 : state->stalls + 1;
+    state->most_filled = bwe_max(state->most_filled, filled);
+    if (state->stalls < MOST_STALLS)
+        return BWE_OK;
+    return too_few(job->part, (double)state->most_filled,
+                   state->most_filled == 1 ? "distinct vector" : "distinct vectors", err);
+}
+
+static bwe_status grow(trainer *job, bwe_error *err)
+{
+    lloyd_state *state = &job->state;
+    const size_t size = state->size, filled = size - job->cells.empty, full = job->part->size;
+    const int iterations = size == 1 || job->cells.error == 0 ? 1 : GROWING_ITERATIONS;
+    const bool ripe = state->iteration >= iterations;
+    bwe_cells_estimate(&job->cells, ripe || size == 1 ? 1 : BWE_OVERRELAXATION);
+    if (!ripe)
+        return BWE_OK;
+    /* The steps are counted back from the full size, so that the last is not a small one. */
+    size_t next = full;
+    while (next > size + 1 && ceil((double)next / growth) > (double)size)
+        next = bwe_min(next - 1, (size_t)ceil((double)next / growth));
+    bwe_reseeding plan;
+    BWE_TRY(reseed(job, next, bold_caution, &plan, err));
+    state->iteration = 0;
+    if (state->step == 1)
+        return check_stall(job, filled, err);
+    if (size == full)
+        state->step = 1;
+    else if (state->size < next || plan.unfilled)
+        state->step /= SAMPLE_FACTOR;
+    else
+        state->step = bwe_min(state->step, step_for(job, next));
+    return BWE_OK;
+}
+
+/* Bold moves need iterations to pay off. Once converged, only those that surely gain are made. */
+static double caution_now(const trainer *job, bool converged)
+{
+    const int iteration = job->state.iteration;
+    if (converged)
+        return 1;
+    const bool due = iteration > 1 && (iteration & (iteration - 1)) == 0;
+    return due && iteration <= job->training->iterations / 2 ? bold_caution : 0;
+}
+
+static bwe_status refine(trainer *job, bwe_error *err)
+{
+    const bwe_training *training = job->training;
+    lloyd_state *state = &job->state;
+    const double error = job->cells.error, gain = state->error - error;
+    const bool plain = bwe_lloyd_is_plain(training, job->part->started);
+    const bool converged = bwe_training_converged(training, gain, error);
+    state->closing |= state->iteration >= training->iterations;
+    const bool exact = plain || state->closing || converged || state->passes == 1;
+    bwe_cells_estimate(&job->cells, exact ? 1 : BWE_OVERRELAXATION);
+    bwe_reseeding plan;
+    BWE_TRY(reseed(job, state->size, plain || state->closing ? 0 : caution_now(job, converged),
+                   &plan, err));
+    state->closing |= converged && plan.moved <= state->size / 256;
+    state->error = plan.moved ? INFINITY : error;
+    state->done = state->closing && (plain ? plan.unfilled : job->cells.empty + plan.moved) == 0;
+    if (!state->closing || state->done)
+        return BWE_OK;
+    return check_stall(job, state->size - job->cells.empty, err);
+}
+
+static bwe_status iterate(trainer *job, bwe_error *err)
+{
+    const lloyd_state *state = &job->state;
+    while (!state->done) {
+        const bool growing = state->size < job->part->size || state->step > 1;
+        BWE_TRY(assign(job, err));
+        const bwe_progress progress = {
+            .stage = growing ? "lbg" : "lloyd",
+            .size = state->size,
+            .iteration = state->iteration,
+            .measure = "error",
+            .score = job->cells.error / job->cells.vectors,
+            .done = growing ? (double)state->size / (double)job->part->size
+                            : state->iteration / fmax(1, job->training->iterations)};
+        BWE_TRY(growing ? grow(job, err) : refine(job, err));
+        BWE_TRY(bwe_training_step(job->training, &progress, err));
+    }
+    return BWE_OK;
+}
+
+/* Finds what the ranks must agree on: the count of vectors, whether they have weights, and the
+ * typical weights. totals has room for dim + 2. */
+static void survey(trainer *job, double *totals, float *typical)
+{
+    const bwe_vectors *vectors = &job->part->vectors;
+    const size_t dim = job->part->dim;
+    for (size_t i = 0; vectors->weights && i < vectors->count;
+         i += vectors->count / WEIGHT_SAMPLE + 1) {
+        for (size_t j = 0; j < dim; j++)
+            totals[j] += bwe_weights_at(vectors, i)[j];
+        totals[dim]++;
+    }
+    totals[dim + 1] = (double)vectors->count;
+    bwe_sum_ranks(job->training->team, totals, dim + 2);
+    job->vectors = totals[dim + 1];
+    job->cells.weighted = totals[dim] > 0;
+    for (size_t j = 0; job->cells.weighted && j < dim; j++)
+        typical[j] = (float)(totals[j] / totals[dim]);
+}
+
+bwe_status bwe_lloyd_train(const bwe_training *training, const bwe_lloyd *part, bwe_error *err)
+{
+    if (part->started && training->iterations == 0)
+        return BWE_OK;
+    BWE_SCRATCH(arena);
+    BWE_SCRATCH(sample_arena);
+    const size_t dim = part->dim, size = part->size;
+    trainer job = {.training = training,
+                   .part = part,
+                   .cells = {.team = training->team, .dim = dim, .words = part->words},
+                   .sample_arena = &sample_arena};
+    double *totals = BWE_NEW(&arena, double, dim + 2);
+    float *typical = BWE_NEW(&arena, float, dim);
+    BWE_TRY(bwe_arena_check(&arena, err));
+    survey(&job, totals, typical);
+    if (job.vectors < (double)size)
+        return too_few(part, job.vectors, job.vectors == 1 ? "vector" : "vectors", err);
+
+    job.finder = bwe_finder_reserve(&arena, size, dim);
+    job.finder.typical = job.cells.weighted ? typical : NULL;
+    job.assigner.finder = &job.finder;
+    job.assigner.scratch =
+        bwe_assigner_reserve(&arena, bwe_team_threads(training->team), size, dim);
+    job.cells.sums = BWE_NEW(&arena, double, size *bwe_cells_width(&job.cells));
+    BWE_TRY(bwe_arena_check(&arena, err));
+    job.state = (lloyd_state){.size = part->started ? size : 1,
+                              .step = part->started ? 1 : step_for(&job, 1),
+                              .error = INFINITY};
+    bwe_status status = bwe_training_track(training, "lloyd", &job.state, sizeof job.state, err);
+    if (status == BWE_OK && (job.state.size - 1 >= size || job.state.step - 1 > step_for(&job, 1)))
+        status = bwe_fail(err, BWE_EDATA, "the checkpoint is damaged; remove it to start again");
+    if (status == BWE_OK)
+        status = iterate(&job, err);
+    bwe_training_untrack(training, 1);
+    return status;
+}

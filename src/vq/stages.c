@@ -1,0 +1,215 @@
+/* Joint refinement alternates two steps. The search chooses every vector's path; then each stage
+ * in turn moves to the centroids of what the other stages leave, which is Gauss-Seidel on the
+ * least-squares problem of all the words. */
+#include "vq/stages.h"
+
+#include "base/parallel.h"
+#include "base/random.h"
+#include "io/progress.h"
+#include "vq/cells.h"
+#include "vq/lloyd.h"
+
+enum { ENCODE_BLOCK = 1024 };
+
+typedef struct {
+    const bwe_codebook *book;
+    const bwe_vectors *vectors;
+    uint32_t *indices;
+    bwe_search *search;
+    bwe_search_scratch *scratch[BWE_MAX_THREADS];
+} encoding;
+
+static void encode_block(void *context, size_t block, int worker)
+{
+    const encoding *job = context;
+    const bwe_vectors some = bwe_vectors_slice(job->vectors, block * ENCODE_BLOCK, ENCODE_BLOCK);
+    bwe_search_run(job->search, job->scratch[worker], &some,
+                   job->indices + block * ENCODE_BLOCK * job->book->parts);
+}
+
+bwe_status bwe_codebook_encode(bwe_team *team, const bwe_codebook *book, const bwe_vectors *vectors,
+                               uint32_t *indices, bwe_error *err)
+{
+    encoding job = {book, vectors, indices};
+    const size_t blocks = bwe_divide_up(vectors->count, ENCODE_BLOCK);
+    const size_t workers = bwe_min(blocks, (size_t)bwe_team_threads(team));
+    bwe_status status = bwe_search_create(&job.search, book, err);
+    for (size_t worker = 0; status == BWE_OK && worker < workers; worker++)
+        status = bwe_search_scratch_create(&job.scratch[worker], book, err);
+    if (status == BWE_OK)
+        bwe_parallel_for(team, blocks, encode_block, &job);
+    for (size_t worker = 0; worker < workers; worker++)
+        bwe_search_scratch_destroy(job.scratch[worker]);
+    bwe_search_destroy(job.search);
+    return status;
+}
+
+/* One stage's view of the paths. */
+typedef struct {
+    const bwe_codebook *book;
+    const bwe_vectors *vectors;
+    uint32_t *indices; /* [vector][parts] */
+    size_t stage;      /* may be `parts`, which leaves no stage out */
+    float *targets;    /* [vector][dim]: the vector, less the words of the other stages */
+    uint32_t *cells;
+    float *errors;
+} stage_view;
+
+static void subtract_others(const stage_view *view, size_t vector)
+{
+    const bwe_codebook *book = view->book;
+    const size_t dim = book->dim;
+    float *restrict target = view->targets + vector * dim;
+    const float *from = bwe_values_at(view->vectors, vector);
+    for (size_t p = 0; p < book->parts; p++) {
+        if (p == view->stage)
+            continue;
+        const float *word = book->part[p].words + view->indices[vector * book->parts + p] * dim;
+        for (size_t j = 0; j < dim; j++)
+            target[j] = from[j] - word[j];
+        from = target;
+    }
+}
+
+static void subtract_block(void *context, size_t block, int worker)
+{
+    (void)worker;
+    const stage_view *view = context;
+    const size_t end = bwe_min((block + 1) * ENCODE_BLOCK, view->vectors->count);
+    for (size_t vector = block * ENCODE_BLOCK; vector < end; vector++)
+        subtract_others(view, vector);
+}
+
+bwe_status bwe_stages_subtract(bwe_team *team, const bwe_vectors *vectors, const bwe_codebook *book,
+                               size_t stages, float *residuals, bwe_error *err)
+{
+    BWE_SCRATCH(arena);
+    bwe_codebook front = *book;
+    front.structure = stages == 1 ? BWE_FULL : BWE_MULTISTAGE;
+    front.parts = stages;
+    front.survivors = 1;
+    stage_view view = {&front, vectors, BWE_NEW(&arena, uint32_t, vectors->count * stages), stages,
+                       residuals};
+    BWE_TRY(bwe_arena_check(&arena, err));
+    BWE_TRY(bwe_codebook_encode(team, &front, vectors, view.indices, err));
+    bwe_parallel_for(team, bwe_divide_up(vectors->count, ENCODE_BLOCK), subtract_block, &view);
+    return BWE_OK;
+}
+
+static void label_stage(void *context, size_t first, size_t count, int worker)
+{
+    (void)worker;
+    const stage_view *view = context;
+    const size_t dim = view->book->dim;
+    for (size_t vector = first; vector < first + count; vector++) {
+        subtract_others(view, vector);
+        view->cells[vector] = view->indices[vector * view->book->parts + view->stage];
+        if (view->stage > 0) /* only the first stage's errors are those of the search */
+            continue;
+        const float *word = view->book->part[0].words + view->cells[vector] * dim;
+        const float *weights = bwe_weights_at(view->vectors, vector);
+        float error = 0;
+        for (size_t j = 0; j < dim; j++) {
+            const float difference = view->targets[vector * dim + j] - word[j];
+            error += (weights ? weights[j] : 1) * difference * difference;
+        }
+        view->errors[vector] = error;
+    }
+}
+
+typedef struct {
+    const bwe_training *training;
+    bool plain;
+    float *words;
+    stage_view view;
+    bwe_cells cells;
+    struct {
+        double error;
+        int32_t iteration, done;
+    } state;
+} refinement;
+
+/* Makes the cells those of one stage. */
+static bwe_status gather_stage(refinement *job, size_t stage, bwe_members *members, bwe_error *err)
+{
+    stage_view *view = &job->view;
+    const bwe_part *part = &view->book->part[stage];
+    view->stage = stage;
+    job->cells.size = part->size;
+    job->cells.words = job->words + (part->words - job->words);
+    *members = (bwe_members){*view->vectors, view->cells, view->errors, label_stage, view};
+    members->vectors.values = view->targets;
+    members->vectors.stride = part->width;
+    return bwe_cells_gather(&job->cells, members, err);
+}
+
+/* Splitting a cell takes members from its word, which the later stages would not know of. So only
+ * one stage, in turn, refills its empty cells, after all have moved. */
+static bwe_status refill(refinement *job, size_t stage, bwe_error *err)
+{
+    bwe_members members;
+    BWE_TRY(gather_stage(job, stage, &members, err));
+    bwe_random random = bwe_random_start(job->training->seed, (uint64_t)job->state.iteration);
+    bwe_reseeding plan = {.size = job->cells.size, .seed = bwe_random_bits(&random)};
+    return bwe_cells_reseed(&job->cells, &members, &plan, err);
+}
+
+static bwe_status refine_once(refinement *job, bwe_error *err)
+{
+    const bwe_training *training = job->training;
+    const bwe_codebook *book = job->view.book;
+    BWE_TRY(bwe_codebook_encode(training->team, book, job->view.vectors, job->view.indices, err));
+    size_t emptiest = 0, most_empty = 0;
+    for (size_t stage = 0; stage < book->parts; stage++) {
+        bwe_members members;
+        BWE_TRY(gather_stage(job, stage, &members, err));
+        if (stage == 0) {
+            const double error = job->cells.error / job->cells.vectors;
+            job->state.done = ++job->state.iteration >= training->iterations ||
+                              bwe_training_converged(training, job->state.error - error, error);
+            job->state.error = error;
+        }
+        bwe_cells_estimate(&job->cells, job->plain || job->state.done ? 1 : KNOB("JOMEGA", 1.8));
+        if (job->cells.empty > most_empty) {
+            most_empty = job->cells.empty;
+            emptiest = stage;
+        }
+    }
+    if (most_empty && !job->state.done)
+        BWE_TRY(refill(job, emptiest, err));
+    return bwe_training_step(training,
+                             &(bwe_progress){"joint", book->parts, job->state.iteration, "error",
+                                             job->state.error,
+                                             (double)job->state.iteration / training->iterations},
+                             err);
+}
+
+bwe_status bwe_stages_refine(const bwe_training *training, const bwe_vectors *vectors,
+                             const bwe_codebook *book, float *words, bool started, bwe_error *err)
+{
+    BWE_SCRATCH(arena);
+    const size_t count = vectors->count;
+    double weighted = count && vectors->weights;
+    bwe_sum_ranks(training->team, &weighted, 1);
+    refinement job = {.training = training,
+                      .plain = bwe_lloyd_is_plain(training, started),
+                      .words = words,
+                      .view = {.book = book,
+                               .vectors = vectors,
+                               .indices = BWE_NEW(&arena, uint32_t, count * book->parts),
+                               .targets = BWE_NEW(&arena, float, count * book->dim),
+                               .cells = BWE_NEW(&arena, uint32_t, count),
+                               .errors = BWE_NEW(&arena, float, count)},
+                      .cells = {.team = training->team, .dim = book->dim, .weighted = weighted > 0},
+                      .state = {.error = INFINITY, .done = training->iterations == 0}};
+    size_t largest = 0;
+    for (size_t stage = 0; stage < book->parts; stage++)
+        largest = bwe_max(largest, book->part[stage].size);
+    job.cells.sums = BWE_NEW(&arena, double, largest *bwe_cells_width(&job.cells));
+    BWE_TRY(bwe_arena_check(&arena, err));
+    bwe_status status = bwe_training_track(training, "joint", &job.state, sizeof job.state, err);
+    while (status == BWE_OK && !job.state.done)
+        status = refine_once(&job, err);
+    bwe_training_untrack(training, 1);
+    return status;
+}

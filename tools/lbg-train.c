@@ -1,0 +1,224 @@
+#include "base/checksum.h"
+#include "base/memory.h"
+#include "bwekit/identify.h"
+#include "bwekit/lbg.h"
+#include "cli/train.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { DEFAULT_BITS = 8, DEFAULT_SURVIVORS = 32 };
+
+static const char *bits, *sizes, *widths, *start_path;
+static int weights = -1, survivors;
+
+static const cli_option options[] = {
+    {'b', "BITS", "12 is one full codebook, 12,12 a split one and 8+8+8 a multistage one [8]",
+     .text = &bits},
+    {'n', "SIZE", "the same in code words, which need not be a power of two", .text = &sizes},
+    {'d', "WIDTHS", "columns of each split [4,6 or 3,3,4 of ten, and otherwise even shares]",
+     .text = &widths},
+    {'W', "KIND", "weights in training and search [sd for LSFs, and otherwise none]",
+     .choice = &weights, .choices = bwe_weighting_names},
+    {'M', "N", "paths that a multistage search keeps [32]", .integer = &survivors, .min = 1,
+     .max = BWE_MAX_SURVIVORS},
+    {'I', "FILE", "start from this codebook, or take these vectors as the code words",
+     .path = &start_path},
+    CLI_HELD_OUT_OPTION,
+    {0},
+};
+
+static const cli_tool tool = {
+    .name = "lbg-train",
+    .summary = "train a codebook for y",
+    .operands = "[FEATURES...] > CODEBOOK",
+    .description =
+        "Grows a codebook by splitting cells, at first on a sample, and then iterates over all the "
+        "vectors, moving code words that are little missed to where they gain most. The stages of "
+        "a multistage codebook are then refined together. With -I, -e 0 runs plain Lloyd "
+        "iterations, and -i 0 keeps the start.\n"
+        "The summary gives beta, the training vectors per code word of the largest part, and the "
+        "distortion of the saved codebook: sd_db for LSFs, and otherwise dcep_db.",
+    .example = "lbg-train -b 8+8+8 -t test.lsf train.lsf > lsf24.cb",
+    .options = {options, cli_training_options, cli_feature_options},
+};
+
+/* The structure and the sizes that -b or -n ask for. */
+static bwe_codebook parse_sizes(void)
+{
+    if (bits && sizes)
+        cli_usage_error("-b and -n both give the size; use one");
+    const char *text = bits ? bits : sizes;
+    const bool staged = text && strchr(text, '+');
+    size_t numbers[BWE_MAX_PARTS] = {DEFAULT_BITS};
+    bwe_codebook book = {.parts = 1, .survivors = 1};
+    if (text)
+        book.parts =
+            cli_parse_numbers(bits ? 'b' : 'n', text, staged ? '+' : ',', bits ? 0 : 1,
+                              bits ? BWE_MAX_BITS : 1 << BWE_MAX_BITS, numbers, BWE_MAX_PARTS);
+    book.structure = staged ? BWE_MULTISTAGE : book.parts > 1 ? BWE_SPLIT : BWE_FULL;
+    for (size_t p = 0; p < book.parts; p++)
+        book.part[p].size = sizes ? numbers[p] : (size_t)1 << numbers[p];
+    if (staged)
+        book.survivors =
+            bwe_min(DEFAULT_SURVIVORS, (size_t)bwe_codebook_beta(&book, BWE_MAX_PATHS));
+    if (widths) {
+        if (book.structure != BWE_SPLIT || cli_parse_numbers('d', widths, ',', 1, BWE_MAX_DIM,
+                                                             numbers, BWE_MAX_PARTS) != book.parts)
+            cli_usage_error("-d %s: takes one width for each part of a split such as -b 12,12",
+                            widths);
+        for (size_t p = 0; p < book.parts; p++)
+            book.part[p].width = numbers[p];
+    }
+    return book;
+}
+
+static void share_columns(bwe_codebook *book, size_t dim)
+{
+    size_t covered = 0;
+    for (size_t p = 0; p < book->parts; p++) {
+        bwe_part *part = &book->part[p];
+        if (book->structure != BWE_SPLIT)
+            part->width = dim;
+        else if (!widths && dim == 10 && book->parts == 2)
+            part->width = p ? 6 : 4;
+        else if (!widths)
+            part->width = (dim + p) / book->parts;
+        part->first = book->structure == BWE_SPLIT ? covered : 0;
+        covered = part->first + part->width;
+    }
+    book->dim = dim;
+    if (covered != dim || book->part[0].width == 0)
+        cli_usage_error("the %zu parts%s%s do not fit the %zu columns of y", book->parts,
+                        widths ? " of -d " : "", widths ? widths : "", dim);
+}
+
+static bool holds_container(const char *path)
+{
+    unsigned char bytes[BWE_IDENTIFY_BYTES];
+    FILE *file = fopen(path, "rb");
+    const size_t size = file ? fread(bytes, 1, sizeof bytes, file) : 0;
+    if (file)
+        fclose(file);
+    return bwe_identify(bytes, size) == BWE_CONTENT_CONTAINER;
+}
+
+/* The codebook that -I gives, which brings its own weights unless -W is given. */
+static bwe_codebook load_start(const bwe_layout *wanted)
+{
+    bwe_codebook book;
+    const bwe_layout *layout;
+    if (holds_container(start_path)) {
+        bwe_quantizer *quantizer;
+        cli_check(bwe_quantizer_open(&quantizer, cli_load(start_path), &cli_error));
+        book = *bwe_quantizer_codebook(quantizer);
+        layout = bwe_quantizer_layout(quantizer);
+        for (int kind = 0; weights < 0; kind++)
+            if (strcmp(bwe_weighting_names[kind], bwe_quantizer_weights(quantizer)) == 0)
+                weights = kind;
+    } else {
+        bwe_dataset *words;
+        cli_check(bwe_dataset_load(&words, cli_read_file(&start_path), false, &cli_error));
+        if (words->frames > 1 << BWE_MAX_BITS)
+            cli_fail("%s: holds %zu vectors, and a codebook at most %d", start_path, words->frames,
+                     1 << BWE_MAX_BITS);
+        layout = &words->layout;
+        book = (bwe_codebook){
+            BWE_FULL, layout->y.dim, 1, 1, {{words->frames, 0, layout->y.dim, words->values}}};
+    }
+    cli_check(
+        bwe_layout_match(layout, start_path, wanted, "the training data", BWE_USES_Y, &cli_error));
+    return book;
+}
+
+static void check_start(const bwe_codebook *start, const bwe_codebook *asked)
+{
+    bool same = start->structure == asked->structure && start->parts == asked->parts;
+    for (size_t p = 0; same && p < start->parts; p++)
+        same = start->part[p].size == asked->part[p].size &&
+               (!widths || start->part[p].width == asked->part[p].width);
+    if (!same)
+        cli_usage_error("-I %s has another shape than -%c asks for; leave that out", start_path,
+                        bits ? 'b' : 'n');
+}
+
+static const bwe_training *start_training(const cli_corpus *corpus, const bwe_codebook *book)
+{
+    uint32_t crc = 0;
+    for (const bwe_part *part = book->part; start_path && part < book->part + book->parts; part++)
+        crc = bwe_crc32(crc, part->words, part->size * part->width * sizeof(float));
+    const size_t start[] = {crc, book->structure, book->survivors, (size_t)weights};
+    return cli_start_training(corpus, start, sizeof start);
+}
+
+static void warn_of_beta(const bwe_codebook *book, const cli_corpus *corpus)
+{
+    const double frames = (double)corpus->frames, beta = bwe_codebook_beta(book, frames);
+    const double advised = bwe_advised_beta(book->structure), hop_ms = corpus->data->layout.hop_ms;
+    if (beta >= advised)
+        return;
+    const double lacking = frames / beta * advised - frames;
+    const int fitting = (int)floor(log2(frames / advised));
+    char speech[64] = "", smaller[96] = "";
+    if (hop_ms > 0)
+        snprintf(speech, sizeof speech, " (%.1f minutes of speech)", lacking * hop_ms / 60000);
+    if (fitting > 0)
+        snprintf(smaller, sizeof smaller, ", or use %s of at most %d bits",
+                 book->structure == BWE_SPLIT ? "splits" : "stages", fitting);
+    cli_note("warning: under %.0f vectors per code word, other speech will be coded worse than the "
+             "training data; add %.0f vectors%s%s",
+             advised, lacking, speech, smaller);
+}
+
+static void summarize(const bwe_container *result, const cli_corpus *corpus)
+{
+    bwe_quantizer *quantizer;
+    cli_check(bwe_quantizer_open(&quantizer, result, &cli_error));
+    const bwe_codebook *book = bwe_quantizer_codebook(quantizer);
+    const char *measure = bwe_layout_is_lsf(&corpus->data->layout) ? "sd_db" : "dcep_db";
+    double within, disjoint;
+    char held_out[64] = "";
+    cli_check(bwe_quantizer_score(quantizer, cli_team(), corpus->data, &within, &cli_error));
+    if (corpus->held_out) {
+        cli_check(
+            bwe_quantizer_score(quantizer, cli_team(), corpus->held_out, &disjoint, &cli_error));
+        snprintf(held_out, sizeof held_out, " held_out_%s %.6g", measure, disjoint);
+    }
+    if (bwe_team_rank(cli_team()) > 0)
+        return;
+    if (!start_path || cli_training.iterations > 0)
+        warn_of_beta(book, corpus);
+    cli_note("frames %.0f beta %.6g %s %.6g%s", (double)corpus->frames,
+             bwe_codebook_beta(book, (double)corpus->frames), measure, within, held_out);
+}
+
+int main(int argc, char **argv)
+{
+    cli_training.iterations = 40;
+    cli_training.tolerance = 1e-4;
+    cli_parse(&tool, argc, argv);
+    const bwe_codebook asked = parse_sizes();
+    const cli_corpus corpus = cli_load_corpus(CLI_ONLY_Y | CLI_OVER_RANKS);
+    const bwe_layout *layout = &corpus.data->layout;
+
+    bwe_codebook book = start_path ? load_start(layout) : asked;
+    if (!start_path)
+        share_columns(&book, layout->y.dim);
+    else if (bits || sizes)
+        check_start(&book, &asked);
+    if (survivors && book.structure != BWE_MULTISTAGE)
+        cli_usage_error("-M is for a multistage codebook, such as -b 8+8+8");
+    if (survivors)
+        book.survivors = (size_t)survivors;
+    if (weights < 0)
+        weights = bwe_layout_is_lsf(layout) ? BWE_WEIGHTS_SD : BWE_WEIGHTS_NONE;
+
+    bwe_container *result;
+    cli_check(bwe_lbg_train(&result, start_training(&corpus, &book), corpus.data, &book, weights,
+                            &cli_error));
+    if (!cli.quiet)
+        summarize(result, &corpus);
+    cli_save(result);
+    return 0;
+}
