@@ -32,6 +32,7 @@ struct bwe_predictor {
     const bwe_model *model;
 };
 
-extern const bwe_model_kind bwe_linear_kind, bwe_mlp_kind;
+extern const bwe_model_kind bwe_linear_kind, bwe_gmm_kind, bwe_full_gmm_kind, bwe_hmm_kind,
+    bwe_mlp_kind;
 
 #endif

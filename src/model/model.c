@@ -5,6 +5,9 @@
 static const bwe_model_kind *const kinds[] = {
     &bwe_linear_kind,
     &bwe_mlp_kind,
+    &bwe_gmm_kind,
+    &bwe_full_gmm_kind,
+    &bwe_hmm_kind,
 };
 
 static const bwe_model_kind *kind_of(const bwe_container *container)
@@ -25,7 +28,7 @@ bwe_status bwe_model_open(bwe_model **out, const bwe_container *container, bwe_e
     *out = NULL;
     const bwe_model_kind *kind = kind_of(container);
     if (!kind)
-        return bwe_fail(err, BWE_EMISMATCH, "%s: is a %s, where a model belongs",
+        return bwe_fail(err, BWE_EMISMATCH, "%s: is of type %s, where a model belongs",
                         bwe_container_name(container), bwe_container_type(container));
     bwe_arena arena = {0};
     bwe_model *model = bwe_arena_take(&arena, 1, kind->model_bytes);

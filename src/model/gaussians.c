@@ -1,0 +1,246 @@
+#include "model/gaussians.h"
+
+#include "base/algebra.h"
+#include "base/parallel.h"
+#include "bwekit/limits.h"
+#include "kernels/dense.h"
+#include "kernels/gaussian.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+static const double tolerated_bits = 0.01 * M_LOG2E;
+
+/* The terms of a score sum in magnitude to at most 4 times the quadratic form of the mean's
+ * magnitudes, and each is rounded a few times. */
+static const double rounding_per_magnitude = 4 * FLT_EPSILON;
+
+/* A frame that scores this far under every Gaussian's height has large terms of its own. */
+static const double far_bits = 3000;
+
+static size_t whitener_size(const bwe_gaussians *g)
+{
+    return g->mixture->full ? g->dim * g->dim : g->dim;
+}
+
+void bwe_gaussians_init(bwe_gaussians *g, const bwe_mixture *mixture, size_t first, size_t dim,
+                        bwe_arena *arena)
+{
+    const size_t count = mixture->count;
+    *g = (bwe_gaussians){mixture, first, dim, 1 + dim + (mixture->full ? dim * (dim + 1) / 2 : dim)};
+    g->gain = BWE_NEW(arena, float, dim);
+    g->constants = BWE_NEW(arena, float, count);
+    g->coefficients = BWE_NEW(arena, float, (g->terms - 1) * count);
+    g->whiteners = BWE_NEW(arena, double, whitener_size(g) * count);
+    g->heights = BWE_NEW(arena, double, count);
+    g->rounding = BWE_NEW(arena, double, count);
+    g->delicate = BWE_NEW(arena, size_t, count);
+}
+
+void bwe_tile_init(bwe_tile *tile, const bwe_gaussians *g, bwe_arena *arena)
+{
+    *tile = (bwe_tile){.terms = BWE_NEW(arena, float, g->terms *BWE_TILE),
+                       .shares = BWE_NEW(arena, float, g->mixture->count *BWE_TILE),
+                       .emissions = BWE_NEW(arena, float, g->mixture->states *BWE_TILE),
+                       .level = BWE_NEW(arena, double, BWE_TILE),
+                       .exact = BWE_NEW(arena, double, g->dim + g->mixture->count)};
+}
+
+static double covariance_of_z(const bwe_gaussians *g, size_t k, size_t i, size_t j)
+{
+    return bwe_mixture_covariance(g->mixture, k, g->first + i, g->first + j) * g->gain[i] *
+           g->gain[j];
+}
+
+static double mean_of_z(const bwe_gaussians *g, size_t k, size_t i)
+{
+    const bwe_mixture *m = g->mixture;
+    return (m->means[k * m->dim + g->first + i] - m->centre[g->first + i]) * g->gain[i];
+}
+
+/* Returns log2 of the whitener's determinant, or NaN if there is no whitener. */
+static double whiten(const bwe_gaussians *g, size_t k, double *whitener)
+{
+    const size_t dim = g->dim;
+    const bool full = g->mixture->full;
+    for (size_t i = 0; i < dim; i++)
+        for (size_t j = 0; full && j < dim; j++)
+            whitener[i * dim + j] = covariance_of_z(g, k, i, j);
+    if (full && !bwe_cholesky(whitener, dim))
+        return NAN;
+    if (full)
+        bwe_invert_lower(whitener, dim);
+    double log_determinant = 0;
+    for (size_t i = 0; i < dim; i++) {
+        if (!full)
+            whitener[i] = 1 / sqrt(covariance_of_z(g, k, i, i));
+        log_determinant += log2(whitener[full ? i * dim + i : i]);
+    }
+    return log_determinant;
+}
+
+/* Entry i <= j of the inverse covariance. */
+static double precision(const bwe_gaussians *g, const double *whitener, size_t i, size_t j)
+{
+    if (!g->mixture->full)
+        return whitener[i] * whitener[i];
+    double sum = 0;
+    for (size_t row = j; row < g->dim; row++)
+        sum += whitener[row * g->dim + i] * whitener[row * g->dim + j];
+    return sum;
+}
+
+static void prepare_one(void *context, size_t k, int worker)
+{
+    (void)worker;
+    const bwe_gaussians *g = context;
+    const size_t dim = g->dim;
+    double *whitener = g->whiteners + k * whitener_size(g);
+    g->heights[k] =
+        log2(g->mixture->weights[k]) + whiten(g, k, whitener) - 0.5 * (double)dim * log2(2 * M_PI);
+    double mean[BWE_MAX_DIM], reach[BWE_MAX_DIM], slope[BWE_MAX_DIM];
+    for (size_t i = 0; i < dim; i++) {
+        mean[i] = mean_of_z(g, k, i);
+        reach[i] = fabs(mean[i]) + sqrt(covariance_of_z(g, k, i, i));
+        slope[i] = 0;
+    }
+    float *linear = g->coefficients + k * (g->terms - 1), *quadratic = linear + dim;
+    double constant = g->heights[k], magnitude = 0;
+    for (size_t i = 0; i < dim; i++) {
+        for (size_t j = i; j < (g->mixture->full ? dim : i + 1); j++) {
+            const double factor = (i == j ? -0.5 : -1) * M_LOG2E * precision(g, whitener, i, j);
+            *quadratic++ = (float)factor;
+            slope[i] -= factor * mean[j];
+            slope[j] -= factor * mean[i];
+            constant += factor * mean[i] * mean[j];
+            magnitude += fabs(factor) * reach[i] * reach[j];
+        }
+        linear[i] = (float)slope[i];
+    }
+    g->constants[k] = (float)constant;
+    g->rounding[k] = rounding_per_magnitude * magnitude;
+}
+
+bwe_status bwe_gaussians_prepare(bwe_gaussians *g, bwe_team *team, const char *name, bwe_error *err)
+{
+    const bwe_mixture *m = g->mixture;
+    g->log_gain = 0;
+    for (size_t i = 0; i < g->dim; i++) {
+        g->gain[i] = 1 / m->scale[g->first + i];
+        g->log_gain += log2((double)g->gain[i]);
+    }
+    bwe_parallel_for(team, m->count, prepare_one, g);
+    g->delicates = 0;
+    g->lowest_safe_score = INFINITY;
+    for (size_t k = 0; k < m->count; k++) {
+        if (!isfinite(g->heights[k]) || !isfinite(g->constants[k]))
+            return bwe_fail(err, BWE_EDATA, "%s: Gaussian %zu has an impossible mean or covariance",
+                            name, k);
+        if (g->rounding[k] > tolerated_bits)
+            g->delicate[g->delicates++] = k;
+        g->lowest_safe_score = fmin(g->lowest_safe_score, g->heights[k] - far_bits);
+    }
+    return BWE_OK;
+}
+
+void bwe_tile_load(bwe_tile *tile, const bwe_gaussians *g, const float *values, size_t stride,
+                   size_t frames)
+{
+    tile->values = values;
+    tile->stride = stride;
+    tile->frames = frames;
+    bwe_dense()->transpose(values + g->first, stride, frames, g->dim, tile->terms + BWE_TILE,
+                           BWE_TILE);
+    bwe_gaussian()->expand(tile->terms, frames, g->dim, g->mixture->centre + g->first, g->gain,
+                           g->mixture->full);
+}
+
+void bwe_tile_standardize(const bwe_tile *tile, const bwe_gaussians *g, size_t frame, double *z)
+{
+    const float *values = tile->values + frame * tile->stride + g->first;
+    for (size_t i = 0; i < g->dim; i++)
+        z[i] = ((double)values[i] - g->mixture->centre[g->first + i]) * g->gain[i];
+}
+
+static double exact_score(const bwe_tile *tile, const bwe_gaussians *g, size_t k, size_t frame)
+{
+    const size_t dim = g->dim;
+    const double *whitener = g->whiteners + k * whitener_size(g);
+    const double *mean = g->mixture->means + k * g->mixture->dim + g->first;
+    const float *values = tile->values + frame * tile->stride + g->first;
+    double *difference = tile->exact, distance = 0;
+    for (size_t i = 0; i < dim; i++) {
+        difference[i] = (values[i] - mean[i]) * g->gain[i];
+        double white = g->mixture->full ? 0 : whitener[i] * difference[i];
+        for (size_t j = 0; g->mixture->full && j <= i; j++)
+            white += whitener[i * dim + j] * difference[j];
+        distance += white * white;
+    }
+    return g->heights[k] - 0.5 * M_LOG2E * distance;
+}
+
+/* Rescores the delicate Gaussians wherever they might matter. Returns whether any did. */
+static bool rescore_delicate(bwe_tile *tile, const bwe_gaussians *g, const float *peak)
+{
+    bool changed = false;
+    double worst = 0;
+    for (size_t i = 0; i < g->delicates; i++)
+        worst = fmax(worst, g->rounding[g->delicate[i]]);
+    const float margin = (float)(BWE_NEGLIGIBLE_BITS + 2 * worst);
+    for (size_t i = 0; i < g->delicates; i++) {
+        float *scores = tile->shares + g->delicate[i] * BWE_TILE;
+        for (size_t t = 0; t < tile->frames; t++)
+            if (scores[t] > peak[t] - margin) {
+                scores[t] = (float)exact_score(tile, g, g->delicate[i], t);
+                changed = true;
+            }
+    }
+    return changed;
+}
+
+/* Leaves scores relative to the best one, which it returns. */
+static double rescore_frame(bwe_tile *tile, const bwe_gaussians *g, size_t frame)
+{
+    double *scores = tile->exact + g->dim, best = -INFINITY;
+    for (size_t k = 0; k < g->mixture->count; k++) {
+        scores[k] = exact_score(tile, g, k, frame);
+        best = fmax(best, scores[k]);
+    }
+    for (size_t k = 0; k < g->mixture->count; k++)
+        tile->shares[k * BWE_TILE + frame] = (float)fmax(scores[k] - best, -far_bits);
+    return best;
+}
+
+void bwe_tile_score(bwe_tile *tile, const bwe_gaussians *g)
+{
+    const bwe_mixture *m = g->mixture;
+    const bwe_gaussian_kernels *kernels = bwe_gaussian();
+    const size_t frames = tile->frames;
+    bwe_dense()->multiply(&(bwe_product){m->count, bwe_round_up(frames, BWE_PAD), g->terms - 1,
+                                         g->coefficients, g->terms - 1, 1, tile->terms + BWE_TILE,
+                                         BWE_TILE, g->constants},
+                          tile->shares, BWE_TILE);
+    float peak[BWE_TILE];
+    kernels->column_max(tile->shares, frames, m->count, peak);
+    if (g->delicates && rescore_delicate(tile, g, peak))
+        kernels->column_max(tile->shares, frames, m->count, peak);
+    const float lowest = (float)g->lowest_safe_score;
+    int all_near = 1;
+    for (size_t t = 0; t < frames; t++) {
+        tile->level[t] = peak[t];
+        all_near &= (peak[t] > lowest) & (peak[t] < FLT_MAX);
+    }
+    for (size_t t = 0; !all_near && t < frames; t++)
+        if (!(peak[t] > lowest && peak[t] < FLT_MAX)) {
+            tile->level[t] = rescore_frame(tile, g, t);
+            peak[t] = 0;
+        }
+    kernels->soften(tile->shares, frames, m->states, m->per_state, peak, tile->emissions);
+}
+
+void bwe_tile_score_density(bwe_tile *tile, const bwe_gaussians *g)
+{
+    bwe_tile_score(tile, g);
+    bwe_gaussian()->add_log2(tile->emissions, tile->frames, tile->level);
+}

@@ -1,0 +1,37 @@
+#include "model/markov.h"
+
+#include "kernels/chain.h"
+#include "kernels/dense.h"
+
+#include <string.h>
+
+void bwe_markov_init(bwe_markov *markov, const bwe_mixture *mixture, bwe_arena *arena)
+{
+    const size_t states = mixture->states, width = bwe_round_up(states, BWE_PAD);
+    *markov = (bwe_markov){states, width, BWE_NEW(arena, float, width),
+                           BWE_NEW(arena, float, states *width)};
+}
+
+void bwe_markov_prepare(bwe_markov *markov, const bwe_mixture *mixture)
+{
+    const size_t states = markov->states;
+    for (size_t from = 0; from < states; from++) {
+        markov->initial[from] = (float)mixture->initial[from];
+        for (size_t to = 0; to < states; to++)
+            markov->forward[from * markov->width + to] =
+                (float)mixture->transitions[from * states + to];
+    }
+}
+
+void bwe_markov_step(const bwe_markov *markov, const float *before, const float *emissions,
+                     size_t count, float *alpha, float *evidence)
+{
+    const size_t width = markov->width;
+    if (before)
+        bwe_dense()->multiply(
+            &(bwe_product){count, width, markov->states, before, width, 1, markov->forward, width},
+            alpha, width);
+    for (size_t row = 0; !before && row < count; row++)
+        memcpy(alpha + row * width, markov->initial, width * sizeof *alpha);
+    bwe_chain()->observe(alpha, emissions, count, width, evidence);
+}

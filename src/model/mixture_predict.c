@@ -1,0 +1,168 @@
+/* Prediction by a GMM or an HMM: the mean of each Gaussian's own estimate of y, weighted by its
+ * posterior given x. An HMM's posteriors come from the forward pass over x alone. */
+#include "kernels/dense.h"
+#include "kernels/gaussian.h"
+#include "model/gaussians.h"
+#include "model/kind.h"
+#include "model/markov.h"
+
+#include <string.h>
+
+typedef struct {
+    bwe_model model;
+    bwe_mixture mixture;
+    bwe_gaussians of_x;
+    bwe_markov markov;
+    /* A Gaussian estimates y less its centre from the first `inputs` terms of the tile: from 1
+     * alone if it is diagonal, and from [1, z] if it is full. */
+    size_t inputs;
+    float *regressions; /* [y_dim][inputs][count] */
+} mixture_model;
+
+typedef struct {
+    bwe_predictor predictor;
+    bwe_tile tile;
+    float *blended; /* [y_dim][inputs][BWE_TILE] */
+    float *y;       /* [y_dim][BWE_TILE] */
+    /* [BWE_TILE][width]; alpha has a row in front, for the last frame of the tile before */
+    float *alpha, *emissions;
+    bool continues;
+} mixture_predictor;
+
+/* With the whitener W of z, the slope of y on z is W'W times their covariance. */
+static void regress(const mixture_model *self, size_t k, size_t j, double *slope)
+{
+    const bwe_mixture *m = &self->mixture;
+    const size_t x_dim = self->model.x_dim, column = x_dim + j;
+    const double *whitener = self->of_x.whiteners + k * x_dim * x_dim;
+    memset(slope, 0, x_dim * sizeof *slope);
+    for (size_t row = 0; row < x_dim; row++) {
+        double white = 0;
+        for (size_t i = 0; i <= row; i++)
+            white += whitener[row * x_dim + i] * self->of_x.gain[i] *
+                     bwe_mixture_covariance(m, k, i, column);
+        for (size_t i = 0; i <= row; i++)
+            slope[i] += whitener[row * x_dim + i] * white;
+    }
+}
+
+static void prepare_regressions(mixture_model *self, double *slope)
+{
+    const bwe_mixture *m = &self->mixture;
+    const size_t x_dim = self->model.x_dim;
+    for (size_t k = 0; k < m->count; k++)
+        for (size_t j = 0; j < self->model.y_dim; j++) {
+            const double *mean = m->means + k * m->dim;
+            float *regression = self->regressions + j * self->inputs * m->count + k;
+            double offset = mean[x_dim + j] - m->centre[x_dim + j];
+            if (m->full)
+                regress(self, k, j, slope);
+            for (size_t i = 0; i + 1 < self->inputs; i++) {
+                regression[(1 + i) * m->count] = (float)slope[i];
+                offset -= slope[i] * (mean[i] - m->centre[i]) * self->of_x.gain[i];
+            }
+            regression[0] = (float)offset;
+        }
+}
+
+static bwe_status mixture_open(bwe_model *model, bwe_error *err)
+{
+    mixture_model *self = (mixture_model *)model;
+    const bwe_mixture *m = &self->mixture;
+    BWE_TRY(bwe_mixture_load(&self->mixture, model->container, &model->arena, err));
+    bwe_gaussians_init(&self->of_x, m, 0, model->x_dim, &model->arena);
+    bwe_markov_init(&self->markov, m, &model->arena);
+    self->inputs = m->full ? 1 + model->x_dim : 1;
+    self->regressions = BWE_NEW(&model->arena, float, model->y_dim * self->inputs * m->count);
+    double *slope = BWE_NEW(&model->arena, double, model->x_dim);
+    BWE_TRY(bwe_arena_check(&model->arena, err));
+    BWE_TRY(bwe_gaussians_prepare(&self->of_x, NULL, bwe_container_name(model->container), err));
+    bwe_markov_prepare(&self->markov, m);
+    prepare_regressions(self, slope);
+    model->has_memory = m->is_hmm;
+    model->multiplications = m->count * (self->of_x.terms - 1 + model->y_dim * self->inputs) +
+                             (m->is_hmm ? m->states * (m->states + 1) : 0);
+    return BWE_OK;
+}
+
+static bwe_status mixture_start(bwe_predictor *predictor, bwe_error *err)
+{
+    mixture_predictor *self = (mixture_predictor *)predictor;
+    const mixture_model *model = (const mixture_model *)predictor->model;
+    bwe_arena *arena = &predictor->arena;
+    bwe_tile_init(&self->tile, &model->of_x, arena);
+    self->blended = BWE_NEW(arena, float, model->model.y_dim * model->inputs * BWE_TILE);
+    self->y = BWE_NEW(arena, float, model->model.y_dim *BWE_TILE);
+    self->alpha = BWE_NEW(arena, float, (1 + BWE_TILE) * model->markov.width);
+    self->emissions = BWE_NEW(arena, float, BWE_TILE * model->markov.width);
+    return bwe_arena_check(arena, err);
+}
+
+/* Weighs each Gaussian's share by its state's probability given the frames so far. */
+static void follow_states(mixture_predictor *self, const mixture_model *model)
+{
+    bwe_tile *tile = &self->tile;
+    const size_t states = model->markov.states, width = model->markov.width;
+    bwe_dense()->transpose(tile->emissions, BWE_TILE, states, tile->frames, self->emissions, width);
+    for (size_t t = 0; t < tile->frames; t++, self->continues = true) {
+        float evidence;
+        bwe_markov_step(&model->markov, self->continues ? self->alpha + t * width : NULL,
+                        self->emissions + t * width, 1, self->alpha + (t + 1) * width, &evidence);
+    }
+    memcpy(self->alpha, self->alpha + tile->frames * width, width * sizeof(float));
+    bwe_dense()->transpose(self->alpha + width, width, tile->frames, states, tile->emissions,
+                           BWE_TILE);
+    bwe_gaussian()->weigh(tile->shares, tile->frames, states, model->mixture.per_state,
+                          tile->emissions);
+}
+
+static void blend_estimates(mixture_predictor *self, const mixture_model *model, float *y)
+{
+    const bwe_tile *tile = &self->tile;
+    const size_t y_dim = model->model.y_dim, count = model->mixture.count, inputs = model->inputs;
+    bwe_dense()->multiply(&(bwe_product){y_dim * inputs, bwe_round_up(tile->frames, BWE_PAD), count,
+                                         model->regressions, count, 1, tile->shares, BWE_TILE},
+                          self->blended, BWE_TILE);
+    for (size_t j = 0; j < y_dim; j++) {
+        float *row = self->y + j * BWE_TILE;
+        const float centre = model->mixture.centre[model->model.x_dim + j];
+        bwe_gaussian()->column_dot(self->blended + j * inputs * BWE_TILE, tile->terms, tile->frames,
+                                   inputs, row);
+        for (size_t t = 0; t < tile->frames; t++)
+            row[t] += centre;
+    }
+    bwe_dense()->transpose(self->y, BWE_TILE, y_dim, tile->frames, y, y_dim);
+}
+
+static size_t mixture_push(bwe_predictor *predictor, const float *x, size_t stride, size_t frames,
+                           float *y)
+{
+    mixture_predictor *self = (mixture_predictor *)predictor;
+    const mixture_model *model = (const mixture_model *)predictor->model;
+    for (size_t first = 0; first < frames; first += BWE_TILE) {
+        bwe_tile_load(&self->tile, &model->of_x, x + first * stride, stride,
+                      bwe_min(BWE_TILE, frames - first));
+        bwe_tile_score(&self->tile, &model->of_x);
+        if (model->mixture.is_hmm)
+            follow_states(self, model);
+        blend_estimates(self, model, y + first * model->model.y_dim);
+    }
+    return frames;
+}
+
+static size_t mixture_flush(bwe_predictor *predictor, float *y)
+{
+    (void)y;
+    ((mixture_predictor *)predictor)->continues = false;
+    return 0;
+}
+
+#define MIXTURE_KIND(type)                                                                         \
+    {                                                                                              \
+        type, sizeof(mixture_model), sizeof(mixture_predictor), mixture_open, mixture_start,       \
+            mixture_push, mixture_flush                                                            \
+    }
+
+const bwe_model_kind bwe_gmm_kind = MIXTURE_KIND("gmm");
+const bwe_model_kind bwe_full_gmm_kind = MIXTURE_KIND("gmm_full");
+const bwe_model_kind bwe_hmm_kind = MIXTURE_KIND("hmm");

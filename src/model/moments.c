@@ -1,0 +1,162 @@
+#include "model/moments.h"
+
+#include "base/algebra.h"
+#include "base/parallel.h"
+#include "kernels/dense.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Transposing a vector costs about as much as this many FMAs. */
+enum { TRANSPOSING_COST = 10 };
+
+bwe_moment_plan bwe_moments_plan(const bwe_gaussians *g)
+{
+    const size_t count = g->mixture->count, terms = g->terms;
+    const size_t all_gaussians = bwe_round_up(count, BWE_PAD);
+    const size_t all_terms = bwe_round_up(terms, BWE_PAD);
+    if (all_gaussians * (terms + TRANSPOSING_COST) < all_terms * (count + TRANSPOSING_COST))
+        return (bwe_moment_plan){1, all_gaussians, terms * all_gaussians, BWE_TILE * all_gaussians};
+    return (bwe_moment_plan){all_terms, 1, count * all_terms, BWE_TILE * all_terms};
+}
+
+/* A delicate Gaussian's variance is a small difference of large sums, so they need doubles. */
+static void add_exactly(const bwe_gaussians *g, bwe_tile *tile, size_t k, size_t per_term,
+                        double *sums)
+{
+    double *z = tile->exact;
+    for (size_t t = 0; t < tile->frames; t++) {
+        const double posterior = tile->shares[k * BWE_TILE + t];
+        if (posterior == 0)
+            continue;
+        tile->shares[k * BWE_TILE + t] = 0;
+        bwe_tile_standardize(tile, g, t, z);
+        sums[0] += posterior;
+        for (size_t i = 0, term = 1 + g->dim; i < g->dim; i++) {
+            sums[(1 + i) * per_term] += posterior * z[i];
+            for (size_t j = i; j < (g->mixture->full ? g->dim : i + 1); j++)
+                sums[term++ * per_term] += posterior * z[i] * z[j];
+        }
+    }
+}
+
+void bwe_moments_add(const bwe_gaussians *g, bwe_tile *tile, float *scratch, double *sums)
+{
+    const bwe_moment_plan plan = bwe_moments_plan(g);
+    for (size_t i = 0; i < g->delicates; i++)
+        add_exactly(g, tile, g->delicate[i], plan.per_term,
+                    sums + g->delicate[i] * plan.per_gaussian);
+    const bool terms_across = plan.per_term == 1;
+    const size_t count = g->mixture->count, width = plan.per_gaussian * plan.per_term;
+    bwe_dense()->transpose(terms_across ? tile->terms : tile->shares, BWE_TILE,
+                           terms_across ? g->terms : count, tile->frames, scratch, width);
+    bwe_dense()->multiply_sum(&(bwe_product){terms_across ? count : g->terms, width, tile->frames,
+                                             terms_across ? tile->shares : tile->terms, BWE_TILE, 1,
+                                             scratch, width},
+                              sums, width);
+}
+
+typedef struct {
+    bwe_mixture *mixture;
+    const bwe_gaussians *gaussians;
+    const double *sums;
+    double *spreads; /* [count][dim]: variances in the features' units, before the floor */
+    double *scratch; /* [workers][2][dim][dim], if full */
+} estimation;
+
+/* Raises the eigenvalues that are under the floor to it. */
+static void floor_eigenvalues(double *covariance, size_t dim, double *scratch)
+{
+    double *values = scratch, *vectors = scratch + dim * dim;
+    for (size_t i = 0; i < dim * dim; i++)
+        values[i] = covariance[i] - (i % (dim + 1) ? 0 : BWE_VARIANCE_FLOOR);
+    if (bwe_cholesky(values, dim))
+        return;
+    memcpy(values, covariance, dim * dim * sizeof *values);
+    bwe_eigen(values, dim, vectors);
+    for (size_t e = 0; e < dim; e++) {
+        const double lack = BWE_VARIANCE_FLOOR - values[e * dim + e], *vector = vectors + e * dim;
+        for (size_t i = 0; lack > 0 && i < dim; i++)
+            for (size_t j = 0; j < dim; j++)
+                covariance[i * dim + j] += lack * (vector[i] * vector[j]);
+    }
+}
+
+/* Leaves the count of frames in the Gaussian's weight. */
+static void estimate_one(void *context, size_t k, int worker)
+{
+    const estimation *job = context;
+    bwe_mixture *m = job->mixture;
+    const bwe_moment_plan plan = bwe_moments_plan(job->gaussians);
+    const double *sums = job->sums + k * plan.per_gaussian;
+    const float *gain = job->gaussians->gain;
+    const size_t dim = m->dim;
+    m->weights[k] = sums[0];
+    if (sums[0] < BWE_STARVED)
+        return;
+    double *mean = m->means + k * dim, *covariance = m->covariances + k * m->covariance_size;
+    for (size_t i = 0; i < dim; i++)
+        mean[i] = sums[(1 + i) * plan.per_term] / sums[0];
+    for (size_t i = 0, term = 1 + dim; i < dim; i++)
+        for (size_t j = i; j < (m->full ? dim : i + 1); j++) {
+            const double value = sums[term++ * plan.per_term] / sums[0] - mean[i] * mean[j];
+            if (i == j)
+                job->spreads[k * dim + i] = fmax(value, 0) / gain[i] / gain[i];
+            if (m->full)
+                covariance[i * dim + j] = covariance[j * dim + i] = value;
+            else
+                covariance[i] = fmax(value, BWE_VARIANCE_FLOOR) / gain[i] / gain[i];
+        }
+    if (m->full)
+        floor_eigenvalues(covariance, dim, job->scratch + (size_t)worker * 2 * dim * dim);
+    for (size_t i = 0; i < dim; i++) {
+        mean[i] = m->centre[i] + mean[i] / gain[i];
+        for (size_t j = 0; m->full && j < dim; j++)
+            covariance[i * dim + j] /= (double)gain[i] * gain[j];
+    }
+}
+
+/* Splits the Gaussian that has the most squared error along one column, along that column. */
+static size_t reseed(const estimation *job, size_t starved)
+{
+    bwe_mixture *m = job->mixture;
+    const size_t dim = m->dim;
+    size_t donor = 0, column = 0;
+    double most = -1;
+    for (size_t k = 0; k < m->count; k++)
+        for (size_t i = 0; m->weights[k] >= 2 * BWE_STARVED && i < dim; i++) {
+            const double error = m->weights[k] * job->spreads[k * dim + i];
+            if (error > most)
+                most = error, donor = k, column = i;
+        }
+    const double step = 0.5 * sqrt(job->spreads[donor * dim + column]);
+    job->spreads[donor * dim + column] /= 2;
+    m->weights[starved] = m->weights[donor] /= 2;
+    memmove(m->means + starved * dim, m->means + donor * dim, dim * sizeof(double));
+    memmove(m->covariances + starved * m->covariance_size,
+            m->covariances + donor * m->covariance_size, m->covariance_size * sizeof(double));
+    m->means[starved * dim + column] += step;
+    m->means[donor * dim + column] -= step;
+    return donor;
+}
+
+bwe_status bwe_moments_estimate(bwe_mixture *m, const bwe_gaussians *gaussians, const double *sums,
+                                bwe_team *team, size_t *donor, bwe_error *err)
+{
+    BWE_SCRATCH(arena);
+    const size_t workers = (size_t)bwe_team_threads(team);
+    estimation job = {m, gaussians, sums, BWE_NEW(&arena, double, m->count * m->dim),
+                      BWE_NEW(&arena, double, m->full ? 2 * workers * m->covariance_size : 0)};
+    BWE_TRY(bwe_arena_check(&arena, err));
+    bwe_parallel_for(team, m->count, estimate_one, &job);
+    for (size_t k = 0; k < m->count; k++)
+        donor[k] = m->weights[k] < BWE_STARVED ? reseed(&job, k) : k;
+    for (double *weights = m->weights; weights < m->weights + m->count; weights += m->per_state) {
+        double total = 0;
+        for (size_t k = 0; k < m->per_state; k++)
+            total += weights[k];
+        for (size_t k = 0; k < m->per_state; k++)
+            weights[k] /= total;
+    }
+    return BWE_OK;
+}
