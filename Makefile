@@ -4,7 +4,6 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
 .DELETE_ON_ERROR:
-.SECONDARY:
 .SUFFIXES:
 .PHONY: all setup clean
 all:
@@ -33,7 +32,7 @@ KERNEL_SOURCES := $(wildcard src/kernels/*.isa.c)
 LIBRARY_SOURCES := $(filter-out $(KERNEL_SOURCES),$(wildcard src/*/*.c))
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o) \
                    $(foreach isa,$(ISAS),$(KERNEL_SOURCES:%.isa.c=$(BUILD)/obj/%.$(isa).o))
-CLI_SOURCES := $(filter-out tools/cli/cluster_%,$(wildcard tools/cli/*.c)) tools/cli/cluster_none.c
+CLI_SOURCES := $(filter-out tools/cli/cluster_%,$(wildcard tools/cli/*.c))
 TOOLS := $(patsubst tools/%.c,%,$(wildcard tools/*.c))
 LIBRARY := $(BUILD)/libbwekit.a
 PROGRAMS := $(TOOLS:%=$(BUILD)/bin/%)
@@ -61,12 +60,25 @@ $(LIBRARY) $(BUILD)/libcli.a:
 	$(AR) qcs $@ $^
 
 $(AUDIO_TOOLS:%=$(BUILD)/bin/%): LIBS += $(AUDIO_LIBS)
-$(BUILD)/bin/%: $(BUILD)/obj/tools/%.o $(BUILD)/libcli.a $(LIBRARY)
+$(PROGRAMS): $(BUILD)/bin/%: $(BUILD)/obj/tools/%.o $(BUILD)/libcli.a $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK)
+
+MPICC ?= mpicc
+CLUSTER := $(if $(filter 1,$(MPI)),mpi,none)
+CLUSTER_PROGRAMS := $(filter $(addprefix %/,lbg-train gmm-train hmm-train),$(PROGRAMS))
+$(filter-out $(CLUSTER_PROGRAMS),$(PROGRAMS)): $(BUILD)/obj/tools/cli/cluster_none.o
+$(CLUSTER_PROGRAMS): $(BUILD)/obj/tools/cli/cluster_$(CLUSTER).o $(BUILD)/with-$(CLUSTER)
+ifeq ($(CLUSTER),mpi)
+$(CLUSTER_PROGRAMS) $(BUILD)/obj/tools/cli/cluster_mpi.o: private override CC := $(MPICC)
+endif
+
+# Makes a change of MPI= link again.
+$(BUILD)/with-$(CLUSTER):
+	@mkdir -p $(@D) && rm -f $(BUILD)/with-* && touch $@
 
 clean:
 	rm -rf $(BUILD)
 
-include tests/tests.mk
+include install.mk tests/tests.mk
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

@@ -5,8 +5,8 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/t
 SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 BATS = BUILD=$(abspath $(BUILD)) CC="$(CC)" bats --print-output-on-failure
 
-$(BUILD)/tests/%: LIBS += $(AUDIO_LIBS) $$($(PKG_CONFIG) --libs cmocka)
-$(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/support.o $(LIBRARY)
+$(UNIT_TESTS): LIBS += $(AUDIO_LIBS) $$($(PKG_CONFIG) --libs cmocka)
+$(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/support.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK)
 
@@ -35,7 +35,8 @@ format:
 
 # `make tidy/src/io/feat.c` checks one file.
 tidy/%:
-	clang-tidy --quiet $* -- $(LANGUAGE) $(WARNINGS) $(AUDIO_CFLAGS)
+	clang-tidy --quiet $* -- $(LANGUAGE) $(WARNINGS) $(AUDIO_CFLAGS) $(TIDY_FLAGS)
+tidy/tools/cli/cluster_mpi.c: TIDY_FLAGS = $$($(PKG_CONFIG) --cflags mpi-c | sed 's/-I/-isystem /g')
 
 lint: $(patsubst %,tidy/%,$(filter %.c,$(C_FILES)))
 	clang-format --dry-run --Werror $(C_FILES)

@@ -35,4 +35,7 @@ void cli_cluster_leave(int exit_status);
 /* Set by trainers that can share their work among ranks. */
 extern const bwe_cluster *cli_cluster;
 
+/* This rank's files among the operands, or NULL if it has none. *layout is that of all ranks. */
+bwe_reader *cli_read_share(bwe_layout *layout);
+
 #endif

@@ -34,6 +34,16 @@ static const bwe_dataset *load(bwe_reader *reader, unsigned flags)
     return data;
 }
 
+static const bwe_dataset *load_share(unsigned flags)
+{
+    static size_t no_utterances;
+    static bwe_dataset empty = {.starts = &no_utterances};
+    bwe_reader *reader = cli_read_share(&empty.layout);
+    if (flags & CLI_ONLY_Y)
+        empty.layout = bwe_layout_only_y(&empty.layout);
+    return reader ? load(reader, flags) : &empty;
+}
+
 cli_corpus cli_load_corpus(unsigned flags)
 {
     if (checkpoint_path && cli_same_file(cli_output_path ? cli_output_path : "-", checkpoint_path))
@@ -42,7 +52,10 @@ cli_corpus cli_load_corpus(unsigned flags)
         cli_cluster = cli_cluster_join();
     if (bwe_team_rank(cli_team()) == 0)
         cli_output(CLI_BINARY);
-    cli_corpus corpus = {.data = load(cli_read_operands(), flags)};
+    else
+        cli.quiet = true;
+    const bool shared = bwe_team_ranks(cli_team()) > 1;
+    cli_corpus corpus = {.data = shared ? load_share(flags) : load(cli_read_operands(), flags)};
     double frames = (double)corpus.data->frames;
     bwe_sum_ranks(cli_team(), &frames, 1);
     corpus.frames = (uint64_t)frames;

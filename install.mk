@@ -1,0 +1,41 @@
+# Installing and packaging. The top Makefile includes this.
+.PHONY: man install uninstall dist
+
+PREFIX ?= /usr/local
+VERSION := $(shell sed -n 's/.*BWE_VERSION "\(.*\)"/\1/p' include/bwekit/limits.h)
+ROOT := $(DESTDIR)$(PREFIX)
+MAN_PAGES := $(TOOLS:%=$(BUILD)/man/%.1)
+
+man: $(MAN_PAGES)
+$(BUILD)/man/%.1: $(BUILD)/bin/%
+	@mkdir -p $(@D)
+	$(EMULATOR) $< --man > $@
+
+# The tools find share/bwekit beside their own bin, so an installed tree can be moved.
+install: all man
+	install -d "$(ROOT)"/bin "$(ROOT)"/lib/pkgconfig "$(ROOT)"/include/bwekit \
+	    "$(ROOT)"/share/bwekit "$(ROOT)"/share/doc/bwekit \
+	    "$(ROOT)"/share/man/man1 "$(ROOT)"/share/man/man5 "$(ROOT)"/share/man/man7
+	install -m 755 $(PROGRAMS) "$(ROOT)"/bin
+	install -m 644 $(LIBRARY) "$(ROOT)"/lib
+	install -m 644 include/bwekit/*.h "$(ROOT)"/include/bwekit
+	install -m 644 $(MAN_PAGES) "$(ROOT)"/share/man/man1
+	install -m 644 docs/man/*.5 "$(ROOT)"/share/man/man5
+	install -m 644 docs/man/*.7 "$(ROOT)"/share/man/man7
+	tar -c --exclude=out recipes examples -C data . | tar -x --no-same-owner -C "$(ROOT)"/share/bwekit
+	tar -c --exclude=man README.md LICENSE docs | tar -x --no-same-owner -C "$(ROOT)"/share/doc/bwekit
+	{ printf 'prefix=%s\n' "$(PREFIX)" | sed 's/ /\\ /g'; sed 's/@VERSION@/$(VERSION)/' bwekit.pc.in; } \
+	    > "$(ROOT)"/lib/pkgconfig/bwekit.pc
+
+uninstall:
+	rm -f $(TOOLS:%="$(ROOT)"/bin/%) $(TOOLS:%="$(ROOT)"/share/man/man1/%.1) \
+	    "$(ROOT)"/share/man/man5/bwekit-formats.5 "$(ROOT)"/share/man/man7/bwekit.7 \
+	    "$(ROOT)"/lib/libbwekit.a "$(ROOT)"/lib/pkgconfig/bwekit.pc
+	rm -rf "$(ROOT)"/include/bwekit "$(ROOT)"/share/bwekit "$(ROOT)"/share/doc/bwekit
+
+DIST_FILES := Makefile install.mk bwekit.pc.in README.md LICENSE .clang-format .clang-tidy \
+              include src tools examples data recipes docs scripts tests
+
+dist:
+	tar -czf bwekit-$(VERSION).tar.gz --exclude=out --exclude=__pycache__ --owner=0 --group=0 \
+	    --transform 's,^,bwekit-$(VERSION)/,S' $(DIST_FILES)
