@@ -42,6 +42,14 @@ static inline bwe_arena bwe_arena_move(bwe_arena *arena)
 BWE_MUST_USE bwe_status bwe_reserve(void *array_pointer, size_t *capacity, size_t needed,
                                     size_t size, bwe_error *err);
 
+/* Starts loading values that a tile will need next. A kernel runs too long between its bursts of
+ * loads for the hardware to see the pattern. */
+static inline void bwe_prefetch(const float *values, size_t count)
+{
+    for (size_t i = 0; i < count; i += 64 / sizeof *values)
+        __builtin_prefetch(values + i, 0, 2);
+}
+
 static inline size_t bwe_min(size_t a, size_t b)
 {
     return a < b ? a : b;

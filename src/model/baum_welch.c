@@ -134,6 +134,9 @@ static void load_tile(sweep *self, size_t index)
             memcpy(self->space.frames + (step * lanes + lane) * dim,
                    self->pass->data->values + frame * dim, dim * sizeof(float));
         }
+        const size_t next = bwe_min((index + 1) * steps, from->frames);
+        bwe_prefetch(self->pass->data->values + (from->first + next) * dim,
+                     bwe_min(steps, from->frames - next) * dim);
     }
     if (gaussians->mixture->per_state > 1)
         self->tile.shares = self->space.shares + index * BWE_TILE * gaussians->mixture->count;

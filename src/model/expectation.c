@@ -45,6 +45,8 @@ static void gather_block(void *context, size_t block, int worker, double *sums)
     for (size_t first = block * BLOCK_FRAMES; first < end; first += BWE_TILE) {
         bwe_tile_load(&tile, gaussians, pass->data->values + first * dim, dim,
                       bwe_min(BWE_TILE, end - first));
+        const size_t next = first + tile.frames;
+        bwe_prefetch(pass->data->values + next * dim, bwe_min(BWE_TILE, end - next) * dim);
         if (pass->cells)
             assign_to_cells(&tile, gaussians->mixture->count, pass->cells + first);
         else

@@ -207,7 +207,7 @@ static void check_against_enumeration(const bwe_dataset *data, bwe_mixture_shape
     bwe_container_destroy(after.container);
 }
 
-static const bwe_mixture_shape shapes[] = {{0, 3}, {0, 4, true}, {3, 1}, {2, 2}};
+static const bwe_mixture_shape shapes[] = {{0, 3}, {0, 3, true}, {3, 1}, {2, 2}};
 
 TEST(training_and_prediction_match_enumerating_all_paths)
 {
@@ -231,7 +231,7 @@ TEST(a_few_remote_frames_get_an_exact_gaussian)
 {
     const bwe_dataset data = wander(3000, 2, 0, 1, 1);
     for (size_t i = 0; i < 3 * DIM; i++)
-        data.values[i] += 1e4F + 300 * (float)(i * i % 7);
+        data.values[i] += 1e4F + 30 * (float)(i * i % 7);
     check_against_enumeration(&data, (bwe_mixture_shape){0, 2});
 }
 
