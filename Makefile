@@ -80,5 +80,5 @@ $(BUILD)/with-$(CLUSTER):
 clean:
 	rm -rf $(BUILD)
 
-include install.mk tests/tests.mk
+include install.mk tests/tests.mk tests/bench/bench.mk
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

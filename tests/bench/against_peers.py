@@ -1,0 +1,258 @@
+"""Times our tools and the fastest peers on the same features, from the same start.
+
+Runs in a scratch directory that bench.mk has filled. Arguments, if any, choose jobs by name.
+"""
+
+from __future__ import annotations
+
+import os
+import struct
+import sys
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from shlex import quote
+from typing import Any, NamedTuple
+
+import numpy as np
+import peers
+from harness import (
+    THREADS,
+    megabytes,
+    per_iteration,
+    print_row,
+    seconds,
+    shell,
+    side_by_side,
+    timed,
+)
+from scipy.spatial import cKDTree
+from scipy.special import logsumexp
+from scipy.stats import multivariate_normal
+
+Array = Any
+PEERS = Path(os.environ["PEERS"])
+SCORED = 50_000  # training vectors, evenly spaced, on which quality is measured
+SEQUENCE = 150  # frames per utterance in Baum-Welch, as in TIMIT
+
+
+class Row(NamedTuple):
+    peer: str
+    peer_seconds: float
+    seconds: float
+    command: str  # whose memory is measured
+    multiply_adds: int  # of the plain algorithm, with nothing pruned
+    measure: str
+    peer_quality: float
+    quality: float
+
+
+def run_peer(function: str, shards: Sequence[Sequence[Any]], env: str = "python") -> list[Array]:
+    """One process with all threads, or one single-threaded process for each of several shards.
+
+    Shards cannot merge their statistics, so their time is a bound in the peer's favour, and the
+    result is that of the first.
+    """
+    python = quote(str(PEERS / env / "bin/python"))
+    # These let the peer reuse its large temporaries, instead of faulting them in again.
+    malloc = f"MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_={2**34}"
+    for i, arguments in enumerate(shards):
+        np.savez(f"request{i}", *arguments)
+    command = f"{malloc} {python} -B {quote(peers.__file__)} {function}"
+    count = len(shards)
+    side_by_side([f"{command} request{i}.npz reply{i}" for i in range(count)], THREADS // count)
+    replies = [list(np.load(f"reply{i}.npz").values()) for i in range(count)]
+    return [max(float(reply[0]) for reply in replies), *replies[0][1:]]
+
+
+def vectors(path: str) -> Array:
+    shell(f"feat-copy -q -f npy -o vectors.npy {path}")
+    return np.load("vectors.npy")
+
+
+def arrays(model: str, *names: str) -> list[Array]:
+    for name in names:
+        shell(f"model-export -q -f npy -P {name} -o {name}.npy {model}")
+    return [np.load(f"{name}.npy") for name in names]
+
+
+def words(codebook: str) -> Array:
+    shell(f"model-export -q -f npy -o words.npy {codebook}")
+    return np.load("words.npy")
+
+
+def squared_error(x: Array, book: Array) -> float:
+    return float(np.mean(cKDTree(book).query(x[:: len(x) // SCORED], workers=THREADS)[0] ** 2))
+
+
+def log_likelihood(x: Array, weights: Array, means: Array, covariances: Array) -> float:
+    x = x[:: len(x) // SCORED]
+    densities = [
+        multivariate_normal.logpdf(x, mean, covariance.astype(float))
+        for mean, covariance in zip(means, covariances, strict=True)
+    ]
+    return float(logsumexp(densities, axis=0, b=weights.reshape(-1, 1)).mean())
+
+
+def our_iteration(command: str, iterations: int) -> float:
+    return per_iteration(lambda n: seconds(command.format(n)), iterations)
+
+
+def lloyd(size: int, iterations: int) -> Iterator[Row]:
+    shell(f"feat-copy -q -n {size} -o start.feat lsf.feat")
+    x, train = vectors("lsf.feat"), "lbg-train -q -W none -I start.feat -e 0 -i {} lsf.feat"
+    theirs, book = run_peer("faiss_lloyd", [(x, vectors("start.feat"), iterations)], "faiss-avx2")
+    ours, command = our_iteration(train, iterations), train.format(iterations)
+    shell(f"{command} > ours.cb")
+    errors = squared_error(x, book), squared_error(x, words("ours.cb"))
+    yield Row("faiss", theirs, ours, command, x.size * size, "squared error", *errors)
+
+
+def whole_lbg() -> Iterator[Row]:
+    x, command = vectors("lsf.feat"), "lbg-train -q -W none -b 10 lsf.feat"
+    theirs, book = run_peer("faiss_whole", [(x, 1024)], "faiss-avx2")
+    shell(f"{command} > ours.cb")
+    errors = squared_error(x, book), squared_error(x, words("ours.cb"))
+    yield Row("faiss", theirs, seconds(command, repeats=3), command, 0, "squared error", *errors)
+
+
+def encode() -> Iterator[Row]:
+    x = vectors("lsf.feat")
+    queries = x[-100_000:]
+    rest = np.unique(x[:-100_000], axis=0)
+    np.save("queries", queries)
+    np.save("book", np.random.default_rng(0).permutation(rest)[:65536])
+    shell(
+        "lbg-train -q -i 0 -I book.npy -o ours.cb vectors.npy && feat-copy -q queries.npy > q.feat"
+    )
+    book, command = words("ours.cb"), "pvq-encode -q -c ours.cb q.feat"
+    theirs, their_cells = run_peer("faiss_search", [(queries, book)], "faiss-avx2")
+    our_cells = np.array(shell("pvq-encode -q -f text -c ours.cb q.feat").split(), int)
+    errors = [float(np.square(queries - book[c]).sum(1).mean()) for c in (their_cells, our_cells)]
+    work = queries.size * len(book)
+    yield Row("faiss", theirs, seconds(command), command, work, "squared error", *errors)
+
+
+def gmm(size: int, full: bool) -> Iterator[Row]:
+    x, iterations = vectors("mfcc.feat"), 4
+    dim = x.shape[1]
+
+    def parameters(model: str) -> list[Array]:
+        weights, means, spread = arrays(
+            model, "weights", "means", ("variances", "covariances")[full]
+        )
+        shaped = weights.ravel(), means, spread.reshape(size, dim, dim) if full else spread
+        return [array.astype(np.float32) for array in shaped]
+
+    shell(f"gmm-train -q {'-F' * full} -n {size} -i 0 -o start.model mfcc.feat")
+    start, train = parameters("start.model"), "gmm-train -q -I start.model -e 0 -i {} "
+    ours = our_iteration(train + "mfcc.feat", 2560 // size)
+    work = 2 * len(x) * size * (dim + (dim * (dim + 1) // 2 if full else dim))
+    for peer, count in [("kaldi", 1)] if full else [("sklearn", THREADS), ("vlfeat", 1)]:
+        shards = [(x[i::count], *start, iterations) for i in range(count)]
+        theirs, *model = run_peer(f"{peer}_em", shards)
+        np.save("shard", x[::count])
+        shell(train.format(iterations) + "-l 15+5 -o ours.model shard.npy")
+        scores = log_likelihood(x, *model), log_likelihood(x, *parameters("ours.model"))
+        command = train.format(1) + "mfcc.feat"
+        yield Row(peer, theirs, ours, command, work, "log-likelihood", *scores)
+
+
+def write_ark(path: str, sequences: Array) -> None:
+    with open(path, "wb") as ark:
+        for number, rows in enumerate(sequences):
+            ark.write(b"u%d \0BFM " % number + struct.pack("<bibi", 4, len(rows), 4, rows.shape[1]))
+            ark.write(rows.tobytes())
+
+
+def baum_welch(states: int) -> Iterator[Row]:
+    """hmmlearn gets a part of the data, and its time is scaled up."""
+    x, iterations, names = vectors("mfcc.feat"), 3, ("initial", "transitions", "means", "variances")
+    sequences = x[: len(x) // SEQUENCE * SEQUENCE].reshape(-1, SEQUENCE, x.shape[1])
+    part = sequences[:: states // 8]
+    write_ark("all.ark", sequences)
+    write_ark("shard.ark", part[::THREADS])
+    shell(f"hmm-train -q -l 15+5 -n {states} -i 1 -o start.model all.ark")
+    train = "hmm-train -q -l 15+5 -I start.model -e 0 -i {} "
+    shards = [
+        (part[i::THREADS], *arrays("start.model", *names), iterations) for i in range(THREADS)
+    ]
+    theirs, *model = run_peer("hmmlearn_em", shards)
+    ours = our_iteration(train + "all.ark", 1024 // states)
+    shell(train.format(iterations) + "-o ours.model shard.ark")
+    scored = np.concatenate(part[::THREADS])
+    scores = [
+        peers.hmm_of(*parameters).score(scored, [SEQUENCE] * (len(scored) // SEQUENCE))
+        / len(scored)
+        for parameters in (model, arrays("ours.model", *names))
+    ]
+    work = len(x) * states * (3 * states + 4 * x.shape[1])
+    theirs *= len(sequences) / len(part)
+    yield Row(
+        "hmmlearn", theirs, ours, train.format(1) + "all.ark", work, "log-likelihood", *scores
+    )
+
+
+def frames_of(command: str) -> float:
+    return float(
+        dict(line.split("\t") for line in shell(f"{command} | bwe-info").splitlines())["frames"]
+    )
+
+
+def mfcc() -> Iterator[Row]:
+    paths, command = sorted(map(str, Path("16k").glob("*.wav"))), "mfcc-extract -q 16k"
+    theirs, _ = run_peer("librosa_mfcc", [(paths[i::THREADS],) for i in range(THREADS)])
+    frames = sum(float(np.load(f"reply{i}.npz")["arr_1"]) for i in range(THREADS))
+    yield Row("librosa", theirs, seconds(command), command, 0, "frames", frames, frames_of(command))
+
+
+def lsf() -> Iterator[Row]:
+    """SPTK gets its samples already decoded, and dithered, since its lpc aborts on silence."""
+    import soundfile
+
+    paths, random = sorted(Path("8k").glob("*.wav")), np.random.default_rng(0)
+    for i in range(THREADS):
+        samples = np.concatenate([soundfile.read(path)[0] * 32768 for path in paths[i::THREADS]])
+        (samples + random.uniform(-0.5, 0.5, len(samples))).astype("f4").tofile(f"samples{i}")
+    stages = "frame -l 240 -p 160 -n", "window -l 240 -w 1", "lpc -l 240 -m 10", "lpc2lsp -m 10 -k"
+    pipeline = " | ".join(f"sptk {stage}" for stage in stages)
+    commands = [f"<samples{i} {pipeline} >lsp{i}" for i in range(THREADS)]
+    theirs = min(timed(lambda: side_by_side(commands))[0] for _ in range(3))
+    frames = sum(Path(f"lsp{i}").stat().st_size / 40 for i in range(THREADS))
+    command = "lsf-extract -q 8k"
+    yield Row("SPTK", theirs, seconds(command), command, 0, "frames", frames, frames_of(command))
+
+
+JOBS = {
+    "lloyd-256": partial(lloyd, 256, 10),
+    "lloyd-1024": partial(lloyd, 1024, 5),
+    "lloyd-16384": partial(lloyd, 16384, 3),
+    "lbg-10-bits": whole_lbg,
+    "encode-65536": encode,
+    "diagonal-em-64": partial(gmm, 64, False),
+    "diagonal-em-256": partial(gmm, 256, False),
+    "full-em-32": partial(gmm, 32, True),
+    "baum-welch-64": partial(baum_welch, 64),
+    "baum-welch-256": partial(baum_welch, 256),
+    "mfcc": mfcc,
+    "lsf": lsf,
+}
+
+
+def main() -> None:
+    isa = shell("bwe-info -V").split()[-1]
+    peak = max(sum(map(float, side_by_side([f"./peak-{isa}"] * THREADS))) for _ in range(3))
+    print(f"# {THREADS} threads, {isa}, peak {peak / 1e9:.0f} G multiply-adds per second")
+    print_row(*"job peer peer_s our_s ratio pct_of_peak our_mb measure peer ours".split())
+    for job in sys.argv[1:] or JOBS:
+        for row in JOBS[job]():
+            share = (
+                f"{100 * row.multiply_adds / row.seconds / peak:.0f}" if row.multiply_adds else "-"
+            )
+            ratio, memory = f"{row.peer_seconds / row.seconds:.1f}", f"{megabytes(row.command):.0f}"
+            quality = f"{row.peer_quality:.6g}", f"{row.quality:.6g}"
+            print_row(job, *row[:3], ratio, share, memory, row.measure, *quality)
+
+
+if __name__ == "__main__":
+    main()

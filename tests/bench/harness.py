@@ -1,0 +1,56 @@
+"""Running and timing our tools as whole processes, in the current directory."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+THREADS = int(os.environ.get("THREADS", "2"))
+
+
+def shell(command: str, threads: int = THREADS) -> str:
+    # An OPENBLAS_ setting could only hold a peer back.
+    env = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
+    env["OMP_NUM_THREADS"] = str(threads)
+    argv = ["bash", "-eo", "pipefail", "-c", command]
+    return subprocess.run(argv, env=env, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def side_by_side(commands: list[str], threads: int = 1) -> list[str]:
+    with ThreadPoolExecutor(len(commands)) as pool:
+        return list(pool.map(lambda command: shell(command, threads), commands))
+
+
+def timed(work: Callable[[], T]) -> tuple[float, T]:
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def seconds(command: str, threads: int = THREADS, repeats: int = 5) -> float:
+    """The shortest wall time of a command, by the clock of the shell that starts it."""
+    clocked = f"a=$EPOCHREALTIME; {{ {command}; }} >/dev/null; echo $a $EPOCHREALTIME"
+    clocks = (shell(clocked, threads).replace(",", ".").split() for _ in range(repeats))
+    return min(float(end) - float(start) for start, end in clocks)
+
+
+def per_iteration(run: Callable[[int], float], iterations: int) -> float:
+    """Takes away start-up, loading and the first iteration."""
+    once = run(1)
+    return (run(iterations) - once) / (iterations - 1)
+
+
+def megabytes(command: str, threads: int = THREADS) -> float:
+    """Peak resident memory. The command is one process, or a pipeline that begins with it."""
+    shell(f"/usr/bin/time -f %M -o memory {command} >/dev/null", threads)
+    return int(Path("memory").read_text()) * 1024 / 1e6
+
+
+def print_row(*cells: object) -> None:
+    print(*(f"{c:.4g}" if isinstance(c, float) else c for c in cells), sep="\t", flush=True)
