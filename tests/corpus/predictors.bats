@@ -1,0 +1,38 @@
+# The predictors of Song and Hahn, trained on libri-train and tested on libri-test.
+load ../helpers
+
+gain() {
+    "$@" -q "$(corpus mfcc libri-train)" >model || return
+    for set in an4-test libri-test; do
+        pg_db=$(bwe-predict -q -m model "$(corpus mfcc $set)" | eval-pg "$(corpus mfcc $set)" |
+            figure pg_db)
+        echo "# $*: $set pg_db $pg_db" >&3
+    done
+    echo "$pg_db"
+}
+
+@test "the linear predictors" {
+    near "$(gain linear-train -z)" 3.68 0.03
+    near "$(gain linear-train)" 4.95 0.03
+}
+
+@test "the GMMs, and mutual information" {
+    holds "$(gain gmm-train -n 256)" '>=' 5.1
+    holds "$(gain gmm-train -F -n 32)" '>=' 5.85
+    holds "$(gain gmm-train -n 64)" '>=' 4.8
+    near "$(eval-mi -m model "$(corpus mfcc libri-train)" | figure mi_bits)" 1.32 0.1
+    near "$(eval-mi -m model "$(corpus mfcc libri-test)" | figure mi_bits)" 1.14 0.1
+}
+
+@test "the HMMs" {
+    holds "$(gain hmm-train -n 64x1)" '>=' 4.3
+    holds "$(gain hmm-train -n 256x1)" '>=' 4.7
+}
+
+@test "models are the same bytes on 1, 2 and 7 threads" {
+    for trainer in linear-train "gmm-train -n 64" "gmm-train -F -n 8" "hmm-train -n 16x4"; do
+        $trainer -j 1 "$(corpus mfcc libri-train)" >model
+        $trainer -j 2 "$(corpus mfcc libri-train)" | cmp - model
+        $trainer -j 7 "$(corpus mfcc libri-train)" | cmp - model
+    done
+}
