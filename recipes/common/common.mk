@@ -1,0 +1,69 @@
+# What the recipes share. Make runs a recipe's Makefile three times: where it lies, to note the
+# corpus and the settings in $(OUT)/work; then in $(OUT) for the goal `features`; and there again,
+# now that it can count them, for the goal `results`.
+#
+# A recipe sets SETTINGS, the variables that its rules depend on as work/NAME.setting, and with
+# TIMIT it sets TIMIT_TEST. Its features depend on work/train.corpus and work/test.corpus.
+
+SHELL := bash
+.SHELLFLAGS := -eu -o pipefail -c
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+.SUFFIXES:
+export LC_ALL := C
+
+ifndef RECIPE
+.DEFAULT_GOAL := all
+.PHONY: all
+OUT ?= out
+GNUPLOT ?= gnuplot
+
+# The tools of the checkout or installation that this file lies in come first, then those on PATH.
+override COMMON := $(abspath $(COMMON))
+CHECKOUT := $(patsubst %/tools/bwe-info.c,%,$(realpath $(COMMON)/../../tools/bwe-info.c))
+CHECKOUT_BIN := $(if $(filter /%,$(BUILD)),,$(CHECKOUT)/)$(or $(BUILD),build)/bin
+INFO := $(realpath $(COMMON)/../../../../bin/bwe-info $(shell command -v bwe-info))
+BIN := $(if $(CHECKOUT),$(CHECKOUT_BIN),$(dir $(firstword $(INFO))))
+export PATH := $(COMMON):$(BIN):$(PATH)
+export DATA := $(BIN)/../share/bwekit
+export TRAIN TEST TIMIT TIMIT_TEST OUT GNUPLOT
+export CALLER := $(PWD)
+
+INSIDE = --no-print-directory -C "$$OUT" -f $(abspath $(firstword $(MAKEFILE_LIST))) \
+         RECIPE=$(CURDIR) COMMON=$(COMMON)
+quoted = '$(subst ','\'',$1)'
+
+all:
+	$(if $(BIN),,$(error The bwekit tools are not on PATH))
+	$(if $(CHECKOUT),@+env -u MAKEFLAGS $(MAKE) -s -C $(CHECKOUT) all)
+	@note-corpus "$$OUT/work" $(firstword $(MAKEFILE_LIST))
+	@$(foreach name,$(SETTINGS),echo $(call quoted,$($(name))) | renew "$$OUT/work/$(name).setting";)
+	@$(MAKE) -s $(INSIDE) features
+	@$(MAKE) -s $(INSIDE) results
+else
+.PHONY: features results
+TRAIN_FRAMES := $(shell [ ! -e work/train.feat ] || bwe-info work/train.feat | sed -n 's/^frames\t//p')
+HAVE_GNUPLOT := $(shell command -v "$$GNUPLOT")
+
+# Ends a command: its output becomes the target, whole or not at all.
+KEEP = > $@.part && mv $@.part $@
+
+# $(call extract,TOOL OPTIONS) turns work/SET.corpus into the target.
+extract = from-corpus $< $1 -o "$$PWD/$@"
+
+%.svg: $(RECIPE)/%.gp $(COMMON)/style.gp
+	"$$GNUPLOT" -e 'recipe = "$(RECIPE)"' $(COMMON)/style.gp $< $(KEEP)
+
+# $(call plots,NAMES) is what report.html needs of them.
+plots = $(if $(HAVE_GNUPLOT),$(1:=.svg))
+
+report.html: $(RECIPE)/report.in $(COMMON)/page
+	$(if $(HAVE_GNUPLOT),,rm -f $(PLOTS:=.svg))
+	page $< $(KEEP)
+
+# $(call finish,TABLE) prints the main table.
+finish = cat notes.txt; echo; align < $1; echo; \
+         $(if $(HAVE_GNUPLOT),,echo "gnuplot is not installed, so there are no plots.";) \
+         echo "The report is $$PWD/report.html"
+endif
