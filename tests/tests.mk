@@ -1,5 +1,6 @@
 # The tests and the linters. The top Makefile includes this.
-.PHONY: test test-unit test-cli test-sanitized check-corpus lint format
+.PHONY: test test-unit test-cli test-sanitized unit-programs check-corpus check-cluster \
+        check-portable coverage lint format
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -9,6 +10,8 @@ $(UNIT_TESTS): LIBS += $(AUDIO_LIBS) $$($(PKG_CONFIG) --libs cmocka)
 $(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/support.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK)
+
+unit-programs: $(UNIT_TESTS)
 
 test: test-unit test-cli test-sanitized
 
@@ -28,10 +31,17 @@ check-corpus: all
 	    { echo "Set SPEECH to the folder that holds libri-train, libri-test and an4-test."; exit 2; }
 	SPEECH=$(abspath $(SPEECH)) $(BATS) tests/corpus/$(ONLY:=.bats)
 
+check-cluster: | $(AFTER_SETUP)
+	$(MAKE) BUILD=$(BUILD)/mpi MPI=1 all
+	BUILD=$(abspath $(BUILD))/mpi bats --print-output-on-failure tests/cluster/$(ONLY:=.bats)
+
 C_FILES = $(shell find include src tools tests $(wildcard examples) -name '*.[ch]')
 
+SHELL_FILES = $(shell grep -rlIE '^\#!/bin/(ba)?sh' $(wildcard .ci) scripts recipes tests) \
+              $(wildcard tests/*.bash tests/*/*.bash tests/*/*.bats)
+
 format:
-	clang-format -i $(C_FILES)
+	clang-format -i $(C_FILES) tests/bench/*.cc
 
 # `make tidy/src/io/feat.c` checks one file.
 tidy/%:
@@ -39,7 +49,10 @@ tidy/%:
 tidy/tools/cli/cluster_mpi.c: TIDY_FLAGS = $$($(PKG_CONFIG) --cflags mpi-c | sed 's/-I/-isystem /g')
 
 lint: $(patsubst %,tidy/%,$(filter %.c,$(C_FILES)))
-	clang-format --dry-run --Werror $(C_FILES)
+	clang-format --dry-run --Werror $(C_FILES) tests/bench/*.cc
+	shellcheck $(SHELL_FILES)
+	ruff check -q . && ruff format -q --check .
+	mypy --strict --ignore-missing-imports --cache-dir $(BUILD)/mypy tests/bench
 
 # Against other toolkits' programs. SAMPLES may name a folder of real files, in htk/ and kaldi/.
 .PHONY: check-interop

@@ -18,8 +18,8 @@ import numpy as np
 import peers
 from harness import (
     THREADS,
+    iteration_seconds,
     megabytes,
-    per_iteration,
     print_row,
     seconds,
     shell,
@@ -94,15 +94,11 @@ def log_likelihood(x: Array, weights: Array, means: Array, covariances: Array) -
     return float(logsumexp(densities, axis=0, b=weights.reshape(-1, 1)).mean())
 
 
-def our_iteration(command: str, iterations: int) -> float:
-    return per_iteration(lambda n: seconds(command.format(n)), iterations)
-
-
 def lloyd(size: int, iterations: int) -> Iterator[Row]:
     shell(f"feat-copy -q -n {size} -o start.feat lsf.feat")
     x, train = vectors("lsf.feat"), "lbg-train -q -W none -I start.feat -e 0 -i {} lsf.feat"
     theirs, book = run_peer("faiss_lloyd", [(x, vectors("start.feat"), iterations)], "faiss-avx2")
-    ours, command = our_iteration(train, iterations), train.format(iterations)
+    ours, command = iteration_seconds(train, iterations), train.format(iterations)
     shell(f"{command} > ours.cb")
     errors = squared_error(x, book), squared_error(x, words("ours.cb"))
     yield Row("faiss", theirs, ours, command, x.size * size, "squared error", *errors)
@@ -146,7 +142,7 @@ def gmm(size: int, full: bool) -> Iterator[Row]:
 
     shell(f"gmm-train -q {'-F' * full} -n {size} -i 0 -o start.model mfcc.feat")
     start, train = parameters("start.model"), "gmm-train -q -I start.model -e 0 -i {} "
-    ours = our_iteration(train + "mfcc.feat", 2560 // size)
+    ours = iteration_seconds(train + "mfcc.feat", 2560 // size)
     work = 2 * len(x) * size * (dim + (dim * (dim + 1) // 2 if full else dim))
     for peer, count in [("kaldi", 1)] if full else [("sklearn", THREADS), ("vlfeat", 1)]:
         shards = [(x[i::count], *start, iterations) for i in range(count)]
@@ -178,7 +174,7 @@ def baum_welch(states: int) -> Iterator[Row]:
         (part[i::THREADS], *arrays("start.model", *names), iterations) for i in range(THREADS)
     ]
     theirs, *model = run_peer("hmmlearn_em", shards)
-    ours = our_iteration(train + "all.ark", 1024 // states)
+    ours = iteration_seconds(train + "all.ark", 1024 // states)
     shell(train.format(iterations) + "-o ours.model shard.ark")
     scored = np.concatenate(part[::THREADS])
     scores = [
@@ -243,7 +239,7 @@ def main() -> None:
     isa = shell("bwe-info -V").split()[-1]
     peak = max(sum(map(float, side_by_side([f"./peak-{isa}"] * THREADS))) for _ in range(3))
     print(f"# {THREADS} threads, {isa}, peak {peak / 1e9:.0f} G multiply-adds per second")
-    print_row(*"job peer peer_s our_s ratio pct_of_peak our_mb measure peer ours".split())
+    print("job\tpeer\tpeer_s\tour_s\tratio\tpct_of_peak\tour_mb\tmeasure\tof_peer\tours")
     for job in sys.argv[1:] or JOBS:
         for row in JOBS[job]():
             share = (

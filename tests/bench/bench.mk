@@ -3,7 +3,7 @@
 
 PEERS ?= $(HOME)/.cache/bwekit-peers
 BENCH := $(BUILD)/bench
-KALDI := $(PEERS)/kaldi
+KALDI_PREFIX := $(PEERS)/kaldi
 IN_BENCH = cd $(BENCH) && export PATH="$(abspath $(BUILD))/bin:$$PATH" PEERS="$(PEERS)" &&
 
 bench: $(BENCH)/data $(BENCH)/kaldi_full.so $(ISAS:%=$(BENCH)/peak-%)
@@ -27,5 +27,5 @@ $(BENCH)/peak-%: $(BUILD)/obj/tests/bench/peak.%.o
 $(BENCH)/kaldi_full.so: tests/bench/kaldi_full.cc | bench-peers
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 -O3 -fopenmp -shared -fPIC -w -DNDEBUG -DKALDI_DOUBLEPRECISION=0 \
-	    -DHAVE_OPENBLAS -DOPENFST_VER=10804 -I$(KALDI)/include/kaldi -I$(KALDI)/include -o $@ $< \
-	    -L$(KALDI)/lib -Wl,-rpath,$(KALDI)/lib -lkaldi-gmm -lkaldi-matrix -lkaldi-base
+	    -DHAVE_OPENBLAS -DOPENFST_VER=10804 -I$(KALDI_PREFIX)/include/kaldi -I$(KALDI_PREFIX)/include -o $@ $< \
+	    -L$(KALDI_PREFIX)/lib -Wl,-rpath,$(KALDI_PREFIX)/lib -lkaldi-gmm -lkaldi-matrix -lkaldi-base

@@ -46,6 +46,11 @@ def per_iteration(run: Callable[[int], float], iterations: int) -> float:
     return (run(iterations) - once) / (iterations - 1)
 
 
+def iteration_seconds(command: str, iterations: int) -> float:
+    """Of one of our trainers, whose command has {} for its count of iterations."""
+    return per_iteration(lambda n: seconds(command.format(n)), iterations)
+
+
 def megabytes(command: str, threads: int = THREADS) -> float:
     """Peak resident memory. The command is one process, or a pipeline that begins with it."""
     shell(f"/usr/bin/time -f %M -o memory {command} >/dev/null", threads)
