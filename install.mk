@@ -33,7 +33,7 @@ uninstall:
 	    "$(ROOT)"/lib/libbwekit.a "$(ROOT)"/lib/pkgconfig/bwekit.pc
 	rm -rf "$(ROOT)"/include/bwekit "$(ROOT)"/share/bwekit "$(ROOT)"/share/doc/bwekit
 
-DIST_FILES := Makefile install.mk bwekit.pc.in README.md LICENSE .clang-format .clang-tidy \
+DIST_FILES := Makefile install.mk bwekit.pc.in README.md LICENSE .clang-format .clang-tidy ruff.toml mypy.ini \
               include src tools examples data recipes docs scripts tests
 
 dist:

@@ -52,7 +52,7 @@ lint: $(patsubst %,tidy/%,$(filter %.c,$(C_FILES)))
 	clang-format --dry-run --Werror $(C_FILES) tests/bench/*.cc
 	shellcheck $(SHELL_FILES)
 	ruff check -q . && ruff format -q --check .
-	mypy --strict --ignore-missing-imports --cache-dir $(BUILD)/mypy tests/bench
+	mypy --cache-dir $(BUILD)/mypy tests/bench
 
 # Against other toolkits' programs. SAMPLES may name a folder of real files, in htk/ and kaldi/.
 .PHONY: check-interop

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import struct
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from shlex import quote
@@ -219,7 +219,7 @@ def lsf() -> Iterator[Row]:
     yield Row("SPTK", theirs, seconds(command), command, 0, "frames", frames, frames_of(command))
 
 
-JOBS = {
+JOBS: dict[str, Callable[[], Iterator[Row]]] = {
     "lloyd-256": partial(lloyd, 256, 10),
     "lloyd-1024": partial(lloyd, 1024, 5),
     "lloyd-16384": partial(lloyd, 16384, 3),

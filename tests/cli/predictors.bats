@@ -1,4 +1,5 @@
 # linear-train, gmm-train, hmm-train, bwe-predict and eval-mi.
+# shellcheck disable=SC2086 # commands are held in strings
 load ../helpers
 
 TRAINERS=("linear-train" "gmm-train -n 9 -i 3" "gmm-train -F -n 3 -i 3" "hmm-train -n 3x2 -i 3")

@@ -1,4 +1,5 @@
 # The trainers under mpirun, in a build with MPI=1.
+# shellcheck disable=SC2086 # commands are held in strings
 load ../helpers
 
 TRAINERS=("lbg-train -b 5" "lbg-train -b 3+3" "gmm-train -n 9" "gmm-train -F -n 3" "hmm-train -n 3x2")
@@ -42,10 +43,10 @@ score() {
 
 @test "an error on one rank ends all of them with its message" {
     shards
-    head -c 100000 fr.feat >cut
+    head -c 100000 fr.feat >short
     mfcc-extract -q -w 25 -o other "$DEMO/test"
     for trainer in lbg-train gmm-train hmm-train; do
-        for case in "cut:cut short" "other:does not match" "missing:cannot open"; do
+        for case in "short:cut short" "other:does not match" "missing:cannot open"; do
             run -1 ranks 2 $trainer -o model en.feat "${case%:*}"
             [[ $output == *"$trainer: ${case%:*}"*"${case#*:}"* && ! -e model ]]
             run ! compgen -G '.bwekit-*'

@@ -54,7 +54,7 @@ submit() {
 }
 
 drain() {
-    timeout 120 sh -c 'while [ -n "$(squeue -h)" ]; do sleep 0.2; done'
+    timeout 120 sh -c 'while squeue -h | grep -q .; do sleep 0.2; done'
 }
 
 @test "the recipe extracts shards, trains over them on two ranks, and resumes after a stop" {
@@ -66,7 +66,7 @@ drain() {
     [[ -e exp/checkpoint && ! -e exp/model ]]
     submit gmm-train -v -n 64 -i 2000 -e 0
     drain
-    cat exp/train.log | tail -n 3
+    tail -n 3 exp/train.log
     [ "$(grep -c ': frames 21581 iterations 2000 ' exp/train.log)" -eq 1 ]
     run ! grep -q 'iteration 4:' exp/train.log
     test=$(features mfcc test)
