@@ -6,7 +6,9 @@
 
 /* A whole tile goes a few vectors at a time, for independent chains and whole cache lines. */
 enum { WIDE = 4 };
-#define EACH_VECTOR UNROLL for (size_t v = 0, at = 0; v < vectors; v++, at += LANES)
+#define EACH_VECTOR                                                                                \
+    UNROLL                                                                                         \
+    for (size_t v = 0, at = 0; v < vectors; v++, at += LANES)
 #define ACROSS_TILE(operation, ...)                                                                \
     for (size_t t = 0; t < frames;) {                                                              \
         if (frames - t > (WIDE - 1) * LANES) {                                                     \
@@ -44,10 +46,7 @@ INLINE void expand_part(size_t vectors, size_t t, float *tile, size_t frames, si
 }
 
 static void expand(float *tile, size_t frames, size_t dim, const float *centre, const float *gain,
-                   bool full)
-{
-    ACROSS_TILE(expand_part, tile, frames, dim, centre, gain, full)
-}
+                   bool full){ACROSS_TILE(expand_part, tile, frames, dim, centre, gain, full)}
 
 INLINE void max_part(size_t vectors, size_t t, const float *tile, size_t rows, float *peak)
 {
@@ -58,10 +57,8 @@ INLINE void max_part(size_t vectors, size_t t, const float *tile, size_t rows, f
     EACH_VECTOR v_store(peak + t + at, best[v]);
 }
 
-static void column_max(const float *tile, size_t frames, size_t rows, float *peak)
-{
-    ACROSS_TILE(max_part, tile, rows, peak)
-}
+static void column_max(const float *tile, size_t frames, size_t rows,
+                       float *peak){ACROSS_TILE(max_part, tile, rows, peak)}
 
 INLINE void scale_rows(size_t vectors, float *rows, size_t count, const vfloat *factor)
 {

@@ -76,13 +76,13 @@ static bundle next_bundle(const piece *pieces, size_t left)
 
 static void make_workspace(workspace *space, const bwe_mixture *m, size_t width, bwe_arena *arena)
 {
-    *space = (workspace){
-        .alpha = BWE_NEW(arena, float, BUNDLE_FRAMES *width),
-        .emissions = BWE_NEW(arena, float, (BUNDLE_FRAMES + BWE_TILE) * width),
-        .evidence = BWE_NEW(arena, float, BUNDLE_FRAMES),
-        .shares = BWE_NEW(arena, float, m->per_state > 1 ? BUNDLE_FRAMES * m->count : 0),
-        .posteriors = BWE_NEW(arena, float, BWE_TILE *width),
-        .frames = BWE_NEW(arena, float, BWE_TILE * m->dim)};
+    *space = (workspace){.alpha = BWE_NEW(arena, float, BUNDLE_FRAMES *width),
+                         .emissions = BWE_NEW(arena, float, (BUNDLE_FRAMES + BWE_TILE) * width),
+                         .evidence = BWE_NEW(arena, float, BUNDLE_FRAMES),
+                         .shares =
+                             BWE_NEW(arena, float, m->per_state > 1 ? BUNDLE_FRAMES * m->count : 0),
+                         .posteriors = BWE_NEW(arena, float, BWE_TILE *width),
+                         .frames = BWE_NEW(arena, float, BWE_TILE * m->dim)};
 }
 
 bwe_status bwe_baum_welch_create(bwe_baum_welch **out, const bwe_expectation *pass,

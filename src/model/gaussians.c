@@ -28,7 +28,8 @@ void bwe_gaussians_init(bwe_gaussians *g, const bwe_mixture *mixture, size_t fir
                         bwe_arena *arena)
 {
     const size_t count = mixture->count;
-    *g = (bwe_gaussians){mixture, first, dim, 1 + dim + (mixture->full ? dim * (dim + 1) / 2 : dim)};
+    *g =
+        (bwe_gaussians){mixture, first, dim, 1 + dim + (mixture->full ? dim * (dim + 1) / 2 : dim)};
     g->gain = BWE_NEW(arena, float, dim);
     g->constants = BWE_NEW(arena, float, count);
     g->coefficients = BWE_NEW(arena, float, (g->terms - 1) * count);

@@ -82,8 +82,8 @@ bwe_status bwe_mixture_store(bwe_container **out, const bwe_mixture *mixture,
 {
     bwe_array arrays[HMM_ARRAYS];
     const size_t count = list_arrays(mixture, arrays);
-    return bwe_container_build(out, bwe_mixture_type(mixture), layout, settings,
-                               arrays, count, err);
+    return bwe_container_build(out, bwe_mixture_type(mixture), layout, settings, arrays, count,
+                               err);
 }
 
 bwe_status bwe_mixture_shape_of(const bwe_container *model, bwe_mixture_shape *shape,
@@ -93,8 +93,8 @@ bwe_status bwe_mixture_shape_of(const bwe_container *model, bwe_mixture_shape *s
     const bool is_hmm = strcmp(type, type_of(true, false)) == 0;
     const bool full = strcmp(type, type_of(false, true)) == 0;
     if (strcmp(type, type_of(is_hmm, full)) != 0)
-        return bwe_fail(err, BWE_EMISMATCH, "%s: is of type %s, where a GMM or an HMM belongs", name,
-                        type);
+        return bwe_fail(err, BWE_EMISMATCH, "%s: is of type %s, where a GMM or an HMM belongs",
+                        name, type);
     bwe_array weights = {"weights", BWE_FLOAT64, is_hmm ? 0 : 1};
     BWE_TRY(bwe_container_get(model, &weights, err));
     *shape = (bwe_mixture_shape){is_hmm ? weights.rows : 0, weights.columns, full};

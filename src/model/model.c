@@ -3,11 +3,7 @@
 #include <string.h>
 
 static const bwe_model_kind *const kinds[] = {
-    &bwe_linear_kind,
-    &bwe_mlp_kind,
-    &bwe_gmm_kind,
-    &bwe_full_gmm_kind,
-    &bwe_hmm_kind,
+    &bwe_linear_kind, &bwe_mlp_kind, &bwe_gmm_kind, &bwe_full_gmm_kind, &bwe_hmm_kind,
 };
 
 static const bwe_model_kind *kind_of(const bwe_container *container)

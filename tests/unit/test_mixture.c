@@ -220,7 +220,8 @@ TEST(training_and_prediction_match_enumerating_all_paths)
 
 TEST(a_small_spread_on_a_large_mean_and_tight_clusters_far_apart_are_exact)
 {
-    const bwe_dataset near_1e4 = wander(70, 3, 1e4, 2e-2, 1e-2), apart = wander(70, 3, 0, 1e4, 1e-2);
+    const bwe_dataset near_1e4 = wander(70, 3, 1e4, 2e-2, 1e-2),
+                      apart = wander(70, 3, 0, 1e4, 1e-2);
     for (size_t i = 0; i < BWE_COUNT(shapes); i++) {
         check_against_enumeration(&near_1e4, shapes[i]);
         check_against_enumeration(&apart, shapes[i]);

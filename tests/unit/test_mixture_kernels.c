@@ -6,7 +6,8 @@
 static const size_t frame_counts[] = {1, 15, 17, 49, 64};
 #define EACH_CASE(isa, frames)                                                                     \
     EACH_ISA (isa)                                                                                 \
-        for (size_t n = 0, (frames); n < BWE_COUNT(frame_counts) && ((frames) = frame_counts[n]); n++)
+        for (size_t n = 0, (frames); n < BWE_COUNT(frame_counts) && ((frames) = frame_counts[n]);  \
+             n++)
 
 static float *copy_of(const float *values, size_t count)
 {
@@ -19,22 +20,22 @@ TEST(expanding_gives_the_standardized_terms)
     bwe_random random = bwe_random_start(1, 0);
     const float *values = random_floats(&random, ROWS * BWE_TILE);
     const float *centre = random_floats(&random, DIM), *gain = random_floats(&random, DIM);
-    EACH_CASE (isa, frames)
-        for (int full = 0; full < 2; full++) {
-            float *tile = copy_of(values, ROWS * BWE_TILE);
-            bwe_gaussian_for(isa)->expand(tile, frames, DIM, centre, gain, full);
-            for (size_t t = 0; t < frames; t++) {
-                double z[DIM];
-                for (size_t i = 0; i < DIM; i++)
-                    z[i] = ((double)values[(1 + i) * BWE_TILE + t] - centre[i]) * gain[i];
-                assert_near(tile[t], 1, 0);
-                for (size_t i = 0, row = 1 + DIM; i < DIM; i++) {
-                    assert_near(tile[(1 + i) * BWE_TILE + t], z[i], 1e-5);
-                    for (size_t j = i; j < (full ? DIM : i + 1); j++)
-                        assert_near(tile[row++ * BWE_TILE + t], z[i] * z[j], 1e-4);
-                }
+    EACH_CASE(isa, frames)
+    for (int full = 0; full < 2; full++) {
+        float *tile = copy_of(values, ROWS * BWE_TILE);
+        bwe_gaussian_for(isa)->expand(tile, frames, DIM, centre, gain, full);
+        for (size_t t = 0; t < frames; t++) {
+            double z[DIM];
+            for (size_t i = 0; i < DIM; i++)
+                z[i] = ((double)values[(1 + i) * BWE_TILE + t] - centre[i]) * gain[i];
+            assert_near(tile[t], 1, 0);
+            for (size_t i = 0, row = 1 + DIM; i < DIM; i++) {
+                assert_near(tile[(1 + i) * BWE_TILE + t], z[i], 1e-5);
+                for (size_t j = i; j < (full ? DIM : i + 1); j++)
+                    assert_near(tile[row++ * BWE_TILE + t], z[i] * z[j], 1e-4);
             }
         }
+    }
 }
 
 static void check_softmax(bwe_isa isa, size_t frames, const float *scores, size_t groups,
@@ -72,19 +73,21 @@ TEST(the_softmax_matches_a_double_loop)
     float *scores = random_floats(&random, 9 * BWE_TILE);
     for (size_t i = 0; i < 9 * BWE_TILE; i++)
         scores[i] = i % 8 == 3 ? -7 : scores[i] * (i % 2 ? 40.0F : 2.0F); /* ties, and far apart */
-    EACH_CASE (isa, frames)
-        for (size_t size = 1; size <= 9; size *= 3)
-            check_softmax(isa, frames, scores, 9 / size, size);
+    EACH_CASE(isa, frames)
+    for (size_t size = 1; size <= 9; size *= 3)
+        check_softmax(isa, frames, scores, 9 / size, size);
 }
 
 TEST(dot_products_and_logarithms_match_a_double_loop)
 {
     bwe_random random = bwe_random_start(3, 0);
-    const float *a = random_floats(&random, 5 * BWE_TILE), *b = random_floats(&random, 5 * BWE_TILE);
+    const float *a = random_floats(&random, 5 * BWE_TILE),
+                *b = random_floats(&random, 5 * BWE_TILE);
     float positive[BWE_TILE];
     for (size_t t = 0; t < BWE_TILE; t++)
         positive[t] = expf(a[t] * (float)(t % 8));
-    EACH_CASE (isa, frames) {
+    EACH_CASE(isa, frames)
+    {
         float sum[BWE_TILE];
         double logs[BWE_TILE] = {5};
         bwe_gaussian_for(isa)->column_dot(a, b, frames, 5, sum);

@@ -1,4 +1,5 @@
-/* The only file that knows MPI. Its calls abort the whole job on failure, which is MPI's default. */
+/* The only file that knows MPI. Its calls abort the whole job on failure, which is MPI's default.
+ */
 #include "base/memory.h"
 #include "cli/internal.h"
 
