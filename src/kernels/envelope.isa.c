@@ -98,6 +98,8 @@ static void sd_tile(const bwe_envelope_band *band, const roots *at, vfloat *weig
 {
     if (band->order == 10)
         sum_slopes(10, band, at, weights);
+    else if (band->order == 16)
+        sum_slopes(16, band, at, weights);
     else
         sum_slopes((int)band->order, band, at, weights);
     const float scale = (float)(400 * M_LOG10E * M_LOG10E / (double)band->bins);
