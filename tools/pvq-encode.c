@@ -1,0 +1,50 @@
+#include "cli/coder.h"
+
+#include <inttypes.h>
+
+static int format = CLI_INDICES_AS_BITS;
+
+static const cli_option options[] = {
+    {'f', "FORMAT", "of the output; text is one frame's indices a line", .choice = &format,
+     .choices = cli_index_formats},
+    {0},
+};
+
+static const cli_tool tool = {
+    .name = "pvq-encode",
+    .summary = "quantize y into a bitstream",
+    .operands = "[FEATURES...]",
+    .description = "Codes each frame's y as one index for each part of the codebook. With a model, "
+                   "it codes what the prediction from x leaves of y. The bitstream holds packed "
+                   "indices, the utterances' names and lengths, and the ids of codebook and model.",
+    .example = "pvq-encode -m g64.model -c g64.cb test.feat > test.bits\n"
+               "pvq-encode -c lsf.cb -f text test.lsf",
+    .options = {cli_coder_options, options, cli_feature_options},
+};
+
+int main(int argc, char **argv)
+{
+    cli_parse(&tool, argc, argv);
+    const bwe_coder *coder = cli_open_coder();
+    bwe_reader *features = cli_read_operands();
+    bwe_code code;
+    cli_check(bwe_encoding_code(coder, features, &code, &cli_error));
+    const bwe_layout indices = bwe_code_indices(&code);
+    bwe_writer *writer;
+    if (format == CLI_INDICES_AS_TEXT)
+        cli_check(
+            bwe_writer_open(&writer, cli_output(CLI_TEXT), BWE_FORMAT_TEXT, &indices, &cli_error));
+    else
+        cli_check(bwe_bits_writer_open(&writer, cli_output(CLI_BINARY), &code, &cli_error));
+    uint64_t frames;
+    cli_check(bwe_encode_stream(coder, features, writer, cli_team(), &frames, &cli_error));
+    cli_check(bwe_writer_finish(writer, &cli_error));
+    cli_finish();
+    const unsigned bits = bwe_code_bits(&code);
+    if (indices.hop_ms > 0)
+        cli_note("%" PRIu64 " frames of %u bits, %.6g bit/s", frames, bits,
+                 1000 * bits / indices.hop_ms);
+    else
+        cli_note("%" PRIu64 " frames of %u bits", frames, bits);
+    return 0;
+}
