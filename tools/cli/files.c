@@ -163,6 +163,15 @@ bwe_output *cli_output(cli_content content)
     return output;
 }
 
+void cli_try_output(void)
+{
+    if (!bwe_output_draft(cli_output(CLI_BINARY)))
+        return;
+    draft = NULL;
+    bwe_output_destroy(output);
+    output = NULL;
+}
+
 bwe_writer *cli_write_features(bwe_format format, const bwe_layout *layout)
 {
     const cli_content content = format == BWE_FORMAT_TEXT ? CLI_TEXT : CLI_BINARY;

@@ -23,6 +23,9 @@ void cli_print_manual(void);
 /* Sets up signals, and refuses an output that is also an input. */
 void cli_prepare_files(void);
 
+/* Fails now if the output could not be written later, but leaves no file for a kill to strand. */
+void cli_try_output(void);
+
 /* Drops an unfinished output, ends the other ranks of a cluster job, and exits. */
 _Noreturn void cli_abandon(int exit_status);
 

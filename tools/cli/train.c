@@ -51,7 +51,7 @@ cli_corpus cli_load_corpus(unsigned flags)
     if (flags & CLI_OVER_RANKS)
         cli_cluster = cli_cluster_join();
     if (bwe_team_rank(cli_team()) == 0)
-        cli_output(CLI_BINARY);
+        cli_try_output();
     else
         cli.quiet = true;
     const bool shared = bwe_team_ranks(cli_team()) > 1;

@@ -29,7 +29,7 @@ typedef struct {
     uint64_t frames;             /* over all ranks */
 } cli_corpus;
 
-/* Opens the output, so that a bad path fails before the work, and loads the features. */
+/* Tries the output, so that a bad path fails before the work, and loads the features. */
 cli_corpus cli_load_corpus(unsigned flags);
 
 /* Completes cli_training. start[bytes] stands for whatever -I gave, since a checkpoint belongs to
