@@ -8,6 +8,9 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
+
+enum { MAX_HEADER_LINES = 4 };
 
 static const char *skip_blanks(const char *text)
 {
@@ -78,11 +81,18 @@ typedef struct {
     float rows[2][BWE_MAX_DIM];
 } text_reader;
 
+/* Not "#N/A" or "#DIV/0!", which a spreadsheet writes in place of a number. */
+static bool is_comment(const char *line)
+{
+    const unsigned char second = (unsigned char)line[1];
+    return *line == '%' || (*line == '#' && (second < 'A' || (second > 'Z' && second < 0x80)));
+}
+
 static bwe_status next_line(text_reader *self, char **line, bwe_error *err)
 {
     do
         BWE_TRY(bwe_lines_next(&self->lines, line, err));
-    while (*line && (**line == '#' || **line == '%' || !(*line)[strspn(*line, ",;")]));
+    while (*line && (is_comment(*line) || !(*line)[strspn(*line, ",;")]));
     return BWE_OK;
 }
 
@@ -112,34 +122,65 @@ static bwe_status parse_frame(text_reader *self, const char *line, float *frame,
     return BWE_OK;
 }
 
-/* A damaged row of numbers must not pass for a header, so a header starts with a name and holds no
- * fraction. Returns its count of fields, or 0 for any other line. */
-static size_t header_fields(const char *line)
+/* Whether a cell holds a number, or stands for a missing one. */
+static bool is_value(const char *cell, size_t length)
 {
-    size_t fields = 0;
-    if (strchr("0123456789+-.", line[*line == '"']))
-        return 0;
-    for (float value; *line; line = after_field(line), fields++) {
-        const char *end = read_field(line, '.', &value);
-        if (end && (fields == 0 || memchr(line, '.', (size_t)(end - line))))
-            return 0;
-    }
-    return fields;
+    static const char *const missing[] = {"na", "n/a", "#n/a", "null", "none"};
+    for (size_t i = 0; i < BWE_COUNT(missing); i++)
+        if (length == strlen(missing[i]) && strncasecmp(cell, missing[i], length) == 0)
+            return true;
+    float value;
+    return length && (read_field(cell, '.', &value) || strchr("!?", cell[length - 1]));
 }
 
+typedef struct {
+    size_t cells;   /* 0 if the line is no header */
+    bool delimited; /* by something other than spaces, so that names were counted rightly */
+    bool labelled;
+} header;
+
+/* A damaged row must not pass for a header, so a header has no values. The exception is that of
+ * pandas, which leaves its first cell empty and may go on with 0, 1, 2. */
+static header parse_header(const char *line, bool after_tab)
+{
+    const char *delimiter = strpbrk(line, ",;\t"),
+               *start = line + 2 * (strncmp(line, "\"\"", 2) == 0);
+    const char stops[] = {delimiter ? *delimiter : ' ', '\0'};
+    header head = {.delimited = delimiter, .labelled = after_tab || start == delimiter};
+    const bool numbered = head.labelled && !strchr(line, '.') &&
+                          strspn(start + !after_tab, "0") == 1 &&
+                          (!after_tab || strncmp(line, "0\t1", 3) == 0);
+    if (!numbered && strspn(line + (*line == '"'), "0123456789+-."))
+        return (header){0};
+    for (size_t length; *line; line = skip_blanks(line + length + (line[length] != '\0'))) {
+        length = strcspn(line, stops);
+        if (!numbered && is_value(line, length))
+            return (header){0};
+        head.cells++;
+    }
+    head.cells += after_tab;
+    return head;
+}
+
+/* Titles may stand above the names of the columns. */
 static bwe_status skip_header(text_reader *self, char **line, bwe_error *err)
 {
-    const size_t fields = *line ? header_fields(*line) : 0;
-    const bool after_tab = *line && *line > self->lines.buffer && (*line)[-1] == '\t';
-    if (!fields && !(after_tab && strncmp(*line, "0\t1", 3) == 0))
-        return BWE_OK;
-    const char *start = *line + 2 * (strncmp(*line, "\"\"", 2) == 0);
-    self->labelled = after_tab || *start == ',' || *start == ';';
-    BWE_TRY(next_line(self, line, err));
-    size_t columns = 0;
+    header head = {0};
+    for (size_t i = 0; i < MAX_HEADER_LINES && *line; i++) {
+        const bool after_tab = *line > self->lines.buffer && (*line)[-1] == '\t';
+        const header found = parse_header(*line, after_tab && strchr(*line, '\t') && !head.cells);
+        if (!found.cells)
+            break;
+        head = found;
+        BWE_TRY(next_line(self, line, err));
+    }
+    size_t cells = 0;
     for (const char *field = *line; field && *field; field = after_field(field))
-        columns++;
-    self->labelled |= *line && **line == '"' && columns == fields + 1;
+        cells++;
+    self->labelled = head.labelled || (head.cells && cells == head.cells + 1 && **line == '"');
+    if (head.delimited && cells && cells < head.cells)
+        return bwe_lines_fail(&self->lines, err, "has %zu values, but the header names %zu columns",
+                              cells, head.cells);
     return BWE_OK;
 }
 

@@ -12,12 +12,12 @@ F=$BATS_FILE_TMPDIR
 archive() {
     local count=0
     for name; do
-        echo "$name [ $((++count)) 0.5 ]"
+        echo "$name [ $((++count)) -0.5 ]"
     done
 }
 
 keys() {
-    feat-copy -q -f ark "$@" | grep -aoP '[!-~]+(?= \x00BFM )' | xargs
+    feat-copy -q -f ark "$@" | LC_ALL=C grep -aoP '[!-~]+(?= \x00BFM )' | xargs
 }
 
 @test "files that NumPy wrote give the same values, from a file and from a pipe" {
@@ -92,10 +92,10 @@ PYTHON
     archive plain a/b ../../up /etc/root .. 'star*/x' | feat-copy -f htk -o deep/out/
     [ "$(find . -name '*.htk' | LC_ALL=C sort | sed s,./deep/out/,, | xargs)" = \
         '%2E%2E.htk %2E%2E/%2E%2E/up.htk a/b.htk etc/root.htk plain.htk star*/x.htk' ]
-    [ "$(feat-copy -f text deep/out/a/b.htk)" = '2 0.5' ]
+    [ "$(feat-copy -f text deep/out/a/b.htk)" = '2 -0.5' ]
     [ -z "$(find . -name '.bwekit-*')" ]
     archive plain | feat-copy -f npy -o deep/out
-    [ "$(feat-copy -f text deep/out/plain.npy)" = '1 0.5' ]
+    [ "$(feat-copy -f text deep/out/plain.npy)" = '1 -0.5' ]
 }
 
 @test "a directory is left as it was after a collision, a bad input or a symlink" {
@@ -139,7 +139,7 @@ PYTHON
     [ "$(sort -u first | wc -l)" -eq 60 ]
     cat rows.txt | feat-copy -n 60 -f text | cmp - first
     [ "$(feat-copy -n 60 -s 2 -f text rows.txt | sort)" != "$(sort first)" ]
-    [[ $(feat-copy -n 3 -o /dev/null rows.txt 2>&1) == *sampled ]]
+    [[ $(feat-copy -n 3 -o /dev/null rows.txt 2>&1) == *sampled* ]]
     refuses 1 'after 100 frames, so 101 cannot' feat-copy -n 101 rows.txt
     archive {a..j} >ten.ark
     [[ $(keys -N 4 ten.ark) =~ ^([a-j]\ ){3}[a-j]$ ]]
