@@ -49,7 +49,8 @@ static int evidence(header head, uint64_t file_size)
         return POSSIBLE;
     if (promised_size(head) == file_size)
         return FITS;
-    const bool usual = head.period >= 5 * TICKS_PER_MS && head.period % (TICKS_PER_MS / 4) == 0;
+    const bool usual = head.period >= 5 * TICKS_PER_MS && head.period <= 50 * TICKS_PER_MS &&
+                       head.period % (TICKS_PER_MS / 4) == 0;
     return usual && head.frames < 1 << 24 ? USUAL : LIKELY;
 }
 

@@ -57,13 +57,14 @@ static size_t text_length(const unsigned char *bytes, size_t size)
     return length;
 }
 
+static const char row_bytes[] = "0123456789+-.eE \t,;\"";
+
 static size_t longest_row_of_numbers(const char *text)
 {
     size_t longest = 0;
     for (size_t length; *text; text += length + (text[length] != '\0')) {
         length = strcspn(text, "\r\n");
-        if (strspn(text, "0123456789+-.eE \t,;\"") == length &&
-            strcspn(text, "0123456789") < length)
+        if (strspn(text, row_bytes) == length && strcspn(text, "0123456789") < length)
             longest = bwe_max(longest, length);
     }
     return longest;
@@ -79,8 +80,12 @@ static bool looks_like_text(const char *text)
         distinct += !seen[byte];
         seen[byte] = true;
     }
+    if (size >= 8 && text[3] >= '4' && memcmp(text, text + 4, size - 4) == 0)
+        return false; /* one float, repeated */
     const size_t row = longest_row_of_numbers(text);
-    return row >= 12 || (row && plain == size) ||
+    /* The last byte of a float of ordinary size is no part of a row, unless it is an 'E'. */
+    const bool ends_as_rows_do = row && strspn(text + size - 1, "0123456789. \t,;\"\r\n-");
+    return row >= 12 || (ends_as_rows_do && 4 * plain >= 3 * size) ||
            (size >= 48 && 10 * plain >= 9 * size && distinct >= 12);
 }
 
