@@ -50,13 +50,12 @@ static void check_declarations(const bwe_reader *reader)
 {
     const bwe_layout *layout = bwe_reader_layout(reader);
     const bwe_foreign *given = &cli.foreign;
-    const bool other_rate = given->lsf_rate != 8000 && given->lsf_rate != layout->y.rate;
-    const bool other_kind = given->lsf && (layout->y.kind != BWE_KIND_LSF || other_rate);
-    const bool other_widths = cli_given('l') && !x_path &&
-                              (given->x_dim != layout->x.dim || given->y_dim != layout->y.dim);
-    if (other_kind || other_widths)
-        cli_fail("%s (%s) has a header of its own, which -%c contradicts", bwe_reader_name(reader),
-                 bwe_layout_describe(layout).text, other_kind ? 'K' : 'l');
+    if (cli_kind)
+        cli_expect_lsfs(layout, bwe_reader_name(reader));
+    if (cli_given('l') && !x_path &&
+        (given->x_dim != layout->x.dim || given->y_dim != layout->y.dim))
+        cli_fail("%s (%s) has a header of its own, which -l contradicts", bwe_reader_name(reader),
+                 bwe_layout_describe(layout).text);
 }
 
 static bwe_reader *with_x(bwe_reader *reader)
@@ -123,6 +122,7 @@ int main(int argc, char **argv)
         utterances_copied += batch->spans - (batch->spans && !batch->span->begins);
     } while (batch->spans);
     cli_finish();
-    cli_note("%" PRIu64 " utterances, %" PRIu64 " frames of %s", utterances_copied, frames_copied,
-             bwe_layout_describe(layout).text);
+    cli_note("%" PRIu64 " frames of %s, in %" PRIu64 " utterance%s", frames_copied,
+             bwe_layout_describe(layout).text, utterances_copied,
+             utterances_copied == 1 ? "" : "s");
 }

@@ -38,6 +38,11 @@ typedef struct {
 /* Every tool has -h, -V, -o, -j, -q and -v. This table adds -l and -K for foreign features. */
 extern const cli_option cli_feature_options[];
 
+/* The target of -K, which is parsed into cli.foreign. If it was given, cli_expect_lsfs fails unless
+ * the file `name` holds such LSFs. */
+extern const char *cli_kind;
+void cli_expect_lsfs(const bwe_layout *layout, const char *name);
+
 typedef struct {
     const char *const *operands;
     size_t operand_count;

@@ -13,17 +13,17 @@
 
 cli_arguments cli;
 const cli_tool *cli_this_tool;
-const char *cli_output_path;
+const char *cli_output_path, *cli_kind;
 int cli_threads;
 
 static bool given[128], wants_help, wants_version;
-static const char *widths, *kind;
+static const char *widths;
 
 const cli_option cli_feature_options[] = {
     {'l', "[X+]Y", "widths of foreign input; a file in no known format is then float32",
      .text = &widths, .incidental = true},
     {'K', "lsf[:rad|hz][:RATE]", "foreign vectors are LSFs; radians and 8000 Hz unless given",
-     .text = &kind, .incidental = true},
+     .text = &cli_kind, .incidental = true},
     {0},
 };
 
@@ -157,7 +157,7 @@ static bool skip(const char **text, const char *word)
 static void parse_kind(void)
 {
     enum { LOWEST_RATE = 1000 };
-    const char *rest = kind;
+    const char *rest = cli_kind;
     uint64_t rate = 8000;
     bool valid = skip(&rest, "lsf");
     cli.foreign.lsf_in_hz = !skip(&rest, ":rad") && skip(&rest, ":hz");
@@ -167,10 +167,18 @@ static void parse_kind(void)
         rest = end;
     }
     if (!valid || *rest || rate < LOWEST_RATE || rate > BWE_MAX_RATE)
-        cli_usage_error("-K %s: takes lsf[:rad|hz][:RATE], with RATE in %d..%d", kind, LOWEST_RATE,
-                        BWE_MAX_RATE);
+        cli_usage_error("-K %s: takes lsf[:rad|hz][:RATE], with RATE in %d..%d", cli_kind,
+                        LOWEST_RATE, BWE_MAX_RATE);
     cli.foreign.lsf = true;
     cli.foreign.lsf_rate = (uint32_t)rate;
+}
+
+void cli_expect_lsfs(const bwe_layout *layout, const char *name)
+{
+    const bool has_rate = strpbrk(cli_kind, "0123456789");
+    if (layout->y.kind != BWE_KIND_LSF || (has_rate && layout->y.rate != cli.foreign.lsf_rate))
+        cli_fail("%s (%s) has a header of its own, which -K contradicts", name,
+                 bwe_layout_describe(layout).text);
 }
 
 static _Noreturn void print_and_exit(void (*print)(void))
@@ -256,7 +264,7 @@ void cli_parse(const cli_tool *tool, int argc, char **argv)
         cli_usage_error("its operands are %s", tool->operands);
     if (widths)
         parse_widths();
-    if (kind)
+    if (cli_kind)
         parse_kind();
     cli_check(bwe_isa_check(&cli_error));
     cli_prepare_files();
