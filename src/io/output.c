@@ -16,6 +16,7 @@ enum { MAX_LINKS = 40, MAX_DRAFT_NAMES = 1000 };
 
 struct bwe_output {
     FILE *file;
+    int descriptor;
     char name[PATH_MAX], target[PATH_MAX], draft[PATH_MAX + 64];
     char buffer[1 << 16];
 };
@@ -79,6 +80,24 @@ static int open_descriptor(bwe_output *output, bool standard)
     return open_draft(output, exists ? &old : NULL);
 }
 
+/* stdio only buffers and formats: its own writes would give up when a signal interrupts them. */
+static ssize_t write_fully(void *cookie, const char *bytes, size_t size)
+{
+    const bwe_output *output = cookie;
+    for (size_t done = 0; done < size;) {
+        const ssize_t written = write(output->descriptor, bytes + done, size - done);
+        if (written < 0 && errno != EINTR)
+            return 0;
+        done += written < 0 ? 0 : (size_t)written;
+    }
+    return (ssize_t)size;
+}
+
+static int close_descriptor(void *cookie)
+{
+    return close(((const bwe_output *)cookie)->descriptor);
+}
+
 bwe_status bwe_output_open(bwe_output **out, const char *path, bwe_error *err)
 {
     *out = NULL;
@@ -89,8 +108,9 @@ bwe_status bwe_output_open(bwe_output **out, const char *path, bwe_error *err)
     if (!output)
         return bwe_fail_memory(err);
     snprintf(output->name, sizeof output->name, "%s", standard ? "standard output" : path);
-    const int descriptor = open_descriptor(output, standard);
-    if (descriptor < 0 || !(output->file = fdopen(descriptor, "w"))) {
+    const cookie_io_functions_t calls = {.write = write_fully, .close = close_descriptor};
+    const int descriptor = output->descriptor = open_descriptor(output, standard);
+    if (descriptor < 0 || !(output->file = fopencookie(output, "w", calls))) {
         bwe_describe_errno(err, output->name, "write");
         if (descriptor >= 0)
             close(descriptor);
@@ -115,7 +135,9 @@ void bwe_output_destroy(bwe_output *output)
 
 static bwe_status check_write(const bwe_output *output, bool done, bwe_error *err)
 {
-    return done ? BWE_OK : bwe_fail_errno(err, output->name, "write");
+    return done && !(output->file && ferror_unlocked(output->file))
+               ? BWE_OK
+               : bwe_fail_errno(err, output->name, "write");
 }
 
 bwe_status bwe_output_write(bwe_output *output, const void *bytes, size_t size, bwe_error *err)
@@ -134,7 +156,7 @@ bwe_status bwe_output_print(bwe_output *output, bwe_error *err, const char *form
 
 bwe_status bwe_output_flush(bwe_output *output, bwe_error *err)
 {
-    return check_write(output, fflush(output->file) == 0 && !ferror(output->file), err);
+    return check_write(output, fflush(output->file) == 0, err);
 }
 
 bwe_status bwe_output_commit(bwe_output *output, bwe_error *err)
@@ -156,7 +178,7 @@ const char *bwe_output_name(const bwe_output *output)
 
 bool bwe_output_is_terminal(const bwe_output *output)
 {
-    return isatty(fileno(output->file));
+    return isatty(output->descriptor);
 }
 
 const char *bwe_output_draft(const bwe_output *output)

@@ -2,11 +2,7 @@
 #ifndef BWEKIT_TESTS_STREAM_FILES_H
 #define BWEKIT_TESTS_STREAM_FILES_H
 
-#include "support.h"
-
-#include "bwekit/stream.h"
-
-#include <stdio.h>
+#include "streams.h"
 
 /* Utterance u is called "uU", and value i of the whole stream is i + 0.25. */
 static inline const char *write_stream(const char *name, bwe_format format, bwe_layout layout,
@@ -14,23 +10,17 @@ static inline const char *write_stream(const char *name, bwe_format format, bwe_
 {
     const char *path = scratch_path(name);
     const size_t width = bwe_layout_width(&layout);
+    size_t count = 0;
+    for (size_t u = 0; u < utterances; u++)
+        count += lengths[u] * width;
+    float *values = test_memory(count, sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        values[i] = (float)i + 0.25F;
     bwe_output *output;
     bwe_writer *writer;
     assert_ok(bwe_output_open(&output, path, &err));
     assert_ok(bwe_writer_open(&writer, output, format, &layout, &err));
-    for (size_t u = 0, written = 0; u < utterances; u++) {
-        char utterance[32];
-        snprintf(utterance, sizeof utterance, "u%zu", u);
-        float *values = test_memory(lengths[u] * width, sizeof *values);
-        for (size_t i = 0; i < lengths[u] * width; i++)
-            values[i] = (float)written++ + 0.25F;
-        assert_ok(bwe_writer_begin(writer, utterance, &err));
-        assert_ok(bwe_writer_write(writer, values, lengths[u], &err));
-    }
-    assert_ok(bwe_writer_finish(writer, &err));
-    assert_ok(bwe_output_commit(output, &err));
-    bwe_writer_destroy(writer);
-    bwe_output_destroy(output);
+    write_utterances(writer, output, values, width, lengths, utterances);
     return path;
 }
 
