@@ -12,11 +12,11 @@ enum { MAX_ORDER = BWE_MAX_LSF_ORDER };
 #define POWER_FLOOR 1e-18F
 #define WEIGHT_FLOOR 1e-10F
 
-/* Unrolls fully: a constant order leaves straight code, and any other a few steady branches. */
-#define EACH_LSF(i, order)                                                                         \
+/* A loop over i, unrolled: a constant order leaves straight code, and any other steady branches. */
+#define EACH_LSF(order)                                                                            \
     UNROLL                                                                                         \
-    for (int i = 0; (i) < MAX_ORDER; (i)++)                                                        \
-        if ((i) < (order))
+    for (int i = 0; i < MAX_ORDER; i++)                                                            \
+        if (i < (order))
 
 /* Row i holds LSF i of LANES frames. */
 typedef struct {
@@ -73,7 +73,7 @@ INLINE void sum_slopes(int order, const bwe_envelope_band *band, const roots *at
     vfloat sums[MAX_ORDER] = {0}, factor[MAX_ORDER] = {0}, before[MAX_ORDER] = {0};
     for (const bwe_envelope_bin *bin = band->bin; bin < band->bin + band->bins; bin++) {
         vfloat product[2] = {v_all(1), v_all(1)};
-        EACH_LSF (i, order) {
+        EACH_LSF (order) {
             factor[i] = bin->u - at->u[i];
             before[i] = product[i % 2];
             product[i % 2] *= factor[i];
@@ -90,7 +90,7 @@ INLINE void sum_slopes(int order, const bwe_envelope_band *band, const roots *at
                 after[i % 2] *= factor[i];
             }
     }
-    EACH_LSF (i, order)
+    EACH_LSF (order)
         weights[i] = sums[i];
 }
 
@@ -137,7 +137,7 @@ static void sd_weights(const bwe_envelope_band *band, const float *lsf, size_t s
 INLINE vfloat power_at(int order, const bwe_envelope_bin *bin, const roots *at)
 {
     vfloat product[2] = {v_all(1), v_all(1)};
-    EACH_LSF (i, order)
+    EACH_LSF (order)
         product[i % 2] *= bin->u - at->u[i];
     return bin->gain[0] * product[0] * product[0] +
            (bin->gain[1] * product[1] * product[1] + POWER_FLOOR);
