@@ -2,13 +2,14 @@
 #include "base/memory.h"
 #include "bwekit/identify.h"
 #include "bwekit/lbg.h"
+#include "cli/codebook.h"
 #include "cli/train.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { DEFAULT_BITS = 8, DEFAULT_SURVIVORS = 32 };
+enum { DEFAULT_SURVIVORS = 32 };
 
 static const char *bits, *sizes, *widths, *start_path;
 static int weights = -1, survivors;
@@ -43,56 +44,6 @@ static const cli_tool tool = {
     .example = "lbg-train -b 8+8+8 -t test.lsf train.lsf > lsf24.cb",
     .options = {options, cli_training_options, cli_feature_options},
 };
-
-/* The structure and the sizes that -b or -n ask for. */
-static bwe_codebook parse_sizes(void)
-{
-    if (bits && sizes)
-        cli_usage_error("-b and -n both give the size; use one");
-    const char *text = bits ? bits : sizes;
-    const bool staged = text && strchr(text, '+');
-    size_t numbers[BWE_MAX_PARTS] = {DEFAULT_BITS};
-    bwe_codebook book = {.parts = 1, .survivors = 1};
-    if (text)
-        book.parts =
-            cli_parse_numbers(bits ? 'b' : 'n', text, staged ? '+' : ',', bits ? 0 : 1,
-                              bits ? BWE_MAX_BITS : 1 << BWE_MAX_BITS, numbers, BWE_MAX_PARTS);
-    book.structure = staged ? BWE_MULTISTAGE : book.parts > 1 ? BWE_SPLIT : BWE_FULL;
-    for (size_t p = 0; p < book.parts; p++)
-        book.part[p].size = sizes ? numbers[p] : (size_t)1 << numbers[p];
-    if (staged)
-        book.survivors =
-            bwe_min(DEFAULT_SURVIVORS, (size_t)bwe_codebook_beta(&book, BWE_MAX_PATHS));
-    if (widths) {
-        if (book.structure != BWE_SPLIT || cli_parse_numbers('d', widths, ',', 1, BWE_MAX_DIM,
-                                                             numbers, BWE_MAX_PARTS) != book.parts)
-            cli_usage_error("-d %s: takes one width for each part of a split such as -b 12,12",
-                            widths);
-        for (size_t p = 0; p < book.parts; p++)
-            book.part[p].width = numbers[p];
-    }
-    return book;
-}
-
-static void share_columns(bwe_codebook *book, size_t dim)
-{
-    size_t covered = 0;
-    for (size_t p = 0; p < book->parts; p++) {
-        bwe_part *part = &book->part[p];
-        if (book->structure != BWE_SPLIT)
-            part->width = dim;
-        else if (!widths && dim == 10 && book->parts == 2)
-            part->width = p ? 6 : 4;
-        else if (!widths)
-            part->width = (dim + p) / book->parts;
-        part->first = book->structure == BWE_SPLIT ? covered : 0;
-        covered = part->first + part->width;
-    }
-    book->dim = dim;
-    if (covered != dim || book->part[0].width == 0)
-        cli_usage_error("the %zu parts%s%s do not fit the %zu columns of y", book->parts,
-                        widths ? " of -d " : "", widths ? widths : "", dim);
-}
 
 static bool holds_container(const char *path)
 {
@@ -198,13 +149,13 @@ int main(int argc, char **argv)
     cli_training.iterations = 40;
     cli_training.tolerance = 1e-4;
     cli_parse(&tool, argc, argv);
-    const bwe_codebook asked = parse_sizes();
+    const bwe_codebook asked = cli_parse_codebook(bits, sizes, widths, DEFAULT_SURVIVORS);
     const cli_corpus corpus = cli_load_corpus(CLI_ONLY_Y | CLI_OVER_RANKS);
     const bwe_layout *layout = &corpus.data->layout;
 
     bwe_codebook book = start_path ? load_start(layout) : asked;
     if (!start_path)
-        share_columns(&book, layout->y.dim);
+        cli_share_columns(&book, widths, layout->y.dim);
     else if (bits || sizes)
         check_start(&book, &asked);
     if (survivors && book.structure != BWE_MULTISTAGE)

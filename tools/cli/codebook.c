@@ -1,0 +1,57 @@
+#include "cli/codebook.h"
+
+#include "base/memory.h"
+#include "bwekit/lbg.h"
+
+#include <string.h>
+
+enum { DEFAULT_BITS = 8 };
+
+bwe_codebook cli_parse_codebook(const char *bits, const char *sizes, const char *widths,
+                                size_t survivors)
+{
+    if (bits && sizes)
+        cli_usage_error("-b and -n both give the size; use one");
+    const char *text = bits ? bits : sizes;
+    const bool staged = text && strchr(text, '+');
+    size_t numbers[BWE_MAX_PARTS] = {DEFAULT_BITS};
+    bwe_codebook book = {.parts = 1, .survivors = 1};
+    if (text)
+        book.parts =
+            cli_parse_numbers(bits ? 'b' : 'n', text, staged ? '+' : ',', bits ? 0 : 1,
+                              bits ? BWE_MAX_BITS : 1 << BWE_MAX_BITS, numbers, BWE_MAX_PARTS);
+    book.structure = staged ? BWE_MULTISTAGE : book.parts > 1 ? BWE_SPLIT : BWE_FULL;
+    for (size_t p = 0; p < book.parts; p++)
+        book.part[p].size = sizes ? numbers[p] : (size_t)1 << numbers[p];
+    if (staged)
+        book.survivors = bwe_min(survivors, (size_t)bwe_codebook_beta(&book, BWE_MAX_PATHS));
+    if (widths) {
+        if (book.structure != BWE_SPLIT || cli_parse_numbers('d', widths, ',', 1, BWE_MAX_DIM,
+                                                             numbers, BWE_MAX_PARTS) != book.parts)
+            cli_usage_error("-d %s: takes one width for each part of a split such as -b 12,12",
+                            widths);
+        for (size_t p = 0; p < book.parts; p++)
+            book.part[p].width = numbers[p];
+    }
+    return book;
+}
+
+void cli_share_columns(bwe_codebook *book, const char *widths, size_t dim)
+{
+    size_t covered = 0;
+    for (size_t p = 0; p < book->parts; p++) {
+        bwe_part *part = &book->part[p];
+        if (book->structure != BWE_SPLIT)
+            part->width = dim;
+        else if (!widths && dim == 10 && book->parts == 2)
+            part->width = p ? 6 : 4;
+        else if (!widths)
+            part->width = (dim + p) / book->parts;
+        part->first = book->structure == BWE_SPLIT ? covered : 0;
+        covered = part->first + part->width;
+    }
+    book->dim = dim;
+    if (covered != dim || book->part[0].width == 0)
+        cli_usage_error("the %zu parts%s%s do not fit the %zu columns of y", book->parts,
+                        widths ? " of -d " : "", widths ? widths : "", dim);
+}

@@ -1,0 +1,16 @@
+/* The shape of a codebook, from the options that the tools which train one share. */
+#ifndef BWEKIT_CLI_CODEBOOK_H
+#define BWEKIT_CLI_CODEBOOK_H
+
+#include "bwekit/quantizer.h"
+#include "cli/cli.h"
+
+/* From the texts of -b, -n and -d, each of which may be NULL. A multistage codebook gets this many
+ * survivors, or as many as the limits allow. */
+bwe_codebook cli_parse_codebook(const char *bits, const char *sizes, const char *widths,
+                                size_t survivors);
+
+/* Completes it, once the width of y is known. */
+void cli_share_columns(bwe_codebook *book, const char *widths, size_t dim);
+
+#endif
