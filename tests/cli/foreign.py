@@ -49,7 +49,7 @@ for token, dtype, top in [(b"CM2 ", "<u2", 65535), (b"CM3 ", "u1", 255)]:
 knots = np.round((np.percentile(values, [0, 25, 75, 100], axis=0).T - least) / span * 65535)
 codes = [
     np.interp(column, least + span * knot / 65535, [0, 64, 192, 255])
-    for column, knot in zip(values.T, knots)
+    for column, knot in zip(values.T, knots, strict=True)
 ]
 body = knots.astype("<u2").tobytes() + np.round(codes).astype("u1").tobytes()
 (close / "centiles.ark").write_bytes(b"key \0BCM " + head + body)

@@ -1,0 +1,81 @@
+/* Preloaded into a tool, this makes call number FAULT_AT of the kind FAULT fail, and then makes the
+ * file "fired". FAULT=short instead interrupts every other read and write, and shortens the rest.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static bool is_mode(const char *kind)
+{
+    const char *mode = getenv("FAULT");
+    return mode && strcmp(mode, kind) == 0;
+}
+
+static bool fails(const char *kind, int cause)
+{
+    static _Atomic long calls;
+    const char *at = getenv("FAULT_AT");
+    if (!is_mode(kind) || !at || ++calls != strtol(at, NULL, 10))
+        return false;
+    mknod("fired", S_IFREG | 0600, 0);
+    errno = cause;
+    return true;
+}
+
+static ssize_t transfer(long call, const char *kind, int cause, int descriptor, const void *bytes,
+                        size_t size, off_t offset)
+{
+    static _Atomic long calls;
+    if (fails(kind, cause))
+        return -1;
+    if (is_mode("short") && calls++ % 2) {
+        errno = EINTR;
+        return -1;
+    }
+    return syscall(call, descriptor, bytes, is_mode("short") && size > 333 ? 333 : size, offset);
+}
+
+ssize_t read(int descriptor, void *bytes, size_t size)
+{
+    return transfer(SYS_read, "read", EIO, descriptor, bytes, size, 0);
+}
+
+ssize_t pread64(int descriptor, void *bytes, size_t size, off_t offset)
+{
+    return transfer(SYS_pread64, "read", EIO, descriptor, bytes, size, offset);
+}
+
+ssize_t write(int descriptor, const void *bytes, size_t size)
+{
+    return transfer(SYS_write, "write", ENOSPC, descriptor, bytes, size, 0);
+}
+
+/* Only closing what was written can lose data. */
+int close(int descriptor)
+{
+    const bool was_written =
+        (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_WRONLY && lseek(descriptor, 0, SEEK_CUR) > 0;
+    const int result = (int)syscall(SYS_close, descriptor);
+    return was_written && fails("close", EDQUOT) ? -1 : result;
+}
+
+int rename(const char *from, const char *to)
+{
+    return fails("rename", EIO) ? -1 : renameat(AT_FDCWD, from, AT_FDCWD, to);
+}
+
+/* Large blocks only: the libraries under us need not survive the loss of small ones. */
+void *calloc(size_t count, size_t size)
+{
+    void *block =
+        count * size >= 1 << 16 && fails("memory", ENOMEM) ? NULL : reallocarray(NULL, count, size);
+    if (block)
+        explicit_bzero(block, count * size);
+    return block;
+}
