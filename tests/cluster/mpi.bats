@@ -6,7 +6,7 @@ TRAINERS=("lbg-train -b 5" "lbg-train -b 3+3" "gmm-train -n 9" "gmm-train -F -n 
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 
 ranks() {
-    timeout 60 mpirun --oversubscribe --mca btl self,vader --mca oob_tcp_if_include lo -n "$@" </dev/null
+    timeout 20 mpirun --oversubscribe --mca btl self,vader --mca oob_tcp_if_include lo -n "$@" </dev/null
 }
 
 shards() {

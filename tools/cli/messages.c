@@ -44,9 +44,15 @@ void cli_usage_error(const char *format, ...)
     cli_abandon(EXIT_USAGE);
 }
 
+/* In a cluster job, rank 0 speaks for all, except about their errors. */
+static bool is_silent(void)
+{
+    return cli.quiet || (cli_cluster && cli_cluster->rank > 0);
+}
+
 void cli_note(const char *format, ...)
 {
-    if (!cli.quiet)
+    if (!is_silent())
         SAY(format, false);
 }
 
@@ -65,7 +71,7 @@ void cli_check(bwe_status status)
 
 void cli_progress(double done, const char *format, ...)
 {
-    if (cli.quiet || cli.verbose || !isatty(STDERR_FILENO))
+    if (is_silent() || cli.verbose || !isatty(STDERR_FILENO))
         return;
     char text[36]; /* the line must not wrap, or the next one cannot replace it */
     va_list arguments;

@@ -52,8 +52,6 @@ cli_corpus cli_load_corpus(unsigned flags)
         cli_cluster = cli_cluster_join();
     if (bwe_team_rank(cli_team()) == 0)
         cli_try_output();
-    else
-        cli.quiet = true;
     const bool shared = bwe_team_ranks(cli_team()) > 1;
     cli_corpus corpus = {.data = shared ? load_share(flags) : load(cli_read_operands(), flags)};
     double frames = (double)corpus.data->frames;
