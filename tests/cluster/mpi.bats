@@ -64,7 +64,7 @@ score() {
     ranks 2 $command 2>log 3>&- &
     until grep -q 'em 64, iteration 5:' log; do sleep 0.01; done
     pkill -TERM -n -x gmm-train -s 0
-    run ! wait $!
+    wait $! && false
     grep -q 'the same command goes on' log
     [ ! -e model ]
     ranks 2 $command 2>log
