@@ -37,7 +37,7 @@ TOOLS := $(patsubst tools/%.c,%,$(wildcard tools/*.c))
 LIBRARY := $(BUILD)/libbwekit.a
 PROGRAMS := $(TOOLS:%=$(BUILD)/bin/%)
 
-all: $(LIBRARY) $(PROGRAMS)
+all: $(LIBRARY) $(PROGRAMS) $(BUILD)/share/bwekit/models
 
 setup:
 	scripts/setup $(filter-out setup,$(MAKECMDGOALS))
@@ -76,6 +76,11 @@ endif
 # Makes a change of MPI= link again.
 $(BUILD)/with-$(CLUSTER):
 	@mkdir -p $(@D) && rm -f $(BUILD)/with-* && touch $@
+
+# bwe-synth finds its model from its own place, here as in an installed tree.
+$(BUILD)/share/bwekit/models:
+	@mkdir -p $(@D)
+	ln -sfn "$$(pwd)/data/models" $@
 
 clean:
 	rm -rf $(BUILD)

@@ -6,7 +6,7 @@
 
 typedef struct bwe_analyser bwe_analyser; /* immutable; threads may share it */
 
-enum { BWE_MFCC_RATE = 16000, BWE_LOWER_MFCCS = 15, BWE_UPPER_MFCCS = 5 };
+enum { BWE_NARROW_RATE = 8000, BWE_MFCC_RATE = 16000, BWE_LOWER_MFCCS = 15, BWE_UPPER_MFCCS = 5 };
 
 /* Windows and hops are rounded to whole samples, and the layout records the result.
  * MFCC frames are [15 | 5], or [15 | ] with lower_only. LSF frames are [ | order]. */
@@ -26,7 +26,9 @@ size_t bwe_analyser_hop(const bwe_analyser *analyser);
 /* How many frames this many samples hold. */
 size_t bwe_analyser_frames(const bwe_analyser *analyser, size_t samples);
 
-/* Fails if the audio `name`, sampled at this rate, lacks part of the band that is analysed. */
+/* Each fails if the audio `name`, sampled at this rate, lacks part of a band: the lower one, or
+ * the one that is analysed. */
+BWE_MUST_USE bwe_status bwe_check_speech_rate(int rate, const char *name, bwe_error *err);
 BWE_MUST_USE bwe_status bwe_analyser_accepts(const bwe_analyser *analyser, int rate,
                                              const char *name, bwe_error *err);
 

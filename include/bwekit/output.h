@@ -5,6 +5,7 @@
 #include "bwekit/error.h"
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 typedef struct bwe_output bwe_output;
 
@@ -22,6 +23,11 @@ BWE_MUST_USE bwe_status bwe_output_print(bwe_output *output, bwe_error *err, con
 
 /* Hands what is buffered to a reader that may be waiting on a pipe. */
 BWE_MUST_USE bwe_status bwe_output_flush(bwe_output *output, bwe_error *err);
+
+/* Overwrites bytes from `back` bytes before the end on. Does nothing where that is impossible: in
+ * a pipe, or a file opened for appending. */
+BWE_MUST_USE bwe_status bwe_output_amend(bwe_output *output, uint64_t back, const void *bytes,
+                                         size_t size, bwe_error *err);
 
 /* Flushes, closes and gives the file its name. Nothing may be written afterwards. */
 BWE_MUST_USE bwe_status bwe_output_commit(bwe_output *output, bwe_error *err);

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { MIN_FFT = 512, NARROWBAND_RATE = 8000 };
+enum { MIN_FFT = 512 };
 
 struct bwe_analyser {
     bwe_arena arena;
@@ -156,12 +156,18 @@ size_t bwe_analyser_frames(const bwe_analyser *analyser, size_t samples)
     return samples < framing->window ? 0 : (samples - framing->window) / framing->hop + 1;
 }
 
+bwe_status bwe_check_speech_rate(int rate, const char *name, bwe_error *err)
+{
+    if (rate >= BWE_NARROW_RATE)
+        return BWE_OK;
+    return bwe_fail(err, BWE_EDATA, "%s: is sampled at %d Hz; the lower band needs at least %d",
+                    name, rate, BWE_NARROW_RATE);
+}
+
 bwe_status bwe_analyser_accepts(const bwe_analyser *analyser, int rate, const char *name,
                                 bwe_error *err)
 {
-    if (rate < NARROWBAND_RATE)
-        return bwe_fail(err, BWE_EDATA, "%s: is sampled at %d Hz; speech needs at least %d", name,
-                        rate, NARROWBAND_RATE);
+    BWE_TRY(bwe_check_speech_rate(rate, name, err));
     if (rate >= analyser->rate || !analyser->layout.y.dim)
         return BWE_OK;
     return bwe_fail(err, BWE_EDATA, "%s: is sampled at %d Hz, so it %s", name, rate,

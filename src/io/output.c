@@ -159,6 +159,17 @@ bwe_status bwe_output_flush(bwe_output *output, bwe_error *err)
     return check_write(output, fflush(output->file) == 0, err);
 }
 
+bwe_status bwe_output_amend(bwe_output *output, uint64_t back, const void *bytes, size_t size,
+                            bwe_error *err)
+{
+    BWE_TRY(bwe_output_flush(output, err));
+    const int descriptor = fileno(output->file);
+    const off_t place = lseek(descriptor, 0, SEEK_CUR) - (off_t)back;
+    if (place < 0 || fcntl(descriptor, F_GETFL) & O_APPEND)
+        return BWE_OK;
+    return check_write(output, pwrite(descriptor, bytes, size, place) == (ssize_t)size, err);
+}
+
 bwe_status bwe_output_commit(bwe_output *output, bwe_error *err)
 {
     BWE_TRY(bwe_output_flush(output, err));

@@ -1,0 +1,14 @@
+/* Adds the two bands without clipping. Where the sum would pass full scale, the upper band gives
+ * way; the lower one is turned down only where it passes full scale by itself. */
+#ifndef BWEKIT_DSP_MIXER_H
+#define BWEKIT_DSP_MIXER_H
+
+#include <stdint.h>
+
+enum { BWE_MIXER_CELL = 64 };
+
+/* Gains move in a straight line across each cell, so the mixer needs the cells on both sides:
+ * it reads lower and upper from -BWE_MIXER_CELL up to 2 BWE_MIXER_CELL. */
+void bwe_mix_cell(const float *lower, const float *upper, int16_t out[BWE_MIXER_CELL]);
+
+#endif

@@ -1,0 +1,120 @@
+#include "kernels/synthesis.h"
+
+#include "kernels/lanes.h"
+
+#include <stdlib.h>
+
+/* In bins of 62.5 Hz. Both patches copy from 1060-3190 Hz, which every telephone passes. Their
+ * shifts are even, so that half-overlapping blocks stay in phase. */
+enum { FIRST_BIN = 59, SECOND_PATCH = 94, FIRST_SHIFT = 42, SECOND_SHIFT = 76, SMOOTHING = 4 };
+enum { EXCITE_BINS = BWE_EXCITE_SIZE / 2 };
+
+/* Real speech grows noisier with frequency, and a patch alone sounds metallic. */
+static const float LOWEST_NOISE_SHARE = 0.2F, HIGHEST_NOISE_SHARE = 0.6F;
+
+/* The squared magnitude of a bin, 20 dB under the rounding noise of 16-bit audio. */
+static const float SILENCE = 1e-10F;
+
+typedef struct {
+    vfloat rows[BWE_EXCITE_SIZE];
+    vcomplex in[BWE_EXCITE_SIZE], out[BWE_EXCITE_SIZE];
+} workspace;
+
+_Static_assert(sizeof(workspace) <= BWE_SYNTHESIS_SCRATCH * sizeof(float), "scratch is too small");
+
+/* Leaves bin k in in[reversed[k]], and clears `out` for the new spectrum. */
+static void to_spectrum(const bwe_blocking *blocking, const float *samples, size_t count,
+                        workspace *work)
+{
+    lanes_gather(samples, blocking->size / 2, count, blocking->size, work->rows);
+    for (size_t t = 0; t < blocking->size; t++)
+        work->in[t] = (vcomplex){work->rows[t] * blocking->taper[t]};
+    lanes_transform(&blocking->fft, work->in);
+    memset(work->out, 0, blocking->size * sizeof *work->out);
+}
+
+/* out[k] holds the positive frequencies. Transforming forward again reverses time. */
+static void to_samples(const bwe_blocking *blocking, workspace *work, size_t count, float *samples)
+{
+    const size_t size = blocking->size;
+    const float scale = 2 / (float)size;
+    lanes_transform(&blocking->fft, work->out);
+    for (size_t t = 0; t < size; t++)
+        work->rows[t] = work->out[blocking->fft.reversed[(size - t) & (size - 1)]].re *
+                        (blocking->taper[t] * scale);
+    lanes_scatter(work->rows, count, size, samples);
+}
+
+/* Of power 1, from a hash of the counter. */
+INLINE vcomplex noise(vbits counter)
+{
+    counter = (counter ^ counter >> 16) * 0x7feb352dU;
+    counter = (counter ^ counter >> 15) * 0x846ca68bU;
+    counter ^= counter >> 16;
+    const float scale = sqrtf(1.5F) * 0x1p-31F;
+    return (vcomplex){__builtin_convertvector((vint)counter, vfloat) * scale,
+                      __builtin_convertvector((vint)(counter << 16), vfloat) * scale};
+}
+
+static void patch(const uint32_t *reversed, vbits numbers, workspace *work)
+{
+    vfloat *power = work->rows, mean = {0};
+    for (size_t k = 0; k < FIRST_BIN; k++) {
+        const vcomplex bin = work->in[reversed[k]];
+        power[k] = bin.re * bin.re + bin.im * bin.im;
+        mean += power[k] * (1.0F / FIRST_BIN);
+    }
+    const vfloat presence = v_sqrt(mean / (mean + SILENCE));
+    for (int k = FIRST_BIN; k < EXCITE_BINS; k++) {
+        const int source = k - (k < SECOND_PATCH ? FIRST_SHIFT : SECOND_SHIFT);
+        vfloat smooth = v_all(SILENCE);
+        for (int i = 1 - SMOOTHING; i < SMOOTHING; i++)
+            smooth += power[source + i] * ((float)(SMOOTHING - abs(i)) / (SMOOTHING * SMOOTHING));
+        const float height = (float)(k - FIRST_BIN) / (EXCITE_BINS - FIRST_BIN);
+        const float share =
+            LOWEST_NOISE_SHARE + height * (HIGHEST_NOISE_SHARE - LOWEST_NOISE_SHARE);
+        /* Overlapping blocks of noise add in power, and those of the patch in amplitude. */
+        const vfloat copied = v_sqrt((1 - share) * EXCITE_BINS / smooth);
+        const vfloat added = presence * sqrtf(share * BWE_EXCITE_SIZE);
+        const vcomplex bin = work->in[reversed[source]], hiss = noise(numbers * EXCITE_BINS + k);
+        work->out[k] =
+            (vcomplex){copied * bin.re + added * hiss.re, copied * bin.im + added * hiss.im};
+    }
+}
+
+static void excite(const bwe_blocking *blocking, const float *samples, size_t blocks,
+                   uint32_t number, float *out, float *scratch)
+{
+    workspace *work = (workspace *)scratch;
+    for (size_t first = 0; first < blocks; first += LANES) {
+        const size_t count = bwe_min(LANES, blocks - first);
+        to_spectrum(blocking, samples + first * blocking->size / 2, count, work);
+        patch(blocking->fft.reversed, (vbits)v_lane_numbers() + (uint32_t)(number + first), work);
+        to_samples(blocking, work, count, out + first * blocking->size);
+    }
+}
+
+static void shape(const bwe_blocking *blocking, const float *samples, size_t blocks,
+                  const float *gains_db, const float *places, float *out, float *scratch)
+{
+    workspace *work = (workspace *)scratch;
+    for (size_t first = 0; first < blocks; first += LANES) {
+        const size_t count = bwe_min(LANES, blocks - first);
+        to_spectrum(blocking, samples + first * blocking->size / 2, count, work);
+        const vfloat *knots = work->rows;
+        lanes_gather(gains_db + first * BWE_KNOTS, BWE_KNOTS, count, BWE_KNOTS, work->rows);
+        for (size_t k = 0; k < blocking->size / 2; k++) {
+            if (places[k] < 0)
+                continue;
+            const int knot = (int)places[k];
+            const vfloat db =
+                knots[knot] + (places[k] - (float)knot) * (knots[knot + 1] - knots[knot]);
+            const vfloat gain = v_exp2(db * (float)(M_LN10 / M_LN2 / 20));
+            const vcomplex bin = work->in[blocking->fft.reversed[k]];
+            work->out[k] = (vcomplex){gain * bin.re, gain * bin.im};
+        }
+        to_samples(blocking, work, count, out + first * blocking->size);
+    }
+}
+
+BWE_DEFINE_KERNELS(synthesis) = {excite, shape};
