@@ -30,8 +30,8 @@ int bwe_audio_rate(const bwe_audio *audio);
 BWE_MUST_USE bwe_status bwe_audio_read(bwe_audio *audio, float *samples, size_t max, size_t *got,
                                        bwe_error *err);
 
-/* Whether reading on would wait for a pipe. */
-bool bwe_audio_would_wait(const bwe_audio *audio);
+/* Whether reading this many samples might wait for a pipe. */
+bool bwe_audio_would_wait(const bwe_audio *audio, size_t count);
 
 /* The length that the header claims, if seeking gives the very samples that reading does; else 0.
  */

@@ -149,7 +149,7 @@ static bwe_status pump(synthesis *self, bwe_error *err)
     for (size_t held = 0, got = READ_STEP; got == READ_STEP;) {
         BWE_TRY(bwe_audio_read(self->audio, self->input + held, READ_STEP, &got, err));
         held += got;
-        const bool is_dry = bwe_audio_would_wait(self->audio);
+        const bool is_dry = bwe_audio_would_wait(self->audio, READ_STEP);
         if (is_dry || held == BLOCK || got < READ_STEP) {
             BWE_TRY(pass_on(self, 0, self->input, held, err));
             held = 0;

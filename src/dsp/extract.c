@@ -172,7 +172,7 @@ static bwe_status read_stream_piece(worker *self, feed *from, size_t *held, bwe_
         BWE_TRY(open_feed(self->shared, from, self->parcel->recording, err));
     BWE_TRY(begin_piece(self, from, from->cutting.length + from->cutting.after, err));
     for (bool complete = false; !complete;) {
-        if (*held && bwe_audio_would_wait(from->audio)) {
+        if (*held && bwe_audio_would_wait(from->audio, STREAM_STEP)) {
             BWE_TRY(bwe_piece_push(&self->piece, self->samples, *held, err));
             BWE_TRY(bwe_piece_flush(&self->piece, err));
             BWE_TRY(bwe_relay_flush(&self->shared->relay, self->parcel, err));

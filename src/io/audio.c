@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_VALUES = 1 << 14 };
+enum { BLOCK_VALUES = 1 << 14, CODEC_READ_AHEAD = 1 << 13 };
 static const uint64_t ENDLESS = INT64_MAX >> 1;
 
 struct bwe_audio {
@@ -123,10 +123,12 @@ static bwe_status open_headerless(bwe_audio *audio, bwe_error *err)
     const char *name = bwe_audio_name(audio);
     if (content == BWE_CONTENT_AUDIO)
         return bwe_fail(err, BWE_EDATA, "%s: its header is damaged or cut short", name);
-    if (content != BWE_CONTENT_UNKNOWN)
+    /* Samples can pass for binary formats that have no magic, and -2 is UTF-16's. */
+    const bool is_text = content == BWE_CONTENT_TEXT || content == BWE_CONTENT_SCP;
+    if (content < BWE_CONTENT_UTF16 || is_text)
         return bwe_fail(err, BWE_EDATA, "%s: %s %s, where audio belongs%s", name,
                         size ? "seems to be" : "is", bwe_content_name(content),
-                        content == BWE_CONTENT_TEXT ? "; a list of files goes after -L" : "");
+                        is_text ? "; a list of files goes after -L" : "");
     if (!audio->options.raw_rate)
         return bwe_fail(err, BWE_EDATA,
                         "%s: is in no audio format that we know; convert it to WAV, or give -R "
@@ -146,10 +148,12 @@ static bwe_status open_container(bwe_audio *audio, bwe_error *err)
         return bwe_fail(err, BWE_EDATA,
                         "%s: this format cannot be read from a pipe; name the file, or pipe WAV",
                         input->name);
-    /* Told that a pipe ends with its samples, libsndfile does not look for chunks beyond them. */
-    audio->length = input->is_file ? input->size : header->end ? header->end : ENDLESS;
-    if (header->container == BWE_AUDIO_SPHERE)
-        audio->length = header->end;
+    /* Told that the input ends with its samples, libsndfile does not look for chunks beyond them,
+     * which only AIFF may need. */
+    audio->length = header->end ? header->end : ENDLESS;
+    if (input->is_file &&
+        (header->open_ended || !header->end || header->container == BWE_AUDIO_AIFF))
+        audio->length = input->size;
     BWE_TRY(open_view(audio, err));
     if (!header->open_ended || !value_bytes(audio))
         return BWE_OK;
@@ -340,9 +344,10 @@ bwe_status bwe_audio_read(bwe_audio *audio, float *samples, size_t max, size_t *
     return BWE_OK;
 }
 
-bool bwe_audio_would_wait(const bwe_audio *audio)
+bool bwe_audio_would_wait(const bwe_audio *audio, size_t count)
 {
-    return !audio->ended && bwe_input_would_wait(audio->tape.input);
+    const size_t bytes = count * (size_t)(audio->info.channels * value_bytes(audio));
+    return !audio->ended && !bwe_tape_has_ready(&audio->tape, bytes + CODEC_READ_AHEAD);
 }
 
 uint64_t bwe_audio_seekable_length(const bwe_audio *audio)

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 enum { FILE_HEAD = 1024, PIPE_BYTES = 1 << 20 };
@@ -86,6 +87,15 @@ size_t bwe_tape_read(bwe_tape *tape, uint64_t offset, void *bytes, size_t size)
 uint64_t bwe_tape_size(const bwe_tape *tape)
 {
     return tape->input->is_file ? tape->input->size : tape->input->offset;
+}
+
+bool bwe_tape_has_ready(const bwe_tape *tape, size_t size)
+{
+    const bwe_input *input = tape->input;
+    const size_t buffered = input->end - input->start;
+    int queued;
+    return input->is_file || buffered >= size ||
+           (ioctl(input->descriptor, FIONREAD, &queued) == 0 && buffered + (size_t)queued >= size);
 }
 
 bwe_status bwe_tape_check(const bwe_tape *tape, bwe_error *err)

@@ -25,6 +25,9 @@ size_t bwe_tape_read(bwe_tape *tape, uint64_t offset, void *bytes, size_t size);
 /* The bytes known to exist: all of a file, or what a pipe has given so far. */
 uint64_t bwe_tape_size(const bwe_tape *tape);
 
+/* Whether this many more bytes can be read without waiting. */
+bool bwe_tape_has_ready(const bwe_tape *tape, size_t size);
+
 BWE_MUST_USE bwe_status bwe_tape_check(const bwe_tape *tape, bwe_error *err);
 
 #endif
