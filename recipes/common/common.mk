@@ -43,7 +43,12 @@ all:
 	@$(MAKE) -s $(INSIDE) results
 else
 .PHONY: features results
-TRAIN_FRAMES := $(shell [ ! -e work/train.feat ] || bwe-info work/train.feat | sed -n 's/^frames\t//p')
+frames = $(or $(shell [ ! -e $1 ] || bwe-info $1 | sed -n 's/^frames\t//p'),0)
+TRAIN_FRAMES := $(call frames,work/train.feat)
+
+# $(call at_most,LIST,SIZE,LIMIT): each n of the list whose size, in shell arithmetic, is in the limit.
+at_most = $(shell for n in $1; do if (( $2 <= $3 )); then echo $$n; fi; done)
+
 HAVE_GNUPLOT := $(shell command -v "$$GNUPLOT")
 
 # Ends a command: its output becomes the target, whole or not at all.

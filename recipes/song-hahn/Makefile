@@ -27,8 +27,7 @@ COMMON ?= $(firstword $(wildcard ../common) $(dir $(realpath $(shell command -v 
 include $(COMMON)/common.mk
 ifdef RECIPE
 
-# $(call fit,LIST,SIZE): the members n of the list whose size, in shell arithmetic, the data supports.
-fit = $(shell for n in $1; do if (( ($2) * $(LEAST_RATIO) <= 0$(TRAIN_FRAMES:%=+%) )); then echo $$n; fi; done)
+fit = $(call at_most,$1,($2) * $(LEAST_RATIO),$(TRAIN_FRAMES))
 sizes := $(call fit,$(SIZES),n)
 sweep := $(call fit,$(SWEEP),n)
 shapes := $(call fit,$(SHAPES),$${n/x/*})
