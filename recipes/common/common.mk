@@ -58,7 +58,7 @@ KEEP = > $@.part && mv $@.part $@
 extract = from-corpus $< $1 -o "$$PWD/$@"
 
 %.svg: $(RECIPE)/%.gp $(COMMON)/style.gp
-	"$$GNUPLOT" -e 'recipe = "$(RECIPE)"' $(COMMON)/style.gp $< $(KEEP)
+	LC_ALL=C.UTF-8 "$$GNUPLOT" -e 'recipe = "$(RECIPE)"' $(COMMON)/style.gp $< $(KEEP)
 
 # $(call plots,NAMES) is what report.html needs of them.
 plots = $(if $(HAVE_GNUPLOT),$(1:=.svg))

@@ -3,6 +3,7 @@ set encoding utf8
 set terminal svg size 760,480 font "sans-serif,14" background "white" noenhanced
 set datafile separator "\t"
 set datafile missing NaN
+set datafile columnheaders
 set grid linecolor rgb "#d8d8d8" linetype 1
 set border 3
 set tics nomirror out
