@@ -5,7 +5,7 @@ PKG_CONFIG ?= pkg-config
 
 .DELETE_ON_ERROR:
 .SUFFIXES:
-.PHONY: all setup clean
+.PHONY: all setup demo clean
 all:
 
 # In `make -j setup demo`, everything waits for the packages.
@@ -37,7 +37,7 @@ TOOLS := $(patsubst tools/%.c,%,$(wildcard tools/*.c))
 LIBRARY := $(BUILD)/libbwekit.a
 PROGRAMS := $(TOOLS:%=$(BUILD)/bin/%)
 
-all: $(LIBRARY) $(PROGRAMS) $(BUILD)/share/bwekit/models
+all: $(LIBRARY) $(PROGRAMS) $(BUILD)/share/bwekit
 
 setup:
 	scripts/setup $(filter-out setup,$(MAKECMDGOALS))
@@ -77,10 +77,13 @@ endif
 $(BUILD)/with-$(CLUSTER):
 	@mkdir -p $(@D) && rm -f $(BUILD)/with-* && touch $@
 
-# bwe-synth finds its model from its own place, here as in an installed tree.
-$(BUILD)/share/bwekit/models:
+# bwe-synth and the recipes find their data from the place of the tools, here as in an installed tree.
+$(BUILD)/share/bwekit:
 	@mkdir -p $(@D)
-	ln -sfn "$$(pwd)/data/models" $@
+	ln -sfnr data $@
+
+demo: all
+	@PATH="$(abspath $(BUILD))/bin:$$PATH" scripts/demo data $(BUILD)/demo
 
 clean:
 	rm -rf $(BUILD)

@@ -5,28 +5,13 @@
 # A recipe sets SETTINGS, the variables that its rules depend on as work/NAME.setting, and with
 # TIMIT it sets TIMIT_TEST. Its features depend on work/train.corpus and work/test.corpus.
 
-SHELL := bash
-.SHELLFLAGS := -eu -o pipefail -c
-.DELETE_ON_ERROR:
-.SECONDARY:
-.SECONDEXPANSION:
-.SUFFIXES:
-export LC_ALL := C
+include $(COMMON)/tools.mk
 
 ifndef RECIPE
-.DEFAULT_GOAL := all
 .PHONY: all
 OUT ?= out
 GNUPLOT ?= gnuplot
 
-# The tools of the checkout or installation that this file lies in come first, then those on PATH.
-override COMMON := $(abspath $(COMMON))
-CHECKOUT := $(patsubst %/tools/bwe-info.c,%,$(realpath $(COMMON)/../../tools/bwe-info.c))
-CHECKOUT_BIN := $(if $(filter /%,$(BUILD)),,$(CHECKOUT)/)$(or $(BUILD),build)/bin
-INFO := $(realpath $(COMMON)/../../../../bin/bwe-info $(shell command -v bwe-info))
-BIN := $(if $(CHECKOUT),$(CHECKOUT_BIN),$(dir $(firstword $(INFO))))
-export PATH := $(COMMON):$(BIN):$(PATH)
-export DATA := $(BIN)/../share/bwekit
 export TRAIN TEST TIMIT TIMIT_TEST OUT GNUPLOT
 export CALLER := $(PWD)
 
@@ -34,9 +19,7 @@ INSIDE = --no-print-directory -C "$$OUT" -f $(abspath $(firstword $(MAKEFILE_LIS
          RECIPE=$(CURDIR) COMMON=$(COMMON)
 quoted = '$(subst ','\'',$1)'
 
-all:
-	$(if $(BIN),,$(error The bwekit tools are not on PATH))
-	$(if $(CHECKOUT),@+env -u MAKEFLAGS $(MAKE) -s -C $(CHECKOUT) all)
+all: tools
 	@note-corpus "$$OUT/work" $(firstword $(MAKEFILE_LIST))
 	@$(foreach name,$(SETTINGS),echo $(call quoted,$($(name))) | renew "$$OUT/work/$(name).setting";)
 	@$(MAKE) -s $(INSIDE) features

@@ -1,0 +1,127 @@
+# The recipes, on the demo speech and on trees of TIMIT's shape.
+load ../helpers
+
+SMALL_SONG_HAHN=(SIZES=4 "SWEEP=3 4" SHAPES=2x2 BITS=2 BEYOND=linear-intercept CLOSED_LOOP_BITS=)
+SMALL_COLLURA=(WORDS=8 "BETAS=1 2" FULL=3 "SPLIT2=2,2" "SPLIT3=2,2,2" "TABLE1=3" STAGES= PREDICTIVE=)
+
+recipe() {
+    local name=$1
+    shift
+    env -u MAKEFLAGS make -s -j2 -C "$ROOT/recipes/$name" OUT="$PWD/o ut" "$@"
+}
+
+# cell TABLE ROW COLUMN, where ROW is how the row begins.
+cell() {
+    { head -n 1 "o ut/$1" && grep -P "^\Q$2\E\t" "o ut/$1"; } | figure "$3"
+}
+
+# rate SCHEME BITS
+rate() {
+    cell fig3.tsv "$1"$'\t'"$2" dcep_db
+}
+
+remade() {
+    find "o ut" -type f -newer marker -printf '%f\n' | sort | xargs
+}
+
+@test "song-hahn on the demo speech finds what the paper found, and goes beyond it" {
+    recipe song-hahn MLP='-i 8' PVQ='-i 4' >log 2>errors
+    [ ! -s errors ]
+    grep -q 'Left out.*size-256.*8-bits' log
+    grep -Eq '^gmm-64 +4\.59 +[0-9]' log
+    holds "$(cell table1.tsv gmm-64 pg_db)" '> 0.5 +' "$(cell table1.tsv linear pg_db)"
+    holds "$(cell table1.tsv mlp pg_db)" '>' "$(cell table1.tsv gmm-128 pg_db)"
+    holds "$(cell table1.tsv gmm-64 pg_low_db)" '<' "$(cell table1.tsv gmm-64 pg_db)"
+    [ "$(cell table1.tsv linear multiplications)" = 75 ]
+    near "$(cell shapes.tsv hmm-16x4 pg_db)" "$(cell shapes.tsv hmm-1x64 pg_db)" 0.6
+    holds "$(cell pairs.tsv full-32 diff_low_db)" '>' 0
+    [ "$(wc -l <"o ut/fig2.tsv")" -eq 63 ]
+    holds "$(cell fig2.tsv gmm-30 pg_db)" '>' "$(cell fig2.tsv gmm-3 pg_db)"
+    holds "$(cell information.tsv gmm-128 train_mi_bits)" '>' "$(cell information.tsv gmm-128 test_mi_bits)"
+    holds "$(rate plain 5)" '>' "$(rate linear 5)"
+    holds "$(rate gmm-64 4)" '>' "$(rate gmm-64 5)"
+    holds "$(rate gmm-64 5)" '>' "$(rate closed-loop 5)"
+    grep -q 'Prediction gain (dB)' "o ut/fig2.svg"
+    [ "$(grep -c '<img' "o ut/report.html")" -eq 3 ]
+}
+
+@test "collura-tremain on the demo speech keeps the undertrained points" {
+    recipe collura-tremain LBG='-i 3' PVQ='-i 2' >log 2>errors
+    [ ! -s errors ]
+    grep -q 'Left out for lack of vectors: beta-32 .*beta-1024 15-bits 16-bits$' log
+    near "$(cell fig1.tsv 1 within_sd_db)" 0 0.001
+    holds "$(cell fig1.tsv 16 within_sd_db)" '<' "$(cell fig1.tsv 16 disjoint_sd_db)"
+    holds "$(cell fig1.tsv 16 disjoint_sd_db)" '<' "$(cell fig1.tsv 1 disjoint_sd_db)"
+    holds "$(cell fig2.tsv pa-14,13 beta)" '<' 2
+    holds "$(cell table1.tsv pa-9,9,9 sd_db)" '<' "$(cell table1.tsv pa-14,13 sd_db)"
+    holds "$(cell table1.tsv pa-9,9,9 sd_db)" '<' "$(cell table1.tsv fs1016 sd_db)"
+    [ "$(cell table1.tsv pa-6,6 paper_sd_db)" = 2.329 ]
+    [[ $(cell table1.tsv pa-6,6 efficiency_pct) =~ ^[0-9.]+/[0-9.]+$ ]]
+    [ "$(grep -c '<img' "o ut/report.html")" -eq 2 ]
+}
+
+@test "a recipe redoes just what a setting, the corpus or an interruption affects" {
+    cp -r "$DEMO/test" 'a <b> corpus'
+    find "$DEMO/train/en" -name '*.flac' >list
+    run_it() {
+        touch marker && sleep 0.02
+        recipe song-hahn "${SMALL_SONG_HAHN[@]}" TRAIN=list TEST='a <b> corpus' GNUPLOT=absent "$@"
+    }
+    run_it | grep -q 'gnuplot is not installed'
+    grep -q 'a &lt;b&gt; corpus' "o ut/report.html"
+    run_it
+    [ "$(remade)" = "" ]
+    run_it HMM='-i 1'
+    [[ $(remade) == *hmm-4x1.model*table1.tsv && $(remade) != *gmm-4.model* ]]
+    rm -r 'a <b> corpus/ru'
+    run_it HMM='-i 1'
+    [[ $(remade) == *gmm-4.gain*test.feat* && $(remade) != *.model* ]]
+    cp "o ut/fig3.tsv" whole.tsv
+    rm "o ut/fig3.tsv" "o ut/work/linear.2".*
+    run_it HMM='-i 1'
+    [ "$(remade)" = "fig3.tsv linear.2.cb linear.2.rate report.html" ]
+    cmp "o ut/fig3.tsv" whole.tsv
+}
+
+# timit FORM DIRECTORY: 6,300 short utterances, with TIMIT's speakers per dialect region.
+timit() {
+    for second in 0 1 2 3 4 5 6; do
+        sox "$DEMO/test/en/vm-saveoper.flac" -t sph "clip$second" trim "0.$((second + 3))" 0.07
+        sox -t sph "clip$second" -t wav "clip$second.wav"
+    done
+    /usr/bin/python3 "$ROOT/tests/cli/make_timit.py" "$ROOT/data/timit/core-test-speakers" "$@"
+}
+
+@test "every form of TIMIT gives the papers' sets, and the same tables" {
+    for form in upper lower doubled; do
+        timit $form $form
+        recipe song-hahn "${SMALL_SONG_HAHN[@]}" TIMIT=$form GNUPLOT=absent >log 2>&1
+        grep -q 'TIMIT train: 4620 utterances' log
+        grep -q 'test: .* 192 utterances' log
+        cp "o ut/table1.tsv" $form.tsv
+    done
+    cmp upper.tsv lower.tsv
+    cmp upper.tsv doubled.tsv
+    recipe collura-tremain "${SMALL_COLLURA[@]}" TIMIT=doubled TRAIN="$DEMO/test" >log 2>&1
+    grep -q 'test: .* 1230 utterances' log
+    grep -q 'train: .* 11 utterances' log
+    rm lower/test/dr1/mdab0/sx5.wav
+    run -2 recipe song-hahn TIMIT=lower
+    [[ $output == *"191 utterances, not 192"* ]]
+}
+
+@test "the GSM layer brings the upper band back" {
+    recipe gsm-layer
+    [ "$(bwe-info "o ut/layer.bits" | grep ^bit_rate | cut -f2)" = 300 ]
+    mfcc-extract "o ut/wide.wav" | feat-copy -x "o ut/sent.feat" >heard.feat
+    bwe-synth "o ut/narrow.wav" | mfcc-extract | feat-copy -x "o ut/sent.feat" >blind.feat
+    holds "$(eval-pg "o ut/sent.feat" heard.feat blind.feat | figure diff_db)" '>' 3
+}
+
+@test "the recipe of the shipped models makes both, for every channel" {
+    recipe models TRAIN="$DEMO/train/en" TEST="$DEMO/test/en" MLP='-i 2 -n 32' PVQ='-i 1 -n 32'
+    for channel in clean g711 gsm telephone-gsm; do
+        holds "$(cell channels.tsv $channel blind_pg_db)" '>' 3
+        holds "$(cell channels.tsv $channel coded_dcep_db)" '<' 3.5
+    done
+}
