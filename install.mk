@@ -36,6 +36,8 @@ uninstall:
 DIST_FILES := Makefile install.mk bwekit.pc.in README.md LICENSE .clang-format .clang-tidy ruff.toml mypy.ini \
               include src tools examples data recipes docs scripts tests
 
+TARBALL ?= bwekit-$(VERSION).tar.gz
+
 dist:
-	tar -czf bwekit-$(VERSION).tar.gz --exclude=out --exclude=__pycache__ --owner=0 --group=0 \
+	tar -czf $(TARBALL) --exclude=out --exclude=__pycache__ --owner=0 --group=0 \
 	    --transform 's,^,bwekit-$(VERSION)/,S' $(DIST_FILES)

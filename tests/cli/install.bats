@@ -1,0 +1,60 @@
+# Installing, and the commands of the README.
+load ../helpers
+
+project_make() {
+    env -u MAKEFLAGS make -s -C "$ROOT" BUILD="${BUILD#"$ROOT"/}" "$@"
+}
+
+@test "an installed tree works without the checkout, and uninstalls" {
+    project_make install DESTDIR="$PWD/stage" PREFIX="$PWD/prefix"
+    mv "stage$PWD/prefix" prefix
+    PATH=$PWD/prefix/bin:${PATH#"$BUILD/bin:"}
+    run ! grep -rlF "$ROOT" prefix/share/bwekit/recipes prefix/lib/pkgconfig
+    [ -z "$(find prefix -type l)" ]
+
+    bwe-synth -o wide.wav "$REFERENCE/clip8k.wav"
+    [ "$(soxi -r wide.wav)" = 16000 ]
+    cp -r prefix/share/bwekit/recipes/song-hahn copy
+    env -u BUILD -u MAKEFLAGS make -s -C copy SIZES=4 SWEEP=3 SHAPES= BITS=2 BEYOND= \
+        CLOSED_LOOP_BITS= GNUPLOT=absent | grep -q "train: $PWD/prefix/share/bwekit/demo/train"
+
+    read -ra flags < <(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --cflags --libs bwekit)
+    ${CC:-cc} -o example prefix/share/bwekit/examples/frame_by_frame.c "${flags[@]}"
+    for header in prefix/include/bwekit/*.h; do
+        ${CC:-cc} -std=c11 -Wall -Wextra -pedantic -Werror -fsyntax-only "${flags[0]}" -x c "$header"
+    done
+
+    project_make uninstall PREFIX="$PWD/prefix"
+    [ -z "$(find prefix -type f)" ]
+}
+
+@test "each tool's man page is clean, and has the options of its -h" {
+    for path in "$BUILD"/bin/*; do
+        "$path" --man >page
+        [ -z "$(groff -man -ww -z page 2>&1)" ]
+        diff <("$path" -h | sed -n 's/^  -\(.\)\( .*\)\?$/\1/p') <(sed -n 's/^\\fB\\-\(.\).*/\1/p' page)
+        grep -qF "$(basename "$path" | sed 's/-/\\-/')" "$ROOT/docs/man/bwekit.7"
+    done
+    [ -z "$(groff -t -man -ww -z "$ROOT"/docs/man/* 2>&1)" ]
+}
+
+@test "the tarball holds every file of the project" {
+    project_make dist TARBALL="$PWD/source.tar.gz"
+    tar -xzf source.tar.gz --strip-components=1
+    rm source.tar.gz
+    env -u MAKEFLAGS -u BUILD make -n install test >/dev/null
+    diff -r "$ROOT/data" data
+    diff -r "$ROOT/src" src
+}
+
+@test "make demo prints its table and leaves sound to listen to" {
+    "$ROOT/scripts/demo" "$ROOT/data" out >table
+    read -r plain closed < <(awk '/^plain|^closed/ { printf "%s ", $NF } END { print "" }' table)
+    holds "$closed" '< -0.3 +' "$plain"
+    for name in blind coded original; do
+        [ "$(soxi -r out/$name.wav)" = 16000 ]
+        mfcc-extract -o $name.feat out/$name.wav
+    done
+    holds "$(eval-pg original.feat coded.feat blind.feat | figure diff_db)" '>' 3
+    [[ -s out/narrowband.wav && -s out/spectrograms.png ]]
+}
