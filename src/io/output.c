@@ -163,7 +163,7 @@ bwe_status bwe_output_amend(bwe_output *output, uint64_t back, const void *bytes
                             bwe_error *err)
 {
     BWE_TRY(bwe_output_flush(output, err));
-    const int descriptor = fileno(output->file);
+    const int descriptor = output->descriptor;
     const off_t place = lseek(descriptor, 0, SEEK_CUR) - (off_t)back;
     if (place < 0 || fcntl(descriptor, F_GETFL) & O_APPEND)
         return BWE_OK;
