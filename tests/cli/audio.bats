@@ -1,0 +1,177 @@
+#!/usr/bin/env bats
+# Audio as users have it, on every tool that reads it.
+load ../helpers
+
+CLIP=$REFERENCE/clip16k.wav
+EXTRACTORS=(mfcc-extract lsf-extract)
+
+# values TOOL ARGUMENTS...: a checksum of the frames or samples alone, without utterance names.
+values() {
+    if [ "$1" = bwe-synth ]; then
+        bwe-synth -q -m "$(small_model)" "${@:2}" | tail -c +45 | cksum
+    else
+        "$1" -q "${@:2}" | feat-copy -q -f raw | cksum
+    fi
+}
+
+small_model() {
+    made linear-test linear-train -q "$(features mfcc test)"
+}
+
+# same CLEAN ARGUMENTS...: all three tools make of the arguments what they make of the clean file.
+# With PIPED=FILE, that file comes through a pipe.
+same() {
+    local tool got expected
+    for tool in "${EXTRACTORS[@]}" bwe-synth; do
+        echo "$tool ${*:2} ${PIPED:-}" >&2
+        expected=$(values "$tool" "$1")
+        got=$(values "$tool" "${@:2}" < <(cat "${PIPED:-/dev/null}"))
+        [ "$got" = "$expected" ] || return
+    done
+}
+
+# all_refuse PATTERN ARGUMENTS...
+all_refuse() {
+    refuses 1 "$1" mfcc-extract "${@:2}" < <(cat "${PIPED:-/dev/null}") &&
+        refuses 1 "$1" lsf-extract "${@:2}" < <(cat "${PIPED:-/dev/null}") &&
+        refuses 1 "$1" bwe-synth -m "$(small_model)" "${@:2}" < <(cat "${PIPED:-/dev/null}")
+}
+
+# put FILE OFFSET BYTES: overwrites part of a file.
+put() {
+    printf '%b' "$3" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
+}
+
+@test "the same samples give the same result in any format, as a file or on a pipe" {
+    sox "$CLIP" -t sph -L little.WAV
+    sox "$CLIP" -t sph -B big.WAV
+    sox "$CLIP" -B rifx.wav
+    sox "$CLIP" -b 24 24.wav
+    sox "$CLIP" -b 32 32.wav
+    sox "$CLIP" -e float -b 32 float.wav
+    sox "$CLIP" -e float -b 64 double.wav
+    sox "$CLIP" -t flac flac.wav
+    sox "$CLIP" -b 24 24.flac
+    sox "$CLIP" a.aiff
+    sox "$CLIP" a.au
+    for file in *; do
+        same "$CLIP" "$file"
+        PIPED=$file same "$CLIP"
+    done
+}
+
+@test "mu-law, A-law, 8-bit and ADPCM audio read as sox decodes them" {
+    sox "$CLIP" -e u-law ulaw.sph
+    sox "$CLIP" -e a-law alaw.wav
+    sox "$CLIP" -b 8 byte.wav trim 1s
+    sox "$CLIP" -e gsm-full-rate gsm.wav trim 320s
+    sox "$CLIP" -e gsm-full-rate gsm-even.wav
+    for file in *; do
+        sox "$file" -e signed -b 16 -t wav plain
+        same plain "$file"
+        PIPED=$file same plain
+    done
+}
+
+@test "a dummy length is read to the end" {
+    for type in wav aiff au sph flac; do
+        sox "$CLIP" -t raw - | sox -V1 -t raw -r 16000 -e signed -b 16 - -t $type - | cat >sox.$type
+    done
+    cp "$CLIP" ffmpeg.wav && chmod u+w ffmpeg.wav && cp ffmpeg.wav unclosed.wav
+    put ffmpeg.wav 4 '\xff\xff\xff\xff' && put ffmpeg.wav 40 '\xff\xff\xff\xff'
+    put unclosed.wav 4 '\x24\0\0\0' && put unclosed.wav 40 '\0\0\0\0'
+    for file in *; do
+        same "$CLIP" "$file"
+        PIPED=$file same "$CLIP"
+    done
+    sox "$CLIP" -t raw - | sox -V1 -D -t raw -r 16000 -e signed -b 16 - -e gsm -t wav - | cat >gsm
+    sox -V1 gsm -e signed -b 16 plain.wav
+    same plain.wav gsm
+    PIPED=gsm same plain.wav
+}
+
+@test "metadata around the samples is passed over, but more audio after them is refused" {
+    {
+        head -c 36 "$CLIP"
+        printf 'JUNK\x41\x0d\x03\0' && head -c 200002 /dev/zero
+        tail -c +37 "$CLIP"
+        printf 'LIST\x64\0\0\0INFOICMT\x58\0\0\0%088d' 0
+    } >tagged.wav
+    put tagged.wav 4 '\xda\x07\x04\0'
+    same "$CLIP" tagged.wav
+    PIPED=tagged.wav same "$CLIP"
+    cat "$CLIP" "$CLIP" >joined.wav
+    all_refuse 'joined.wav: goes on past byte 64044' joined.wav
+    PIPED=joined.wav all_refuse 'goes on past byte 64044'
+}
+
+@test "audio that is cut short is refused" {
+    for type in wav sph flac aiff au ogg w64 caf; do
+        sox "$CLIP" whole.$type
+        mfcc-extract -q whole.$type >/dev/null
+        head -c $(($(wc -c <whole.$type) * 3 / 4)) whole.$type >cut.$type
+        all_refuse "cut.$type: .*cut short" cut.$type
+    done
+    sox "$CLIP" -e gsm-full-rate -t wav whole.gsm
+    head -c 3000 whole.gsm >cut.gsm
+    head -c 30 whole.wav >header.wav
+    head -c 500 whole.sph >header.sph
+    head -c 30 whole.flac >header.flac
+    head -c 6 whole.wav >header.riff
+    for file in cut.{wav,sph,flac,aiff,au,gsm} header.*; do
+        all_refuse 'cut short' "$file"
+        PIPED=$file all_refuse 'standard input: .*cut short'
+    done
+    PIPED=whole.ogg all_refuse 'cannot be read from a pipe'
+}
+
+@test "shorten is refused by name" {
+    printf '%-1024s' $'NIST_1A\n   1024\nsample_count -i 9\nsample_n_bytes -i 2\nchannel_count -i 1
+sample_rate -i 16000\nsample_coding -s26 pcm,embedded-shorten-v2.00\nend_head\n' >a.wv1
+    all_refuse 'a.wv1: .*shorten.*sph2pipe' a.wv1
+}
+
+@test "identical channels just work, and others need -C" {
+    sox "$CLIP" backwards.wav reverse
+    sox -M "$CLIP" "$CLIP" twins.wav
+    sox -M backwards.wav "$CLIP" stereo.sph
+    same "$CLIP" twins.wav
+    same "$CLIP" -C 2 stereo.sph
+    same backwards.wav -C 1 stereo.sph
+    all_refuse 'stereo.sph: .*channels differ.*-C' stereo.sph
+    all_refuse 'no channel 3' -C 3 stereo.sph
+}
+
+@test "-R reads headerless samples, and -D drops a delay" {
+    sox "$CLIP" a.raw
+    sox "$CLIP" late.wav pad 77s
+    same "$CLIP" -R 16000 a.raw
+    PIPED=a.raw same "$CLIP" -R 16000
+    same "$CLIP" -R 8000 "$CLIP"
+    same "$CLIP" -D 77 late.wav
+    all_refuse 'a.raw: .*-R RATE' a.raw
+    head -c 999 a.raw >odd.raw
+    all_refuse 'odd.raw: .*cut short' -R 16000 odd.raw
+}
+
+@test "NaN and wild samples are refused with their time" {
+    sox "$CLIP" -e float nan.wav
+    cp nan.wav loud.wav
+    local half_second=$(($(wc -c <nan.wav) - 4 * 24000))
+    put nan.wav $half_second '\0\0\xc0\x7f'
+    put loud.wav $half_second '\0\0\0\x46'
+    all_refuse 'nan.wav: at 0.500 s: .*NaN' nan.wav
+    all_refuse 'loud.wav: at 0.500 s: .*beyond full scale' loud.wav
+}
+
+@test "what is not audio is named for what it is" {
+    : >empty.wav
+    ls "$DEMO"/test/en/* >files.list
+    sox "$CLIP" -r 6000 slow.wav
+    all_refuse 'empty.wav: is empty' empty.wav
+    all_refuse 'standard input: is empty'
+    all_refuse 'files.list: seems to be text.*-L' files.list
+    all_refuse 'seems to be a feature stream' -R 16000 "$(features mfcc test)"
+    all_refuse 'missing.wav: .*No such file' missing.wav
+    all_refuse 'slow.wav: is sampled at 6000 Hz' slow.wav
+}

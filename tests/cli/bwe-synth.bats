@@ -1,0 +1,135 @@
+#!/usr/bin/env bats
+load ../helpers
+load ../synthesis
+
+WIDE=$REFERENCE/clip16k.wav
+NARROW=$REFERENCE/clip8k.wav
+
+model() {
+    made linear-test linear-train -q "$(features mfcc test)"
+}
+
+envelope() {
+    made clip-mfcc mfcc-extract -q "$WIDE"
+}
+
+@test "the output analyses to the envelope asked for, at any window and hop" {
+    sox "$WIDE" -r 8000 -e u-law phone.wav sinc 300-3400
+    for settings in "-w 20 -p 20" "-w 25 -p 10" "-w 40 -p 50"; do
+        for input in "$NARROW" phone.wav; do
+            # shellcheck disable=SC2086 # the settings are words
+            set -- $settings
+            mfcc-extract -q "$@" "$WIDE" >asked
+            bwe-synth -q -y asked -o out.wav "$input"
+            holds "$(mfcc-extract -q "$@" out.wav | eval-pg -q asked | figure dcep_db)" '<' 1.5
+        done
+    done
+}
+
+@test "the lower band is kept, aligned, and the length is exact" {
+    bwe-synth -q -y "$(envelope)" -o out.wav "$NARROW"
+    [ "$(soxi -r out.wav) $(soxi -s out.wav)" = "16000 32000" ]
+    holds "$(lower_band_match "$NARROW" out.wav)" '>' 55
+    for length in 0 1 159 160 4999; do
+        sox "$NARROW" part.wav trim 0 ${length}s
+        bwe-synth -q -m "$(model)" -o out.wav part.wav
+        [ "$(soxi -s out.wav) $(wc -c <out.wav)" = "$((2 * length)) $((44 + 4 * length))" ]
+    done
+}
+
+@test "a model gives what its prediction gives through -y, also with a delay" {
+    mlp-train -q -a 3 -i 1 "$(features mfcc test)" >ahead.model
+    hmm-train -q -n 3 -i 1 "$(features mfcc test)" >hmm.model
+    for model in "$(model)" ahead.model hmm.model; do
+        mfcc-extract -q -x "$NARROW" | bwe-predict -q -m "$model" | bwe-synth -q -y - "$NARROW" >a.wav
+        bwe-synth -q -m "$model" "$NARROW" | cmp a.wav
+    done
+}
+
+@test "a decoded or a headerless envelope serves" {
+    lbg-train -q -b 4 "$(features mfcc test)" >cb
+    pvq-encode -q -c cb "$(envelope)" | pvq-decode -q -c cb >decoded
+    bwe-synth -q -y decoded "$NARROW" >out.wav
+    holds "$(mfcc-extract -q out.wav | eval-pg -q decoded | figure dcep_db)" '<' 2
+    feat-copy -q -f raw decoded | bwe-synth -q -l 5 -y - "$NARROW" | cmp out.wav
+}
+
+@test "jumps in the envelope make no clicks" {
+    sox -R -n -r 8000 -b 16 steady.wav synth 2 whitenoise gain -20 sinc -2500
+    awk 'BEGIN { for (n = 0; n < 100; n++) print n % 2 ? -25 : -65, 0, 0, 0, 0 }' >jumps
+    bwe-synth -q -l 5 -y <(feat-copy -q -T text jumps) steady.wav >out.wav
+    # A click is broadband, so it would show in the gap between the bands.
+    holds "$(sox_level 'Pk lev dB' out.wav sinc -t 100 2800-3250 trim 0.1 1.8)" '<' -65
+    holds "$(sox_level 'RMS lev dB' out.wav sinc 4000)" '>' -36
+}
+
+@test "silence stays silent, whatever is asked for" {
+    sox -D "$NARROW" gaps.wav trim 0.5 0.5 pad 0.75 0.75
+    for source in "-y$(envelope)" "-m$(model)"; do
+        bwe-synth -q "$source" gaps.wav >out.wav
+        [ "$(sox_level 'Max level' out.wav trim 0 0.7)" = 0.000000 ]
+        [ "$(sox_level 'Max level' out.wav trim 1.3)" = 0.000000 ]
+        holds "$(sox_level 'RMS lev dB' out.wav sinc 4000)" '>' -60
+    done
+}
+
+@test "nothing clips: the upper band gives way first" {
+    awk 'BEGIN { for (n = 0; n < 100; n++) print 1e9, 0, 0, 0, 0 }' | feat-copy -q -T text >deafening
+    sox "$NARROW" loud.wav gain -n -1
+    sox -V1 "$NARROW" clipped.wav gain -n 20
+    for input in loud clipped; do
+        bwe-synth -q -y deafening $input.wav >$input-out.wav
+        holds "$(sox_level 'Max level' $input-out.wav)" '<' 0.9995
+        holds "$(sox_level 'Min level' $input-out.wav)" '>' -0.9995
+    done
+    holds "$(lower_band_match loud.wav loud-out.wav)" '>' 20
+}
+
+@test "a pipe gives the same samples as a file, and flows" {
+    bwe-synth -q -m "$(model)" -o file.wav "$NARROW"
+    bwe-synth -q -m "$(model)" "$NARROW" | cmp file.wav
+    dd if="$NARROW" bs=333 status=none | bwe-synth -q -m "$(model)" >redirected.wav
+    cmp file.wav redirected.wav
+    mkfifo narrow wide
+    bwe-synth -q -m "$(model)" <narrow >wide 3>&- &
+    exec 5>narrow 6<wide
+    head -c 20000 "$NARROW" >&5
+    timeout 20 dd bs=30000 count=1 iflag=fullblock status=none <&6 >live.wav
+    tail -c +20001 "$NARROW" >&5
+    exec 5>&-
+    cat <&6 >>live.wav
+    cmp <(sox -V1 live.wav -t raw -) <(sox file.wav -t raw -)
+}
+
+@test "an envelope that does not belong to the audio is refused" {
+    sox "$NARROW" padded.wav pad 0 0.04 && sox "$NARROW" trimmed.wav trim 0 1.96
+    bwe-synth -q -y "$(envelope)" padded.wav >/dev/null
+    bwe-synth -q -y "$(envelope)" trimmed.wav >/dev/null
+    sox "$NARROW" long.wav pad 0 0.06 && sox "$NARROW" short.wav trim 0 1.94
+    refuses 1 'ends after 100 frames, but long.wav goes on' bwe-synth -y "$(envelope)" long.wav
+    refuses 1 'short.wav: ends after 97 frames' bwe-synth -y "$(envelope)" short.wav
+    bwe-predict -q -r -m "$(model)" "$(envelope)" >residual
+    feat-copy -q -n 99 "$(envelope)" >sampled
+    cat "$(envelope)" "$(envelope)" >two
+    head -c -9 "$(envelope)" >cut-off
+    refuses 1 'residual: its y is a residual' bwe-synth -y residual "$NARROW"
+    refuses 1 'sampled .*time order' bwe-synth -y sampled "$NARROW"
+    refuses 1 'two: holds more than one utterance' bwe-synth -y two "$NARROW"
+    refuses 1 'cut-off: cut short' bwe-synth -y cut-off "$NARROW"
+    refuses 1 'LSFs.*does not match' bwe-synth -y "$(features lsf test)" "$NARROW"
+    feat-copy -q -f raw "$(envelope)" | linear-train -q -l 16+4 >other.model
+    refuses 1 'other.model .*does not match' bwe-synth -m other.model "$NARROW"
+    refuses 2 'choose one' bwe-synth -y two -m "$(model)" "$NARROW"
+    refuses 2 'two inputs are standard input' bwe-synth -y - </dev/null
+}
+
+@test "the default model is found from the program's own place" {
+    mkdir -p prefix/bin prefix/share/bwekit/models
+    cp "$BUILD/bin/bwe-synth" prefix/bin
+    ln -s prefix/bin/bwe-synth link
+    run -1 ./link -o out.wav "$NARROW"
+    [[ $output == *"blind.model: the shipped model is missing"* ]]
+    cp "$(model)" prefix/share/bwekit/models/blind.model
+    ./link -q "$NARROW" | cmp <(bwe-synth -q -m "$(model)" "$NARROW")
+    [ "$(readlink -f "$BUILD/share/bwekit/models")" = "$(readlink -f "$ROOT/data/models")" ]
+}
