@@ -88,5 +88,5 @@ demo: all
 clean:
 	rm -rf $(BUILD)
 
-include install.mk tests/tests.mk tests/bench/bench.mk
+include install.mk tests/tests.mk tests/fuzz/fuzz.mk tests/bench/bench.mk
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
