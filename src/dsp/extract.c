@@ -12,6 +12,7 @@
 enum {
     LONG_FILE_BYTES = 1 << 20,
     THREAD_BYTES = 1 << 18, /* of audio, that repay starting a thread */
+    STREAM_THREADS = 4,     /* all that one reader of a pipe can feed; each holds a piece */
     FILE_STEP = 1 << 14,    /* samples read at once */
     STREAM_STEP = 1 << 10,  /* samples read between looks at a pipe */
 };
@@ -265,10 +266,9 @@ static size_t plan(extractor *self)
         has_stream |= recording->is_stream;
     }
     bwe_parallel_for(self->relay.how->team, long_files, plan_file, self);
-    const size_t threads = (size_t)bwe_team_threads(self->relay.how->team);
-    if (has_stream)
-        return threads;
-    return self->corpus->count + long_files > 1 ? bwe_min(threads, bytes / THREAD_BYTES + 1) : 1;
+    const size_t for_files = self->corpus->count + long_files > 1 ? bytes / THREAD_BYTES + 1 : 1;
+    return bwe_min((size_t)bwe_team_threads(self->relay.how->team),
+                   bwe_max(for_files, has_stream ? STREAM_THREADS : 1));
 }
 
 static void run(extractor *self, size_t threads)

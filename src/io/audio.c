@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_VALUES = 1 << 14, CODEC_READ_AHEAD = 1 << 13 };
+enum { BLOCK_VALUES = 1 << 14, CODEC_READ_AHEAD = 1 << 13, ID3_BYTES = 128 };
 static const uint64_t ENDLESS = INT64_MAX >> 1;
 
 struct bwe_audio {
@@ -140,6 +140,18 @@ static bwe_status open_headerless(bwe_audio *audio, bwe_error *err)
         err);
 }
 
+/* The size of a tag that some players append to FLAC files, and that libFLAC takes for damage. */
+static uint64_t id3_trailer(bwe_audio *audio)
+{
+    const uint64_t size = audio->tape.input->size;
+    char tag[3];
+    return audio->header.container == BWE_AUDIO_FLAC && size > ID3_BYTES &&
+                   bwe_tape_read(&audio->tape, size - ID3_BYTES, tag, sizeof tag) == sizeof tag &&
+                   memcmp(tag, "TAG", sizeof tag) == 0
+               ? ID3_BYTES
+               : 0;
+}
+
 static bwe_status open_container(bwe_audio *audio, bwe_error *err)
 {
     const bwe_audio_header *header = &audio->header;
@@ -153,7 +165,7 @@ static bwe_status open_container(bwe_audio *audio, bwe_error *err)
     audio->length = header->end ? header->end : ENDLESS;
     if (input->is_file &&
         (header->open_ended || !header->end || header->container == BWE_AUDIO_AIFF))
-        audio->length = input->size;
+        audio->length = input->size - id3_trailer(audio);
     BWE_TRY(open_view(audio, err));
     if (!header->open_ended || !value_bytes(audio))
         return BWE_OK;
@@ -245,6 +257,9 @@ static bool ends_early(const bwe_audio *audio)
         return !all_read;
     case SF_FORMAT_OGG:
         return !all_read || info->frames == SF_COUNT_MAX || log_mentions(audio, "end-of-stream");
+    case SF_FORMAT_MPEG: /* without a Xing header, the length is an estimate */
+        return info->frames != SF_COUNT_MAX &&
+               1.02 * (double)audio->position < (double)info->frames;
     case SF_FORMAT_W64:
     case SF_FORMAT_CAF:
         return log_mentions(audio, "(should be");

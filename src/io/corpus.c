@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "bwekit/limits.h"
 #include "io/audio_header.h"
+#include "io/lines.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -230,24 +231,21 @@ bwe_status bwe_corpus_add(bwe_corpus *corpus, const char *path, bwe_error *err)
                     corpus->options.raw_rate ? "; headerless files must end in .raw or .pcm" : "");
 }
 
-static bool exists(const char *path)
-{
-    return access(path, F_OK) == 0;
-}
-
 /* A line that names a file is a path, spaces and all. Any other may be Kaldi's "name path". */
-static bwe_status add_line(bwe_corpus *corpus, const char *line, const char *list, size_t number,
+static bwe_status add_line(bwe_corpus *corpus, const char *line, const bwe_lines *lines,
                            bwe_error *err)
 {
-    if (exists(line))
+    if (strcmp(line, "-") == 0 || access(line, F_OK) == 0)
         return bwe_corpus_add(corpus, line, err);
     if (line[0] == '#')
         return BWE_OK;
-    if (line[0] == '|' || line[strlen(line) - 1] == '|')
-        return bwe_fail(err, BWE_EDATA,
-                        "%s: line %zu: is a command, and commands are never run; list the audio "
-                        "file itself",
-                        list, number);
+    const size_t length = strlen(line);
+    if (line[0] == '|' || line[length - 1] == '|')
+        return bwe_lines_fail(
+            lines, err, "is a command, and commands are never run; list the audio file itself");
+    if (length > 2 * BWE_MAX_NAME)
+        return bwe_lines_fail(lines, err, "is over %d bytes; give one path a line",
+                              2 * BWE_MAX_NAME);
     const size_t key = strcspn(line, " \t");
     const char *path = line + key + strspn(line + key, " \t");
     struct stat file;
@@ -256,54 +254,27 @@ static bwe_status add_line(bwe_corpus *corpus, const char *line, const char *lis
     return append_file(corpus, line, 0, NULL, err);
 }
 
-/* Takes the next line, without the blanks around it. *line is NULL at the end. */
-static bwe_status next_line(bwe_input *input, size_t number, char *text, char **line,
-                            bwe_error *err)
-{
-    size_t length = 0, got;
-    for (char byte;; text[length++] = byte) {
-        BWE_TRY(bwe_input_read(input, &byte, 1, &got, err));
-        if (!got || byte == '\n')
-            break;
-        if (!byte)
-            return bwe_fail(err, BWE_EDATA,
-                            "%s: line %zu: is binary or UTF-16; a list is UTF-8 text", input->name,
-                            number);
-        if (length == 2 * BWE_MAX_NAME)
-            return bwe_fail(err, BWE_EDATA, "%s: line %zu: is over %d bytes; give one path a line",
-                            input->name, number, 2 * BWE_MAX_NAME);
-    }
-    *line = got || length ? text : NULL;
-    while (length && strchr(" \t\r", text[length - 1]))
-        length--;
-    text[length] = '\0';
-    if (*line) {
-        *line += strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-        *line += strspn(*line, " \t");
-    }
-    return BWE_OK;
-}
-
-static bwe_status add_lines(bwe_corpus *corpus, bwe_input *input, bwe_error *err)
+static bwe_status add_lines(bwe_corpus *corpus, bwe_lines *lines, bwe_error *err)
 {
     const size_t before = corpus->count;
-    char text[2 * BWE_MAX_NAME + 1], *line = text;
-    for (size_t number = 1; line; number++) {
-        BWE_TRY(next_line(input, number, text, &line, err));
-        if (line && *line)
-            BWE_TRY(add_line(corpus, line, input->name, number, err));
+    for (char *line;;) {
+        BWE_TRY(bwe_lines_next(lines, &line, err));
+        if (!line)
+            break;
+        BWE_TRY(add_line(corpus, line, lines, err));
     }
     if (corpus->count > before)
         return BWE_OK;
-    return bwe_fail(err, BWE_EDATA, "%s: this list names no audio", input->name);
+    return bwe_fail(err, BWE_EDATA, "%s: this list names no audio", lines->input->name);
 }
 
 bwe_status bwe_corpus_add_list(bwe_corpus *corpus, const char *list, bwe_error *err)
 {
-    bwe_input *input;
-    BWE_TRY(bwe_input_open(&input, list, err));
-    const bwe_status status = add_lines(corpus, input, err);
-    bwe_input_destroy(input);
+    bwe_lines lines = {0};
+    BWE_TRY(bwe_input_open(&lines.input, list, err));
+    const bwe_status status = add_lines(corpus, &lines, err);
+    free(lines.buffer);
+    bwe_input_destroy(lines.input);
     return status;
 }
 

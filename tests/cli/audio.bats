@@ -100,6 +100,8 @@ put() {
     put tagged.wav 4 '\xda\x07\x04\0'
     same "$CLIP" tagged.wav
     PIPED=tagged.wav same "$CLIP"
+    sox "$CLIP" tagged.flac && printf 'TAG%0125d' 0 >>tagged.flac
+    same "$CLIP" tagged.flac
     cat "$CLIP" "$CLIP" >joined.wav
     all_refuse 'joined.wav: goes on past byte 64044' joined.wav
     PIPED=joined.wav all_refuse 'goes on past byte 64044'

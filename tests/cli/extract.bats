@@ -168,16 +168,17 @@ timit() {
     cp "$CLIP" "my voice.wav" && cp "$CLIP" "été.wav"
     printf '\xef\xbb\xbfmy voice.wav\r\n\r\n# a remark\r\n  été.wav \t' >windows.list
     printf 'one my voice.wav\ntwo\t%s\n' "$PWD/été.wav" >wav.scp
+    tr '\n' '\r' <wav.scp >mac.scp
     printf 'one été.wav\ntwo touch was-run |\n' >commands.scp
     iconv -f UTF-8 -t UTF-16 wav.scp >wide.list
     head -c 9000 /dev/zero | tr '\0' a >endless.list
     for tool in "${TOOLS[@]}"; do
         [ "$(names "$tool" -L windows.list)" = "my voice;été;" ]
-        [ "$(names "$tool" -L - été.wav <wav.scp)" = "été;one;two;" ]
+        [ "$(names "$tool" -L - été.wav <mac.scp)" = "été;one;two;" ]
         refuses 1 'commands.scp: line 2: .*never run' "$tool" -L commands.scp
-        refuses 1 'wide.list: line 1: .*UTF-16' "$tool" -L wide.list
+        refuses 1 'wide.list: line 1: .*not UTF-8' "$tool" -L wide.list
         refuses 1 'endless.list: line 1: is over' "$tool" -L endless.list
-        refuses 1 'binary' "$tool" -L "$CLIP"
+        refuses 1 'not UTF-8' "$tool" -L "$CLIP"
     done
     [ ! -e was-run ]
 }
