@@ -86,16 +86,17 @@ static inline void lanes_transform(const bwe_fft *fft, vcomplex *restrict z)
 {
     const float *restrict turns = fft->turns;
     const size_t points = fft->size / 2;
-    size_t span = points;
+    size_t span = points, stride = 2; /* through the turns */
     if (__builtin_ctzl(points) % 2) {
         span /= 2;
+        stride *= 2;
         for (size_t j = 0; j < span; j++) {
             const vcomplex difference = c_subtract(z[j], z[j + span]);
             z[j] = c_add(z[j], z[j + span]);
             z[j + span] = c_turn(difference, turns + 4 * j);
         }
     }
-    for (size_t stride = 2 * points / span; span > 4; span /= 4, stride *= 4)
+    for (; span > 4; span /= 4, stride *= 4)
         for (vcomplex *block = z; block < z + points; block += span) {
             butterfly(block, span / 4, false, turns, 0);
             for (size_t j = 1; j < span / 4; j++)

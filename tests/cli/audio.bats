@@ -84,10 +84,10 @@ put() {
         same "$CLIP" "$file"
         PIPED=$file same "$CLIP"
     done
-    sox "$CLIP" -t raw - | sox -V1 -D -t raw -r 16000 -e signed -b 16 - -e gsm -t wav - | cat >gsm
-    sox -V1 gsm -e signed -b 16 plain.wav
-    same plain.wav gsm
-    PIPED=gsm same plain.wav
+    sox "$CLIP" -t raw - | sox -V1 -D -t raw -r 16000 -e signed -b 16 - -e gsm -t wav - | cat >coded
+    sox -V1 coded -e signed -b 16 plain.wav
+    same plain.wav coded
+    PIPED=coded same plain.wav
 }
 
 @test "metadata around the samples is passed over, but more audio after them is refused" {
