@@ -33,7 +33,8 @@ void check_refused(bwe_status status, bwe_status expected, const char *words, co
 #define assert_refused(call, status, words) check_refused(call, status, words, __FILE__, __LINE__)
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
-#define EACH_ISA(isa) for (bwe_isa isa = BWE_ISA_BASE; (isa) <= bwe_isa_best(); (isa)++)
+#define EACH_ISA(isa)                                                                              \
+    for (bwe_isa isa = BWE_ISA_BASE; (isa) < BWE_ISA_COUNT && (isa) <= bwe_isa_best(); (isa)++)
 
 /* Zeroed memory, and seeded standard normal values. Both are freed when the program ends. */
 void *test_memory(size_t count, size_t size) __attribute__((returns_nonnull));
