@@ -18,7 +18,7 @@ static const cli_option options[] = {
 static const cli_tool tool = {
     .name = "mlp-train",
     .summary = "train a small network that predicts y from x and its context",
-    .operands = "[FEATURES...]",
+    .operands = "[FEATURES...] > MODEL",
     .description = "The network sees the last few frames of x and running statistics of the "
                    "utterance, but not the recording gain. An iteration is an epoch. One utterance "
                    "in 16 is held out: the epoch that does best on those is saved, and training "
@@ -52,7 +52,7 @@ int main(int argc, char **argv)
     cli_training.tolerance = 1e-4;
     cli_parse(&tool, argc, argv);
     bwe_mlp_design design = {cli_network_design(), (size_t)lookahead};
-    const bwe_container *start = cli_load_start(start_path, "anG");
+    const bwe_container *start = cli_load_start(start_path, "mlp", "anG");
     bwe_model *start_model = NULL;
     if (start)
         cli_check(bwe_model_open(&start_model, start, &cli_error));
@@ -61,8 +61,8 @@ int main(int argc, char **argv)
     bwe_container *result;
     cli_check(
         bwe_mlp_train(&result, corpus.data, &design, cli_train_from(&corpus, start), &cli_error));
-    cli_save(result);
     if (!cli.quiet)
         summarize(result, &corpus);
+    cli_save(result);
     return 0;
 }

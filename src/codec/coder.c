@@ -4,6 +4,7 @@
 
 static const bwe_coder_kind *const kinds[] = {
     &bwe_open_loop_kind,
+    &bwe_closed_loop_kind,
 };
 
 struct bwe_encoder {

@@ -20,6 +20,10 @@ typedef struct {
     void (*scale)(float *values, const float *factors, size_t rows, size_t columns, size_t stride);
     /* Updates weights first .. first + count - 1 from gradient[count]. */
     void (*update)(const bwe_adam *adam, const float *gradient, size_t first, size_t count);
+    /* shaped = gains * (U word) for each word of blocks[count][dim][BWE_PAD]. U has ones on its
+     * diagonal, and row i has the next min(i, band) of the shears just before that. */
+    void (*shear)(const float *blocks, size_t count, size_t dim, size_t band, const float *shears,
+                  const float *gains, float *shaped);
 } bwe_neural_kernels;
 
 BWE_DECLARE_KERNELS(neural)

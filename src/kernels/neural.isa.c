@@ -2,6 +2,8 @@
 
 #include "kernels/vector.h"
 
+enum { SHEARED_VECTORS = 8 };
+
 /* Past this a unit is off or on to within rounding, and products of its values stay normal. */
 static const float saturation = 24;
 
@@ -46,4 +48,40 @@ static void update(const bwe_adam *adam, const float *gradient, size_t first, si
     }
 }
 
-BWE_DEFINE_KERNELS(neural) = {activate, scale, update};
+INLINE void shear_vectors(int vectors, const float *blocks, size_t first, size_t dim, size_t band,
+                          const float *shears, const float *gains, float *shaped)
+{
+    size_t at[SHEARED_VECTORS];
+    UNROLL
+    for (int v = 0; v < vectors; v++) {
+        const size_t word = first + (size_t)v * LANES;
+        at[v] = word / BWE_PAD * dim * BWE_PAD + word % BWE_PAD;
+    }
+    for (size_t i = 0; i < dim; i++) {
+        vfloat sums[SHEARED_VECTORS];
+        UNROLL
+        for (int v = 0; v < vectors; v++)
+            sums[v] = v_load(blocks + at[v] + i * BWE_PAD);
+        for (size_t j = i > band ? i - band : 0; j < i; j++, shears++) {
+            UNROLL
+            for (int v = 0; v < vectors; v++)
+                sums[v] += *shears * v_load(blocks + at[v] + j * BWE_PAD);
+        }
+        const float gain = gains[i];
+        UNROLL
+        for (int v = 0; v < vectors; v++)
+            v_store(shaped + at[v] + i * BWE_PAD, sums[v] * gain);
+    }
+}
+
+static void shear(const float *blocks, size_t count, size_t dim, size_t band, const float *shears,
+                  const float *gains, float *shaped)
+{
+    size_t first = 0;
+    for (; first + SHEARED_VECTORS * LANES <= count * BWE_PAD; first += SHEARED_VECTORS * LANES)
+        shear_vectors(SHEARED_VECTORS, blocks, first, dim, band, shears, gains, shaped);
+    for (; first < count * BWE_PAD; first += LANES)
+        shear_vectors(1, blocks, first, dim, band, shears, gains, shaped);
+}
+
+BWE_DEFINE_KERNELS(neural) = {activate, scale, update, shear};

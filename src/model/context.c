@@ -23,15 +23,6 @@ static const float slow_leak = 1.0F / 512, recent_leak = 1.0F / 8, extreme_leak 
  * enter faintly, and in training under noise. Each column is also stretched at random. */
 static const float mean_gain = 0.5F, noise_reach = 0.35F, stretch_reach = 0.26F;
 
-/* In standard deviations: far past any real frame, and no later sum overflows. */
-static const float farthest = 1e4F;
-
-static float bounded(float value)
-{
-    value = value < farthest ? value : farthest;
-    return value > -farthest ? value : -farthest;
-}
-
 static size_t frames_held(const bwe_context *context)
 {
     return context->lookahead + 1 + PAST_FRAMES;
@@ -50,7 +41,7 @@ size_t bwe_context_state(const bwe_context *context)
 static void standardize(const bwe_context *context, const float *x, float *restrict z)
 {
     for (size_t d = 0; d < context->x_dim; d++)
-        z[d] = bounded((x[d] - context->centre[d]) / context->scale[d]);
+        z[d] = bwe_bounded((x[d] - context->centre[d]) / context->scale[d]);
 }
 
 /* Smooth and positive, so that no mean jumps with x or lacks frames. */
@@ -179,7 +170,7 @@ void bwe_context_to_target(const bwe_context *context, float level, const float 
     const float *centre = context->centre + context->x_dim,
                 *scale = context->scale + context->x_dim;
     for (size_t d = 0; d < context->y_dim; d++)
-        target[d] = bounded((y[d] - centre[d] - (d ? 0 : level)) / scale[d]);
+        target[d] = bwe_bounded((y[d] - centre[d] - (d ? 0 : level)) / scale[d]);
 }
 
 void bwe_context_from_target(const bwe_context *context, float level, const float *target, float *y)
@@ -187,7 +178,17 @@ void bwe_context_from_target(const bwe_context *context, float level, const floa
     const float *centre = context->centre + context->x_dim,
                 *scale = context->scale + context->x_dim;
     for (size_t d = 0; d < context->y_dim; d++)
-        y[d] = bounded(target[d]) * scale[d] + (d ? 0 : level) + centre[d];
+        y[d] = bwe_bounded(target[d]) * scale[d] + (d ? 0 : level) + centre[d];
+}
+
+void bwe_context_shares(const bwe_context *context, float *shares)
+{
+    const float *scale = context->scale + context->x_dim;
+    double variance = 0;
+    for (size_t d = 0; d < context->y_dim; d++)
+        variance += (double)scale[d] * scale[d];
+    for (size_t d = 0; d < context->y_dim; d++)
+        shares[d] = (float)((double)scale[d] * scale[d] / variance);
 }
 
 bwe_status bwe_context_save(const bwe_context *context, bwe_container *container, bwe_error *err)

@@ -15,6 +15,18 @@ typedef struct {
     const float *centre, *scale; /* [x_dim + y_dim] */
 } bwe_context;
 
+static inline float bwe_within(float value, float limit)
+{
+    value = value < limit ? value : limit;
+    return value > -limit ? value : -limit;
+}
+
+/* Limits a value in standard deviations to far past any real frame, so that no sum overflows. */
+static inline float bwe_bounded(float value)
+{
+    return bwe_within(value, 1e4F);
+}
+
 /* The arrays centre, scale and context. The container must outlive a loaded context. */
 BWE_MUST_USE bwe_status bwe_context_save(const bwe_context *context, bwe_container *container,
                                          bwe_error *err);
@@ -45,5 +57,8 @@ float bwe_context_level(const bwe_context *context, const float *state);
 void bwe_context_to_target(const bwe_context *context, float level, const float *y, float *target);
 void bwe_context_from_target(const bwe_context *context, float level, const float *target,
                              float *y);
+
+/* Each column's share of the variance of y. These weigh errors in targets as errors in y. */
+void bwe_context_shares(const bwe_context *context, float *shares);
 
 #endif

@@ -53,7 +53,7 @@ static void pass_group(void *context, size_t group, int worker)
     float *slopes = self->slopes + (size_t)worker * BWE_WALKER_GROUP * network->stride;
     descent->pose(descent->context, first, rows, worker);
     bwe_network_forward(network, set_of(self, CURRENT), rows, slopes, BWE_WALKER_GROUP);
-    descent->judge(descent->context, first, set_of(self, CURRENT), rows, deltas, worker);
+    descent->judge(descent->context, first, rows, deltas, worker);
     bwe_network_backward(network, self->mirror, slopes, deltas, BWE_WALKER_GROUP);
 }
 
@@ -61,9 +61,11 @@ static void update_extras(const trainer *self, float *gradient)
 {
     const bwe_descent *descent = self->descent;
     memset(gradient, 0, descent->extras * sizeof *gradient);
-    descent->conclude(descent->context, gradient);
+    if (descent->conclude)
+        descent->conclude(descent->context, gradient);
     bwe_adam adam = self->adam;
     adam.keep = 1;
+    adam.rate *= descent->extra_rate / descent->rate;
     bwe_neural()->update(&adam, gradient, descent->network->size, descent->extras);
 }
 
@@ -156,6 +158,8 @@ static bwe_status run(trainer *self, standing *state, const bwe_training *traini
     const bwe_descent *descent = self->descent;
     for (size_t s = 0; s < self->slabs; s++)
         bwe_network_mirror(descent->network, self->slab[s], set_of(self, CURRENT), self->mirror);
+    if (descent->adopt)
+        descent->adopt(descent->context, set_of(self, CURRENT));
     while (state->epochs < training->iterations &&
            state->epochs - state->epochs_at_gain < PATIENCE) {
         run_epoch(self, state->epochs++, training->iterations);

@@ -16,17 +16,19 @@ typedef struct {
     size_t extras;       /* parameters that follow the network's; a multiple of BWE_PAD */
     size_t epoch_frames; /* in the training data */
     float rate, decay;   /* at their peak; each step shrinks the network's weights by the product */
+    float extra_rate;    /* at its peak; the extras do not decay */
     const char *stage, *measure;
 
     void *context;
+    /* Is told, before the first step, where the parameters in training lie. May be NULL. */
+    void (*adopt)(void *context, const float *parameters);
     /* Sets the inputs in the rows of the group of walkers that starts at `first`. */
     void (*pose)(void *context, size_t first, float *rows, int worker);
     /* Writes the derivatives of these rows' losses by their outputs. Losses are of the order of 1.
      */
-    void (*judge)(void *context, size_t first, const float *parameters, const float *rows,
-                  float *deltas, int worker);
+    void (*judge)(void *context, size_t first, const float *rows, float *deltas, int worker);
     /* Runs once a step, on one thread, after all groups. It adds the batch's derivatives by the
-     * extras, if there are any, to gradient[extras]. */
+     * extras, if there are any, to gradient[extras]. May be NULL. */
     void (*conclude)(void *context, float *gradient);
     /* The mean loss on held-out data, which is not negative. */
     bwe_status (*validate)(void *context, const float *parameters, double *loss, bwe_error *err);

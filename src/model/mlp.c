@@ -93,7 +93,7 @@ static bwe_status mlp_open(bwe_model *model, bwe_error *err)
     BWE_TRY(bwe_context_load(&mlp->context, model->container, err));
     float *weights;
     BWE_TRY(bwe_network_load(&mlp->network, &weights, bwe_context_inputs(&mlp->context),
-                             model->y_dim, model->container, &model->arena, err));
+                             model->y_dim, 0, model->container, &model->arena, err));
     mlp->weights = weights;
     model->has_memory = true;
     model->delay = mlp->context.lookahead;

@@ -17,17 +17,6 @@ typedef struct {
     workspace *workspaces;
 } scoring;
 
-static double squared_error(const bwe_dataset *data, size_t first, size_t frames, const float *y)
-{
-    double sum = 0;
-    for (size_t t = first; t < first + frames; t++)
-        for (size_t d = 0; d < data->layout.y.dim; d++) {
-            const double error = (double)bwe_frame_of(data, t)[data->layout.x.dim + d] - *y++;
-            sum += error * error;
-        }
-    return sum;
-}
-
 static void score_piece(void *context, size_t index, int worker, double *sum)
 {
     const scoring *job = context;
@@ -38,11 +27,11 @@ static void score_piece(void *context, size_t index, int worker, double *sum)
         const size_t due = bwe_mlp_push(job->mlp, &space->stream, bwe_frame_of(job->data, t),
                                         bwe_layout_width(&job->data->layout),
                                         bwe_min(SCORED_FRAMES, piece.end - t), space->estimates);
-        *sum += squared_error(job->data, scored, due, space->estimates);
+        *sum += bwe_squared_error(job->data, scored, due, space->estimates);
         scored += due;
     }
     const size_t due = bwe_mlp_flush(job->mlp, &space->stream, space->estimates);
-    *sum += squared_error(job->data, scored, due, space->estimates);
+    *sum += bwe_squared_error(job->data, scored, due, space->estimates);
 }
 
 bwe_status bwe_mlp_error(const bwe_mlp *mlp, const bwe_dataset *data, const bwe_pieces *pieces,
@@ -77,7 +66,7 @@ bwe_status bwe_mlp_gain(const bwe_model *model, const bwe_dataset *data, bwe_tea
     BWE_TRY(bwe_measure_columns(data, team, centre, scale, &frames, err));
     BWE_TRY(bwe_mlp_error(bwe_model_mlp(model), data, &utterances, team, &error, err));
     for (size_t t = 0; t < data->frames; t++)
-        spread += squared_error(data, t, 1, centre + data->layout.x.dim);
+        spread += bwe_squared_error(data, t, 1, centre + data->layout.x.dim);
     *pg_db = spread > 0 ? 10 * log10(spread / frames / error) : 0;
     return BWE_OK;
 }

@@ -18,16 +18,11 @@ static const float quirk_share = 0.9F, quirk_rate = 0.04F;
 static const float peak_rate = 6e-3F, weight_decay = 0.2F;
 
 typedef struct {
-    bwe_random random;
-    size_t piece, at, end; /* `at` is the frame in question */
-} walker;
-
-typedef struct {
     const bwe_dataset *data;
     bwe_team *team;
     bwe_mlp mlp;
     bwe_pieces training, held_out;
-    walker walkers[BWE_WALKERS];
+    bwe_walker walkers[BWE_WALKERS];
     float *states; /* of their contexts */
     size_t state_size;
     float *importance; /* [y_dim]: makes the loss on targets proportional to the error in y */
@@ -37,32 +32,16 @@ typedef struct {
     float terms[BWE_WALKERS][QUIRK_TERMS];
 } lesson;
 
-static void walk(const lesson *self, walker *w, float *state)
-{
-    const bwe_context *context = &self->mlp.context;
-    if (++w->at < w->end) {
-        const size_t newest = bwe_min(w->at + context->lookahead, w->end - 1);
-        bwe_context_observe(context, state, bwe_frame_of(self->data, newest));
-        return;
-    }
-    const bwe_piece piece = bwe_pieces_draw(&self->training, &w->random, &w->piece);
-    w->at = piece.first;
-    w->end = piece.end;
-    bwe_context_begin(context, state, bwe_frame_of(self->data, w->at));
-    for (size_t t = w->at + 1; t <= w->at + context->lookahead; t++)
-        bwe_context_observe(context, state, bwe_frame_of(self->data, bwe_min(t, w->end - 1)));
-}
-
 static void pose(void *context, size_t first, float *rows, int worker)
 {
     (void)worker;
     lesson *self = context;
     const bwe_network *network = &self->mlp.network;
     for (size_t i = first; i < first + BWE_WALKER_GROUP; i++, rows += network->stride) {
-        walker *w = &self->walkers[i];
+        bwe_walker *w = &self->walkers[i];
         float *state = self->states + i * self->state_size;
         for (size_t steps = 1 + bwe_random_below(&w->random, LONGEST_STEP); steps > 0; steps--)
-            walk(self, w, state);
+            bwe_walk(w, &self->training, self->data, &self->mlp.context, state);
         bwe_prefetch_frames(self->data, w->at + self->mlp.context.lookahead + 1, LONGEST_STEP);
         bwe_context_describe(&self->mlp.context, state, rows + network->first_input);
         bwe_context_disturb(&self->mlp.context, &w->random, rows + network->first_input);
@@ -94,10 +73,8 @@ static void judge_walker(lesson *self, size_t i, const float *outputs, float *de
     }
 }
 
-static void judge(void *context, size_t first, const float *parameters, const float *rows,
-                  float *deltas, int worker)
+static void judge(void *context, size_t first, const float *rows, float *deltas, int worker)
 {
-    (void)parameters;
     (void)worker;
     lesson *self = context;
     const bwe_network *network = &self->mlp.network;
@@ -152,12 +129,7 @@ static bwe_status prepare(lesson *self, uint64_t seed, bwe_arena *arena, bwe_err
     self->quirk_rate = fminf(quirk_rate, 0.2F / crowd);
     for (size_t i = 0; i < BWE_WALKERS; i++)
         self->walkers[i].random = bwe_random_start(seed, 1 + i);
-    const float *scale = context->scale + context->x_dim;
-    double variance = 0;
-    for (size_t d = 0; d < context->y_dim; d++)
-        variance += (double)scale[d] * scale[d];
-    for (size_t d = 0; d < context->y_dim; d++)
-        self->importance[d] = (float)((double)scale[d] * scale[d] / variance);
+    bwe_context_shares(context, self->importance);
     return BWE_OK;
 }
 

@@ -110,7 +110,8 @@ bwe_status bwe_network_save(const bwe_network *network, const float *weights,
 }
 
 bwe_status bwe_network_load(bwe_network *network, float **weights, size_t inputs, size_t outputs,
-                            const bwe_container *container, bwe_arena *arena, bwe_error *err)
+                            size_t extras, const bwe_container *container, bwe_arena *arena,
+                            bwe_error *err)
 {
     bwe_array matrix[BWE_MAX_LAYERS + 1];
     bwe_network_design design = {0};
@@ -130,7 +131,7 @@ bwe_status bwe_network_load(bwe_network *network, float **weights, size_t inputs
     if (!fits)
         return bwe_fail(err, BWE_EDATA, "%s: is damaged: its layers do not fit together",
                         bwe_container_name(container));
-    *weights = BWE_NEW(arena, float, network->size);
+    *weights = BWE_NEW(arena, float, network->size + extras);
     BWE_TRY(bwe_arena_check(arena, err));
     for (size_t l = 0; l <= design.layers; l++) {
         const bwe_layer *layer = &network->layer[l];

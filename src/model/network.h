@@ -40,12 +40,14 @@ size_t bwe_network_weights(const bwe_network *network);
 /* Random hidden layers under an output of zero. */
 void bwe_network_randomize(const bwe_network *network, bwe_random *random, float *weights);
 
-/* The arrays layer_1, layer_2, ..., each [depth][outputs]. */
+/* The arrays layer_1, layer_2, ..., each [depth][outputs]. Loading leaves room for `extras` floats
+ * after the weights. */
 BWE_MUST_USE bwe_status bwe_network_save(const bwe_network *network, const float *weights,
                                          bwe_container *container, bwe_error *err);
 BWE_MUST_USE bwe_status bwe_network_load(bwe_network *network, float **weights, size_t inputs,
-                                         size_t outputs, const bwe_container *container,
-                                         bwe_arena *arena, bwe_error *err);
+                                         size_t outputs, size_t extras,
+                                         const bwe_container *container, bwe_arena *arena,
+                                         bwe_error *err);
 
 /* Rows with their ones in place, or NULL as from the arena. */
 float *bwe_network_rows(const bwe_network *network, size_t count, bwe_arena *arena);

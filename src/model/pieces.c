@@ -70,6 +70,17 @@ static void append(bwe_pieces *pieces, bwe_piece piece)
     pieces->frames += piece.end - piece.first;
 }
 
+double bwe_squared_error(const bwe_dataset *data, size_t first, size_t frames, const float *y)
+{
+    double sum = 0;
+    for (size_t t = first; t < first + frames; t++)
+        for (size_t d = 0; d < data->layout.y.dim; d++) {
+            const double error = (double)bwe_frame_of(data, t)[data->layout.x.dim + d] - *y++;
+            sum += error * error;
+        }
+    return sum;
+}
+
 bwe_status bwe_pieces_whole(const bwe_dataset *data, bwe_pieces *pieces, bwe_arena *arena,
                             bwe_error *err)
 {
@@ -103,14 +114,24 @@ bwe_status bwe_pieces_split(const bwe_dataset *data, bwe_pieces *training, bwe_p
     return BWE_OK;
 }
 
-bwe_piece bwe_pieces_draw(const bwe_pieces *pieces, bwe_random *random, size_t *which)
+bool bwe_walk(bwe_walker *walker, const bwe_pieces *pieces, const bwe_dataset *data,
+              const bwe_context *context, float *state)
 {
-    for (;;) {
-        *which = bwe_random_below(random, pieces->count);
-        bwe_piece part = pieces->piece[*which];
-        const size_t at = part.first + bwe_random_below(random, part.end - part.first);
-        *(bwe_random_below(random, 2) ? &part.first : &part.end) = at;
-        if (part.first < part.end)
-            return part;
+    if (++walker->at < walker->end) {
+        const size_t newest = bwe_min(walker->at + context->lookahead, walker->end - 1);
+        bwe_context_observe(context, state, bwe_frame_of(data, newest));
+        return false;
     }
+    while (walker->at >= walker->end) {
+        walker->piece = bwe_random_below(&walker->random, pieces->count);
+        const bwe_piece piece = pieces->piece[walker->piece];
+        const size_t at = piece.first + bwe_random_below(&walker->random, piece.end - piece.first);
+        const bool later_part = bwe_random_below(&walker->random, 2);
+        walker->at = later_part ? at : piece.first;
+        walker->end = later_part ? piece.end : at;
+    }
+    bwe_context_begin(context, state, bwe_frame_of(data, walker->at));
+    for (size_t t = walker->at + 1; t <= walker->at + context->lookahead; t++)
+        bwe_context_observe(context, state, bwe_frame_of(data, bwe_min(t, walker->end - 1)));
+    return true;
 }

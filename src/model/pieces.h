@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "bwekit/dataset.h"
+#include "model/context.h"
 
 typedef struct {
     size_t first, end; /* frames of the dataset */
@@ -20,6 +21,9 @@ static inline const float *bwe_frame_of(const bwe_dataset *data, size_t frame)
 {
     return data->values + frame * bwe_layout_width(&data->layout);
 }
+
+/* Of y[frames][y_dim] from the y of these frames. */
+double bwe_squared_error(const bwe_dataset *data, size_t first, size_t frames, const float *y);
 
 /* Walkers are too many for the processor to see where each is going. */
 static inline void bwe_prefetch_frames(const bwe_dataset *data, size_t first, size_t frames)
@@ -39,8 +43,16 @@ BWE_MUST_USE bwe_status bwe_pieces_whole(const bwe_dataset *data, bwe_pieces *pi
 BWE_MUST_USE bwe_status bwe_pieces_split(const bwe_dataset *data, bwe_pieces *training,
                                          bwe_pieces *held_out, bwe_arena *arena, bwe_error *err);
 
-/* A random piece is cut at a random frame, and this is either part. So utterances begin anywhere,
- * and yet all frames are equally likely. It is never empty. *which is the piece's number. */
-bwe_piece bwe_pieces_draw(const bwe_pieces *pieces, bwe_random *random, size_t *which);
+/* All zeros but for `random` is a walker that has yet to start. */
+typedef struct {
+    bwe_random random;
+    size_t piece, at, end; /* `at` is the frame in question */
+} bwe_walker;
+
+/* Moves on by a frame, and keeps the context's state up to date. Returns true if that frame begins
+ * a new utterance: a random piece is then cut at a random frame, and the walker takes either part.
+ * So utterances begin anywhere, and yet all frames are equally likely. */
+bool bwe_walk(bwe_walker *walker, const bwe_pieces *pieces, const bwe_dataset *data,
+              const bwe_context *context, float *state);
 
 #endif

@@ -1,5 +1,7 @@
 #include "cli/network.h"
 
+#include <string.h>
+
 const char *cli_hidden_widths;
 int cli_levels = BWE_LEVELS_AUTO;
 const char *const cli_levels_names[] = {"auto", "yes", "no", NULL};
@@ -12,12 +14,15 @@ bwe_network_design cli_network_design(void)
     return design;
 }
 
-const bwe_container *cli_load_start(const char *path, const char *letters)
+const bwe_container *cli_load_start(const char *path, const char *type, const char *letters)
 {
     for (; path && *letters; letters++)
         if (cli_given(*letters))
             cli_usage_error("-I gives the shape, so leave out -%c", *letters);
-    return cli_load(path);
+    const bwe_container *start = cli_load(path);
+    if (start && strcmp(bwe_container_type(start), type) != 0)
+        cli_fail("%s: is of type %s, and -I takes type %s", path, bwe_container_type(start), type);
+    return start;
 }
 
 const bwe_training *cli_train_from(const cli_corpus *corpus, const bwe_container *start)

@@ -20,9 +20,9 @@ extern const char *const cli_levels_names[];
 
 bwe_network_design cli_network_design(void);
 
-/* Loads what -I names, if anything. Since that gives the shape, none of the options `letters` may
- * stand beside it. */
-const bwe_container *cli_load_start(const char *path, const char *letters);
+/* Loads the container of this type that -I names, if any. Since that gives the shape, none of the
+ * options `letters` may stand beside it. */
+const bwe_container *cli_load_start(const char *path, const char *type, const char *letters);
 
 /* cli_load_corpus, with a check that the held-out frames are in order and at the same hop. */
 cli_corpus cli_load_ordered_corpus(void);

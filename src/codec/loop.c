@@ -1,0 +1,192 @@
+#include "codec/loop.h"
+
+#include "bwekit/spectral.h"
+#include "vq/search.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* U is full up to 16 columns. Beyond that its band narrows, to keep about this many outputs. */
+enum { MOST_SHEARS = 240 };
+
+enum { STRUCTURE, SURVIVORS, PARTS, DESIGN_FIELDS };
+
+/* The upper bound keeps a decoder that is off its track from running away. */
+static const float least_log_spread = -20, most_log_spread = 2;
+
+static size_t count_inputs(const bwe_loop *loop)
+{
+    const bwe_context shape = {loop->layout.x.dim, loop->dim};
+    return bwe_context_inputs(&shape) + bwe_memory_size(loop);
+}
+
+/* Returns the count of the network's outputs. */
+static size_t lay_out(bwe_loop *loop)
+{
+    loop->dim = loop->layout.y.dim;
+    loop->band = bwe_min(loop->dim - 1, MOST_SHEARS / loop->dim);
+    for (size_t p = 0; p < loop->book.parts; p++)
+        loop->first_block[p + 1] =
+            loop->first_block[p] + bwe_divide_up(loop->book.part[p].size, BWE_PAD);
+    size_t outputs = 2 * loop->dim;
+    for (size_t row = 0; row < loop->dim; row++)
+        outputs += bwe_loop_shears_in_row(loop, row);
+    return outputs;
+}
+
+static const char *flaw_of(const bwe_loop *loop)
+{
+    const char *flaw = bwe_codebook_flaw(&loop->book);
+    if (flaw)
+        return flaw;
+    if (loop->book.dim != loop->layout.y.dim)
+        return "the codebook is not as wide as y";
+    size_t words = 0;
+    for (size_t p = 0; p < loop->book.parts; p++)
+        words += loop->book.part[p].size;
+    return words > BWE_MAX_LOOP_WORDS
+               ? "a closed-loop coder shapes every code word for every frame, so its parts hold at "
+                 "most 65536 in all; use stages, such as 8+8+8"
+               : NULL;
+}
+
+bwe_status bwe_loop_plan(bwe_loop *loop, const bwe_network_design *design, bwe_error *err)
+{
+    if (flaw_of(loop))
+        return bwe_fail(err, BWE_EINVAL, "%s", flaw_of(loop));
+    const size_t outputs = lay_out(loop);
+    return bwe_network_plan(&loop->network, count_inputs(loop), design, outputs, err);
+}
+
+void bwe_loop_put_words(const bwe_loop *loop, const bwe_codebook *book, float *words)
+{
+    for (size_t p = 0; p < book->parts; p++) {
+        const bwe_part *part = &book->part[p];
+        for (size_t k = 0; k < part->size; k++)
+            for (size_t j = 0; j < part->width; j++)
+                words[bwe_loop_word_at(loop, p, k) + (part->first + j) * BWE_PAD] =
+                    part->words[k * part->width + j];
+    }
+}
+
+void bwe_loop_sum_words(const bwe_loop *loop, const uint32_t *indices, float *restrict word)
+{
+    memset(word, 0, loop->dim * sizeof *word);
+    for (size_t p = 0; p < loop->book.parts; p++) {
+        const float *chosen =
+            loop->parameters + loop->network.size + bwe_loop_word_at(loop, p, indices[p]);
+        for (size_t j = 0; j < loop->dim; j++)
+            word[j] += chosen[j * BWE_PAD];
+    }
+}
+
+void bwe_loop_spread(const bwe_loop *loop, const float *outputs, float *spread)
+{
+    for (size_t j = 0; j < loop->dim; j++) {
+        const float value = outputs[loop->dim + j] - 1;
+        const float below = value < most_log_spread ? value : most_log_spread;
+        spread[j] = exp2f(below > least_log_spread ? below : least_log_spread);
+    }
+}
+
+void bwe_loop_place(const bwe_loop *loop, const float *outputs, const float *spread,
+                    const float *word, float *restrict target)
+{
+    const float *shear = outputs + 2 * loop->dim;
+    for (size_t i = 0; i < loop->dim; i++) {
+        float sheared = word[i];
+        for (size_t j = i - bwe_loop_shears_in_row(loop, i); j < i; j++)
+            sheared += *shear++ * word[j];
+        target[i] = bwe_bounded(outputs[i] + spread[i] * sheared);
+    }
+}
+
+void bwe_loop_weights(const bwe_loop *loop, const float *y, size_t stride, size_t frames,
+                      float *restrict weights)
+{
+    const size_t dim = loop->dim;
+    const float *scale = loop->context.scale + loop->context.x_dim;
+    if (bwe_layout_is_lsf(&loop->layout)) {
+        bwe_lsf_weights(BWE_WEIGHTS_SD, &loop->layout.y, y, stride, frames, weights, dim);
+        for (size_t t = 0; t < frames; t++)
+            for (size_t j = 0; j < dim; j++)
+                weights[t * dim + j] *= scale[j] * scale[j];
+        return;
+    }
+    bwe_context_shares(&loop->context, weights);
+    for (size_t t = 1; t < frames; t++)
+        memcpy(weights + t * dim, weights, dim * sizeof *weights);
+}
+
+static bwe_phrase part_name(size_t part)
+{
+    bwe_phrase name;
+    snprintf(name.text, sizeof name.text, "part_%zu", part);
+    return name;
+}
+
+static bwe_status save_part(const bwe_loop *loop, size_t p, bwe_container *container,
+                            bwe_error *err)
+{
+    BWE_SCRATCH(scratch);
+    const bwe_part *part = &loop->book.part[p];
+    const float *blocks = loop->parameters + loop->network.size;
+    float *words = BWE_NEW(&scratch, float, (part->size * part->width));
+    BWE_TRY(bwe_arena_check(&scratch, err));
+    for (size_t k = 0; k < part->size; k++)
+        for (size_t j = 0; j < part->width; j++)
+            words[k * part->width + j] =
+                blocks[bwe_loop_word_at(loop, p, k) + (part->first + j) * BWE_PAD];
+    const bwe_phrase name = part_name(p);
+    return bwe_container_add(
+        container, (bwe_array){name.text, BWE_FLOAT32, part->size, part->width, words}, err);
+}
+
+bwe_status bwe_loop_save(const bwe_loop *loop, bwe_container *container, bwe_error *err)
+{
+    const bwe_codebook *book = &loop->book;
+    const int32_t design[DESIGN_FIELDS] = {book->structure, (int32_t)book->survivors,
+                                           (int32_t)book->parts};
+    BWE_TRY(bwe_context_save(&loop->context, container, err));
+    BWE_TRY(bwe_network_save(&loop->network, loop->parameters, container, err));
+    BWE_TRY(bwe_container_add(container, (bwe_array){"design", BWE_INT32, 1, DESIGN_FIELDS, design},
+                              err));
+    for (size_t p = 0; p < book->parts; p++)
+        BWE_TRY(save_part(loop, p, container, err));
+    return BWE_OK;
+}
+
+static bwe_status load_book(bwe_loop *loop, const bwe_container *container, bwe_error *err)
+{
+    bwe_array array = {"design", BWE_INT32, 1, DESIGN_FIELDS};
+    BWE_TRY(bwe_container_get(container, &array, err));
+    const uint32_t *design = array.values;
+    bwe_codebook *book = &loop->book;
+    *book = (bwe_codebook){design[STRUCTURE], loop->layout.y.dim, design[PARTS], design[SURVIVORS]};
+    for (size_t p = 0, first = 0; p < bwe_min(book->parts, BWE_MAX_PARTS); p++) {
+        const bwe_phrase name = part_name(p);
+        bwe_array words = {name.text, BWE_FLOAT32};
+        BWE_TRY(bwe_container_get(container, &words, err));
+        book->part[p] = (bwe_part){words.rows, first, words.columns, words.values};
+        first += book->structure == BWE_SPLIT ? words.columns : 0;
+    }
+    return BWE_OK;
+}
+
+bwe_status bwe_loop_load(bwe_loop *loop, const bwe_container *container, bwe_arena *arena,
+                         bwe_error *err)
+{
+    *loop = (bwe_loop){*bwe_container_layout(container)};
+    BWE_TRY(bwe_context_load(&loop->context, container, err));
+    BWE_TRY(load_book(loop, container, err));
+    if (flaw_of(loop) || loop->context.lookahead)
+        return bwe_fail(err, BWE_EDATA, "%s: is damaged: %s", bwe_container_name(container),
+                        flaw_of(loop) ? flaw_of(loop) : "it looks ahead");
+    const size_t outputs = lay_out(loop);
+    float *parameters;
+    BWE_TRY(bwe_network_load(&loop->network, &parameters, count_inputs(loop), outputs,
+                             bwe_loop_word_values(loop), container, arena, err));
+    bwe_loop_put_words(loop, &loop->book, parameters + loop->network.size);
+    loop->parameters = parameters;
+    return BWE_OK;
+}
