@@ -5,7 +5,7 @@
 
 static void read_header(const char *path)
 {
-    bwe_tape tape;
+    bwe_tape tape = {0};
     bwe_audio_header header;
     if (succeeds(bwe_tape_open(&tape, path, &err)) &&
         succeeds(bwe_audio_header_read(&header, &tape, &err)))
