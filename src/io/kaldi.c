@@ -117,7 +117,7 @@ static bwe_status start_binary(bwe_kaldi_matrix *self, bwe_input *input, const c
         return bwe_fail(err, BWE_EDATA,
                         "%s: utterance '%s': %d x %d values; the limit is %d columns", input->name,
                         key, sizes[0], sizes[1], BWE_MAX_DIM);
-    shape.rows = sizes[1] ? (uint64_t)sizes[0] : 0;
+    shape.rows = (uint64_t)sizes[0];
     self->columns = shape.columns = (size_t)sizes[1];
     if (self->coding == KALDI_PIECEWISE)
         BWE_TRY(read_knots(self, input, err));

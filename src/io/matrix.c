@@ -125,7 +125,7 @@ bwe_status bwe_matrix_read(bwe_matrix *matrix, float *frames, size_t max, size_t
                            bwe_error *err)
 {
     const bwe_shape *shape = &matrix->shape;
-    max = bwe_min(max, shape->rows - matrix->row);
+    max = shape->columns ? bwe_min(max, shape->rows - matrix->row) : 0;
     *got = 0;
     for (size_t step = 1; step && *got < max; *got += step, matrix->row += step)
         BWE_TRY((shape->by_columns ? read_by_columns : read_by_rows)(

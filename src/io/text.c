@@ -114,7 +114,7 @@ static bwe_status parse_row(text_reader *self, const char *line, float *values, 
 static bwe_status parse_frame(text_reader *self, const char *line, float *frame, size_t width,
                               bwe_error *err)
 {
-    size_t count;
+    size_t count = 0;
     BWE_TRY(parse_row(self, line, frame, width, &count, err));
     if (count != width)
         return bwe_lines_fail(&self->lines, err, "has %zu values, but the first row has %zu", count,
@@ -174,11 +174,13 @@ static bwe_status skip_header(text_reader *self, char **line, bwe_error *err)
         head = found;
         BWE_TRY(next_line(self, line, err));
     }
+    if (!*line)
+        return BWE_OK;
     size_t cells = 0;
-    for (const char *field = *line; field && *field; field = after_field(field))
+    for (const char *field = *line; *field; field = after_field(field))
         cells++;
     self->labelled = head.labelled || (head.cells && cells == head.cells + 1 && **line == '"');
-    if (head.delimited && cells && cells < head.cells)
+    if (head.delimited && cells < head.cells)
         return bwe_lines_fail(&self->lines, err, "has %zu values, but the header names %zu columns",
                               cells, head.cells);
     return BWE_OK;

@@ -110,6 +110,9 @@ PYTHON
     run -1 feat-copy -d 0 -f text -o . a.txt
     [[ $output == *'both an input and an output'* && $(cat a.txt) == '7 8' ]]
     [ "$(find . ../elsewhere | sort | xargs)" = "$(printf '%s\n' . ./a.txt ./link ../elsewhere | sort | xargs)" ]
+    archive k >k.ark
+    run -1 feat-copy -f ark -o . <(echo 'k ./k.ark:2')
+    [[ $output == *'both an input and an output'* ]]
     refuses 1 'holds one utterance.*-o DIRECTORY/' feat-copy -f htk <(archive a b)
 }
 

@@ -69,9 +69,7 @@ TEST(tables_as_users_save_them_give_the_same_frames)
         "1.5 -2\n3 4000.0\n",
         "  1.5\t-2  \r\n\r\n+3.\t4e3",
         "1.5,-2\r3,4.0D+03\r",
-        "\xef\xbb\xbf"
-        "1.5 , -2,\n\xef\xbb\xbf"
-        "3, 4000,\n,,\n",
+        "\ufeff1.5 , -2,\n\ufeff3, 4000,\n,,\n",
         "# made by Octave\n% or MATLAB\n1.5 -2;\n#9 9\n3 4000;\n",
         "LSF 1,LSF 2\n\"1.5\",\"-2\"\n\"3\",\"4000\"\n",
         "sep=;\nA title\n\nc0;c1\n1,5;-2\n3;4000,0\n",

@@ -17,7 +17,14 @@ static bwe_writer *writer, *directory_writer;
 static const char *volatile draft;
 
 static struct stat output_file;
-static bool output_is_file;
+static bool output_is_file, output_is_directory;
+
+/* Kept only if the output is a directory, whose files are not known until they are written. */
+static struct {
+    dev_t device;
+    ino_t inode;
+} * inputs;
+static size_t input_count, input_capacity;
 
 static void drop_draft(void)
 {
@@ -66,6 +73,13 @@ bool cli_same_file(const char *a, const char *b)
 
 void cli_protect_input(const char *path)
 {
+    struct stat file;
+    if (output_is_directory && find_file(path, STDIN_FILENO, &file)) {
+        cli_check(
+            bwe_reserve(&inputs, &input_capacity, input_count + 1, sizeof *inputs, &cli_error));
+        inputs[input_count].device = file.st_dev;
+        inputs[input_count++].inode = file.st_ino;
+    }
     if (output_is_file && is_file(path, &output_file))
         cli_fail("%s: is both an input and the output; write to another file",
                  is_standard(path) ? "standard input" : path);
@@ -89,6 +103,7 @@ void cli_prepare_files(void)
             signal(fatal[i], SIG_IGN);
 
     output_is_file = find_file(cli_output_path, STDOUT_FILENO, &output_file);
+    output_is_directory = S_ISDIR(output_file.st_mode) && !is_standard(cli_output_path);
     cli_protect_input("-");
     for (size_t i = 0; i < cli.operand_count; i++)
         cli_protect_input(cli.operands[i]);
@@ -179,39 +194,21 @@ bwe_writer *cli_write_features(bwe_format format, const bwe_layout *layout)
     return writer;
 }
 
-/* The operands are looked up once, since there may be thousands of them and of outputs. */
 static bool is_no_input(const char *path)
 {
-    static bwe_arena arena;
-    static struct identity {
-        dev_t device;
-        ino_t inode;
-    } * inputs;
     struct stat file;
-    const size_t count = cli.operand_count + 1;
-    if (!inputs) {
-        inputs = BWE_NEW(&arena, struct identity, count);
-        cli_check(bwe_arena_check(&arena, &cli_error));
-        for (size_t i = 0; i < count; i++)
-            if (find_file(i ? cli.operands[i - 1] : "-", STDIN_FILENO, &file))
-                inputs[i] = (struct identity){file.st_dev, file.st_ino};
-    }
-    bool found = stat(path, &file) != 0;
-    for (size_t i = 0; i < count && !found; i++)
-        found = inputs[i].inode == file.st_ino && inputs[i].device == file.st_dev;
-    const cli_option *option;
-    for (size_t i = 0; !found && (option = cli_option_at(i)); i++)
-        found = option->path && *option->path && is_file(*option->path, &file);
-    return !found;
+    const bool exists = stat(path, &file) == 0;
+    for (size_t i = 0; exists && i < input_count; i++)
+        if (inputs[i].inode == file.st_ino && inputs[i].device == file.st_dev)
+            return false;
+    return true;
 }
 
 bwe_writer *cli_write_features_or_files(bwe_format format, const char *extension,
                                         const bwe_layout *layout)
 {
     const char *path = cli_output_path, *slash = path ? strrchr(path, '/') : NULL;
-    struct stat file;
-    if (is_standard(path) ||
-        !((slash && !slash[1]) || (stat(path, &file) == 0 && S_ISDIR(file.st_mode))))
+    if (!output_is_directory && !(slash && !slash[1]))
         return cli_write_features(format, layout);
     const bwe_directory directory = {path, format, extension, is_no_input};
     cli_check(bwe_directory_writer_open(&directory_writer, directory, layout, &cli_error));
