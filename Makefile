@@ -85,6 +85,13 @@ $(BUILD)/share/bwekit:
 demo: all
 	@PATH="$(abspath $(BUILD))/bin:$$PATH" scripts/demo data $(BUILD)/demo
 
+# data/models/fs1016.cb is committed. This makes it again from its table.
+.PHONY: fs1016
+fs1016: $(BUILD)/scalar-codebook
+	$< 8000 data/models/fs1016.cb <data/fs1016.txt
+$(BUILD)/scalar-codebook: $(BUILD)/obj/tools/tables/scalar-codebook.o $(LIBRARY)
+	$(LINK)
+
 clean:
 	rm -rf $(BUILD)
 
