@@ -1,9 +1,11 @@
 #include "base/checksum.h"
 #include "base/memory.h"
-#include "bwekit/identify.h"
 #include "bwekit/lbg.h"
 #include "cli/codebook.h"
 #include "cli/train.h"
+#include "io/container.h"
+#include "io/magic.h"
+#include "io/source.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -45,41 +47,45 @@ static const cli_tool tool = {
     .options = {options, cli_training_options, cli_feature_options},
 };
 
-static bool holds_container(const char *path)
+static const bwe_layout *take_codebook(bwe_input *input, bwe_codebook *book)
 {
-    unsigned char bytes[BWE_IDENTIFY_BYTES];
-    FILE *file = fopen(path, "rb");
-    const size_t size = file ? fread(bytes, 1, sizeof bytes, file) : 0;
-    if (file)
-        fclose(file);
-    return bwe_identify(bytes, size) == BWE_CONTENT_CONTAINER;
+    bwe_container *container;
+    bwe_quantizer *quantizer;
+    cli_check(bwe_container_read(&container, input, &cli_error));
+    cli_check(bwe_quantizer_open(&quantizer, container, &cli_error));
+    *book = *bwe_quantizer_codebook(quantizer);
+    for (int kind = 0; weights < 0; kind++)
+        if (strcmp(bwe_weighting_names[kind], bwe_quantizer_weights(quantizer)) == 0)
+            weights = kind;
+    return bwe_quantizer_layout(quantizer);
 }
 
-/* The codebook that -I gives, which brings its own weights unless -W is given. */
+static const bwe_layout *take_vectors(bwe_input *input, bwe_codebook *book)
+{
+    bwe_reader *reader;
+    bwe_dataset *words;
+    cli_check(bwe_reader_on(&reader, input, &cli.foreign, &cli_error));
+    cli_check(bwe_dataset_load(&words, reader, false, &cli_error));
+    if (words->frames > 1 << BWE_MAX_BITS)
+        cli_fail("%s: holds %zu vectors, and a codebook at most %d", input->name, words->frames,
+                 1 << BWE_MAX_BITS);
+    const size_t dim = words->layout.y.dim;
+    *book = (bwe_codebook){BWE_FULL, dim, 1, 1, {{words->frames, 0, dim, words->values}}};
+    return &words->layout;
+}
+
+/* What -I gives. A codebook also brings its weights, unless -W is given. */
 static bwe_codebook load_start(const bwe_layout *wanted)
 {
+    bwe_input *input;
+    bwe_content content;
     bwe_codebook book;
-    const bwe_layout *layout;
-    if (holds_container(start_path)) {
-        bwe_quantizer *quantizer;
-        cli_check(bwe_quantizer_open(&quantizer, cli_load(start_path), &cli_error));
-        book = *bwe_quantizer_codebook(quantizer);
-        layout = bwe_quantizer_layout(quantizer);
-        for (int kind = 0; weights < 0; kind++)
-            if (strcmp(bwe_weighting_names[kind], bwe_quantizer_weights(quantizer)) == 0)
-                weights = kind;
-    } else {
-        bwe_dataset *words;
-        cli_check(bwe_dataset_load(&words, cli_read_file(&start_path), false, &cli_error));
-        if (words->frames > 1 << BWE_MAX_BITS)
-            cli_fail("%s: holds %zu vectors, and a codebook at most %d", start_path, words->frames,
-                     1 << BWE_MAX_BITS);
-        layout = &words->layout;
-        book = (bwe_codebook){
-            BWE_FULL, layout->y.dim, 1, 1, {{words->frames, 0, layout->y.dim, words->values}}};
-    }
+    cli_check(bwe_input_open(&input, start_path, &cli_error));
+    cli_check(bwe_input_identify(input, &content, &cli_error));
+    const bwe_layout *layout =
+        content == BWE_CONTENT_CONTAINER ? take_codebook(input, &book) : take_vectors(input, &book);
     cli_check(
-        bwe_layout_match(layout, start_path, wanted, "the training data", BWE_USES_Y, &cli_error));
+        bwe_layout_match(layout, input->name, wanted, "the training data", BWE_USES_Y, &cli_error));
     return book;
 }
 
@@ -146,8 +152,8 @@ static void summarize(const bwe_container *result, const cli_corpus *corpus)
 
 int main(int argc, char **argv)
 {
-    cli_training.iterations = 40;
-    cli_training.tolerance = 1e-4;
+    cli_training.iterations = 30;
+    cli_training.tolerance = 3e-4;
     cli_parse(&tool, argc, argv);
     const bwe_codebook asked = cli_parse_codebook(bits, sizes, widths, DEFAULT_SURVIVORS);
     const cli_corpus corpus = cli_load_corpus(CLI_ONLY_Y | CLI_OVER_RANKS);

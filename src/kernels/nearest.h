@@ -51,9 +51,10 @@ typedef struct {
                     size_t pitch, size_t count, float *errors);
 
     /* errors[paths][count][BWE_FAN] of residuals[paths][dim] against packed blocks, each column
-     * of which is first multiplied by its scale. paths is a multiple of 4. */
+     * of which is first multiplied by its scale. paths is a multiple of 4. lows[paths][BWE_FAN]
+     * gets the least over the blocks. */
     void (*extend)(const float *residuals, size_t paths, const float *scales, size_t dim,
-                   const float *blocks, size_t count, float *errors);
+                   const float *blocks, size_t count, float *errors, float *lows);
 
     /* The greatest radii[i] + sqrt(errors[i] * stretches[i]) for i < count. */
     float (*reach)(const float *errors, const float *radii, const float *stretches, size_t count);
@@ -62,9 +63,10 @@ typedef struct {
      * bins has room for 2 * rank + BWE_FAN floats. */
     float (*threshold)(const float *errors, size_t blocks, size_t rank, float *bins);
 
-    /* Lists the places in errors[blocks][BWE_FAN] of the finite values up to `limit`, or a rounding
-     * error above, and returns how many. May write BWE_FAN numbers more. */
-    size_t (*select)(const float *errors, size_t blocks, float limit, uint32_t *list);
+    /* Lists the places in errors[][BWE_FAN], within `blocks` from block `first` on, of the finite
+     * values up to `limit` or a rounding error above. Returns how many, and may write BWE_FAN more.
+     */
+    size_t (*select)(const float *errors, size_t first, size_t blocks, float limit, uint32_t *list);
 } bwe_nearest_kernels;
 
 static inline size_t bwe_walk_room(size_t size)

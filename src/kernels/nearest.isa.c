@@ -273,33 +273,47 @@ static size_t walk_tree(const bwe_tree *tree, const bwe_vectors *vectors, bool h
     return walk.work;
 }
 
-static void extend(const float *residuals, size_t paths, const float *scales, size_t dim,
-                   const float *blocks, size_t count, float *errors)
+enum { PATHS = 4, SIDES = 2 };
+
+/* One vector's width of two blocks, for four paths. */
+INLINE void extend_panel(const float *residuals, const float *scales, size_t dim,
+                         const float *const words[SIDES], vfloat sums[PATHS][SIDES])
 {
-    enum { PATHS = 4, SIDES = 2 };
-    const size_t pieces = count * PIECES;
-    for (size_t path = 0; path < paths; path += PATHS, residuals += PATHS * dim)
-        for (size_t next = 0; next < pieces; next += SIDES) {
-            size_t piece[SIDES];
-            const float *words[SIDES];
-            vfloat sums[PATHS][SIDES];
-            EACH (s, SIDES) {
-                piece[s] = bwe_min(next + s, pieces - 1);
-                words[s] = blocks + piece[s] / PIECES * dim * BWE_FAN + piece[s] % PIECES * LANES;
-                EACH (i, PATHS)
-                    sums[i][s] = v_all(0);
+    EACH (i, PATHS)
+        EACH (s, SIDES)
+            sums[i][s] = v_all(0);
+    for (size_t j = 0; j < dim; j++)
+        EACH (s, SIDES) {
+            const vfloat word = v_rounded(v_load(words[s] + j * BWE_FAN) * scales[j]);
+            EACH (i, PATHS) {
+                const vfloat difference = word - residuals[i * dim + j];
+                sums[i][s] += difference * difference;
             }
-            for (size_t j = 0; j < dim; j++)
-                EACH (s, SIDES) {
-                    const vfloat word = v_load(words[s] + j * BWE_FAN) * scales[j];
-                    EACH (i, PATHS) {
-                        const vfloat difference = word - residuals[i * dim + j];
-                        sums[i][s] += difference * difference;
-                    }
-                }
+        }
+}
+
+static void extend(const float *residuals, size_t paths, const float *scales, size_t dim,
+                   const float *blocks, size_t count, float *errors, float *lows)
+{
+    for (size_t path = 0; path < paths; path += PATHS)
+        for (size_t lane = 0; lane < BWE_FAN; lane += LANES) {
+            vfloat least[PATHS], sums[PATHS][SIDES];
             EACH (i, PATHS)
-                EACH (s, SIDES)
-                    v_store(errors + ((path + i) * pieces + piece[s]) * LANES, sums[i][s]);
+                least[i] = v_all(INFINITY);
+            for (size_t next = 0; next < count; next += SIDES) {
+                const size_t block[SIDES] = {next, bwe_min(next + 1, count - 1)};
+                const float *const words[SIDES] = {blocks + block[0] * dim * BWE_FAN + lane,
+                                                   blocks + block[1] * dim * BWE_FAN + lane};
+                extend_panel(residuals + path * dim, scales, dim, words, sums);
+                EACH (i, PATHS)
+                    EACH (s, SIDES) {
+                        v_store(errors + ((path + i) * count + block[s]) * BWE_FAN + lane,
+                                sums[i][s]);
+                        least[i] = v_min(sums[i][s], least[i]);
+                    }
+            }
+            EACH (i, PATHS)
+                v_store(lows + (path + i) * BWE_FAN + lane, least[i]);
         }
 }
 
@@ -340,12 +354,13 @@ static float threshold(const float *errors, size_t blocks, size_t rank, float *b
     return -v_least(-most)[0];
 }
 
-static size_t select_up_to(const float *errors, size_t blocks, float limit, uint32_t *list)
+static size_t select_up_to(const float *errors, size_t first, size_t blocks, float limit,
+                           uint32_t *list)
 {
     const vfloat above = v_all(just_above(limit));
     uint32_t *end = list;
-    for (uint32_t i = 0; i < blocks * BWE_FAN; i += LANES)
-        end = v_list_bits(end, i, v_less_bits(v_load(errors + i), above));
+    for (size_t i = first * BWE_FAN; i < (first + blocks) * BWE_FAN; i += LANES)
+        end = v_list_bits(end, (uint32_t)i, v_less_bits(v_load(errors + i), above));
     return (size_t)(end - list);
 }
 

@@ -177,6 +177,15 @@ INLINE vfloat v_max(vfloat a, vfloat b)
 #endif
 }
 
+/* Keeps a product from being fused into each of the sums that use it. */
+INLINE vfloat v_rounded(vfloat value)
+{
+#ifdef X86
+    __asm__("" : "+v"(value));
+#endif
+    return value;
+}
+
 /* The least lane, in every lane. */
 INLINE vfloat v_least(vfloat value)
 {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* Words. With more, measuring them all from each anchor costs more than the tree does. */
-enum { TOO_FEW_FOR_GROUPS = 24, MOST_FOR_GROUPS = 16384 };
+enum { TOO_FEW_FOR_GROUPS = 24, MOST_FOR_GROUPS = 20000, MOST_WITH_WEIGHTS = 6000 };
 
 struct bwe_assigner_scratch {
     bwe_finder_scratch finder;
@@ -46,7 +46,7 @@ static size_t list_central(const bwe_finder *finder, bwe_assigner_scratch *scrat
     float bins[2 * BWE_FAN];
     const float limit = kernels->threshold(scratch->from_anchor, blocks, BWE_FAN / 2, bins);
     scratch->list[0] = 0;
-    return bwe_max(1, kernels->select(scratch->from_anchor, blocks, limit, scratch->list));
+    return bwe_max(1, kernels->select(scratch->from_anchor, 0, blocks, limit, scratch->list));
 }
 
 /* Lists the words that may be nearest to one of the loaded vectors, in order of index. */
@@ -64,7 +64,8 @@ static size_t list_candidates(const bwe_assigner *job, bwe_assigner_scratch *scr
     const float limit = reach * reach * (1 + (float)(scan->dim + 8) * 0x1p-21F) + 1e-34F;
     if (!(limit < INFINITY))
         return finder->tree.size;
-    return kernels->select(scratch->from_anchor, bwe_finder_blocks(finder), limit, scratch->list);
+    return kernels->select(scratch->from_anchor, 0, bwe_finder_blocks(finder), limit,
+                           scratch->list);
 }
 
 static void assign_plainly(const bwe_assigner *job, bwe_assigner_scratch *scratch, size_t first,
@@ -116,7 +117,8 @@ void bwe_assign(void *assigner, size_t first, size_t count, int worker)
     const bwe_groups *groups = &job->groups;
     bwe_assigner_scratch *scratch = &job->scratch[worker];
     const size_t size = job->finder->tree.size, end = first + count;
-    if (groups->count == 0 || size <= TOO_FEW_FOR_GROUPS || size > MOST_FOR_GROUPS) {
+    const size_t most = groups->vectors.weights ? MOST_WITH_WEIGHTS : MOST_FOR_GROUPS;
+    if (groups->count == 0 || size <= TOO_FEW_FOR_GROUPS || size > most) {
         assign_plainly(job, scratch, first, count);
         return;
     }

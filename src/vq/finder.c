@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum {
+    LINE_FLOATS = 16,
     LEAST_WALK_WORK = 160,
     SCANS_PER_PROBE = 64, /* the data may have changed since the last walk was timed */
 };
@@ -16,10 +17,21 @@ bwe_finder_scratch bwe_finder_scratch_reserve(bwe_arena *arena, size_t size, siz
                                 .lists = BWE_NEW(arena, uint32_t, bwe_walk_room(size))};
 }
 
+/* The next vectors arrive while these are searched. A prefetch past the end does no harm. */
+static void fetch_next(const float *rows, size_t stride, size_t dim)
+{
+    const size_t step = stride <= 2 * dim ? LINE_FLOATS : bwe_max(stride, LINE_FLOATS);
+    for (size_t at = BWE_SCAN * stride; at < 2 * BWE_SCAN * stride; at += step)
+        __builtin_prefetch((const void *)((uintptr_t)rows + at * sizeof *rows)); // NOLINT
+}
+
 void bwe_finder_load(bwe_finder_scratch *scratch, const bwe_vectors *vectors, size_t dim)
 {
     const bwe_dense_kernels *dense = bwe_dense();
     bwe_scan *scan = &scratch->scan;
+    fetch_next(vectors->values, vectors->stride, dim);
+    if (vectors->weights)
+        fetch_next(vectors->weights, vectors->weight_stride, dim);
     scan->dim = dim;
     scan->weights = vectors->weights ? scratch->weights : NULL;
     dense->transpose(vectors->values, vectors->stride, vectors->count, dim, scan->values, BWE_SCAN);

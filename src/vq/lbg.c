@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { STAGE_ITERATIONS = 6 }; /* for a stage on its own: the joint refinement does the rest */
+
 typedef struct {
     const bwe_training *training;
     const bwe_vectors *vectors;
@@ -35,7 +37,7 @@ static bwe_status train_part(const design *job, size_t number, bwe_error *err)
         snprintf(name, sizeof name, "columns %zu-%zu of the training data", part->first,
                  part->first + part->width - 1);
     if (book->structure == BWE_MULTISTAGE)
-        training.iterations = (int)bwe_min((size_t)training.iterations, KNOB("SI", 8));
+        training.iterations = (int)bwe_min((size_t)training.iterations, STAGE_ITERATIONS);
     if (book->structure == BWE_MULTISTAGE && number > 0) {
         float *residuals = BWE_NEW(&arena, float, job->vectors->count * book->dim);
         BWE_TRY(bwe_arena_check(&arena, err));

@@ -6,21 +6,24 @@
 #include "vq/assign.h"
 #include "vq/cells.h"
 
-#define GROWING_ITERATIONS KNOB("GI", 3)
-#define SAMPLE_PER_WORD KNOB("SPW", 64)
 enum {
-    SAMPLE_FACTOR = 4, /* from one sample to the next */
+    GROWING_ITERATIONS = 3, /* at each size */
+    SAMPLE_PER_WORD = 64,   /* vectors, at least, while growing */
+    SAMPLE_FACTOR = 4,      /* from one sample to the next */
     SMALLEST_SAMPLE = 4096,
     MOST_STALLS = 32, /* tries to fill the cells, in a row, that fill no more of them */
     REFITS_PER_BUILD = 8,
     WORTH_GROUPING = 2000, /* words times passes */
     FRUGAL_FLOATS = 1 << 24,
     WEIGHT_SAMPLE = 1024,
+    FEW_MOVES = 256, /* one word in so many does not call for more iterations */
 };
 
 /* A word's members spread over many neighbours, so its removal loses far less than merging does. */
-#define bold_caution KNOB("KAPPA", 0.5)
-#define growth KNOB("GROWTH", 1.5)
+static const double bold_caution = 0.5;
+
+/* Under 2, so that the cells with most to gain are split more often than the others. */
+static const double growth = 1.5;
 
 /* All that the result depends on, besides the words. */
 typedef struct {
@@ -155,9 +158,8 @@ static bwe_status grow(trainer *job, bwe_error *err)
 {
     lloyd_state *state = &job->state;
     const size_t size = state->size, filled = size - job->cells.empty, full = job->part->size;
-    const int iterations = size == 1 || job->cells.error == 0 ? 1 : GROWING_ITERATIONS;
-    const bool ripe = state->iteration >= iterations;
-    bwe_cells_estimate(&job->cells, ripe || size == 1 ? 1 : BWE_OVERRELAXATION);
+    const bool ripe = size == 1 || job->cells.error == 0 || state->iteration >= GROWING_ITERATIONS;
+    bwe_cells_estimate(&job->cells, ripe ? 1 : BWE_OVERRELAXATION);
     if (!ripe)
         return BWE_OK;
     /* The steps are counted back from the full size, so that the last is not a small one. */
@@ -201,7 +203,7 @@ static bwe_status refine(trainer *job, bwe_error *err)
     bwe_reseeding plan;
     BWE_TRY(reseed(job, state->size, plain || state->closing ? 0 : caution_now(job, converged),
                    &plan, err));
-    state->closing |= converged && plan.moved <= state->size / 256;
+    state->closing |= converged && plan.moved <= state->size / FEW_MOVES;
     state->error = plan.moved ? INFINITY : error;
     state->done = state->closing && (plain ? plan.unfilled : job->cells.empty + plan.moved) == 0;
     if (!state->closing || state->done)

@@ -19,7 +19,7 @@ BWE_MUST_USE bwe_status bwe_lloyd_train(const bwe_training *training, const bwe_
                                         bwe_error *err);
 
 /* How far words move toward their centroids, except in the last iteration. */
-#define BWE_OVERRELAXATION KNOB("OMEGA", 1.8)
+#define BWE_OVERRELAXATION 1.8
 
 /* From a given start and without a tolerance, the user has asked for the textbook's iterations. */
 static inline bool bwe_lloyd_is_plain(const bwe_training *training, bool started)
@@ -27,6 +27,4 @@ static inline bool bwe_lloyd_is_plain(const bwe_training *training, bool started
     return started && training->tolerance == 0;
 }
 
-#include <stdlib.h>
-#define KNOB(n, v) (getenv(n) ? atof(getenv(n)) : (v))
 #endif

@@ -141,7 +141,7 @@ static void find_partners(void *context, size_t node, int worker)
             errors[filler] = INFINITY;
         const float least = bwe_nearest()->threshold(errors, leaves, 1, bins);
         job->losses[cell] = INFINITY;
-        if (bwe_nearest()->select(errors, leaves, least, nearest)) {
+        if (bwe_nearest()->select(errors, 0, leaves, least, nearest)) {
             job->partners[cell] = bwe_key_number(finder->places[first + nearest[0]]);
             job->losses[cell] = merging_loss(job->cells, cell, job->partners[cell]);
         }

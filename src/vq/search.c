@@ -26,7 +26,7 @@ struct bwe_search_scratch {
     bwe_arena arena;
     bwe_finder_scratch finder[BWE_MAX_PARTS];
     paths kept, next;
-    float *scales, *scaled, *errors, *bins;
+    float *scales, *scaled, *errors, *lows, *bins;
     uint32_t *list;
     uint64_t *keys;
 };
@@ -85,6 +85,7 @@ static void reserve_stages(bwe_search_scratch *scratch, bwe_arena *arena, const 
     scratch->scales = BWE_NEW(arena, float, book->dim);
     scratch->scaled = BWE_NEW(arena, float, survivors * book->dim);
     scratch->errors = BWE_NEW(arena, float, candidates);
+    scratch->lows = BWE_NEW(arena, float, survivors *BWE_FAN);
     scratch->bins = BWE_NEW(arena, float, 2 * survivors + BWE_FAN);
     scratch->list = BWE_NEW(arena, uint32_t, candidates + BWE_FAN);
     scratch->keys = BWE_NEW(arena, uint64_t, candidates);
@@ -114,22 +115,31 @@ void bwe_search_scratch_destroy(bwe_search_scratch *scratch)
         bwe_arena_release(&scratch->arena);
 }
 
-/* Fills the scratch's errors[path][block][BWE_FAN] for every extension of the kept paths. */
-static void measure_extensions(const bwe_finder *finder, bwe_search_scratch *scratch,
-                               const float *weights)
+/* Fills the scratch's errors[path][block][BWE_FAN] for every extension of the kept paths, marks the
+ * paths that may have one of the best, and returns a limit for those. */
+static float measure_extensions(const bwe_finder *finder, bwe_search_scratch *scratch,
+                                const float *weights, size_t wanted, bool *promising)
 {
-    const paths *kept = &scratch->kept;
+    const bwe_nearest_kernels *kernels = bwe_nearest();
     const size_t dim = finder->tree.dim, blocks = bwe_finder_blocks(finder);
-    if (kept->count == 1) {
-        bwe_nearest()->measure(kept->residuals, weights, dim, finder->blocks, dim * BWE_FAN, blocks,
-                               scratch->errors);
-        return;
+    const size_t count = scratch->kept.count;
+    const float *residuals = scratch->kept.residuals;
+    promising[0] = count == 1;
+    if (count == 1) {
+        kernels->measure(residuals, weights, dim, finder->blocks, dim * BWE_FAN, blocks,
+                         scratch->errors);
+        return kernels->threshold(scratch->errors, blocks, wanted, scratch->bins);
     }
-    for (size_t path = 0; path < kept->count; path++)
-        for (size_t j = 0; j < dim; j++)
-            scratch->scaled[path * dim + j] = kept->residuals[path * dim + j] * scratch->scales[j];
-    bwe_nearest()->extend(scratch->scaled, bwe_round_up(kept->count, PATH_UNIT), scratch->scales,
-                          dim, finder->blocks, blocks, scratch->errors);
+    for (size_t j = 0; j < dim; j++)
+        for (size_t path = 0; path < count; path++)
+            scratch->scaled[path * dim + j] = residuals[path * dim + j] * scratch->scales[j];
+    kernels->extend(scratch->scaled, bwe_round_up(count, PATH_UNIT), scratch->scales, dim,
+                    finder->blocks, blocks, scratch->errors, scratch->lows);
+    const float limit = kernels->threshold(scratch->lows, count, wanted, scratch->bins);
+    memset(promising, 0, count * sizeof *promising);
+    for (size_t i = kernels->select(scratch->lows, 0, count, limit, scratch->list); i-- > 0;)
+        promising[scratch->list[i] / BWE_FAN] = true;
+    return limit;
 }
 
 /* Leaves the best extensions in the scratch's keys, numbered path * padded size + word. */
@@ -137,13 +147,17 @@ static size_t rank_extensions(const bwe_finder *finder, bwe_search_scratch *scra
                               const float *weights, size_t wanted)
 {
     const bwe_nearest_kernels *kernels = bwe_nearest();
-    const size_t blocks = scratch->kept.count * bwe_finder_blocks(finder);
-    measure_extensions(finder, scratch, weights);
-    const float limit = kernels->threshold(scratch->errors, blocks, wanted, scratch->bins);
-    const size_t listed = kernels->select(scratch->errors, blocks, limit, scratch->list);
+    const size_t blocks = bwe_finder_blocks(finder);
+    bool promising[BWE_MAX_SURVIVORS];
+    const float limit = measure_extensions(finder, scratch, weights, wanted, promising);
+    uint32_t *list = scratch->list;
+    size_t listed = 0;
+    for (size_t path = 0; path < scratch->kept.count; path++)
+        if (promising[path])
+            listed += kernels->select(scratch->errors, path * blocks, blocks, limit, list + listed);
     scratch->keys[0] = 0; /* in case every error has overflowed */
     for (size_t i = 0; i < listed; i++)
-        scratch->keys[i] = bwe_key(scratch->errors[scratch->list[i]], scratch->list[i]);
+        scratch->keys[i] = bwe_key(scratch->errors[list[i]], list[i]);
     bwe_keys_select(scratch->keys, listed, wanted);
     return bwe_max(1, bwe_min(listed, wanted));
 }
@@ -164,6 +178,13 @@ static size_t rank_nearest(const bwe_finder *finder, bwe_search_scratch *scratch
     return 1;
 }
 
+static void subtract(float *restrict to, const float *restrict a, const float *restrict b,
+                     size_t dim)
+{
+    for (size_t j = 0; j < dim; j++)
+        to[j] = a[j] - b[j];
+}
+
 static void keep_extensions(const bwe_codebook *book, bwe_search_scratch *scratch, size_t stage,
                             size_t count)
 {
@@ -174,8 +195,7 @@ static void keep_extensions(const bwe_codebook *book, bwe_search_scratch *scratc
         const uint32_t number = bwe_key_number(scratch->keys[i]);
         const uint32_t path = number / padded, index = number % padded;
         const float *word = book->part[stage].words + index * dim;
-        for (size_t j = 0; j < dim; j++)
-            next.residuals[i * dim + j] = kept.residuals[path * dim + j] - word[j];
+        subtract(next.residuals + i * dim, kept.residuals + path * dim, word, dim);
         for (size_t earlier = 0; earlier < stage; earlier++)
             next.indices[i * parts + earlier] = kept.indices[path * parts + earlier];
         next.indices[i * parts + stage] = index;

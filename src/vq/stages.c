@@ -11,6 +11,10 @@
 
 enum { ENCODE_BLOCK = 1024 };
 
+/* Most iterations do as well with a fraction of the survivors. */
+enum { ROUGH, FINE, DONE };
+enum { ROUGH_FRACTION = 4, FEWEST_ROUGH_SURVIVORS = 8 };
+
 typedef struct {
     const bwe_codebook *book;
     const bwe_vectors *vectors;
@@ -125,7 +129,8 @@ typedef struct {
     bwe_cells cells;
     struct {
         double error;
-        int32_t iteration, done;
+        int32_t iteration;
+        uint32_t phase;
     } state;
 } refinement;
 
@@ -143,8 +148,7 @@ static bwe_status gather_stage(refinement *job, size_t stage, bwe_members *membe
     return bwe_cells_gather(&job->cells, members, err);
 }
 
-/* Splitting a cell takes members from its word, which the later stages would not know of. So only
- * one stage, in turn, refills its empty cells, after all have moved. */
+/* The new words have no paths yet, so this comes after all stages have moved, and for only one. */
 static bwe_status refill(refinement *job, size_t stage, bwe_error *err)
 {
     bwe_members members;
@@ -154,34 +158,50 @@ static bwe_status refill(refinement *job, size_t stage, bwe_error *err)
     return bwe_cells_reseed(&job->cells, &members, &plan, err);
 }
 
+/* Returns the mean error of the paths that were just found. */
+static double advance(refinement *job)
+{
+    const bwe_training *training = job->training;
+    const double error = job->cells.error / job->cells.vectors;
+    const int left = training->iterations - ++job->state.iteration;
+    const bool converged = bwe_training_converged(training, job->state.error - error, error);
+    job->state.error = error;
+    if (left <= 0) {
+        job->state.phase = DONE;
+    } else if (converged || (job->state.phase == ROUGH && left <= training->iterations / 4)) {
+        job->state.phase++;
+        job->state.error = INFINITY;
+    }
+    return error;
+}
+
 static bwe_status refine_once(refinement *job, bwe_error *err)
 {
     const bwe_training *training = job->training;
-    const bwe_codebook *book = job->view.book;
-    BWE_TRY(bwe_codebook_encode(training->team, book, job->view.vectors, job->view.indices, err));
+    bwe_codebook book = *job->view.book;
+    if (job->state.phase == ROUGH)
+        book.survivors = bwe_max(FEWEST_ROUGH_SURVIVORS, book.survivors / ROUGH_FRACTION);
+    BWE_TRY(bwe_codebook_encode(training->team, &book, job->view.vectors, job->view.indices, err));
+    bwe_progress progress = {.stage = "joint", .measure = "error"};
     size_t emptiest = 0, most_empty = 0;
-    for (size_t stage = 0; stage < book->parts; stage++) {
+    for (size_t stage = 0; stage < book.parts; stage++) {
         bwe_members members;
         BWE_TRY(gather_stage(job, stage, &members, err));
-        if (stage == 0) {
-            const double error = job->cells.error / job->cells.vectors;
-            job->state.done = ++job->state.iteration >= training->iterations ||
-                              bwe_training_converged(training, job->state.error - error, error);
-            job->state.error = error;
-        }
-        bwe_cells_estimate(&job->cells, job->plain || job->state.done ? 1 : KNOB("JOMEGA", 1.8));
+        if (stage == 0)
+            progress.score = advance(job);
+        const bool exact = job->plain || job->state.phase == DONE;
+        bwe_cells_estimate(&job->cells, exact ? 1 : BWE_OVERRELAXATION);
         if (job->cells.empty > most_empty) {
             most_empty = job->cells.empty;
             emptiest = stage;
         }
+        progress.size += job->cells.size;
     }
-    if (most_empty && !job->state.done)
+    if (most_empty && job->state.phase != DONE)
         BWE_TRY(refill(job, emptiest, err));
-    return bwe_training_step(training,
-                             &(bwe_progress){"joint", book->parts, job->state.iteration, "error",
-                                             job->state.error,
-                                             (double)job->state.iteration / training->iterations},
-                             err);
+    progress.iteration = job->state.iteration;
+    progress.done = (double)progress.iteration / training->iterations;
+    return bwe_training_step(training, &progress, err);
 }
 
 bwe_status bwe_stages_refine(const bwe_training *training, const bwe_vectors *vectors,
@@ -201,14 +221,18 @@ bwe_status bwe_stages_refine(const bwe_training *training, const bwe_vectors *ve
                                .cells = BWE_NEW(&arena, uint32_t, count),
                                .errors = BWE_NEW(&arena, float, count)},
                       .cells = {.team = training->team, .dim = book->dim, .weighted = weighted > 0},
-                      .state = {.error = INFINITY, .done = training->iterations == 0}};
+                      .state = {.error = INFINITY,
+                                .phase = training->iterations == 0 ? DONE
+                                         : started || book->survivors <= FEWEST_ROUGH_SURVIVORS
+                                             ? FINE
+                                             : ROUGH}};
     size_t largest = 0;
     for (size_t stage = 0; stage < book->parts; stage++)
         largest = bwe_max(largest, book->part[stage].size);
     job.cells.sums = BWE_NEW(&arena, double, largest *bwe_cells_width(&job.cells));
     BWE_TRY(bwe_arena_check(&arena, err));
     bwe_status status = bwe_training_track(training, "joint", &job.state, sizeof job.state, err);
-    while (status == BWE_OK && !job.state.done)
+    while (status == BWE_OK && job.state.phase < DONE)
         status = refine_once(&job, err);
     bwe_training_untrack(training, 1);
     return status;
