@@ -1,0 +1,79 @@
+/* What the tests of the quantizers share: data of several kinds, and plain answers. */
+#ifndef BWEKIT_TESTS_VQ_SUPPORT_H
+#define BWEKIT_TESTS_VQ_SUPPORT_H
+
+#include "kernels/vectors.h"
+#include "support.h"
+
+typedef enum {
+    UNIFORM,
+    CLUSTERED,
+    DUPLICATED, /* on a coarse grid, which makes many ties */
+    FAR_APART,  /* at 0 or 1e4, with a spread of 1e-2 */
+    DATA_KINDS
+} data_kind;
+
+static inline float *draw_values(bwe_random *random, data_kind kind, size_t count, size_t dim)
+{
+    float *values = test_memory(count * dim, sizeof *values);
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t cluster = bwe_random_below(random, 12);
+        bwe_random centre = bwe_random_start(cluster, 0);
+        for (size_t j = 0; j < dim; j++) {
+            const double u = bwe_random_uniform(random);
+            values[i * dim + j] =
+                (float)(kind == UNIFORM      ? u
+                        : kind == CLUSTERED  ? 8 * bwe_random_uniform(&centre) + u
+                        : kind == DUPLICATED ? (j < 4 ? floor(3 * u) : 0)
+                                             : 1e4 * (double)(cluster % 2) + 0.03 * u);
+        }
+    }
+    return values;
+}
+
+static inline bwe_vectors draw_vectors(bwe_random *random, data_kind kind, size_t count, size_t dim,
+                                       bool weighted)
+{
+    float *weights = weighted ? test_memory(count * dim, sizeof *weights) : NULL;
+    for (size_t i = 0; weighted && i < count * dim; i++)
+        weights[i] = (float)(1 + bwe_random_below(random, 8)) / (i / dim % 2 ? 4.0F : 64.0F);
+    return (bwe_vectors){count, draw_values(random, kind, count, dim), weights, dim, dim};
+}
+
+static inline double plain_error(const bwe_vectors *vectors, size_t index, const float *word,
+                                 size_t dim)
+{
+    const float *y = bwe_values_at(vectors, index), *weights = bwe_weights_at(vectors, index);
+    double sum = 0;
+    for (size_t j = 0; j < dim; j++)
+        sum += (weights ? weights[j] : 1) * ((double)y[j] - word[j]) * ((double)y[j] - word[j]);
+    return sum;
+}
+
+static inline size_t plain_nearest(const bwe_vectors *vectors, size_t index, const float *words,
+                                   size_t size, size_t dim)
+{
+    size_t nearest = 0;
+    double least = INFINITY;
+    for (size_t word = 0; word < size; word++) {
+        const double error = plain_error(vectors, index, words + word * dim, dim);
+        nearest = error < least ? word : nearest;
+        least = error < least ? error : least;
+    }
+    return nearest;
+}
+
+/* The cell is the plain loop's, or as near up to rounding but not exactly as near. */
+static inline void check_nearest(const bwe_vectors *vectors, size_t index, const float *words,
+                                 size_t size, size_t dim, uint32_t cell)
+{
+    const size_t nearest = plain_nearest(vectors, index, words, size, dim);
+    if (cell == nearest)
+        return;
+    assert_true(cell < size);
+    const double least = plain_error(vectors, index, words + nearest * dim, dim);
+    const double error = plain_error(vectors, index, words + cell * dim, dim);
+    assert_true(error > least && error < least * (1 + 1e-5));
+}
+
+#endif
