@@ -57,14 +57,14 @@ static size_t rank_extensions(bwe_loop_searcher *searcher, const float *residual
                               size_t dim, size_t blocks, size_t wanted)
 {
     const bwe_nearest_kernels *nearest = bwe_nearest();
-    float *errors = searcher->errors;
+    float *errors = searcher->errors, lows[BWE_MAX_SURVIVORS * BWE_FAN];
     if (paths == 1)
         nearest->measure(residuals, NULL, dim, searcher->shaped, dim * BWE_PAD, blocks, errors);
     else
         nearest->extend(residuals, bwe_round_up(paths, PATH_UNIT), searcher->ones, dim,
-                        searcher->shaped, blocks, errors);
+                        searcher->shaped, blocks, errors, lows);
     const float limit = nearest->threshold(errors, paths * blocks, wanted, searcher->bins);
-    const size_t listed = nearest->select(errors, paths * blocks, limit, searcher->list);
+    const size_t listed = nearest->select(errors, 0, paths * blocks, limit, searcher->list);
     searcher->keys[0] = 0; /* in case every error has overflowed */
     for (size_t i = 0; i < listed; i++)
         searcher->keys[i] = bwe_key(errors[searcher->list[i]], searcher->list[i]);
