@@ -1,6 +1,6 @@
 # The tests and the linters. The top Makefile includes this.
 .PHONY: test test-unit test-cli test-sanitized unit-programs check-corpus check-cluster \
-        check-portable coverage lint format
+        check-portable check-races coverage lint format
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -34,6 +34,31 @@ check-corpus: all
 check-cluster: | $(AFTER_SETUP)
 	$(MAKE) BUILD=$(BUILD)/mpi MPI=1 all
 	BUILD=$(abspath $(BUILD))/mpi bats --print-output-on-failure tests/cluster/$(ONLY:=.bats)
+
+# The tools' tests, less those that trace system calls, limit memory, or build something.
+PLAIN_CLI_TESTS = bats --print-output-on-failure --filter-tags '!native' \
+                  $(filter-out %/install.bats %/manual.bats %/recipes.bats,$(wildcard tests/cli/*.bats))
+ARM := aarch64-linux-gnu
+
+check-portable: | $(AFTER_SETUP)
+	$(MAKE) BUILD=$(BUILD)/clang CC=clang CFLAGS="-O2 -Werror" test-unit test-cli
+	$(MAKE) BUILD=$(BUILD)/arm CC=$(ARM)-gcc AR=$(ARM)-ar PKG_CONFIG="env PKG_CONFIG_LIBDIR=/usr/lib/$(ARM)/pkgconfig pkg-config" \
+	    CFLAGS="-O2 -Werror" EMULATOR=qemu-aarch64 all test-unit
+	mkdir -p $(BUILD)/arm/emulated/bin
+	for tool in $(TOOLS); do \
+	    printf '#!/bin/sh\nexec qemu-aarch64 "%s" "$$@"\n' $(abspath $(BUILD))/arm/bin/$$tool | \
+	        install /dev/stdin $(BUILD)/arm/emulated/bin/$$tool; \
+	done
+	BUILD=$(abspath $(BUILD))/arm/emulated $(PLAIN_CLI_TESTS)
+
+check-races: | $(AFTER_SETUP)
+	$(MAKE) BUILD=$(BUILD)/races CFLAGS="-O1 -g1 -fsanitize=thread" all test-unit
+	BUILD=$(abspath $(BUILD))/races OMP_NUM_THREADS=4 $(PLAIN_CLI_TESTS)
+
+coverage: | $(AFTER_SETUP)
+	$(MAKE) BUILD=$(BUILD)/coverage CFLAGS="-O1 --coverage -fprofile-update=atomic" all test-unit
+	BUILD=$(abspath $(BUILD))/coverage $(PLAIN_CLI_TESTS)
+	gcovr --filter src/ --fail-under-line 90 $(BUILD)/coverage
 
 C_FILES = $(shell find include src tools tests $(wildcard examples) -name '*.[ch]')
 
