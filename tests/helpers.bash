@@ -66,3 +66,13 @@ refuses() {
     [[ $status -eq $expected && ${#stderr_lines[@]} -eq 1 && $stderr =~ $pattern ]] &&
         [[ $stderr == "$tool: "* && ! -e refused.out ]] && ! compgen -G '.bwekit-*'
 }
+
+# numpy CODE: runs it with np and a seeded generator, random.
+numpy() {
+    /usr/bin/python3 -c "import numpy as np; random = np.random.default_rng(1); $1"
+}
+
+# summary NAME: that figure of a trainer's closing summary on standard input.
+summary() {
+    tail -n 1 | grep -o " $1 [^ ]*" | cut -d' ' -f3
+}

@@ -33,7 +33,7 @@ struct bwe_searcher {
 static bwe_phrase part_name(size_t part)
 {
     bwe_phrase name;
-    snprintf(name.text, sizeof name.text, "part_%zu", part);
+    snprintf(name.text, sizeof name.text, "part%zu", part + 1);
     return name;
 }
 

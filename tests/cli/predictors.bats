@@ -4,15 +4,6 @@ load ../helpers
 
 TRAINERS=("linear-train" "gmm-train -n 9 -i 3" "gmm-train -F -n 3 -i 3" "hmm-train -n 3x2 -i 3")
 
-numpy() {
-    /usr/bin/python3 -c "import numpy as np; random = np.random.default_rng(1); $1"
-}
-
-# summary NAME: that figure of a trainer's closing summary on standard input.
-summary() {
-    tail -n 1 | grep -o " $1 [^ ]*" | cut -d' ' -f3
-}
-
 @test "linear-train agrees with NumPy, also on large means, constant and repeated columns" {
     numpy "x = random.normal(size=(3000, 3)) * [1, 1e-2, 5] + [0, 1e4, -3]
 x = np.c_[x, x[:, 0]].astype('f4')
