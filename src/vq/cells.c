@@ -61,7 +61,7 @@ bwe_status bwe_cells_gather(bwe_cells *cells, const bwe_members *members, bwe_er
         const double *sums = cells->sums + cell * bwe_cells_width(cells);
         cells->vectors += bwe_cell_count(cells, sums);
         cells->empty += bwe_cell_count(cells, sums) == 0;
-        cells->error += sums[cells->dim + 1];
+        cells->error += bwe_cell_error(cells, sums);
     }
     return BWE_OK;
 }

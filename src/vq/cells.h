@@ -35,6 +35,11 @@ static inline double bwe_cell_count(const bwe_cells *cells, const double *sums)
     return sums[cells->dim];
 }
 
+static inline double bwe_cell_error(const bwe_cells *cells, const double *sums)
+{
+    return sums[cells->dim + 1];
+}
+
 /* The sum of the weights of a column. */
 static inline double bwe_cell_mass(const bwe_cells *cells, const double *sums, size_t column)
 {

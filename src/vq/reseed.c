@@ -29,6 +29,16 @@ static const double *sums_of(const bwe_cells *cells, size_t cell)
     return cells->sums + cell * bwe_cells_width(cells);
 }
 
+/* What a change of squared error is worth among vectors with this count and error. Weights stand
+ * for a distortion such as the spectral one, which is judged by its mean and not its mean square,
+ * so then a change counts for less where the error is high. */
+static float worth(const bwe_cells *cells, double change, double count, double error)
+{
+    if (cells->weighted && change > 0)
+        change *= sqrt(count / fmax(error, change));
+    return change < FLT_MAX ? (float)change : FLT_MAX;
+}
+
 /* Writes the centroids of the two sides, and returns the gain: 0 if the plane parts nothing. */
 static float weigh_halves(const reseeding *job, size_t cell, float *near, float *far)
 {
@@ -48,7 +58,7 @@ static float weigh_halves(const reseeding *job, size_t cell, float *near, float 
         const double gap = (double)far[j] - near[j];
         gain += far_mass * (mass - far_mass) / mass * gap * gap;
     }
-    return gain < FLT_MAX ? (float)gain : FLT_MAX;
+    return worth(cells, gain, bwe_cell_count(cells, whole), bwe_cell_error(cells, whole));
 }
 
 static void draw_plane(const reseeding *job, size_t cell, float *point, float *normal)
@@ -117,7 +127,8 @@ static float merging_loss(const bwe_cells *cells, size_t a, size_t b)
         const double gap = first[j] / m - second[j] / n;
         loss += m * n / (m + n) * gap * gap;
     }
-    return loss < FLT_MAX ? (float)loss : INFINITY;
+    return worth(cells, loss, bwe_cell_count(cells, first) + bwe_cell_count(cells, second),
+                 bwe_cell_error(cells, first) + bwe_cell_error(cells, second) + loss);
 }
 
 /* Each word's partner is the nearest under the same node of the tree. */

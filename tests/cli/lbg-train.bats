@@ -20,7 +20,8 @@ shape() {
         lbg-train -q ${case%:*} "$lsf" >cb
         part=0
         for expected in ${case#*:}; do
-            [ "$(shape cb $((++part)))" = "$expected" ]
+            part=$((part + 1))
+            [ "$(shape cb $part)" = "$expected" ]
         done
         run ! model-export -P $((part + 1)) cb
     done
