@@ -65,6 +65,7 @@ static bwe_status read_by_rows(bwe_matrix *matrix, float *frames, size_t max, si
     const unsigned char *bytes;
     size_t available;
     BWE_TRY(bwe_input_peek(input, row_bytes, &bytes, &available, err));
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the caller reads no rows without columns */
     *got = bwe_min(max, available / row_bytes);
     if (*got == 0 && shape->rows != BWE_ROWS_UNKNOWN)
         return bwe_fail(err, BWE_EDATA,

@@ -2,6 +2,7 @@
 #include "harness.h"
 
 #include "base/checksum.h"
+#include "base/random.h"
 #include "bwekit/coder.h"
 #include "bwekit/export.h"
 #include "bwekit/model.h"
@@ -78,6 +79,24 @@ static void run_export(const bwe_container *container, size_t choice)
     const bwe_export_options options = {choice % 4, choice & 4 ? "1" : NULL, "p", choice & 8};
     succeeds(bwe_export(container, options, output, &err));
     bwe_output_destroy(output);
+}
+
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
+
+/* Most changes of bytes shift the arrays, and end in the loader. So half of the time, one aligned
+ * word becomes a small integer, or an extreme float or upper half of a double. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
+{
+    static const uint32_t extremes[] = {0x7f7fffff, 0xff7fffff, 0x7fefffff, 0xffefffff, 0x00100000,
+                                        0x5f000000, 0x80000000, 0xbff00000, 0x7fffffff, 0xffffffff};
+    if (seed % 2 || size < 4)
+        return LLVMFuzzerMutate(data, size, room);
+    bwe_random random = bwe_random_start(seed, 0);
+    const uint32_t word = seed & 2 ? extremes[bwe_random_below(&random, BWE_COUNT(extremes))]
+                                   : (uint32_t)bwe_random_below(&random, 9);
+    memcpy(data + 4 * bwe_random_below(&random, size / 4), &word, sizeof word);
+    return size;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
