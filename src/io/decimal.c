@@ -91,6 +91,8 @@ char *bwe_decimal_write(char *text, float value)
     value = fabsf(value);
     if (value < 1e15F && (float)(int64_t)value == value)
         return write_integer(text, (uint64_t)(int64_t)value);
+    if (!isfinite(value))
+        return mempcpy(text, isnan(value) ? "nan" : "inf", 3);
     int exponent;
     const uint32_t digits = shortest(value, &exponent);
     if (value > 1e-4F && value < 1e15F) {

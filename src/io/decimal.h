@@ -5,7 +5,7 @@
 
 enum { BWE_DECIMAL_ROOM = 32 };
 
-/* Writes a whole number as an integer, and any other finite value in the fewest digits that read
+/* Writes a whole number as an integer, and any other value in the fewest digits that read
  * back as the same float. Returns the end; it adds no '\0', and may soil BWE_DECIMAL_ROOM bytes. */
 char *bwe_decimal_write(char *text, float value);
 

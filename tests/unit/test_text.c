@@ -45,7 +45,8 @@ TEST(numbers_are_written_short)
 {
     static const char *const texts[] = {"0",     "-0",        "-1",   "1048575", "123456790528",
                                         "0.1",   "-12.0625",  "1e-7", "2.5e-30", "0.00012",
-                                        "1e+20", "3.1415927", "99.9", "1e-45",   "8388607.5"};
+                                        "1e+20", "3.1415927", "99.9", "1e-45",   "8388607.5",
+                                        "-inf",  "nan"};
     for (size_t i = 0; i < BWE_COUNT(texts); i++)
         assert_string_equal(written(strtof(texts[i], NULL)), texts[i]);
 }
