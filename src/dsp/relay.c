@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PARCELS_PER_THREAD = 4, PARCEL_VALUES = 1 << 19 };
+enum { PARCELS_PER_THREAD = 8, PARCEL_VALUES = 1 << 18 };
 
 bwe_status bwe_relay_start(bwe_relay *relay, bwe_arena *arena, size_t threads, bwe_error *err)
 {
