@@ -14,11 +14,15 @@ all: receiver
 	@cd "$$OUT"; echo "Wrote $$PWD/wide.wav from core.gsm and layer.bits"; \
 	eval-pg sent.feat envelope.feat | align
 
+# The first extraction refuses audio without an upper band, which sox would resample quietly.
+# GSM pads the speech to whole frames, so the wideband side is padded to match.
 sender: tools
 	mkdir -p "$$OUT"
+	mfcc-extract -q -o /dev/null "$$IN"
 	sox -V1 -D "$$IN" -r 8000 -c 1 "$$OUT/core.gsm"
-	sox "$$OUT/core.gsm" -t wav -e signed -b 16 - | mfcc-extract -q -x -o "$$OUT/local.feat"
-	mfcc-extract -q "$$IN" | feat-copy -q -x "$$OUT/local.feat" -o "$$OUT/sent.feat"
+	sox "$$OUT/core.gsm" -e signed -b 16 "$$OUT/local.wav"
+	sox -V1 -D "$$IN" -t wav - rate 16000 pad 0 0.02 trim 0 $$(soxi -D "$$OUT/local.wav") | \
+	    mfcc-extract -q | feat-copy -q -x <(mfcc-extract -q -x "$$OUT/local.wav") -o "$$OUT/sent.feat"
 	pvq-encode -c "$$CODER" -o "$$OUT/layer.bits" "$$OUT/sent.feat"
 
 # This reads only core.gsm, layer.bits and the coder.
