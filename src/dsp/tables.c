@@ -1,20 +1,33 @@
 #include "dsp/tables.h"
 
 #include <math.h>
+#include <pthread.h>
+
+/* Of FFTW's calls, only running a plan is safe from several threads. A size is planned once, and
+ * by estimate, since planning by measurement would change the rounding from run to run. */
+static fftwf_plan plan_for(size_t points, fftwf_complex *in, fftwf_complex *out)
+{
+    static pthread_mutex_t planner = PTHREAD_MUTEX_INITIALIZER;
+    static fftwf_plan plans[32];
+    fftwf_plan *plan = &plans[__builtin_ctzl(points)];
+    pthread_mutex_lock(&planner);
+    if (!*plan)
+        *plan = fftwf_plan_dft_1d((int)points, in, out, FFTW_FORWARD, FFTW_ESTIMATE);
+    pthread_mutex_unlock(&planner);
+    return *plan;
+}
 
 bwe_fft bwe_fft_tables(bwe_arena *arena, size_t size)
 {
-    float *turns = BWE_NEW(arena, float, 2 * size);
-    uint32_t *reversed = BWE_NEW(arena, uint32_t, size / 2);
-    if (!turns || !reversed)
+    float *turns = BWE_NEW(arena, float, size / 2 + 2);
+    fftwf_complex *example = BWE_NEW(arena, fftwf_complex, size);
+    if (!turns || !example)
         return (bwe_fft){0};
-    for (size_t k = 0; k < size; k++) {
+    for (size_t k = 0; k <= size / 4; k++) {
         turns[2 * k] = (float)cos(2 * M_PI * (double)k / (double)size);
         turns[2 * k + 1] = (float)-sin(2 * M_PI * (double)k / (double)size);
     }
-    for (size_t k = 1; k < size / 2; k++)
-        reversed[k] = (uint32_t)(reversed[k / 2] / 2 + k % 2 * size / 4);
-    return (bwe_fft){size, turns, reversed};
+    return (bwe_fft){size, turns, plan_for(size / 2, example, example + size / 2)};
 }
 
 /* The constant factor of the mel scale cancels. */

@@ -4,6 +4,7 @@
 #define BWEKIT_KERNELS_ANALYSIS_H
 
 #include "kernels/dispatch.h"
+#include <fftw3.h>
 #include <stdint.h>
 
 enum { BWE_MAX_BANDS = 20 };
@@ -13,11 +14,11 @@ typedef struct {
     const float *taper; /* [window] */
 } bwe_framing;
 
-/* The tables of a real transform of `size` points, a power of 2 from 16 on. */
+/* A transform of `size` floats, a power of 2 from 16 on. */
 typedef struct {
     size_t size;
-    const float *turns;       /* [size][2]: cosine and sine of -2 pi k / size */
-    const uint32_t *reversed; /* [size / 2]: k with its bits reversed */
+    const float *turns; /* [size / 4 + 1][2]: cosine and sine of -2 pi k / size */
+    fftwf_plan plan;    /* forward and out of place, for size / 2 complex points */
 } bwe_fft;
 
 /* A mel triangle: weights[count] apply to the squared magnitudes from bin `first` on. */
@@ -36,7 +37,7 @@ typedef struct {
 /* Floats of scratch, aligned to 64 bytes, that serve any of the kernels. */
 static inline size_t bwe_analysis_scratch(size_t window, size_t fft_size)
 {
-    return BWE_PAD * (2 * (fft_size > window ? fft_size : window) + window + 128);
+    return BWE_PAD * (3 * (fft_size > window ? fft_size : window) + 128);
 }
 
 /* Frame i is samples[i * hop][window], and its result is a row of out. */

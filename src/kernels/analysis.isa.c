@@ -3,6 +3,9 @@
 #include "bwekit/limits.h"
 #include "kernels/lanes.h"
 
+/* Rows a power of 2 apart would compete for the same places in the cache. */
+enum { SKEW = BWE_PAD };
+
 static const float LEVEL_FLOOR = 1e-10F;
 static const double NOISE_FLOOR = 1.0001, EXPANSION = 0.994127;
 
@@ -31,29 +34,45 @@ static vfloat load_frames(const bwe_framing *framing, const float *samples, size
     return rows[0] + ((sums[0] + sums[1]) + (sums[2] + sums[3])) / (float)window;
 }
 
-/* Leaves four times the squared magnitude of bin k, 0 < k < size / 2, in z[reversed[k]].re. */
+/* The same for one frame, which it also tapers and pads to whole vectors. */
+static void taper_frame(const bwe_framing *framing, const float *samples, float *frame)
+{
+    const size_t window = framing->window, whole = window / LANES * LANES, rest = window - whole;
+    const vfloat first = v_all(samples[0]);
+    vfloat sums = v_if_less(__builtin_convertvector(v_lane_numbers(), vfloat), v_all((float)rest),
+                            v_load_first(samples + whole, rest) - first, v_all(0));
+    for (size_t t = 0; t < whole; t += LANES)
+        sums += v_load(samples + t) - first;
+    const vfloat mean = first + v_total(sums) / (float)window;
+    for (size_t t = 0; t < whole; t += LANES)
+        v_store(frame + t, (v_load(samples + t) - mean) * v_load(framing->taper + t));
+    if (rest)
+        v_store(frame + whole, (v_load_first(samples + whole, rest) - mean) *
+                                   v_load_first(framing->taper + whole, rest));
+}
+
+/* Leaves four times the squared magnitude of bin k, 0 < k < size / 2, in z[k].re. */
 static void square_spectrum(const bwe_fft *fft, vcomplex *z)
 {
     for (size_t k = 1; k <= fft->size / 4; k++) {
-        vcomplex *at_low = z + fft->reversed[k], *at_high = z + fft->reversed[fft->size / 2 - k];
-        vcomplex low = *at_low, high = *at_high;
+        vcomplex low = z[k], high = z[fft->size / 2 - k];
         lanes_unpack(fft, k, &low, &high);
-        at_low->re = low.re * low.re + low.im * low.im;
-        at_high->re = high.re * high.re + high.im * high.im;
+        z[k].re = low.re * low.re + low.im * low.im;
+        z[fft->size / 2 - k].re = high.re * high.re + high.im * high.im;
     }
 }
 
-static vfloat band_level(const bwe_band *band, const uint32_t *reversed, const vcomplex *z)
+static vfloat band_level(const bwe_band *band, const vcomplex *z)
 {
-    const uint32_t *place = reversed + band->first;
+    const vcomplex *bins = z + band->first;
     vfloat even = {0}, odd = {0};
     size_t i = 0;
     for (; i + 1 < band->count; i += 2) {
-        even += band->weights[i] * z[place[i]].re;
-        odd += band->weights[i + 1] * z[place[i + 1]].re;
+        even += band->weights[i] * bins[i].re;
+        odd += band->weights[i + 1] * bins[i + 1].re;
     }
     if (i < band->count)
-        even += band->weights[i] * z[place[i]].re;
+        even += band->weights[i] * bins[i].re;
     return (float)(10 * M_LN2 / M_LN10) * v_log2((even + odd) * 0.25F + LEVEL_FLOOR);
 }
 
@@ -61,19 +80,21 @@ static void cepstra(const bwe_framing *framing, const bwe_mel_bank *bank, const 
                     size_t frames, float *out, float *scratch)
 {
     const bwe_fft fft = bank->fft;
-    const size_t window = framing->window, bands = bank->bands;
-    vfloat *rows = (vfloat *)scratch;
+    const size_t bands = bank->bands;
+    float *frame = scratch, *spectra = frame + fft.size;
+    vfloat *rows = (vfloat *)(spectra + LANES * (fft.size + SKEW));
+    memset(frame, 0, fft.size * sizeof *frame);
     for (size_t first = 0; first < frames; first += LANES) {
         const size_t count = bwe_min(LANES, frames - first);
-        const vfloat mean = load_frames(framing, samples + first * framing->hop, count, rows);
-        for (size_t t = 0; t < window; t++)
-            rows[t] = (rows[t] - mean) * framing->taper[t];
-        memset(rows + window, 0, (fft.size - window) * sizeof *rows);
-        lanes_transform(&fft, (vcomplex *)rows);
+        for (size_t lane = 0; lane < count; lane++) {
+            taper_frame(framing, samples + (first + lane) * framing->hop, frame);
+            transform(&fft, frame, spectra + lane * (fft.size + SKEW));
+        }
+        lanes_gather(spectra, fft.size + SKEW, count, fft.size, rows);
         square_spectrum(&fft, (vcomplex *)rows);
         vfloat levels[BWE_MAX_BANDS], results[BWE_MAX_BANDS];
         for (size_t b = 0; b < bands; b++)
-            levels[b] = band_level(&bank->band[b], fft.reversed, (vcomplex *)rows);
+            levels[b] = band_level(&bank->band[b], (vcomplex *)rows);
         for (size_t k = 0; k < bands; k++) {
             vfloat sum = {0};
             for (size_t b = 0; b < bands; b++)

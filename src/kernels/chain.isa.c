@@ -8,15 +8,6 @@ INLINE vfloat drop_tiny(vfloat value)
     return v_if_less(v_all(1e-17F), value, value, v_all(0));
 }
 
-/* Every lane gets the sum of all. */
-INLINE vfloat sum_lanes(vfloat value)
-{
-    UNROLL
-    for (int round = 1; round < LANES; round *= 2)
-        value = V_SHUFFLE(value, value, ZIP_LOW) + V_SHUFFLE(value, value, ZIP_HIGH);
-    return value;
-}
-
 static void observe(float *alpha, const float *emissions, size_t count, size_t width,
                     float *evidence)
 {
@@ -24,7 +15,7 @@ static void observe(float *alpha, const float *emissions, size_t count, size_t w
         vfloat sum = v_all(0);
         for (size_t at = row * width; at < (row + 1) * width; at += LANES)
             sum += v_load(alpha + at) * v_load(emissions + at);
-        evidence[row] = sum_lanes(sum)[0];
+        evidence[row] = v_total(sum)[0];
     }
     for (size_t row = 0; row < count; row++) {
         const float inverse = 1 / evidence[row];

@@ -9,7 +9,7 @@ enum {
     BWE_EXCITE_SIZE = 256, /* holds a pitch period, so the pulses survive whitening */
     BWE_SHAPE_SIZE = 128,  /* short enough to follow the envelope from frame to frame */
     BWE_KNOTS = 5,
-    BWE_SYNTHESIS_SCRATCH = 5 * BWE_EXCITE_SIZE * BWE_PAD, /* floats, aligned to 64 bytes */
+    BWE_SYNTHESIS_SCRATCH = 9 * BWE_EXCITE_SIZE * BWE_PAD, /* floats, aligned to 64 bytes */
 };
 
 typedef struct {

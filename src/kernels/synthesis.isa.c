@@ -18,18 +18,27 @@ static const float SILENCE = 1e-10F;
 typedef struct {
     vfloat rows[BWE_EXCITE_SIZE];
     vcomplex in[BWE_EXCITE_SIZE], out[BWE_EXCITE_SIZE];
+    float points[LANES * 2 * BWE_EXCITE_SIZE], spectra[LANES * 2 * BWE_EXCITE_SIZE];
 } workspace;
 
 _Static_assert(sizeof(workspace) <= BWE_SYNTHESIS_SCRATCH * sizeof(float), "scratch is too small");
 
-/* Leaves bin k in in[reversed[k]], and clears `out` for the new spectrum. */
+static void transform_lanes(const bwe_fft *fft, vcomplex *z, size_t count, workspace *work)
+{
+    lanes_scatter((vfloat *)z, count, fft->size, work->points);
+    for (size_t at = 0; at < count * fft->size; at += fft->size)
+        transform(fft, work->points + at, work->spectra + at);
+    lanes_gather(work->spectra, fft->size, count, fft->size, (vfloat *)z);
+}
+
+/* Leaves bin k in in[k], and clears `out` for the new spectrum. */
 static void to_spectrum(const bwe_blocking *blocking, const float *samples, size_t count,
                         workspace *work)
 {
     lanes_gather(samples, blocking->size / 2, count, blocking->size, work->rows);
     for (size_t t = 0; t < blocking->size; t++)
         work->in[t] = (vcomplex){work->rows[t] * blocking->taper[t]};
-    lanes_transform(&blocking->fft, work->in);
+    transform_lanes(&blocking->fft, work->in, count, work);
     memset(work->out, 0, blocking->size * sizeof *work->out);
 }
 
@@ -38,10 +47,9 @@ static void to_samples(const bwe_blocking *blocking, workspace *work, size_t cou
 {
     const size_t size = blocking->size;
     const float scale = 2 / (float)size;
-    lanes_transform(&blocking->fft, work->out);
+    transform_lanes(&blocking->fft, work->out, count, work);
     for (size_t t = 0; t < size; t++)
-        work->rows[t] = work->out[blocking->fft.reversed[(size - t) & (size - 1)]].re *
-                        (blocking->taper[t] * scale);
+        work->rows[t] = work->out[(size - t) & (size - 1)].re * (blocking->taper[t] * scale);
     lanes_scatter(work->rows, count, size, samples);
 }
 
@@ -56,11 +64,11 @@ INLINE vcomplex noise(vbits counter)
                       __builtin_convertvector((vint)(counter << 16), vfloat) * scale};
 }
 
-static void patch(const uint32_t *reversed, vbits numbers, workspace *work)
+static void patch(vbits numbers, workspace *work)
 {
     vfloat *power = work->rows, mean = {0};
     for (size_t k = 0; k < FIRST_BIN; k++) {
-        const vcomplex bin = work->in[reversed[k]];
+        const vcomplex bin = work->in[k];
         power[k] = bin.re * bin.re + bin.im * bin.im;
         mean += power[k] * (1.0F / FIRST_BIN);
     }
@@ -76,7 +84,7 @@ static void patch(const uint32_t *reversed, vbits numbers, workspace *work)
         /* Overlapping blocks of noise add in power, and those of the patch in amplitude. */
         const vfloat copied = v_sqrt((1 - share) * EXCITE_BINS / smooth);
         const vfloat added = presence * sqrtf(share * BWE_EXCITE_SIZE);
-        const vcomplex bin = work->in[reversed[source]], hiss = noise(numbers * EXCITE_BINS + k);
+        const vcomplex bin = work->in[source], hiss = noise(numbers * EXCITE_BINS + k);
         work->out[k] =
             (vcomplex){copied * bin.re + added * hiss.re, copied * bin.im + added * hiss.im};
     }
@@ -89,7 +97,7 @@ static void excite(const bwe_blocking *blocking, const float *samples, size_t bl
     for (size_t first = 0; first < blocks; first += LANES) {
         const size_t count = bwe_min(LANES, blocks - first);
         to_spectrum(blocking, samples + first * blocking->size / 2, count, work);
-        patch(blocking->fft.reversed, (vbits)v_lane_numbers() + (uint32_t)(number + first), work);
+        patch((vbits)v_lane_numbers() + (uint32_t)(number + first), work);
         to_samples(blocking, work, count, out + first * blocking->size);
     }
 }
@@ -110,7 +118,7 @@ static void shape(const bwe_blocking *blocking, const float *samples, size_t blo
             const vfloat db =
                 knots[knot] + (places[k] - (float)knot) * (knots[knot + 1] - knots[knot]);
             const vfloat gain = v_exp2(db * (float)(M_LN10 / M_LN2 / 20));
-            const vcomplex bin = work->in[blocking->fft.reversed[k]];
+            const vcomplex bin = work->in[k];
             work->out[k] = (vcomplex){gain * bin.re, gain * bin.im};
         }
         to_samples(blocking, work, count, out + first * blocking->size);
