@@ -84,7 +84,8 @@ static bool looks_like_text(const char *text)
         return false; /* one float, repeated */
     const size_t row = longest_row_of_numbers(text);
     /* The last byte of a float of ordinary size is no part of a row, unless it is an 'E'. */
-    const bool ends_as_rows_do = row && strspn(text + size - 1, "0123456789. \t,;\"\r\n-");
+    const bool ends_as_rows_do =
+        size && strspn(text + size - 1, row ? "0123456789. \t,;\"\r\n-" : "\r\n");
     return row >= 12 || (ends_as_rows_do && 4 * plain >= 3 * size) ||
            (size >= 48 && 10 * plain >= 9 * size && distinct >= 12);
 }

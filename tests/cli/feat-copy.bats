@@ -72,6 +72,11 @@ PYTHON
     refuses 1 '-K contradicts' feat-copy -K lsf:hz:16000 -f text "$(features lsf test)"
 }
 
+@test "a line of text is no float32, however short" {
+    echo '1.0 2.0 nan 4.0 5.0' >short.txt
+    refuses 1 'NaN' feat-copy -l 5 short.txt
+}
+
 @test "a script file's command is never run, and its archives are never replaced" {
     echo 'key touch ran |' >command.scp
     refuses 1 'line 1: is a command' feat-copy command.scp
