@@ -12,6 +12,7 @@ enum {
     SCAN_VECTORS = 2,
     OWNER_SHIFT = 24, /* an entry of a walk's list is a vector's number, then a node's or leaf's */
     PLACE_MASK = (1 << OWNER_SHIFT) - 1,
+    DEEP_TREE = 3, /* levels */
     LEAF_WORK = 22,
     NODE_WORK = 56,
 };
@@ -259,6 +260,23 @@ INLINE float limit_from_hint(const float *y, const float *weights, const float *
     return just_above(v_total(sum)[0] * (1 + (float)(dim + 8) * 0x1p-22F));
 }
 
+/* The nearest box at each level leads to a word that is only fairly near. In a deep tree it pays
+ * to look through the leaves close by for a better one first. */
+static void find_limits(walker *walk, uint32_t *cells, float *errors)
+{
+    walk_down(walk, true, cells, errors);
+    if (walk->tree->levels < DEEP_TREE)
+        return;
+    float greedy[BWE_SCAN];
+    for (size_t i = 0; i < walk->vectors.count; i++) {
+        greedy[i] = walk->limits[i];
+        walk->limits[i] /= 8;
+    }
+    walk_down(walk, false, cells, errors);
+    for (size_t i = 0; i < walk->vectors.count; i++)
+        walk->limits[i] = walk->limits[i] < greedy[i] ? walk->limits[i] : greedy[i];
+}
+
 static size_t walk_tree(const bwe_tree *tree, const bwe_vectors *vectors, bool hinted,
                         uint32_t *lists, uint32_t *cells, float *errors)
 {
@@ -268,7 +286,7 @@ static size_t walk_tree(const bwe_tree *tree, const bwe_vectors *vectors, bool h
             walk.limits[i] = limit_from_hint(bwe_values_at(vectors, i), bwe_weights_at(vectors, i),
                                              tree->words + cells[i] * tree->dim, tree->dim);
     else if (tree->levels)
-        walk_down(&walk, true, cells, errors);
+        find_limits(&walk, cells, errors);
     walk_down(&walk, false, cells, errors);
     return walk.work;
 }
