@@ -13,6 +13,9 @@
 
 enum { DEFAULT_SURVIVORS = 32 };
 
+/* With so few vectors per code word, more iterations gain only on the training data. */
+enum { SPARSE_BETA = 32, SPARSE_ITERATIONS = 10 };
+
 static const char *bits, *sizes, *widths, *start_path;
 static int weights = -1, survivors;
 
@@ -37,12 +40,13 @@ static const cli_tool tool = {
     .summary = "train a codebook for y",
     .operands = "[FEATURES...] > CODEBOOK",
     .description =
-        "Grows a codebook by splitting cells, at first on a sample, and then iterates over all the "
-        "vectors, moving code words that are little missed to where they gain most. The stages of "
-        "a multistage codebook are then refined together. With -I, -e 0 runs plain Lloyd "
-        "iterations, and -i 0 keeps the start.\n"
+        "Grows a codebook by splitting cells, at first on a sample, and then iterates over all "
+        "the vectors, moving code words that are little missed to where they gain most. The "
+        "stages of a multistage codebook are then refined together. With -I, -e 0 runs plain "
+        "Lloyd iterations, and -i 0 keeps the start.\n"
         "The summary gives beta, the training vectors per code word of the largest part, and the "
-        "distortion of the saved codebook: sd_db for LSFs, and otherwise dcep_db.",
+        "distortion of the saved codebook: sd_db for LSFs, and otherwise dcep_db. For a full "
+        "codebook with a beta under 32, the default of -i is 10.",
     .example = "lbg-train -b 8+8+8 -t test.lsf train.lsf > lsf24.cb",
     .options = {options, cli_training_options, cli_feature_options},
 };
@@ -102,6 +106,9 @@ static void check_start(const bwe_codebook *start, const bwe_codebook *asked)
 
 static const bwe_training *start_training(const cli_corpus *corpus, const bwe_codebook *book)
 {
+    if (!cli_given('i') && book->structure == BWE_FULL &&
+        bwe_codebook_beta(book, (double)corpus->frames) < SPARSE_BETA)
+        cli_training.iterations = SPARSE_ITERATIONS;
     uint32_t crc = 0;
     for (const bwe_part *part = book->part; start_path && part < book->part + book->parts; part++)
         crc = bwe_crc32(crc, part->words, part->size * part->width * sizeof(float));

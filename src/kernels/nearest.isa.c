@@ -267,7 +267,7 @@ static void find_limits(walker *walk, uint32_t *cells, float *errors)
     walk_down(walk, true, cells, errors);
     if (walk->tree->levels < DEEP_TREE)
         return;
-    float greedy[BWE_SCAN];
+    float greedy[BWE_SCAN] = {0};
     for (size_t i = 0; i < walk->vectors.count; i++) {
         greedy[i] = walk->limits[i];
         walk->limits[i] /= 8;

@@ -6,8 +6,9 @@
 
 enum {
     LINE_FLOATS = 16,
-    LEAST_WALK_WORK = 160,
-    SCANS_PER_PROBE = 64, /* the data may have changed since the last walk was timed */
+    LEAST_WALK_WORK = 160, /* in words scanned */
+    SCANNING_PER_PROBE =
+        128, /* the data may change, so the tree is tried again after so many times its work */
 };
 
 bwe_finder_scratch bwe_finder_scratch_reserve(bwe_arena *arena, size_t size, size_t dim)
@@ -73,7 +74,7 @@ void bwe_finder_run(const bwe_finder *finder, bwe_finder_scratch *scratch,
             walk(finder, scratch, &some, hinted, cells + first, errors + first);
             continue;
         }
-        if (++scratch->scans_since_walk == SCANS_PER_PROBE)
+        if (++scratch->scans_since_walk * size >= SCANNING_PER_PROBE * scratch->walk_work)
             scratch->walk_work = 0;
         bwe_finder_load(scratch, &some, finder->tree.dim);
         bwe_finder_scan(finder, scratch, finder->every, size, some.count, cells + first,

@@ -100,8 +100,8 @@ shape() {
     train=$(features lsf train)
     feat-copy -n 300 "$train" >start
     for isa in base avx2 avx512; do
-        BWEKIT_ISA=$isa lbg-train -I start -i 3 -e 0 "$train" 2>$isa >/dev/null
-        near "$(summary sd_db <$isa)" "$(summary sd_db <base)" 1e-3
+        BWEKIT_ISA=$isa lbg-train -I start -i 3 -e 0 "$train" 2>$isa.log >/dev/null
+        near "$(summary sd_db <$isa.log)" "$(summary sd_db <base.log)" 1e-3
     done
 }
 
