@@ -12,6 +12,8 @@ $(BUILD)/man/%.1: $(BUILD)/bin/%
 	$(EMULATOR) $< --man > $@
 
 # The tools find share/bwekit beside their own bin, so an installed tree can be moved.
+install: private SHELL := bash
+install: private .SHELLFLAGS := -o pipefail -c
 install: all man
 	install -d "$(ROOT)"/bin "$(ROOT)"/lib/pkgconfig "$(ROOT)"/include/bwekit \
 	    "$(ROOT)"/share/bwekit "$(ROOT)"/share/doc/bwekit \

@@ -53,7 +53,7 @@ remade() {
     holds "$(cell fig1.tsv 16 within_sd_db)" '<' "$(cell fig1.tsv 16 disjoint_sd_db)"
     holds "$(cell fig1.tsv 16 disjoint_sd_db)" '<' "$(cell fig1.tsv 1 disjoint_sd_db)"
     holds "$(cell fig2.tsv pa-14,13 beta)" '<' 2
-    holds "$(cell table1.tsv pa-9,9,9 sd_db)" '<' "$(cell table1.tsv pa-14,13 sd_db)"
+    holds "$(cell table1.tsv pa-9,9 sd_db)" '<' "$(cell table1.tsv pa-6,6,6 sd_db)"
     holds "$(cell table1.tsv pa-9,9,9 sd_db)" '<' "$(cell table1.tsv fs1016 sd_db)"
     [ "$(cell table1.tsv pa-6,6 paper_sd_db)" = 2.329 ]
     [[ $(cell table1.tsv pa-6,6 efficiency_pct) =~ ^[0-9.]+/[0-9.]+$ ]]
@@ -67,7 +67,7 @@ remade() {
         touch marker && sleep 0.02
         recipe song-hahn "${SMALL_SONG_HAHN[@]}" TRAIN=list TEST='a <b> corpus' GNUPLOT=absent "$@"
     }
-    run_it | grep -q 'gnuplot is not installed'
+    run_it | grep 'gnuplot is not installed'
     grep -q 'a &lt;b&gt; corpus' "o ut/report.html"
     run_it
     [ "$(remade)" = "" ]
@@ -95,7 +95,7 @@ timit() {
 @test "every form of TIMIT gives the papers' sets, and the same tables" {
     for form in upper lower doubled; do
         timit $form $form
-        recipe song-hahn "${SMALL_SONG_HAHN[@]}" TIMIT=$form GNUPLOT=absent >log 2>&1
+        recipe song-hahn "${SMALL_SONG_HAHN[@]}" TIMIT=$form LEAST_RATIO=300 GNUPLOT=absent >log 2>&1
         grep -q 'TIMIT train: 4620 utterances' log
         grep -q 'test: .* 192 utterances' log
         cp "o ut/table1.tsv" $form.tsv
