@@ -93,5 +93,5 @@ paper.tsv: $(RECIPE)/paper.tsv
 	cp $< $@
 
 $(PLOTS:=.svg): $(TABLES) paper.tsv
-report.html: $(TABLES) paper.tsv notes.txt $(call plots,$(PLOTS))
+results report.html: $(TABLES) paper.tsv notes.txt $(call plots,$(PLOTS))
 endif

@@ -85,7 +85,7 @@ work/%.rate: work/%.cb work/test.feat
 
 GAIN = model paper_pg_db pg_db pg_low_db pg_high_db multiplications
 table1 = linear $(sizes:%=gmm-%) $(sizes:%=hmm-%x1) $(BEYOND)
-pairs = $(foreach n,$(sizes),hmm-$(n)x1.gmm-$n) $(filter-out hmm-64x1.%,$(shapes:%=hmm-%.gmm-64)) \
+pairs = $(foreach n,$(sizes:=x1) $(shapes),hmm-$n.gmm-$(shell echo $$(($(subst x,*,$n))))) \
         $(foreach n,$(lastword $(sizes)),$(BEYOND:=.gmm-$n))
 rates = $(foreach scheme,plain linear $(if $(call fit,64,n),gmm-64),$(bits:%=$(scheme).%)) \
         $(closed_loop_bits:%=closed-loop.%)
@@ -108,5 +108,5 @@ notes.txt: work/train.feat work/test.feat work/POINTS.setting
 	{ describe-sets; $(if $(strip $(left_out)),echo Left out with under $(LEAST_RATIO) frames each to train on: $(left_out);) } $(KEEP)
 
 $(PLOTS:=.svg): $(TABLES)
-report.html: $(TABLES) notes.txt $(call plots,$(PLOTS))
+results report.html: $(TABLES) notes.txt $(call plots,$(PLOTS))
 endif

@@ -255,8 +255,8 @@ static bool ends_early(const bwe_audio *audio)
         return audio->header.container == BWE_AUDIO_NONE && bwe_tape_size(&audio->tape) % 2;
     case SF_FORMAT_FLAC:
         return !all_read;
-    case SF_FORMAT_OGG:
-        return !all_read || info->frames == SF_COUNT_MAX || log_mentions(audio, "end-of-stream");
+    case SF_FORMAT_OGG: /* some encoders never mark the last page, so only a part of one tells */
+        return !all_read || info->frames == SF_COUNT_MAX || log_mentions(audio, "Junk after");
     case SF_FORMAT_MPEG: /* without a Xing header, the length is an estimate */
         return info->frames != SF_COUNT_MAX &&
                1.02 * (double)audio->position < (double)info->frames;
@@ -272,7 +272,10 @@ static bwe_status check_end(bwe_audio *audio, bwe_error *err)
 {
     BWE_TRY(bwe_tape_check(&audio->tape, err));
     BWE_TRY(bwe_audio_header_check_end(&audio->header, &audio->tape, err));
-    return ends_early(audio) ? fail_at(audio, 0, "cut short; copy it again", err) : BWE_OK;
+    const char *cause = (audio->info.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_OGG
+                            ? "cut short, or a chain of Ogg streams; copy it again, or convert it"
+                            : "cut short; copy it again";
+    return ends_early(audio) ? fail_at(audio, 0, cause, err) : BWE_OK;
 }
 
 /* Past the end of its input, a block codec goes on decoding its last block for as long as the

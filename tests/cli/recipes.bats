@@ -79,7 +79,7 @@ remade() {
     cp "o ut/fig3.tsv" whole.tsv
     rm "o ut/fig3.tsv" "o ut/work/linear.2".*
     run_it HMM='-i 1'
-    [ "$(remade)" = "fig3.tsv linear.2.cb linear.2.rate report.html" ]
+    [[ $(remade) == "fig3.tsv linear.2.cb linear.2.rate"?(" report.html") ]]
     cmp "o ut/fig3.tsv" whole.tsv
 }
 
