@@ -34,16 +34,21 @@ typedef struct {
     uint32_t cells[BWE_SCAN];
 } bwe_scan;
 
+typedef enum {
+    BWE_WALK_COLD,
+    BWE_WALK_HINTED, /* cells already hold words that are likely to be near */
+    BWE_WALK_RIVALS, /* only the vectors with the least error of all need get their nearest word */
+} bwe_walk_mode;
+
 typedef struct {
     /* Finds each vector's nearest among the listed words[][dim], the first listed among equals. */
     void (*scan)(bwe_scan *scan, const float *words, const uint32_t *list, size_t count);
 
-    /* Finds the nearest word of up to BWE_SCAN vectors, the lowest index among equals. If
-     * hinted, cells hold words that are likely to be near. lists has
+    /* Finds the nearest word of up to BWE_SCAN vectors, the lowest index among equals. lists has
      * room for bwe_walk_room numbers. Returns its work, as the words that a scan of one vector
      * would pass in that time. */
-    size_t (*walk)(const bwe_tree *tree, const bwe_vectors *vectors, bool hinted, uint32_t *lists,
-                   uint32_t *cells, float *errors);
+    size_t (*walk)(const bwe_tree *tree, const bwe_vectors *vectors, bwe_walk_mode mode,
+                   uint32_t *lists, uint32_t *cells, float *errors);
 
     /* errors[count][BWE_FAN] of one vector against blocks of [dim][BWE_FAN], `pitch` floats apart
      */

@@ -260,13 +260,19 @@ INLINE float limit_from_hint(const float *y, const float *weights, const float *
     return just_above(v_total(sum)[0] * (1 + (float)(dim + 8) * 0x1p-22F));
 }
 
+static void share_limits(walker *walk)
+{
+    float least = INFINITY;
+    for (size_t i = 0; i < walk->vectors.count; i++)
+        least = walk->limits[i] < least ? walk->limits[i] : least;
+    for (size_t i = 0; i < walk->vectors.count; i++)
+        walk->limits[i] = least;
+}
+
 /* The nearest box at each level leads to a word that is only fairly near. In a deep tree it pays
  * to look through the leaves close by for a better one first. */
-static void find_limits(walker *walk, uint32_t *cells, float *errors)
+static void tighten_limits(walker *walk, uint32_t *cells, float *errors)
 {
-    walk_down(walk, true, cells, errors);
-    if (walk->tree->levels < DEEP_TREE)
-        return;
     float greedy[BWE_SCAN] = {0};
     for (size_t i = 0; i < walk->vectors.count; i++) {
         greedy[i] = walk->limits[i];
@@ -277,16 +283,20 @@ static void find_limits(walker *walk, uint32_t *cells, float *errors)
         walk->limits[i] = walk->limits[i] < greedy[i] ? walk->limits[i] : greedy[i];
 }
 
-static size_t walk_tree(const bwe_tree *tree, const bwe_vectors *vectors, bool hinted,
+static size_t walk_tree(const bwe_tree *tree, const bwe_vectors *vectors, bwe_walk_mode mode,
                         uint32_t *lists, uint32_t *cells, float *errors)
 {
     walker walk = {tree, *vectors, lists, lists + bwe_walk_room(tree->size) / 2};
-    if (hinted)
+    if (mode == BWE_WALK_HINTED)
         for (size_t i = 0; i < vectors->count; i++)
             walk.limits[i] = limit_from_hint(bwe_values_at(vectors, i), bwe_weights_at(vectors, i),
                                              tree->words + cells[i] * tree->dim, tree->dim);
     else if (tree->levels)
-        find_limits(&walk, cells, errors);
+        walk_down(&walk, true, cells, errors);
+    if (mode == BWE_WALK_COLD && tree->levels >= DEEP_TREE)
+        tighten_limits(&walk, cells, errors);
+    if (mode == BWE_WALK_RIVALS)
+        share_limits(&walk);
     walk_down(&walk, false, cells, errors);
     return walk.work;
 }

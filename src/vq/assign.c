@@ -72,7 +72,8 @@ static void assign_plainly(const bwe_assigner *job, bwe_assigner_scratch *scratc
                            size_t count)
 {
     const bwe_vectors some = bwe_vectors_slice(&job->groups.vectors, first, count);
-    bwe_finder_run(job->finder, &scratch->finder, &some, job->hinted, job->cells + first,
+    bwe_finder_run(job->finder, &scratch->finder, &some,
+                   job->hinted ? BWE_WALK_HINTED : BWE_WALK_COLD, job->cells + first,
                    job->errors + first);
 }
 

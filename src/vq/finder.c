@@ -55,23 +55,23 @@ bool bwe_finder_would_walk(const bwe_finder_scratch *scratch, size_t vectors, si
 }
 
 static void walk(const bwe_finder *finder, bwe_finder_scratch *scratch, const bwe_vectors *vectors,
-                 bool hinted, uint32_t *cells, float *errors)
+                 bwe_walk_mode mode, uint32_t *cells, float *errors)
 {
     const size_t work =
-        bwe_nearest()->walk(&finder->tree, vectors, hinted, scratch->lists, cells, errors) /
+        bwe_nearest()->walk(&finder->tree, vectors, mode, scratch->lists, cells, errors) /
         vectors->count;
     scratch->walk_work = scratch->walk_work ? (3 * scratch->walk_work + work) / 4 : work;
     scratch->scans_since_walk = 0;
 }
 
 void bwe_finder_run(const bwe_finder *finder, bwe_finder_scratch *scratch,
-                    const bwe_vectors *vectors, bool hinted, uint32_t *cells, float *errors)
+                    const bwe_vectors *vectors, bwe_walk_mode mode, uint32_t *cells, float *errors)
 {
     const size_t size = finder->tree.size;
     for (size_t first = 0; first < vectors->count; first += BWE_SCAN) {
         const bwe_vectors some = bwe_vectors_slice(vectors, first, BWE_SCAN);
         if (bwe_finder_would_walk(scratch, some.count, size)) {
-            walk(finder, scratch, &some, hinted, cells + first, errors + first);
+            walk(finder, scratch, &some, mode, cells + first, errors + first);
             continue;
         }
         if (++scratch->scans_since_walk * size >= SCANNING_PER_PROBE * scratch->walk_work)

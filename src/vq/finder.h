@@ -48,9 +48,8 @@ void bwe_finder_scan(const bwe_finder *finder, bwe_finder_scratch *scratch, cons
 /* Whether, going by the last walks, the tree would be faster than a scan of so many words. */
 bool bwe_finder_would_walk(const bwe_finder_scratch *scratch, size_t vectors, size_t words);
 
-/* Writes each vector's nearest word, the lowest index among equals, and its error. If hinted,
- * cells hold words that are likely to be near. */
+/* Writes each vector's nearest word, the lowest index among equals, and its error. */
 void bwe_finder_run(const bwe_finder *finder, bwe_finder_scratch *scratch,
-                    const bwe_vectors *vectors, bool hinted, uint32_t *cells, float *errors);
+                    const bwe_vectors *vectors, bwe_walk_mode mode, uint32_t *cells, float *errors);
 
 #endif

@@ -168,7 +168,7 @@ static size_t rank_nearest(const bwe_finder *finder, bwe_search_scratch *scratch
 {
     const paths *kept = &scratch->kept;
     const bwe_vectors residuals = {kept->count, kept->residuals, weights, finder->tree.dim, 0};
-    bwe_finder_run(finder, &scratch->finder[stage], &residuals, false, scratch->list,
+    bwe_finder_run(finder, &scratch->finder[stage], &residuals, BWE_WALK_RIVALS, scratch->list,
                    scratch->errors);
     for (size_t path = 0; path < kept->count; path++)
         scratch->keys[path] =
@@ -233,7 +233,8 @@ static void search_parts(const bwe_search *search, bwe_search_scratch *scratch,
         const bwe_vectors columns = bwe_vectors_columns(vectors, book->part[p].first);
         uint32_t cells[BWE_SCAN];
         float errors[BWE_SCAN];
-        bwe_finder_run(&search->finder[p], &scratch->finder[p], &columns, false, cells, errors);
+        bwe_finder_run(&search->finder[p], &scratch->finder[p], &columns, BWE_WALK_COLD, cells,
+                       errors);
         for (size_t i = 0; i < vectors->count; i++)
             indices[i * book->parts + p] = cells[i];
     }

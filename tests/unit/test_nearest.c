@@ -21,10 +21,19 @@ static void check_walk_and_scan(const bwe_nearest_kernels *kernels, const bwe_fi
         float errors[BWE_SCAN];
         for (size_t i = 0; round == 2 && i < vectors->count; i++)
             cells[i] = (uint32_t)(i * 7 % tree->size);
-        kernels->walk(tree, vectors, round > 0, scratch->lists, cells, errors);
+        kernels->walk(tree, vectors, round ? BWE_WALK_HINTED : BWE_WALK_COLD, scratch->lists, cells,
+                      errors);
         assert_memory_equal(cells, scratch->scan.cells, vectors->count * sizeof *cells);
         assert_memory_equal(errors, scratch->scan.errors, vectors->count * sizeof *errors);
     }
+    float errors[BWE_SCAN], least = INFINITY;
+    kernels->walk(tree, vectors, BWE_WALK_RIVALS, scratch->lists, cells, errors);
+    for (size_t i = 0; i < vectors->count; i++)
+        least = fminf(least, scratch->scan.errors[i]);
+    for (size_t i = 0; i < vectors->count; i++)
+        assert_true(scratch->scan.errors[i] == least
+                        ? errors[i] == least && cells[i] == scratch->scan.cells[i]
+                        : errors[i] > least);
 }
 
 TEST(the_pruned_search_gives_the_bits_of_the_exhaustive_one)
@@ -62,7 +71,7 @@ TEST(the_tree_prunes)
     assert_ok(bwe_arena_check(&arena, &err));
     bwe_finder_build(&finder, NULL, draw_values(&random, UNIFORM, SIZE, DIM), SIZE);
     const bwe_vectors vectors = draw_vectors(&random, UNIFORM, BWE_SCAN, DIM, true);
-    const size_t work = bwe_nearest()->walk(&finder.tree, &vectors, false, scratch.lists,
+    const size_t work = bwe_nearest()->walk(&finder.tree, &vectors, BWE_WALK_COLD, scratch.lists,
                                             scratch.scan.cells, scratch.scan.errors);
     assert_true(work / BWE_SCAN < SIZE / 10);
     check_walk_and_scan(bwe_nearest(), &finder, &scratch, &vectors);
