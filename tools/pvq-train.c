@@ -60,7 +60,7 @@ static void summarize(const bwe_coder *coder, const cli_corpus *corpus)
 
 int main(int argc, char **argv)
 {
-    cli_hidden_widths = "128,128";
+    cli_hidden_widths = "96,96,96";
     cli_training.iterations = 16;
     cli_training.tolerance = 1e-4;
     cli_parse(&tool, argc, argv);

@@ -25,7 +25,7 @@ bwe_loop_end bwe_loop_end_start(const bwe_loop *loop, bool encodes, bwe_arena *a
         .memory = BWE_NEW(arena, float, bwe_memory_size(loop)),
         .row = bwe_network_rows(&loop->network, 1, arena),
         .spread = BWE_NEW(arena, float, dim),
-        .word = BWE_NEW(arena, float, dim),
+        .word = BWE_NEW(arena, float, loop->width),
         .target = BWE_NEW(arena, float, dim),
         .weights = encodes ? BWE_NEW(arena, float, (WEIGHTED_FRAMES * dim)) : NULL,
         .searcher = encodes ? bwe_loop_searcher_start(loop, arena) : (bwe_loop_searcher){0}};
@@ -58,7 +58,7 @@ static void settle(const bwe_loop *loop, bwe_loop_end *end, const uint32_t *indi
     if (indices)
         bwe_loop_sum_words(loop, indices, end->word);
     else
-        memset(end->word, 0, loop->dim * sizeof(float));
+        memset(end->word, 0, loop->width * sizeof(float));
     bwe_loop_place(loop, end->row + loop->network.first_output, end->spread, end->word,
                    end->target);
     bwe_memory_observe(loop, end->memory, end->state, end->target, end->word);

@@ -7,6 +7,10 @@
 /* A rehearsal uses no more walkers than can each go this far, so that their memories fill. */
 enum { LEAST_WALK = 200 };
 
+/* Each utterance of a cepstrum is learned under a random offset, as from another microphone, so the
+ * network must find a speaker's upper band in the decoded past and not in its own weights. */
+static const float tint_spread = 0.13F;
+
 static bwe_desk make_desk(const bwe_loop *loop, bwe_arena *arena)
 {
     bwe_desk desk = {BWE_NEW(arena, float, (BWE_WALKER_GROUP * loop->dim)),
@@ -15,7 +19,7 @@ static bwe_desk make_desk(const bwe_loop *loop, bwe_arena *arena)
     float **vectors[] = {&desk.target, &desk.spread,       &desk.word,          &desk.decoded,
                          &desk.pull,   &desk.other_spread, &desk.other_decoded, &desk.other_pull};
     for (size_t i = 0; i < BWE_COUNT(vectors); i++)
-        *vectors[i] = BWE_NEW(arena, float, loop->dim);
+        *vectors[i] = BWE_NEW(arena, float, loop->width);
     return desk;
 }
 
@@ -28,7 +32,7 @@ bwe_status bwe_drill_start(bwe_drill *drill, const bwe_training *training, size_
     drill->state_size = bwe_context_state(&loop->context) + bwe_memory_size(loop);
     drill->states = BWE_NEW(arena, float, (BWE_WALKERS * drill->state_size));
     drill->indices = BWE_NEW(arena, uint32_t, (BWE_WALKERS * loop->book.parts));
-    drill->lessons = BWE_NEW(arena, float, (2 * BWE_WALKERS * loop->dim));
+    drill->lessons = BWE_NEW(arena, float, (2 * BWE_WALKERS * loop->width));
     drill->desks = BWE_NEW(arena, bwe_desk, workers);
     for (size_t w = 0; drill->desks && w < workers; w++)
         drill->desks[w] = make_desk(loop, arena);
@@ -49,8 +53,11 @@ void bwe_drill_pose(bwe_drill *drill, size_t first, bool disturbed, float *rows)
         float *state = bwe_drill_state(drill, i), *memory = bwe_drill_memory(drill, i);
         const bool begins = bwe_walk(walker, drill->pieces, drill->data, &loop->context, state);
         bwe_prefetch_frames(drill->data, walker->at + 1, 2);
-        if (begins)
+        if (begins) {
             memset(memory, 0, memory_bytes);
+            drill->pupils[i].tint =
+                disturbed && loop->context.y_level ? bwe_random_bits(&walker->random) : 0;
+        }
         bwe_context_describe(&loop->context, state, inputs);
         if (disturbed)
             bwe_context_disturb(&loop->context, &walker->random, inputs);
@@ -86,6 +93,10 @@ double bwe_drill_judge(bwe_drill *drill, size_t first, const float *rows, float 
         const size_t at = i * loop->network.stride + loop->network.first_output;
         const float level = bwe_context_level(context, bwe_drill_state(drill, first + i));
         bwe_context_to_target(context, level, desk->y + i * dim, desk->target);
+        const uint64_t seed = drill->pupils[first + i].tint;
+        bwe_random tint = {seed};
+        for (size_t j = 0; seed && j < dim; j++)
+            desk->target[j] += tint_spread * bwe_even_noise(&tint);
         bwe_loop_spread(loop, rows + at, desk->spread);
         loss += drill->exercise(drill, desk, first + i, rows + at, deltas + at);
     }
@@ -102,7 +113,7 @@ static void rehearse_group(void *context, size_t group, int worker, double *loss
 {
     const rehearsal *job = context;
     const bwe_loop *loop = &job->drill->loop;
-    const size_t first = group * BWE_WALKER_GROUP, values = BWE_WALKER_GROUP * 2 * loop->dim;
+    const size_t first = group * BWE_WALKER_GROUP, values = BWE_WALKER_GROUP * 2 * loop->width;
     float *rows = job->rows + first * loop->network.stride;
     for (size_t step = 0; step < job->steps; step++) {
         bwe_drill_pose(job->drill, first, false, rows);

@@ -8,6 +8,7 @@
 
 typedef struct {
     bwe_walker walker;
+    uint64_t tint; /* the seed of an offset to its targets, or 0 */
     size_t astray; /* of a follower: frames since its channel error, or 0 */
 } bwe_pupil;
 
@@ -41,7 +42,7 @@ struct bwe_drill {
     size_t state_size;
     /* What each pupil last did. */
     uint32_t *indices; /* [parts] */
-    float *lessons;    /* [2][dim]: see the exercises */
+    float *lessons;    /* [2][width]: see the exercises */
     bwe_desk *desks;
 };
 
@@ -58,6 +59,17 @@ static inline float *bwe_drill_state(const bwe_drill *drill, size_t pupil)
 static inline float *bwe_drill_memory(const bwe_drill *drill, size_t pupil)
 {
     return bwe_drill_state(drill, pupil) + bwe_context_state(&drill->loop.context);
+}
+
+static inline float *bwe_drill_lesson(const bwe_drill *drill, size_t pupil)
+{
+    return drill->lessons + pupil * 2 * drill->loop.width;
+}
+
+/* Of variance 1. */
+static inline float bwe_even_noise(bwe_random *random)
+{
+    return (float)(int32_t)bwe_random_bits(random) * 0x1p-31F * 1.7320508F;
 }
 
 static inline size_t bwe_drill_leaders(const bwe_drill *drill)

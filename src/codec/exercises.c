@@ -15,12 +15,7 @@ static const float error_cap = 25;
 /* A follower's gap from its leader counts in typical rms errors. Its price rises to the full one
  * with the square of the frames astray, and it is back on track under `closed_gap`. */
 enum { FULL_PRICE_FRAMES = 30, MOST_FRAMES_ASTRAY = 100 };
-static const float full_price = 3, soft_gap = 0.1F, closed_gap = 0.05F;
-
-static float *lesson_of(const bwe_drill *drill, size_t pupil)
-{
-    return drill->lessons + pupil * 2 * drill->loop.dim;
-}
+static const float full_price = 8, soft_gap = 0.1F, closed_gap = 0.05F;
 
 static const float *weights_of(const bwe_drill *drill, const bwe_desk *desk, size_t pupil)
 {
@@ -39,19 +34,15 @@ static void pull_outputs(const bwe_loop *loop, const float *outputs, const float
                          const float *word, const float *placed, const float *pull,
                          float *restrict deltas)
 {
-    float *shear = deltas + 2 * loop->dim;
+    float *shear = deltas + 2 * loop->dim, *bend = deltas + loop->first_bend;
     for (size_t i = 0; i < loop->dim; i++) {
         deltas[i] += pull[i];
         deltas[loop->dim + i] += (float)M_LN2 * pull[i] * (placed[i] - outputs[i]);
         for (size_t j = i - bwe_loop_shears_in_row(loop, i); j < i; j++)
             *shear++ += pull[i] * spread[i] * word[j];
+        for (size_t j = loop->dim; j < loop->width; j++)
+            *bend++ += pull[i] * spread[i] * word[j];
     }
-}
-
-/* Of variance 1. */
-static float even_noise(bwe_random *random)
-{
-    return (float)(int32_t)bwe_random_bits(random) * 0x1p-31F * 1.7320508F;
 }
 
 /* Finds the word that is placed exactly on the target, and returns its squared length. */
@@ -60,6 +51,7 @@ static float whiten(const bwe_loop *loop, const float *outputs, const bwe_desk *
 {
     const float *shear = outputs + 2 * loop->dim;
     float length = 0;
+    memset(word + loop->dim, 0, BWE_LATENT * sizeof *word);
     for (size_t i = 0; i < loop->dim; i++) {
         float value = (desk->target[i] - outputs[i]) / desk->spread[i];
         for (size_t j = i - bwe_loop_shears_in_row(loop, i); j < i; j++)
@@ -73,7 +65,7 @@ static float whiten(const bwe_loop *loop, const float *outputs, const bwe_desk *
 /* Solves U' v = v in place. */
 static void unshear_back(const bwe_loop *loop, const float *outputs, float *restrict v)
 {
-    const float *shear = outputs + loop->network.outputs;
+    const float *shear = outputs + loop->first_bend;
     for (size_t i = loop->dim; i-- > 0;) {
         v[i] = bwe_bounded(v[i]);
         for (size_t j = i; j-- > i - bwe_loop_shears_in_row(loop, i);)
@@ -101,7 +93,7 @@ static double learn_likelihood(const bwe_loop *loop, bwe_desk *desk, bwe_random 
 {
     const size_t dim = loop->dim;
     for (size_t j = 0; j < dim; j++)
-        desk->target[j] += dither * even_noise(random);
+        desk->target[j] += dither * bwe_even_noise(random);
     const float length = whiten(loop, outputs, desk, word);
     const float trust = (degrees + (float)dim) / (degrees + length);
     memcpy(desk->pull, word, dim * sizeof *word);
@@ -129,8 +121,8 @@ static void imitate_quantizer(const bwe_drill *drill, bwe_random *random, const 
     const float level = 1.5F * exp2f((logs - 2 * drill->bits) / (float)dim);
     for (size_t j = 0; j < dim; j++) {
         const float lost = level < weights[j] ? level / weights[j] : 1;
-        word[j] =
-            (1 - lost) * bwe_within(exact[j], 3) + sqrtf(lost * (1 - lost)) * even_noise(random);
+        word[j] = (1 - lost) * bwe_within(exact[j], 3) +
+                  sqrtf(lost * (1 - lost)) * bwe_even_noise(random);
     }
 }
 
@@ -139,7 +131,7 @@ double bwe_forecast_exercise(bwe_drill *drill, bwe_desk *desk, size_t pupil, con
 {
     const bwe_loop *loop = &drill->loop;
     bwe_random *random = &drill->pupils[pupil].walker.random;
-    float *exact = lesson_of(drill, pupil), *weights = exact + loop->dim;
+    float *exact = bwe_drill_lesson(drill, pupil), *weights = exact + loop->width;
     const double bits = learn_likelihood(loop, desk, random, 1, outputs, exact, deltas);
     weigh_word(loop, outputs, desk->spread, weights_of(drill, desk, pupil), weights);
     imitate_quantizer(drill, random, exact, weights, desk->word);
@@ -172,7 +164,7 @@ static void lead_astray(bwe_drill *drill, bwe_desk *desk, size_t leader, size_t 
     float *word = desk->other_pull;
     bwe_loop_sum_words(loop, indices, word);
     if (bwe_random_below(random, 4) == 0)
-        memset(word, 0, loop->dim * sizeof *word);
+        memset(word, 0, loop->width * sizeof *word);
     bwe_loop_place(loop, outputs, desk->spread, word, desk->other_decoded);
     remember(drill, follower, leader, desk->other_decoded, word);
     drill->pupils[follower].astray = 1;
@@ -210,15 +202,18 @@ static double follow(bwe_drill *drill, bwe_desk *desk, size_t leader, const floa
     return price * gap;
 }
 
-/* The derivatives by the word: U' (s * pull). */
+/* The derivatives by the word: [U | B]' (s * pull). */
 static void pull_word(const bwe_loop *loop, const float *outputs, const bwe_desk *desk,
                       float *restrict lesson)
 {
-    const float *shear = outputs + 2 * loop->dim;
+    const float *shear = outputs + 2 * loop->dim, *bend = outputs + loop->first_bend;
+    memset(lesson + loop->dim, 0, BWE_LATENT * sizeof *lesson);
     for (size_t i = 0; i < loop->dim; i++) {
         lesson[i] = desk->pull[i] * desk->spread[i];
         for (size_t j = i - bwe_loop_shears_in_row(loop, i); j < i; j++)
             lesson[j] += *shear++ * lesson[i];
+        for (size_t j = loop->dim; j < loop->width; j++)
+            lesson[j] += *bend++ * lesson[i];
     }
 }
 
@@ -244,7 +239,7 @@ double bwe_coding_exercise(bwe_drill *drill, bwe_desk *desk, size_t pupil, const
     double loss = error + drill->outlier_price * capped * (2 * error - capped);
     for (size_t j = 0; j < loop->dim; j++)
         desk->pull[j] *= 2 * slope / drill->typical;
-    pull_word(loop, outputs, desk, lesson_of(drill, pupil));
+    pull_word(loop, outputs, desk, bwe_drill_lesson(drill, pupil));
     const size_t apart = bwe_drill_leaders(drill) * loop->network.stride;
     if (pupil % BWE_WALKER_GROUP < drill->followers)
         loss += follow(drill, desk, pupil, outputs + apart, deltas + apart);

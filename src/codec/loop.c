@@ -24,14 +24,15 @@ static size_t count_inputs(const bwe_loop *loop)
 static size_t lay_out(bwe_loop *loop)
 {
     loop->dim = loop->layout.y.dim;
+    loop->width = loop->dim + BWE_LATENT;
     loop->band = bwe_min(loop->dim - 1, MOST_SHEARS / loop->dim);
     for (size_t p = 0; p < loop->book.parts; p++)
         loop->first_block[p + 1] =
             loop->first_block[p] + bwe_divide_up(loop->book.part[p].size, BWE_PAD);
-    size_t outputs = 2 * loop->dim;
+    loop->first_bend = 2 * loop->dim;
     for (size_t row = 0; row < loop->dim; row++)
-        outputs += bwe_loop_shears_in_row(loop, row);
-    return outputs;
+        loop->first_bend += bwe_loop_shears_in_row(loop, row);
+    return loop->first_bend + loop->dim * BWE_LATENT;
 }
 
 static const char *flaw_of(const bwe_loop *loop)
@@ -58,24 +59,21 @@ bwe_status bwe_loop_plan(bwe_loop *loop, const bwe_network_design *design, bwe_e
     return bwe_network_plan(&loop->network, count_inputs(loop), design, outputs, err);
 }
 
-void bwe_loop_put_words(const bwe_loop *loop, const bwe_codebook *book, float *words)
+void bwe_loop_put_columns(const bwe_loop *loop, size_t part, size_t first, size_t count,
+                          const float *matrix, float *words)
 {
-    for (size_t p = 0; p < book->parts; p++) {
-        const bwe_part *part = &book->part[p];
-        for (size_t k = 0; k < part->size; k++)
-            for (size_t j = 0; j < part->width; j++)
-                words[bwe_loop_word_at(loop, p, k) + (part->first + j) * BWE_PAD] =
-                    part->words[k * part->width + j];
-    }
+    for (size_t k = 0; k < loop->book.part[part].size; k++)
+        for (size_t j = 0; j < count; j++)
+            words[bwe_loop_word_at(loop, part, k) + (first + j) * BWE_PAD] = *matrix++;
 }
 
 void bwe_loop_sum_words(const bwe_loop *loop, const uint32_t *indices, float *restrict word)
 {
-    memset(word, 0, loop->dim * sizeof *word);
+    memset(word, 0, loop->width * sizeof *word);
     for (size_t p = 0; p < loop->book.parts; p++) {
         const float *chosen =
             loop->parameters + loop->network.size + bwe_loop_word_at(loop, p, indices[p]);
-        for (size_t j = 0; j < loop->dim; j++)
+        for (size_t j = 0; j < loop->width; j++)
             word[j] += chosen[j * BWE_PAD];
     }
 }
@@ -92,11 +90,13 @@ void bwe_loop_spread(const bwe_loop *loop, const float *outputs, float *spread)
 void bwe_loop_place(const bwe_loop *loop, const float *outputs, const float *spread,
                     const float *word, float *restrict target)
 {
-    const float *shear = outputs + 2 * loop->dim;
+    const float *shear = outputs + 2 * loop->dim, *bend = outputs + loop->first_bend;
     for (size_t i = 0; i < loop->dim; i++) {
         float sheared = word[i];
         for (size_t j = i - bwe_loop_shears_in_row(loop, i); j < i; j++)
             sheared += *shear++ * word[j];
+        for (size_t j = loop->dim; j < loop->width; j++)
+            sheared += *bend++ * word[j];
         target[i] = bwe_bounded(outputs[i] + spread[i] * sheared);
     }
 }
@@ -118,28 +118,27 @@ void bwe_loop_weights(const bwe_loop *loop, const float *y, size_t stride, size_
         memcpy(weights + t * dim, weights, dim * sizeof *weights);
 }
 
-static bwe_phrase part_name(size_t part)
+static bwe_phrase array_name(const char *stem, size_t part)
 {
     bwe_phrase name;
-    snprintf(name.text, sizeof name.text, "part_%zu", part);
+    snprintf(name.text, sizeof name.text, "%s_%zu", stem, part);
     return name;
 }
 
-static bwe_status save_part(const bwe_loop *loop, size_t p, bwe_container *container,
-                            bwe_error *err)
+static bwe_status save_columns(const bwe_loop *loop, const char *stem, size_t part, size_t first,
+                               size_t count, bwe_container *container, bwe_error *err)
 {
     BWE_SCRATCH(scratch);
-    const bwe_part *part = &loop->book.part[p];
-    const float *blocks = loop->parameters + loop->network.size;
-    float *words = BWE_NEW(&scratch, float, (part->size * part->width));
+    const size_t size = loop->book.part[part].size;
+    const float *words = loop->parameters + loop->network.size;
+    float *matrix = BWE_NEW(&scratch, float, (size * count));
     BWE_TRY(bwe_arena_check(&scratch, err));
-    for (size_t k = 0; k < part->size; k++)
-        for (size_t j = 0; j < part->width; j++)
-            words[k * part->width + j] =
-                blocks[bwe_loop_word_at(loop, p, k) + (part->first + j) * BWE_PAD];
-    const bwe_phrase name = part_name(p);
-    return bwe_container_add(
-        container, (bwe_array){name.text, BWE_FLOAT32, part->size, part->width, words}, err);
+    for (size_t k = 0; k < size; k++)
+        for (size_t j = 0; j < count; j++)
+            matrix[k * count + j] = words[bwe_loop_word_at(loop, part, k) + (first + j) * BWE_PAD];
+    const bwe_phrase name = array_name(stem, part);
+    return bwe_container_add(container, (bwe_array){name.text, BWE_FLOAT32, size, count, matrix},
+                             err);
 }
 
 bwe_status bwe_loop_save(const bwe_loop *loop, bwe_container *container, bwe_error *err)
@@ -151,8 +150,11 @@ bwe_status bwe_loop_save(const bwe_loop *loop, bwe_container *container, bwe_err
     BWE_TRY(bwe_network_save(&loop->network, loop->parameters, container, err));
     BWE_TRY(bwe_container_add(container, (bwe_array){"design", BWE_INT32, 1, DESIGN_FIELDS, design},
                               err));
-    for (size_t p = 0; p < book->parts; p++)
-        BWE_TRY(save_part(loop, p, container, err));
+    for (size_t p = 0; p < book->parts; p++) {
+        BWE_TRY(save_columns(loop, "part", p, book->part[p].first, book->part[p].width, container,
+                             err));
+        BWE_TRY(save_columns(loop, "latent", p, loop->dim, BWE_LATENT, container, err));
+    }
     return BWE_OK;
 }
 
@@ -164,7 +166,7 @@ static bwe_status load_book(bwe_loop *loop, const bwe_container *container, bwe_
     bwe_codebook *book = &loop->book;
     *book = (bwe_codebook){design[STRUCTURE], loop->layout.y.dim, design[PARTS], design[SURVIVORS]};
     for (size_t p = 0, first = 0; p < bwe_min(book->parts, BWE_MAX_PARTS); p++) {
-        const bwe_phrase name = part_name(p);
+        const bwe_phrase name = array_name("part", p);
         bwe_array words = {name.text, BWE_FLOAT32};
         BWE_TRY(bwe_container_get(container, &words, err));
         book->part[p] = (bwe_part){words.rows, first, words.columns, words.values};
@@ -186,7 +188,15 @@ bwe_status bwe_loop_load(bwe_loop *loop, const bwe_container *container, bwe_are
     float *parameters;
     BWE_TRY(bwe_network_load(&loop->network, &parameters, count_inputs(loop), outputs,
                              bwe_loop_word_values(loop), container, arena, err));
-    bwe_loop_put_words(loop, &loop->book, parameters + loop->network.size);
+    float *words = parameters + loop->network.size;
+    for (size_t p = 0; p < loop->book.parts; p++) {
+        const bwe_part *part = &loop->book.part[p];
+        const bwe_phrase name = array_name("latent", p);
+        bwe_array latent = {name.text, BWE_FLOAT32, part->size, BWE_LATENT};
+        BWE_TRY(bwe_container_get(container, &latent, err));
+        bwe_loop_put_columns(loop, p, part->first, part->width, part->words, words);
+        bwe_loop_put_columns(loop, p, loop->dim, BWE_LATENT, latent.values, words);
+    }
     loop->parameters = parameters;
     return BWE_OK;
 }

@@ -1,9 +1,12 @@
 /* The closed-loop coder, as its ends and its trainer share it.
  *
  * From x and from what has been decoded, a network makes a forecast of the frame's target: a mean
- * m, a spread s for each column, and a lower triangular U with ones on its diagonal. The code word
- * c then stands for m + s * (U c), so the codebook moves, stretches and shears with the forecast,
- * and nothing switches. */
+ * m, a spread s for each column, a lower triangular U with ones on its diagonal, and a matrix B. A
+ * code word has the columns c of a target and a few latent ones l, and stands for
+ *
+ *   m + s * (U c + B l)
+ *
+ * So the codebook moves, stretches, shears and bends with the forecast, and nothing switches. */
 #ifndef BWEKIT_CODEC_LOOP_H
 #define BWEKIT_CODEC_LOOP_H
 
@@ -12,15 +15,18 @@
 #include "model/context.h"
 #include "model/network.h"
 
+enum { BWE_LATENT = 8 };
+
 typedef struct {
     bwe_layout layout;
     bwe_context context;
     bwe_network network;
-    bwe_codebook book; /* its shape */
-    size_t dim;
+    bwe_codebook book;                     /* its shape */
+    size_t dim, width;                     /* of a target, and of a word */
+    size_t first_bend;                     /* among the outputs */
     size_t band;                           /* of U below its diagonal; the rest is zero */
     size_t first_block[BWE_MAX_PARTS + 1]; /* of each part's words */
-    /* The network's weights, then the words of all parts as [block][dim][BWE_PAD]. */
+    /* The network's weights, then the words of all parts as [block][width][BWE_PAD]. */
     const float *parameters;
 } bwe_loop;
 
@@ -37,23 +43,24 @@ const bwe_loop *bwe_coder_loop(const bwe_coder *coder);
 
 static inline size_t bwe_loop_word_values(const bwe_loop *loop)
 {
-    return loop->first_block[loop->book.parts] * loop->dim * BWE_PAD;
+    return loop->first_block[loop->book.parts] * loop->width * BWE_PAD;
 }
 
 /* Where a word's first column lies among the words. Its columns are BWE_PAD apart. */
 static inline size_t bwe_loop_word_at(const bwe_loop *loop, size_t part, size_t index)
 {
-    return (loop->first_block[part] + index / BWE_PAD) * loop->dim * BWE_PAD + index % BWE_PAD;
+    return (loop->first_block[part] + index / BWE_PAD) * loop->width * BWE_PAD + index % BWE_PAD;
 }
 
-/* Copies the words that the book's parts point to into words[bwe_loop_word_values]. */
-void bwe_loop_put_words(const bwe_loop *loop, const bwe_codebook *book, float *words);
+/* Copies columns first .. first + count - 1 of a part's words from a matrix [size][count]. */
+void bwe_loop_put_columns(const bwe_loop *loop, size_t part, size_t first, size_t count,
+                          const float *matrix, float *words);
 
-/* word[dim] = the sum of the words that indices[parts] choose. */
+/* word[width] = the sum of the words that indices[parts] choose. */
 void bwe_loop_sum_words(const bwe_loop *loop, const uint32_t *indices, float *word);
 
-/* The network's outputs are the mean [dim], log2 of twice the spread [dim], and the shears: row by
- * row, what U holds within its band. */
+/* The network's outputs are the mean [dim], log2 of twice the spread [dim], the shears (row by row,
+ * what U holds within its band), and the bends B[dim][BWE_LATENT]. */
 static inline size_t bwe_loop_shears_in_row(const bwe_loop *loop, size_t row)
 {
     return bwe_min(row, loop->band);
@@ -61,7 +68,7 @@ static inline size_t bwe_loop_shears_in_row(const bwe_loop *loop, size_t row)
 
 void bwe_loop_spread(const bwe_loop *loop, const float *outputs, float *spread);
 
-/* target[dim] = m + s * (U word) */
+/* target[dim] = what word[width] stands for */
 void bwe_loop_place(const bwe_loop *loop, const float *outputs, const float *spread,
                     const float *word, float *target);
 

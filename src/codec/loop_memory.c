@@ -1,14 +1,20 @@
-/* What a decoder remembers. Only the last two decoded frames go round the loop. All that reaches
- * further back is a leaky sum of code words, which depends on the indices alone: it fades at a
- * fixed rate whatever the network does, and x cannot disturb it but for the weight of a frame. */
+/* What a decoder remembers: mostly leaky sums of code words. Those depend on the indices alone, so
+ * an error in them fades at a fixed rate, whatever the network does.
+ *
+ * Decoded frames that go round through a network have no such guarantee: on a steady sound, a
+ * decoder of LSFs can settle on a second track and stay there. So the last two are fed back only
+ * where y is a band of the same spectrum as x, which holds it in place. */
 #include "codec/loop.h"
 
-/* The memory is itself the network's input: these scalars, then these blocks of dim. */
+#include <string.h>
+
+/* The memory is itself the network's input: these scalars, then these blocks of dim. LAST and
+ * BEFORE are decoded frames, or else the words' shortest sum and the word before the last. */
 enum { SURPRISE, RECENT_SURPRISE, AGE, SCALARS };
-enum { LAST_TARGET, TARGET_BEFORE, LAST_WORD, QUICK_SUM, SLOW_SUM, LOUD_SUM, QUIET_SUM, BLOCKS };
+enum { LAST, BEFORE, LAST_WORD, QUICK_SUM, SLOW_SUM, LOUD_SUM, QUIET_SUM, BLOCKS };
 
 /* After a second at 50 frames, the slow sums hold under 1% of a wrong word. */
-static const float quick_keep = 0.8F, slow_keep = 0.91F;
+static const float shortest_keep = 0.55F, quick_keep = 0.8F, slow_keep = 0.91F;
 
 /* In standard deviations. A decoder that is off its track stays near what the network knows. */
 static const float farthest = 6;
@@ -29,9 +35,14 @@ void bwe_memory_observe(const bwe_loop *loop, float *restrict memory, const floa
 {
     const size_t dim = loop->dim;
     float *blocks = memory + SCALARS, power = 0;
+    memcpy(blocks + BEFORE * dim, blocks + (loop->context.y_level ? LAST : LAST_WORD) * dim,
+           dim * sizeof *blocks);
+    if (loop->context.y_level)
+        for (size_t j = 0; j < dim; j++)
+            blocks[LAST * dim + j] = bwe_within(target[j], farthest);
+    else
+        leak(blocks + LAST * dim, shortest_keep, 0.4F, word, dim);
     for (size_t j = 0; j < dim; j++) {
-        blocks[TARGET_BEFORE * dim + j] = blocks[LAST_TARGET * dim + j];
-        blocks[LAST_TARGET * dim + j] = bwe_within(target[j], farthest);
         blocks[LAST_WORD * dim + j] = 0.5F * word[j];
         power += word[j] * word[j];
     }

@@ -45,9 +45,15 @@ static void shape_part(const bwe_loop *loop, bwe_loop_searcher *searcher, const 
                        size_t part)
 {
     const size_t dim = loop->dim, blocks = blocks_of(loop, part);
-    bwe_neural()->shear(loop->parameters + loop->network.size + bwe_loop_word_at(loop, part, 0),
-                        blocks, dim, loop->band, outputs + 2 * dim, searcher->gains,
-                        searcher->shaped);
+    const bwe_shaping shaping = {dim,
+                                 loop->band,
+                                 BWE_LATENT,
+                                 outputs + 2 * dim,
+                                 outputs + loop->first_bend,
+                                 searcher->gains};
+    bwe_neural()->shape(&shaping,
+                        loop->parameters + loop->network.size + bwe_loop_word_at(loop, part, 0),
+                        blocks, searcher->shaped);
     for (size_t unused = loop->book.part[part].size; unused < blocks * BWE_PAD; unused++)
         searcher->shaped[(blocks - 1) * dim * BWE_PAD + unused % BWE_PAD] = INFINITY;
 }

@@ -23,7 +23,7 @@ enum {
 
 /* The words' rate is in steps of the quantizer. */
 static const float forecast_rate = 4e-3F, coding_rate = 1e-3F, word_rate = 2e-2F,
-                   weight_decay = 0.2F;
+                   weight_decay = 0.3F;
 
 /* LSFs are judged by their worst frames as much as by the mean. */
 static const float lsf_outlier_price = 0.5F;
@@ -62,19 +62,24 @@ static void adopt(void *context, const float *parameters)
     ((course *)context)->drill.loop.parameters = parameters;
 }
 
+static void add_lesson(const bwe_loop *loop, size_t p, const float *lesson, float *word)
+{
+    const bwe_part *part = &loop->book.part[p];
+    for (size_t j = part->first; j < part->first + part->width; j++)
+        word[j * BWE_PAD] += lesson[j];
+    for (size_t j = loop->dim; j < loop->width; j++)
+        word[j * BWE_PAD] += lesson[j];
+}
+
 static void gather_word_lessons(void *context, float *gradient)
 {
     const bwe_drill *drill = &((course *)context)->drill;
     const bwe_loop *loop = &drill->loop;
+    const size_t parts = loop->book.parts;
     for (size_t i = 0; i < BWE_WALKERS; i++)
-        for (size_t p = 0; p < loop->book.parts && i % BWE_WALKER_GROUP < bwe_drill_leaders(drill);
-             p++) {
-            const bwe_part *part = &loop->book.part[p];
-            float *word =
-                gradient + bwe_loop_word_at(loop, p, drill->indices[i * loop->book.parts + p]);
-            for (size_t j = part->first; j < part->first + part->width; j++)
-                word[j * BWE_PAD] += drill->lessons[i * 2 * loop->dim + j];
-        }
+        for (size_t p = 0; p < parts && i % BWE_WALKER_GROUP < bwe_drill_leaders(drill); p++)
+            add_lesson(loop, p, bwe_drill_lesson(drill, i),
+                       gradient + bwe_loop_word_at(loop, p, drill->indices[i * parts + p]));
 }
 
 /* The mean loss of new walkers, which take the same way every time. */
@@ -133,15 +138,37 @@ static bwe_status learn_to_forecast(course *self, bwe_error *err)
                    1 + self->training->iterations / 2, err);
 }
 
+/* The latent columns start as products of the first ones, so that the first bends are skews. */
+static void adopt_words(course *self, const bwe_codebook *book)
+{
+    static const size_t factors[BWE_LATENT][2] = {{0, 0}, {0, 1}, {1, 1}, {0, 2},
+                                                  {1, 2}, {2, 2}, {0, 3}, {1, 3}};
+    const float first_latent = 0.15F;
+    const bwe_loop *loop = &self->loop;
+    float *words = self->parameters + loop->network.size;
+    for (size_t p = 0; p < book->parts; p++) {
+        const bwe_part *part = &book->part[p];
+        bwe_loop_put_columns(loop, p, part->first, part->width, part->words, words);
+        for (size_t k = 0; k < part->size; k++)
+            for (size_t l = 0; l < BWE_LATENT; l++) {
+                const float *word = part->words + k * part->width;
+                const size_t a = factors[l][0] % part->width, b = factors[l][1] % part->width;
+                words[bwe_loop_word_at(loop, p, k) + (loop->dim + l) * BWE_PAD] =
+                    first_latent * (word[a] * word[b] - (a == b && p == 0));
+            }
+    }
+}
+
 static bwe_status cluster(course *self, bwe_error *err)
 {
     BWE_SCRATCH(scratch);
     bwe_codebook book = self->loop.book;
+    const size_t width = self->loop.width;
     size_t count = LEAST_SAMPLES;
     for (size_t p = 0; p < book.parts; p++)
         count = bwe_max(count, SAMPLES_PER_WORD * book.part[p].size);
     count = bwe_round_up(count, BWE_WALKERS);
-    float *lessons = BWE_NEW(&scratch, float, (count * 2 * book.dim));
+    float *lessons = BWE_NEW(&scratch, float, (count * 2 * width));
     float *words = BWE_NEW(&scratch, float, bwe_codebook_values(&book));
     self->drill = plan_drill(self, bwe_forecast_exercise);
     BWE_TRY(bwe_drill_start(&self->drill, self->training, LEARNERS + CLUSTERING, &scratch, err));
@@ -150,9 +177,9 @@ static bwe_status cluster(course *self, bwe_error *err)
     bwe_training brief = *self->training;
     brief.iterations = LBG_ITERATIONS;
     brief.tolerance = 1e-3;
-    const bwe_vectors exact = {count, lessons, lessons + book.dim, 2 * book.dim, 2 * book.dim};
+    const bwe_vectors exact = {count, lessons, lessons + width, 2 * width, 2 * width};
     BWE_TRY(bwe_codebook_train(&brief, &exact, &book, words, false, err));
-    bwe_loop_put_words(&self->loop, &book, self->parameters + self->loop.network.size);
+    adopt_words(self, &book);
     return BWE_OK;
 }
 

@@ -13,6 +13,15 @@ typedef struct {
     float *weights, *mean, *square, *average;
 } bwe_adam;
 
+/* Makes gains * (U c + B l) of a word [c | l]. U has ones on its diagonal, and just before that,
+ * row i has the next min(i, band) of the shears. */
+typedef struct {
+    size_t dim, band, latent;
+    const float *shears;
+    const float *bends; /* B[dim][latent] */
+    const float *gains;
+} bwe_shaping;
+
 typedef struct {
     /* Replaces each v by v / (1 + e^-v). Unless slopes is NULL, it gets the derivatives. */
     void (*activate)(float *values, float *slopes, size_t rows, size_t columns, size_t stride);
@@ -20,10 +29,8 @@ typedef struct {
     void (*scale)(float *values, const float *factors, size_t rows, size_t columns, size_t stride);
     /* Updates weights first .. first + count - 1 from gradient[count]. */
     void (*update)(const bwe_adam *adam, const float *gradient, size_t first, size_t count);
-    /* shaped = gains * (U word) for each word of blocks[count][dim][BWE_PAD]. U has ones on its
-     * diagonal, and row i has the next min(i, band) of the shears just before that. */
-    void (*shear)(const float *blocks, size_t count, size_t dim, size_t band, const float *shears,
-                  const float *gains, float *shaped);
+    /* shaped[count][dim][BWE_PAD] from the words in blocks[count][dim + latent][BWE_PAD] */
+    void (*shape)(const bwe_shaping *shaping, const float *blocks, size_t count, float *shaped);
 } bwe_neural_kernels;
 
 BWE_DECLARE_KERNELS(neural)

@@ -2,7 +2,7 @@
 
 #include "kernels/vector.h"
 
-enum { SHEARED_VECTORS = 8 };
+enum { SHAPED_VECTORS = 8 };
 
 /* Past this a unit is off or on to within rounding, and products of its values stay normal. */
 static const float saturation = 24;
@@ -48,40 +48,46 @@ static void update(const bwe_adam *adam, const float *gradient, size_t first, si
     }
 }
 
-INLINE void shear_vectors(int vectors, const float *blocks, size_t first, size_t dim, size_t band,
-                          const float *shears, const float *gains, float *shaped)
+#define EACH_VECTOR                                                                                \
+    UNROLL                                                                                         \
+    for (size_t v = 0; v < vectors; v++)
+
+/* Where the vector that starts with this word lies in blocks of so many columns. */
+INLINE size_t place_of(size_t word, size_t columns)
 {
-    size_t at[SHEARED_VECTORS];
-    UNROLL
-    for (int v = 0; v < vectors; v++) {
-        const size_t word = first + (size_t)v * LANES;
-        at[v] = word / BWE_PAD * dim * BWE_PAD + word % BWE_PAD;
-    }
-    for (size_t i = 0; i < dim; i++) {
-        vfloat sums[SHEARED_VECTORS];
-        UNROLL
-        for (int v = 0; v < vectors; v++)
-            sums[v] = v_load(blocks + at[v] + i * BWE_PAD);
-        for (size_t j = i > band ? i - band : 0; j < i; j++, shears++) {
-            UNROLL
-            for (int v = 0; v < vectors; v++)
-                sums[v] += *shears * v_load(blocks + at[v] + j * BWE_PAD);
-        }
-        const float gain = gains[i];
-        UNROLL
-        for (int v = 0; v < vectors; v++)
-            v_store(shaped + at[v] + i * BWE_PAD, sums[v] * gain);
+    return word / BWE_PAD * columns * BWE_PAD + word % BWE_PAD;
+}
+
+INLINE void shape_vectors(size_t vectors, bwe_shaping s, const float *blocks, size_t first,
+                          float *shaped)
+{
+    const size_t width = s.dim + s.latent;
+    blocks += place_of(first, width);
+    shaped += place_of(first, s.dim);
+    for (size_t i = 0; i < s.dim; i++) {
+        vfloat sums[SHAPED_VECTORS];
+        EACH_VECTOR
+            sums[v] = v_load(blocks + place_of(v * LANES, width) + i * BWE_PAD);
+        for (size_t j = i > s.band ? i - s.band : 0; j < i; j++, s.shears++)
+            EACH_VECTOR
+                sums[v] += *s.shears * v_load(blocks + place_of(v * LANES, width) + j * BWE_PAD);
+        for (size_t j = s.dim; j < width; j++, s.bends++)
+            EACH_VECTOR
+                sums[v] += *s.bends * v_load(blocks + place_of(v * LANES, width) + j * BWE_PAD);
+        const float gain = s.gains[i];
+        EACH_VECTOR
+            v_store(shaped + place_of(v * LANES, s.dim) + i * BWE_PAD, sums[v] * gain);
     }
 }
 
-static void shear(const float *blocks, size_t count, size_t dim, size_t band, const float *shears,
-                  const float *gains, float *shaped)
+static void shape(const bwe_shaping *shaping, const float *blocks, size_t count, float *shaped)
 {
+    const size_t run = SHAPED_VECTORS * LANES, words = count * BWE_PAD;
     size_t first = 0;
-    for (; first + SHEARED_VECTORS * LANES <= count * BWE_PAD; first += SHEARED_VECTORS * LANES)
-        shear_vectors(SHEARED_VECTORS, blocks, first, dim, band, shears, gains, shaped);
-    for (; first < count * BWE_PAD; first += LANES)
-        shear_vectors(1, blocks, first, dim, band, shears, gains, shaped);
+    for (; first + run <= words; first += run)
+        shape_vectors(SHAPED_VECTORS, *shaping, blocks, first, shaped);
+    for (; first < words; first += BWE_PAD)
+        shape_vectors(BWE_PAD / LANES, *shaping, blocks, first, shaped);
 }
 
-BWE_DEFINE_KERNELS(neural) = {activate, scale, update, shear};
+BWE_DEFINE_KERNELS(neural) = {activate, scale, update, shape};
