@@ -14,10 +14,17 @@ static inline size_t bwe_cell_row(size_t dim)
 }
 
 typedef struct {
-    /* Adds each vector and its error to the sums of its cell, in order. With planes[cell][2][dim],
-     * a point and a normal, only those on the side of the normal count. */
-    void (*add)(const bwe_vectors *vectors, size_t dim, const uint32_t *cells, const float *errors,
-                const float *planes, double *sums);
+    bwe_vectors vectors;
+    size_t dim;
+    const uint32_t *cells; /* of each vector */
+    const float *errors;
+    const float *planes; /* NULL, or [cell][2][dim]: a point and a normal */
+} bwe_summands;
+
+typedef struct {
+    /* Adds the vectors list[count] and their errors to the sums of their cells, in order. With
+     * planes, only those on the side of the normal count. */
+    void (*add)(const bwe_summands *summands, const uint32_t *list, size_t count, double *sums);
 } bwe_sums_kernels;
 
 BWE_DECLARE_KERNELS(sums)

@@ -23,50 +23,53 @@ INLINE void prefetch(const void *start, size_t bytes)
         __builtin_prefetch((const char *)start + at);
 }
 
-INLINE void add_vectors(bool weighted, size_t vectors, const bwe_vectors *from, size_t dim,
-                        const uint32_t *cells, const float *errors, const float *planes,
-                        double *sums)
+INLINE void add_vector(bool weighted, size_t vectors, const bwe_summands *in, size_t i, double *to)
 {
-    const bwe_vectors in = *from; /* a copy, which the stores cannot alias */
-    const size_t row = bwe_cell_row(dim), width = weighted ? 2 * row : row;
-    for (size_t i = 0; i < in.count; i++) {
-        const float *y = bwe_values_at(&in, i), *weights = bwe_weights_at(&in, i);
-        double *to = sums + cells[i] * width;
-        /* Each step is too long a chain for the processor to run far enough ahead by itself. */
-        const size_t later = bwe_min(i + ROWS_AHEAD, in.count - 1);
-        prefetch(bwe_values_at(&in, later), vectors * sizeof(vfloat));
-        if (weighted)
-            prefetch(bwe_weights_at(&in, later), vectors * sizeof(vfloat));
-        prefetch(sums + cells[bwe_min(i + CELLS_AHEAD, in.count - 1)] * width,
-                 (weighted ? 4 : 2) * LINE_BYTES);
-        const vint counts =
-            planes ? beyond(y, planes + cells[i] * dim * 2, dim, vectors) : ~(vint){0};
-        for (size_t j = 0; j < vectors * LANES; j += LANES) {
-            const size_t at = bwe_min(j, dim), taken = bwe_min(LANES, dim - at);
-            const vint past = v_lane_numbers() + (int32_t)j - (int32_t)dim;
-            vfloat value = v_load_first(y + at, taken);
-            if (weighted) {
-                const vfloat weight = v_load_first(weights + at, taken);
-                value *= weight;
-                v_add_to_doubles(to + row + j, (vfloat)((vint)weight & counts));
-            }
-            const vint tail =
-                ((past == 0) & (vint)v_all(1)) | ((past == 1) & (vint)v_all(errors[i]));
-            v_add_to_doubles(to + j, (vfloat)(((vint)value | tail) & counts));
+    const size_t dim = in->dim;
+    const float *y = bwe_values_at(&in->vectors, i), *weights = bwe_weights_at(&in->vectors, i);
+    const vint counts =
+        in->planes ? beyond(y, in->planes + in->cells[i] * dim * 2, dim, vectors) : ~(vint){0};
+    for (size_t j = 0; j < vectors * LANES; j += LANES) {
+        const size_t at = bwe_min(j, dim), taken = bwe_min(LANES, dim - at);
+        const vint past = v_lane_numbers() + (int32_t)j - (int32_t)dim;
+        vfloat value = v_load_first(y + at, taken);
+        if (weighted) {
+            const vfloat weight = v_load_first(weights + at, taken);
+            value *= weight;
+            v_add_to_doubles(to + bwe_cell_row(dim) + j, (vfloat)((vint)weight & counts));
         }
+        const vint tail =
+            ((past == 0) & (vint)v_all(1)) | ((past == 1) & (vint)v_all(in->errors[i]));
+        v_add_to_doubles(to + j, (vfloat)(((vint)value | tail) & counts));
     }
 }
 
-static void add(const bwe_vectors *in, size_t dim, const uint32_t *cells, const float *errors,
-                const float *planes, double *sums)
+INLINE void add_listed(bool weighted, size_t vectors, const bwe_summands *summands,
+                       const uint32_t *list, size_t count, double *sums)
 {
-    const size_t vectors = bwe_divide_up(dim + 2, LANES), usual = (12 + LANES - 1) / LANES;
-    if (vectors == usual && in->weights)
-        add_vectors(true, usual, in, dim, cells, errors, planes, sums);
+    const bwe_summands in = *summands; /* a copy, which the stores cannot alias */
+    const size_t width = bwe_cell_row(in.dim) * (weighted ? 2 : 1);
+    for (size_t next = 0; next < count; next++) {
+        /* Each step is too long a chain for the processor to run far enough ahead by itself. */
+        const size_t later = list[bwe_min(next + ROWS_AHEAD, count - 1)];
+        const size_t soon = list[bwe_min(next + CELLS_AHEAD, count - 1)];
+        prefetch(bwe_values_at(&in.vectors, later), vectors * sizeof(vfloat));
+        if (weighted)
+            prefetch(bwe_weights_at(&in.vectors, later), vectors * sizeof(vfloat));
+        prefetch(sums + in.cells[soon] * width, (weighted ? 4 : 2) * LINE_BYTES);
+        add_vector(weighted, vectors, &in, list[next], sums + in.cells[list[next]] * width);
+    }
+}
+
+static void add(const bwe_summands *in, const uint32_t *list, size_t count, double *sums)
+{
+    const size_t vectors = bwe_divide_up(in->dim + 2, LANES), usual = (12 + LANES - 1) / LANES;
+    if (vectors == usual && in->vectors.weights)
+        add_listed(true, usual, in, list, count, sums);
     else if (vectors == usual)
-        add_vectors(false, usual, in, dim, cells, errors, planes, sums);
+        add_listed(false, usual, in, list, count, sums);
     else
-        add_vectors(in->weights, vectors, in, dim, cells, errors, planes, sums);
+        add_listed(in->vectors.weights, vectors, in, list, count, sums);
 }
 
 BWE_DEFINE_KERNELS(sums) = {add};

@@ -2,18 +2,23 @@
 
 #include "base/parallel.h"
 
+#include <string.h>
+
 enum {
-    PIECE = 4096,          /* vectors that stay in the cache between labelling and summing */
-    BLOCK_PER_WORD = 16,   /* vectors, so that merging sums costs less than making them */
-    BLOCKS_PER_THREAD = 8, /* with fewer, labelling is shared out more finely on its own */
+    PIECE = 4096,           /* vectors that stay in the cache between labelling and summing */
+    BLOCK_PER_WORD = 16,    /* vectors, so that merging sums costs less than making them */
+    BLOCKS_PER_THREAD = 8,  /* with fewer, labelling is shared out more finely on its own */
+    MOST_FOR_BLOCKS = 2048, /* words; sums of more are too large for each block to have its own */
     WORDS_PER_TASK = 2048,
     FEW_MEMBERS = 8,
 };
 
 typedef struct {
+    const bwe_cells *cells;
     bwe_members members;
-    size_t dim, block;
     const float *planes;
+    double *sums;
+    size_t share; /* vectors in a block, or cells of a thread */
 } summing;
 
 static void label_piece(void *context, size_t piece, int worker)
@@ -23,33 +28,68 @@ static void label_piece(void *context, size_t piece, int worker)
     members->label(members->context, first, bwe_min(PIECE, members->vectors.count - first), worker);
 }
 
+static bwe_summands summands_from(const summing *job, size_t first)
+{
+    const bwe_members *members = &job->members;
+    return (bwe_summands){bwe_vectors_slice(&members->vectors, first, PIECE), job->cells->dim,
+                          members->cells + first, members->errors + first, job->planes};
+}
+
 static void sum_block(void *context, size_t block, int worker, double *sums)
 {
     summing *job = context;
-    const bwe_members *members = &job->members;
-    const size_t end = bwe_min((block + 1) * job->block, members->vectors.count);
-    for (size_t first = block * job->block; first < end; first += PIECE) {
-        if (members->label)
+    const size_t end = bwe_min((block + 1) * job->share, job->members.vectors.count);
+    uint32_t every[PIECE];
+    for (uint32_t i = 0; i < PIECE; i++)
+        every[i] = i;
+    for (size_t first = block * job->share; first < end; first += PIECE) {
+        if (job->members.label)
             label_piece(&job->members, first / PIECE, worker);
-        const bwe_vectors some = bwe_vectors_slice(&members->vectors, first, PIECE);
-        bwe_sums()->add(&some, job->dim, members->cells + first, members->errors + first,
-                        job->planes, sums);
+        const bwe_summands some = summands_from(job, first);
+        bwe_sums()->add(&some, every, some.vectors.count, sums);
+    }
+}
+
+/* Each cell is summed in the order of the vectors, so how the cells are shared changes no bit. */
+static void sum_own_cells(void *context, size_t task, int worker)
+{
+    (void)worker;
+    const summing *job = context;
+    const size_t low = task * job->share, owned = bwe_min(job->share, job->cells->size - low);
+    const size_t width = bwe_cells_width(job->cells);
+    memset(job->sums + low * width, 0, owned * width * sizeof *job->sums);
+    for (size_t first = 0; first < job->members.vectors.count; first += PIECE) {
+        const bwe_summands some = summands_from(job, first);
+        uint32_t list[PIECE];
+        size_t listed = 0;
+        for (uint32_t i = 0; i < some.vectors.count; i++) {
+            list[listed] = i;
+            listed += some.cells[i] - low < owned;
+        }
+        bwe_sums()->add(&some, list, listed, job->sums);
     }
 }
 
 bwe_status bwe_cells_sum(const bwe_cells *cells, const bwe_members *members, const float *planes,
                          double *sums, bwe_error *err)
 {
-    const size_t count = members->vectors.count;
-    summing job = {*members, cells->dim, bwe_round_up(BLOCK_PER_WORD * cells->size, PIECE), planes};
-    const size_t blocks = bwe_divide_up(count, job.block);
-    if (members->label && job.block > PIECE &&
-        blocks < BLOCKS_PER_THREAD * (size_t)bwe_team_threads(cells->team)) {
+    const size_t count = members->vectors.count, width = cells->size * bwe_cells_width(cells);
+    const size_t threads = (size_t)bwe_team_threads(cells->team);
+    summing job = {cells, *members, planes, sums,
+                   bwe_round_up(BLOCK_PER_WORD * cells->size, PIECE)};
+    const size_t blocks = bwe_divide_up(count, job.share);
+    const bool by_cells = cells->size > MOST_FOR_BLOCKS;
+    if (members->label &&
+        (by_cells || (job.share > PIECE && blocks < BLOCKS_PER_THREAD * threads))) {
         bwe_parallel_for(cells->team, bwe_divide_up(count, PIECE), label_piece, &job.members);
         job.members.label = NULL;
     }
-    return bwe_reduce(cells->team, blocks, sum_block, &job, sums,
-                      cells->size * bwe_cells_width(cells), err);
+    if (!by_cells)
+        return bwe_reduce(cells->team, blocks, sum_block, &job, sums, width, err);
+    job.share = bwe_divide_up(cells->size, threads);
+    bwe_parallel_for(cells->team, bwe_divide_up(cells->size, job.share), sum_own_cells, &job);
+    bwe_sum_ranks(cells->team, sums, width);
+    return BWE_OK;
 }
 
 bwe_status bwe_cells_gather(bwe_cells *cells, const bwe_members *members, bwe_error *err)

@@ -1,4 +1,5 @@
 /* Training codebooks. */
+#include "bwekit/lbg.h"
 #include "vq/assign.h"
 #include "vq/lbg.h"
 #include "vq/stages.h"
@@ -287,6 +288,32 @@ TEST(threads_change_nothing)
     bwe_team_destroy(training.team);
 }
 
+TEST(a_dataset_trains_on_its_y_and_is_scored_by_its_y)
+{
+    /* One cell at (1, 2), and one around (0.5, 2.5). */
+    float values[] = {9, 1, 2, -9, 0.4F, 2.5F, 5, 1, 2, 7, 0.6F, 2.5F};
+    bwe_dataset data = {bwe_layout_foreign(1, 2), 4, 1, values, (size_t[]){0, 4}};
+    const bwe_codebook shape = full(2, 2), narrow = full(2, 1);
+    bwe_container *container;
+    bwe_quantizer *quantizer;
+    assert_refused(bwe_lbg_train(&container, &usual, &data, &shape, BWE_WEIGHTS_PA, &err),
+                   BWE_EMISMATCH, "need whole LSF vectors");
+    assert_refused(bwe_lbg_train(&container, &usual, &data, &narrow, BWE_WEIGHTS_NONE, &err),
+                   BWE_EINVAL, "another width");
+    assert_ok(bwe_lbg_train(&container, &usual, &data, &shape, BWE_WEIGHTS_NONE, &err));
+    assert_ok(bwe_quantizer_open(&quantizer, container, &err));
+    assert_int_equal(bwe_quantizer_layout(quantizer)->x.dim, 0);
+    assert_near(bwe_quantizer_mean(quantizer)[0], 0.75, 1e-7);
+    double score;
+    assert_ok(bwe_quantizer_score(quantizer, NULL, &data, &score, &err));
+    assert_near(score, sqrt(0.02 / 4), 1e-7);
+    data.layout = bwe_layout_foreign(0, 3);
+    assert_refused(bwe_quantizer_score(quantizer, NULL, &data, &score, &err), BWE_EMISMATCH,
+                   "does not match");
+    bwe_quantizer_destroy(quantizer);
+    bwe_container_destroy(container);
+}
+
 /* A cluster whose ranks are threads. */
 enum { RANKS = 3 };
 typedef struct {
@@ -367,7 +394,9 @@ TEST(ranks_with_any_shares_reach_the_result_of_one)
         assert_near(shared / mean_error(book, start, &vectors), 1, 1e-4);
     }
     const bwe_vectors many = draw_vectors(&random, UNIFORM, 17000, 1, false); /* enough to sample */
-    const bwe_codebook scalar = full(4, 1);
+    const bwe_codebook scalar = full(4, 1), large = full(2100, 1);
+    const bwe_vectors some = bwe_vectors_slice(&many, 0, 2100);
+    assert_true(error_over_ranks(&some, &large, NULL) == 0);
     assert_near(error_over_ranks(&many, &scalar, NULL) * 12 * 16, 1, 0.03);
 }
 
@@ -384,6 +413,7 @@ int main(void)
         cmocka_unit_test(the_error_never_rises_and_joint_refinement_lowers_it),
         cmocka_unit_test(stopping_after_every_step_changes_nothing),
         cmocka_unit_test(threads_change_nothing),
+        cmocka_unit_test(a_dataset_trains_on_its_y_and_is_scored_by_its_y),
         cmocka_unit_test(ranks_with_any_shares_reach_the_result_of_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

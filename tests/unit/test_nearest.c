@@ -173,23 +173,26 @@ static void add_plainly(const bwe_vectors *vectors, size_t index, size_t dim, fl
 
 TEST(cell_sums_match_a_double_loop)
 {
-    enum { COUNT = 41, CELLS = 3, ROOM = CELLS * 2 * 48 };
+    enum { COUNT = 50, LISTED = 41, CELLS = 3, ROOM = CELLS * 2 * 48 };
     bwe_random random = bwe_random_start(6, 0);
-    uint32_t cells[COUNT];
+    uint32_t cells[COUNT], list[LISTED];
     for (size_t i = 0; i < COUNT; i++)
         cells[i] = (uint32_t)bwe_random_below(&random, CELLS);
+    for (uint32_t i = 0; i < LISTED; i++)
+        list[i] = i * COUNT / LISTED;
     const float *errors = random_floats(&random, COUNT);
     for (size_t trial = 4; trial < 4 * 35; trial++) {
         const size_t dim = trial / 4, width = bwe_cell_row(dim) * (1 + trial % 2);
         const bwe_vectors vectors = draw_vectors(&random, UNIFORM, COUNT, dim, trial % 2);
         const float *planes = trial & 2 ? draw_values(&random, UNIFORM, 2 * CELLS, dim) : NULL;
         double expected[ROOM] = {0};
-        for (size_t i = 0; i < COUNT; i++)
-            add_plainly(&vectors, i, dim, errors[i], planes ? planes + cells[i] * dim * 2 : NULL,
-                        expected + cells[i] * width);
+        for (const uint32_t *i = list; i < list + LISTED; i++)
+            add_plainly(&vectors, *i, dim, errors[*i], planes ? planes + cells[*i] * dim * 2 : NULL,
+                        expected + cells[*i] * width);
         EACH_ISA (isa) {
             double sums[ROOM] = {0};
-            bwe_sums_for(isa)->add(&vectors, dim, cells, errors, planes, sums);
+            bwe_sums_for(isa)->add(&(bwe_summands){vectors, dim, cells, errors, planes}, list,
+                                   LISTED, sums);
             for (size_t i = 0; i < ROOM; i++)
                 assert_near(sums[i], expected[i], 2e-6);
         }
