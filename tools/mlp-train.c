@@ -36,12 +36,12 @@ static void summarize(const bwe_container *result, const cli_corpus *corpus)
     char held_out[64] = "";
     if (corpus->held_out) {
         cli_check(bwe_mlp_gain(model, corpus->held_out, cli_team(), &pg_db, &cli_error));
-        snprintf(held_out, sizeof held_out, ", held out %.3f", pg_db);
+        snprintf(held_out, sizeof held_out, " held_out_pg_db %.6g", pg_db);
     }
     cli_check(bwe_mlp_gain(model, corpus->data, cli_team(), &pg_db, &cli_error));
-    cli_note("%zu weights from %" PRIu64 " frames%s: pg_db %.3f%s",
-             bwe_model_multiplications(model), corpus->frames,
-             bwe_mlp_ignores_gain(model) ? ", for any recording gain" : "", pg_db, held_out);
+    cli_note("frames %" PRIu64 " weights %zu levels %s pg_db %.6g%s", corpus->frames,
+             bwe_model_multiplications(model), bwe_mlp_ignores_gain(model) ? "yes" : "no", pg_db,
+             held_out);
     bwe_model_destroy(model);
 }
 

@@ -121,7 +121,7 @@ void bwe_loop_weights(const bwe_loop *loop, const float *y, size_t stride, size_
 static bwe_phrase array_name(const char *stem, size_t part)
 {
     bwe_phrase name;
-    snprintf(name.text, sizeof name.text, "%s_%zu", stem, part);
+    snprintf(name.text, sizeof name.text, "%s%zu", stem, part + 1);
     return name;
 }
 
@@ -163,16 +163,9 @@ static bwe_status load_book(bwe_loop *loop, const bwe_container *container, bwe_
     bwe_array array = {"design", BWE_INT32, 1, DESIGN_FIELDS};
     BWE_TRY(bwe_container_get(container, &array, err));
     const uint32_t *design = array.values;
-    bwe_codebook *book = &loop->book;
-    *book = (bwe_codebook){design[STRUCTURE], loop->layout.y.dim, design[PARTS], design[SURVIVORS]};
-    for (size_t p = 0, first = 0; p < bwe_min(book->parts, BWE_MAX_PARTS); p++) {
-        const bwe_phrase name = array_name("part", p);
-        bwe_array words = {name.text, BWE_FLOAT32};
-        BWE_TRY(bwe_container_get(container, &words, err));
-        book->part[p] = (bwe_part){words.rows, first, words.columns, words.values};
-        first += book->structure == BWE_SPLIT ? words.columns : 0;
-    }
-    return BWE_OK;
+    loop->book =
+        (bwe_codebook){design[STRUCTURE], loop->layout.y.dim, design[PARTS], design[SURVIVORS]};
+    return bwe_codebook_get_parts(&loop->book, container, err);
 }
 
 bwe_status bwe_loop_load(bwe_loop *loop, const bwe_container *container, bwe_arena *arena,

@@ -71,11 +71,7 @@ static size_t rank_extensions(bwe_loop_searcher *searcher, const float *residual
                         searcher->shaped, blocks, errors, lows);
     const float limit = nearest->threshold(errors, paths * blocks, wanted, searcher->bins);
     const size_t listed = nearest->select(errors, 0, paths * blocks, limit, searcher->list);
-    searcher->keys[0] = 0; /* in case every error has overflowed */
-    for (size_t i = 0; i < listed; i++)
-        searcher->keys[i] = bwe_key(errors[searcher->list[i]], searcher->list[i]);
-    bwe_keys_select(searcher->keys, listed, wanted);
-    return bwe_max(1, bwe_min(listed, wanted));
+    return bwe_keys_rank(errors, searcher->list, listed, wanted, searcher->keys);
 }
 
 void bwe_loop_search(const bwe_loop *loop, bwe_loop_searcher *searcher, const float *outputs,

@@ -43,6 +43,7 @@ size_t bwe_context_state(const bwe_context *context);
 void bwe_context_begin(const bwe_context *context, float *state, const float *x);
 void bwe_context_observe(const bwe_context *context, float *state, const float *x);
 
+/* The first two blocks of x_dim inputs add up to the frame in question, but for a level. */
 void bwe_context_describe(const bwe_context *context, const float *state, float *inputs);
 
 /* For training: disturbs the inputs as another speaker might, if x is a cepstrum with its level. */

@@ -1,5 +1,6 @@
 #include "model/mlp.h"
 
+#include "bwekit/linear.h"
 #include "io/progress.h"
 #include "model/descent.h"
 
@@ -167,6 +168,35 @@ bwe_status bwe_mlp_learn(const bwe_mlp *mlp, const bwe_dataset *data, size_t fra
     return BWE_OK;
 }
 
+/* Starts the direct weights at the least-squares map from x. Early stopping can then fall back on
+ * that, where there is too little data for more. */
+static bwe_status start_linear(bwe_mlp *mlp, const bwe_dataset *data, const bwe_training *training,
+                               bwe_arena *arena, bwe_error *err)
+{
+    const bwe_context *context = &mlp->context;
+    const bwe_layer *last = &mlp->network.layer[mlp->network.layers - 1];
+    float *weights = BWE_NEW(arena, float, mlp->network.size);
+    BWE_TRY(bwe_arena_check(arena, err));
+    bwe_random random = bwe_random_start(training->seed, 0);
+    bwe_network_randomize(&mlp->network, &random, weights);
+    bwe_container *linear;
+    BWE_TRY(bwe_linear_train(&linear, data, true, training, err));
+    bwe_array map = {"weights", BWE_FLOAT64};
+    const bwe_status status = bwe_container_get(linear, &map, err);
+    for (size_t i = 0; status == BWE_OK && i < 2 * context->x_dim; i++)
+        for (size_t j = 0; j < context->y_dim; j++) {
+            const size_t column = i % context->x_dim;
+            const bool in_target = context->y_level && column == 0 && j == 0;
+            const double weight =
+                ((const double *)map.values)[column * context->y_dim + j] - in_target;
+            weights[last->weights + (1 + i) * last->columns + j] =
+                (float)(weight * context->scale[column] / context->scale[context->x_dim + j]);
+        }
+    bwe_container_destroy(linear);
+    mlp->weights = weights;
+    return status;
+}
+
 static bwe_status begin(bwe_mlp *mlp, const bwe_dataset *data, const bwe_mlp_design *design,
                         const bwe_training *training, bwe_arena *arena, bwe_error *err)
 {
@@ -188,7 +218,8 @@ static bwe_status begin(bwe_mlp *mlp, const bwe_dataset *data, const bwe_mlp_des
                              shape.y_dim, err));
     BWE_TRY(bwe_context_fit(&mlp->context, data, design->network.levels, training, arena, err));
     mlp->context.lookahead = design->lookahead;
-    return BWE_OK;
+    const bool settled = data->frames > 2 * (shape.x_dim + 1);
+    return settled ? start_linear(mlp, data, training, arena, err) : BWE_OK;
 }
 
 bwe_status bwe_mlp_train(bwe_container **out, const bwe_dataset *data, const bwe_mlp_design *design,

@@ -87,20 +87,10 @@ static bwe_status get_floats(const bwe_container *container, bwe_array *array, b
     return too_large ? damaged(container, "a value is too large", err) : BWE_OK;
 }
 
-static bwe_status read_codebook(bwe_quantizer *quantizer, bwe_error *err)
+bwe_status bwe_codebook_get_parts(bwe_codebook *book, const bwe_container *container,
+                                  bwe_error *err)
 {
-    const bwe_container *container = quantizer->container;
-    const bwe_layout *layout = bwe_container_layout(container);
-    bwe_array array = {"design", BWE_INT32, 1, DESIGN_FIELDS};
-    BWE_TRY(bwe_container_get(container, &array, err));
-    const uint32_t *design = array.values;
-    if (layout->x.dim || design[PARTS] > BWE_MAX_PARTS || design[WEIGHTING] >= BWE_WEIGHTS_COUNT ||
-        (design[WEIGHTING] != BWE_WEIGHTS_NONE && !bwe_layout_is_lsf(layout)))
-        return damaged(container, "its design does not suit its features", err);
-    bwe_codebook *book = &quantizer->book;
-    *book = (bwe_codebook){design[STRUCTURE], layout->y.dim, design[PARTS], design[SURVIVORS]};
-    quantizer->weighting = design[WEIGHTING];
-    for (size_t p = 0, first = 0; p < book->parts; p++) {
+    for (size_t p = 0, first = 0; book->parts <= BWE_MAX_PARTS && p < book->parts; p++) {
         const bwe_phrase name = part_name(p);
         bwe_array words = {name.text};
         BWE_TRY(get_floats(container, &words, err));
@@ -108,8 +98,23 @@ static bwe_status read_codebook(bwe_quantizer *quantizer, bwe_error *err)
         first += book->structure == BWE_SPLIT ? words.columns : 0;
     }
     const char *flaw = bwe_codebook_flaw(book);
-    if (flaw)
-        return damaged(container, flaw, err);
+    return flaw ? damaged(container, flaw, err) : BWE_OK;
+}
+
+static bwe_status read_codebook(bwe_quantizer *quantizer, bwe_error *err)
+{
+    const bwe_container *container = quantizer->container;
+    const bwe_layout *layout = bwe_container_layout(container);
+    bwe_array array = {"design", BWE_INT32, 1, DESIGN_FIELDS};
+    BWE_TRY(bwe_container_get(container, &array, err));
+    const uint32_t *design = array.values;
+    if (layout->x.dim || design[WEIGHTING] >= BWE_WEIGHTS_COUNT ||
+        (design[WEIGHTING] != BWE_WEIGHTS_NONE && !bwe_layout_is_lsf(layout)))
+        return damaged(container, "its design does not suit its features", err);
+    bwe_codebook *book = &quantizer->book;
+    *book = (bwe_codebook){design[STRUCTURE], layout->y.dim, design[PARTS], design[SURVIVORS]};
+    quantizer->weighting = design[WEIGHTING];
+    BWE_TRY(bwe_codebook_get_parts(book, container, err));
     bwe_array mean = {"mean", .rows = 1, .columns = book->dim};
     BWE_TRY(get_floats(container, &mean, err));
     quantizer->mean = mean.values;

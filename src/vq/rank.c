@@ -45,3 +45,13 @@ void bwe_keys_sort(uint64_t *keys, size_t count, size_t unit)
     bwe_keys_sort(keys, half, unit);
     bwe_keys_sort(keys + half, count - half, unit);
 }
+
+size_t bwe_keys_rank(const float *errors, const uint32_t *list, size_t count, size_t wanted,
+                     uint64_t *keys)
+{
+    keys[0] = 0;
+    for (size_t i = 0; i < count; i++)
+        keys[i] = bwe_key(errors[list[i]], list[i]);
+    bwe_keys_select(keys, count, wanted);
+    return bwe_max(1, bwe_min(count, wanted));
+}

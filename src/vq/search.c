@@ -155,11 +155,7 @@ static size_t rank_extensions(const bwe_finder *finder, bwe_search_scratch *scra
     for (size_t path = 0; path < scratch->kept.count; path++)
         if (promising[path])
             listed += kernels->select(scratch->errors, path * blocks, blocks, limit, list + listed);
-    scratch->keys[0] = 0; /* in case every error has overflowed */
-    for (size_t i = 0; i < listed; i++)
-        scratch->keys[i] = bwe_key(scratch->errors[list[i]], list[i]);
-    bwe_keys_select(scratch->keys, listed, wanted);
-    return bwe_max(1, bwe_min(listed, wanted));
+    return bwe_keys_rank(scratch->errors, list, listed, wanted, scratch->keys);
 }
 
 /* The same for the single best, which needs only the nearest word of each path. */

@@ -35,6 +35,10 @@ void bwe_codebook_sum(const bwe_codebook *book, const uint32_t *indices, float *
  */
 const char *bwe_codebook_flaw(const bwe_codebook *book);
 
+/* Completes a book from the container's arrays part1, part2, ..., and checks the whole shape. */
+BWE_MUST_USE bwe_status bwe_codebook_get_parts(bwe_codebook *book, const bwe_container *container,
+                                               bwe_error *err);
+
 /* Floats in the words of all parts. */
 size_t bwe_codebook_values(const bwe_codebook *book);
 

@@ -1,0 +1,75 @@
+# The network and the closed-loop coder, trained on libri-train and tested on libri-test.
+# shellcheck disable=SC2086 # options are held in strings
+load ../helpers
+
+# score KIND SET DECODER-OPTIONS...: the table for the file `coder`.
+score() {
+    local kind=$1 features x=() judge=eval-sd
+    features=$(corpus "$1" "$2")
+    [ "$kind" = lsf ] || x=(-x "$features") judge=eval-pg
+    pvq-encode -q -c coder "$features" | pvq-decode -q -c coder "${x[@]}" "${@:3}" | $judge "$features"
+}
+
+# report KIND BITS MEASURE: trains `coder`, prints its figures, and leaves libri-test's in `table`.
+report() {
+    pvq-train -q -b "$2" "$(corpus "$1" libri-train)" >coder
+    score "$1" libri-test >table
+    echo "# pvq-train -b $2: $3 $(figure "$3" <table)," \
+        "1% lost $(score "$1" libri-test -E 0.01 | figure "$3")," \
+        "5% lost $(score "$1" libri-test -E 0.05 | figure "$3")," \
+        "an4-test $(score "$1" an4-test | figure "$3")" >&3
+}
+
+# disturb KIND: libri-test as one utterance, with a wrong index in every 100th frame. A second after
+# each, y is back. With an x, neither noise on it nor another instruction set moves y.
+disturb() {
+    local options="-c coder -l 15+5" x="-x frames" judge=eval-pg measure=dcep_db
+    [ "$1" = mfcc ] || options="-c coder -l 10 -K lsf" x='' judge=eval-sd measure=sd_db
+    worst() {
+        $judge -U decoded | awk -F'\t' -v name=$measure -v from="$1" '
+            NR == 1 { for (i = 1; i <= NF; i++) if ($i == name) column = i; next }
+            (NR - 2) % 100 >= from && $column >= most { most = $column }
+            END { print most }'
+    }
+    feat-copy -q -f raw "$(corpus "$1" libri-test)" >frames
+    pvq-encode -q $options -f text frames >indices
+    local decode="pvq-decode -q $options -T text"
+    $decode $x indices >decoded
+    holds "$(awk 'NR % 100 == 1 { $1 = ($1 + NR) % 32 } 1' indices | $decode $x | worst 50)" '<' 0.5
+    holds "$(BWEKIT_ISA=base $decode $x indices | worst 0)" '<' 0.01
+    [ -n "$x" ] || return 0
+    numpy "f = np.fromfile('frames', 'f4'); (f + 1e-4 * random.normal(size=len(f))).astype('f4').tofile('noisy')"
+    holds "$($decode -x noisy indices | worst 0)" '<' 0.01
+}
+
+@test "the network, at any recording level" {
+    mlp-train -q "$(corpus mfcc libri-train)" >model
+    for set in an4-test libri-test; do
+        pg_db=$(bwe-predict -q -m model "$(corpus mfcc $set)" | eval-pg "$(corpus mfcc $set)" | figure pg_db)
+        echo "# mlp-train: $set pg_db $pg_db" >&3
+    done
+    holds "$pg_db" '>=' 6.9
+    feat-copy -q -f raw "$(corpus mfcc libri-test)" >0
+    numpy "f = np.fromfile('0', 'f4').reshape(-1, 20); level = np.isin(np.arange(20), [0, 15])
+for db in 20, -20: (f + db * level).astype('f4').tofile(str(db))"
+    for db in 0 20 -20; do
+        pg_db=$(bwe-predict -q -m model -l 15+5 ./$db | eval-pg -l 15+5 ./$db | figure pg_db)
+        near "$pg_db" "${unmoved:=$pg_db}" 0.05
+    done
+}
+
+@test "the closed-loop coder at 5, 6 and 8 bits" {
+    for case in 5:1.89 6:1.75 8:1.35; do
+        report mfcc ${case%:*} dcep_db
+        holds "$(figure dcep_db <table)" '<=' ${case#*:}
+        disturb mfcc
+    done
+}
+
+@test "LSFs are transparent at 21 bits" {
+    report lsf 7+7+7 sd_db
+    holds "$(figure sd_db <table)" '<=' 1
+    holds "$(awk "BEGIN { print $(figure pct_2_3 <table) + $(figure pct_3_4 <table) }")" '<' 2
+    holds "$(figure pct_over_4 <table)" '<' 0.05
+    disturb lsf
+}
