@@ -235,3 +235,8 @@ timit() {
         [[ $output == *"No space left"* ]]
     done
 }
+
+@test "with standard error closed, messages stay out of the output" {
+    mfcc-extract -k -o closed.feat "$CLIP" missing.wav 2>&-
+    cmp closed.feat <(mfcc-extract -q "$CLIP")
+}

@@ -3,6 +3,7 @@
 #include "bwekit/directory.h"
 #include "cli/internal.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -91,8 +92,19 @@ static bool may_read(const char *path)
     return true;
 }
 
+/* A file that we open would take the number of a closed standard stream, and get its messages. The
+ * stand-in is open the wrong way, so that using it still fails. */
+static void fill_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0 &&
+            open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+            cli_fail("a standard stream is closed, and /dev/null cannot take its place");
+}
+
 void cli_prepare_files(void)
 {
+    fill_closed_streams();
     cli.foreign.may_read = may_read;
     /* A closed pipe must end us quietly, also where the parent ignores SIGPIPE. */
     signal(SIGPIPE, die_of);
