@@ -58,9 +58,13 @@ static bwe_status read_line(bwe_lines *lines, size_t *length, bool *more, bwe_er
 
 bwe_status bwe_lines_next(bwe_lines *lines, char **line, bwe_error *err)
 {
+    lines->tabs = 0;
     for (bool more = true; more;) {
         size_t length;
         BWE_TRY(read_line(lines, &length, &more, err));
+        lines->buffer[length] = '\0';
+        if (length && strspn(lines->buffer, "\t") == length)
+            lines->tabs = length;
         while (length && bwe_is_blank(lines->buffer[length - 1]))
             length--;
         lines->buffer[length] = '\0';

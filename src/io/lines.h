@@ -8,6 +8,7 @@
 typedef struct {
     bwe_input *input;
     uint64_t number; /* of the last line given, from 1 */
+    size_t tabs;     /* the length of a line of tabs alone that was skipped just before it, or 0 */
     char *buffer;
     size_t capacity;
     bool after_return;

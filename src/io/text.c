@@ -77,6 +77,7 @@ typedef struct {
     bwe_reader reader;
     bwe_lines lines;
     bool labelled;       /* each row starts with a label, as pandas and R write by default */
+    bool after_gap;      /* a row of empty cells came before this line */
     size_t held, served; /* rows that were read to find the width and the header */
     float rows[2][BWE_MAX_DIM];
 } text_reader;
@@ -90,10 +91,13 @@ static bool is_comment(const char *line)
 
 static bwe_status next_line(text_reader *self, char **line, bwe_error *err)
 {
-    do
+    for (self->after_gap = false;;) {
         BWE_TRY(bwe_lines_next(&self->lines, line, err));
-    while (*line && (is_comment(*line) || !(*line)[strspn(*line, ",;")]));
-    return BWE_OK;
+        const bool is_gap = *line && !(*line)[strspn(*line, ",;")];
+        if (!is_gap && !(*line && is_comment(*line)))
+            return BWE_OK;
+        self->after_gap |= is_gap;
+    }
 }
 
 static const char *after_field(const char *text)
@@ -107,8 +111,13 @@ static const char *after_field(const char *text)
 static bwe_status parse_row(text_reader *self, const char *line, float *values, size_t room,
                             size_t *count, bwe_error *err)
 {
-    return bwe_text_row(&self->lines, self->labelled ? after_field(line) : line, values, room,
-                        count, err);
+    BWE_TRY(bwe_text_row(&self->lines, self->labelled ? after_field(line) : line, values, room,
+                         count, err));
+    /* Spreadsheets leave such rows at the end. Before a frame, it is how pandas writes NaNs. */
+    if (self->after_gap || (self->lines.tabs && self->lines.tabs + 1 == *count))
+        return bwe_lines_fail(&self->lines, err,
+                              "follows a row of empty cells; fill that row, or delete it");
+    return BWE_OK;
 }
 
 static bwe_status parse_frame(text_reader *self, const char *line, float *frame, size_t width,
