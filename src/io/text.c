@@ -188,7 +188,13 @@ static bwe_status skip_header(text_reader *self, char **line, bwe_error *err)
     size_t cells = 0;
     for (const char *field = *line; *field; field = after_field(field))
         cells++;
-    self->labelled = head.labelled || (head.cells && cells == head.cells + 1 && **line == '"');
+    const bool lacks_a_name = head.cells && cells == head.cells + 1;
+    self->labelled = head.labelled || (lacks_a_name && **line == '"');
+    if (lacks_a_name && !self->labelled && strspn(*line, "01") == 1 && strspn(*line + 1, " \t,;"))
+        return bwe_lines_fail(
+            &self->lines, err,
+            "has one value more than the header has names, and seems to start "
+            "with a row number; save it without row numbers, or name each column");
     if (head.delimited && cells < head.cells)
         return bwe_lines_fail(&self->lines, err, "has %zu values, but the header names %zu columns",
                               cells, head.cells);

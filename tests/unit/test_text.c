@@ -113,6 +113,8 @@ TEST(a_damaged_table_is_refused_at_its_place)
         {"1,,2\n", "value 2 is missing"},
         {"1\t\t2\n", "missing between two tabs"},
         {"a,b,c\n1,2,\n", "the header names 3 columns"},
+        {"V1\tV2\n1\t0.5\t0.25\n", "line 2: has one value more than the header"},
+        {" a b\n0 0.5 0.25\n", "start with a row number"},
         {"1,5 2,5\n", "decimal points"},
         {"1 2\n3 NaN\n", "frame 1: a value is NaN"},
         {"-Infinity\n", "frame 0: a value is NaN or infinite"},
