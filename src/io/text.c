@@ -10,7 +10,10 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_HEADER_LINES = 4 };
+enum {
+    MAX_HEADER_LINES = 4,
+    TELLING_COUNT = 5, /* a shorter row than 0 1 2 3 4 may well be a frame */
+};
 
 static const char *skip_blanks(const char *text)
 {
@@ -39,12 +42,17 @@ static bwe_status refuse_field(const bwe_lines *lines, const char *field, size_t
                           field);
 }
 
+/* Spreadsheets separate with semicolons where the comma is the decimal mark. */
+static bool is_by_semicolons(const char *row)
+{
+    const char *semicolon = strchr(row, ';');
+    return semicolon && semicolon[1];
+}
+
 bwe_status bwe_text_row(const bwe_lines *lines, const char *text, float *values, size_t room,
                         size_t *count, bwe_error *err)
 {
-    /* Spreadsheets separate with semicolons where the comma is the decimal mark. */
-    const char *semicolon = strchr(text, ';');
-    const bool by_semicolons = semicolon && semicolon[1];
+    const bool by_semicolons = is_by_semicolons(text);
     const char separator = by_semicolons ? ';' : ',', mark = by_semicolons ? ',' : '.';
     size_t found = 0, separators = 0;
     bool has_empty_cell = false;
@@ -201,13 +209,23 @@ static bwe_status skip_header(text_reader *self, char **line, bwe_error *err)
     return BWE_OK;
 }
 
-/* pandas names the columns of an array 0, 1, 2 and so on, and gives every value a point. */
+/* How many of a row's values have a decimal mark or an exponent. */
+static size_t count_fractions(const char *row)
+{
+    const bool by_semicolons = is_by_semicolons(row);
+    size_t count = 0;
+    for (; (row = strpbrk(row, by_semicolons ? ".,eE" : ".eE")); count++)
+        row += strspn(row, by_semicolons ? "0123456789.,eE+-" : "0123456789.eE+-");
+    return count;
+}
+
+/* pandas names the columns of an array 0, 1, 2 and so on, and writes every value as a fraction. */
 static bool counts_columns(const char *line, const float *row, size_t width)
 {
     for (size_t i = 0; i < width; i++)
         if (row[i] != (float)i)
             return false;
-    return width > 1 && !strpbrk(line, ". ");
+    return width > 1 && !count_fractions(line);
 }
 
 static bwe_status read_first_rows(text_reader *self, size_t *width, bwe_error *err)
@@ -222,11 +240,17 @@ static bwe_status read_first_rows(text_reader *self, size_t *width, bwe_error *e
     self->held = 1;
     if (*width > BWE_MAX_DIM || !counts_columns(line, self->rows[0], *width))
         return BWE_OK;
+    const bool by_spaces = strchr(line, ' '); /* as we write frames ourselves */
     BWE_TRY(next_line(self, &line, err));
     if (!line)
         return BWE_OK;
+    const size_t fractions = count_fractions(line);
+    if (by_spaces && fractions == *width && *width >= TELLING_COUNT)
+        return bwe_lines_fail(&self->lines, err,
+                              "follows the row 0 1 2 ..., which may be a header; delete that row, "
+                              "or start it with 0.0 if it is a frame");
     self->held = 2;
-    self->served = strchr(line, '.') != NULL;
+    self->served = fractions && !by_spaces;
     return parse_frame(self, line, self->rows[1], *width, err);
 }
 

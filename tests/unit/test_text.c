@@ -77,6 +77,8 @@ TEST(tables_as_users_save_them_give_the_same_frames)
         "A title,\n,\nc0,c1\n1.5,-2\n3,4000\n",
         "1.5\t-2\n3\t4000\n\t\n",
         "0,1\n1.5,-2.0\n3.0,4000.0\n",
+        "0;1\n1,5;-2,0\n3,0;4000,0\n",
+        "0,1\n15e-1,-2e0\n3.0,4000.0\n",
         ",0,1\n0,1.5,-2.0\n1,3.0,4000.0\n",
         "\t0\t1\n0\t1.5\t-2.0\n1\t3.0\t4000.0\n",
         "\"\",\"V1\",\"V2\"\n\"1\",1.5,-2\n\"2\",3,4000\n",
@@ -92,7 +94,8 @@ TEST(tables_as_users_save_them_give_the_same_frames)
 
 TEST(rows_of_indices_are_no_header)
 {
-    static const char *const forms[] = {"0 1\n2.5 3\n", "0,1\n2,3\n", "\t0\t7\n\t2\t3\n"};
+    static const char *const forms[] = {"0 1\n2.5 3\n", "0,1\n2,3\n", "0,1;\n2,3;\n",
+                                        "0,0;1,0\n2,5;3,5\n", "\t0\t7\n\t2\t3\n"};
     for (size_t i = 0; i < BWE_COUNT(forms); i++) {
         assert_ok(read_text(forms[i]));
         assert_int_equal(all.count, 4);
@@ -115,6 +118,7 @@ TEST(a_damaged_table_is_refused_at_its_place)
         {"a,b,c\n1,2,\n", "the header names 3 columns"},
         {"V1\tV2\n1\t0.5\t0.25\n", "line 2: has one value more than the header"},
         {" a b\n0 0.5 0.25\n", "start with a row number"},
+        {"0 1 2 3 4\n1.5 2.0 1e-05 -1.5e-07 0.5\n", "may be a header"},
         {"1,5 2,5\n", "decimal points"},
         {"1 2\n3 NaN\n", "frame 1: a value is NaN"},
         {"-Infinity\n", "frame 0: a value is NaN or infinite"},
