@@ -84,6 +84,14 @@ size_t bwe_tape_read(bwe_tape *tape, uint64_t offset, void *bytes, size_t size)
                       tape, offset + kept, (unsigned char *)bytes + kept, size - kept);
 }
 
+void bwe_tape_cut(bwe_tape *tape, size_t size)
+{
+    const size_t gone = bwe_min(size, tape->head_size);
+    memmove(tape->head, tape->head + gone, tape->head_size -= gone);
+    tape->origin += (int64_t)size;
+    *(tape->input->is_file ? &tape->input->size : &tape->input->offset) -= size;
+}
+
 uint64_t bwe_tape_size(const bwe_tape *tape)
 {
     return tape->input->is_file ? tape->input->size : tape->input->offset;

@@ -30,4 +30,7 @@ bool bwe_tape_has_ready(const bwe_tape *tape, size_t size);
 
 BWE_MUST_USE bwe_status bwe_tape_check(const bwe_tape *tape, bwe_error *err);
 
+/* Makes byte `size`, which must have been read, the first. A pipe must still keep its head. */
+void bwe_tape_cut(bwe_tape *tape, size_t size);
+
 #endif

@@ -107,6 +107,17 @@ put() {
     PIPED=joined.wav all_refuse 'goes on past byte 64044'
 }
 
+@test "an ID3 tag before the audio changes nothing" {
+    for type in wav flac; do
+        sox "$CLIP" plain.$type
+        { printf 'ID3\3\0\0\0\0\20\1' && head -c 2049 /dev/zero && cat plain.$type; } >tagged.$type
+        same "$CLIP" tagged.$type
+        PIPED=tagged.$type same "$CLIP"
+        head -c 20000 tagged.$type >cut.$type
+        all_refuse 'cut short' cut.$type
+    done
+}
+
 @test "audio that is cut short is refused" {
     for type in wav sph flac aiff au ogg w64 caf; do
         sox "$CLIP" whole.$type
