@@ -167,6 +167,11 @@ static bwe_status open_container(bwe_audio *audio, bwe_error *err)
         (header->open_ended || !header->end || header->container == BWE_AUDIO_AIFF))
         audio->length = input->size - id3_trailer(audio);
     BWE_TRY(open_view(audio, err));
+    /* libsndfile stands at the first sample, and would pass over whatever follows the last. */
+    if ((audio->info.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_CAF && value_bytes(audio))
+        audio->header.end =
+            audio->cursor +
+            (uint64_t)audio->info.frames * (uint64_t)(audio->info.channels * value_bytes(audio));
     if (!header->open_ended || !value_bytes(audio))
         return BWE_OK;
     const bool swapped = sf_command(audio->file, SFC_RAW_DATA_NEEDS_ENDSWAP, NULL, 0);

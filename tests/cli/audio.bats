@@ -105,6 +105,8 @@ put() {
     cat "$CLIP" "$CLIP" >joined.wav
     all_refuse 'joined.wav: goes on past byte 64044' joined.wav
     PIPED=joined.wav all_refuse 'goes on past byte 64044'
+    sox "$CLIP" -t caf - | cat >streamed.caf
+    all_refuse 'streamed.caf: goes on past byte' streamed.caf
 }
 
 @test "an ID3 tag before the audio changes nothing" {
