@@ -114,24 +114,35 @@ static bool sound_alike(bwe_audio *a, bwe_audio *b)
     return bwe_audio_rate(a) == bwe_audio_rate(b);
 }
 
-/* A corpus that was converted in place has a.flac beside a.wav. */
-static void drop_last_if_converted(bwe_corpus *corpus)
+static bool hold_same_audio(const char *first, const char *second, const bwe_audio_options *options)
 {
-    if (corpus->count < 2)
-        return;
-    const bwe_recording *last = &corpus->recordings[corpus->count - 1], *before = last - 1;
-    if (strcmp(last->name, before->name) != 0 || before->is_stream || original_length(last->path) ||
-        strcmp(last->path, before->path) == 0 ||
-        strncmp(last->path, before->path, stem_length(last->path, strlen(last->path))) != 0)
-        return;
     bwe_audio *a = NULL, *b = NULL;
-    if (bwe_audio_open(&a, before->path, &corpus->options, NULL) == BWE_OK &&
-        bwe_audio_open(&b, last->path, &corpus->options, NULL) == BWE_OK && sound_alike(a, b)) {
-        free(corpus->recordings[--corpus->count].path);
-        corpus->copies++;
-    }
+    const bool same = bwe_audio_open(&a, first, options, NULL) == BWE_OK &&
+                      bwe_audio_open(&b, second, options, NULL) == BWE_OK && sound_alike(a, b);
     bwe_audio_destroy(a);
     bwe_audio_destroy(b);
+    return same;
+}
+
+/* A corpus that was converted in place has a.flac beside a.wav, and a.gsm.wav may lie between. */
+static void drop_last_if_converted(bwe_corpus *corpus)
+{
+    const bwe_recording *last = &corpus->recordings[corpus->count - 1];
+    if (original_length(last->path))
+        return;
+    const size_t stem = stem_length(last->path, strlen(last->path));
+    for (size_t i = corpus->count - 1; i-- > 0;) {
+        const bwe_recording *other = &corpus->recordings[i];
+        if (strncmp(last->path, other->path, stem) != 0 || !strchr(".", other->path[stem]) ||
+            strcmp(last->path, other->path) == 0)
+            return;
+        if (strcmp(last->name, other->name) == 0 && !other->is_stream &&
+            hold_same_audio(other->path, last->path, &corpus->options)) {
+            free(corpus->recordings[--corpus->count].path);
+            corpus->copies++;
+            return;
+        }
+    }
 }
 
 typedef struct ancestor {

@@ -164,6 +164,13 @@ timit() {
     [ "$(names lsf-extract -R 16000 d)" = "a;a;bare;no-extension;odd;" ]
 }
 
+@test "a converted copy is left out, whatever is sorted between the two" {
+    mkdir d
+    cp "$CLIP" d/a.wav && cp "$CLIP" d/a.gsm.wav && sox "$CLIP" d/a.flac
+    [ "$(names mfcc-extract d)" = "a;a.gsm;" ]
+    [ "$(names mfcc-extract d d)" = "a;a.gsm;a;a.gsm;" ]
+}
+
 @test "lists work as people save them" {
     cp "$CLIP" "my voice.wav" && cp "$CLIP" "été.wav"
     printf '\xef\xbb\xbfmy voice.wav\r\n\r\n# a remark\r\n  été.wav \t' >windows.list
