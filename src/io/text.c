@@ -108,19 +108,20 @@ static bwe_status next_line(text_reader *self, char **line, bwe_error *err)
     }
 }
 
-static const char *after_field(const char *text)
+static const char *after_field(const char *text, bool by_semicolons)
 {
     const char *quote = *text == '"' ? strchr(text + 1, '"') : NULL;
     text = quote ? quote + 1 : text;
-    text = skip_blanks(text + strcspn(text, " \t,;"));
+    text = skip_blanks(text + strcspn(text, by_semicolons ? " \t;" : " \t,;"));
     return skip_blanks(text + (*text == ',' || *text == ';'));
 }
 
 static bwe_status parse_row(text_reader *self, const char *line, float *values, size_t room,
                             size_t *count, bwe_error *err)
 {
-    BWE_TRY(bwe_text_row(&self->lines, self->labelled ? after_field(line) : line, values, room,
-                         count, err));
+    BWE_TRY(bwe_text_row(&self->lines,
+                         self->labelled ? after_field(line, is_by_semicolons(line)) : line, values,
+                         room, count, err));
     /* Spreadsheets leave such rows at the end. Before a frame, it is how pandas writes NaNs. */
     if (self->after_gap || (self->lines.tabs && self->lines.tabs + 1 == *count))
         return bwe_lines_fail(&self->lines, err,
@@ -194,7 +195,8 @@ static bwe_status skip_header(text_reader *self, char **line, bwe_error *err)
     if (!*line)
         return BWE_OK;
     size_t cells = 0;
-    for (const char *field = *line; *field; field = after_field(field))
+    const bool by_semicolons = is_by_semicolons(*line);
+    for (const char *field = *line; *field; field = after_field(field, by_semicolons))
         cells++;
     const bool lacks_a_name = head.cells && cells == head.cells + 1;
     self->labelled = head.labelled || (lacks_a_name && **line == '"');

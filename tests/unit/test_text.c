@@ -119,6 +119,7 @@ TEST(a_damaged_table_is_refused_at_its_place)
         {"V1\tV2\n1\t0.5\t0.25\n", "line 2: has one value more than the header"},
         {" a b\n0 0.5 0.25\n", "start with a row number"},
         {"0 1 2 3 4\n1.5 2.0 1e-05 -1.5e-07 0.5\n", "may be a header"},
+        {"a;b;c\n1,5;2,5;\n", "the header names 3 columns"},
         {"1,5 2,5\n", "decimal points"},
         {"1 2\n3 NaN\n", "frame 1: a value is NaN"},
         {"-Infinity\n", "frame 0: a value is NaN or infinite"},
