@@ -61,11 +61,14 @@ bwe_status bwe_reader_split(bwe_reader *reader, uint64_t width, const bwe_foreig
                         "%s: frames of %" PRIu64
                         " columns; the limit is 1 to %d, and a frame is a row",
                         reader->input->name, width, BWE_MAX_DIM);
-    if (given && given != width)
+    /* One -l serves all inputs, and an estimate or a decoded file holds y alone. */
+    const bool only_y = width == foreign->y_dim;
+    if (given && given != width && !only_y)
         return bwe_fail(err, BWE_EMISMATCH,
                         "%s: has frames of %" PRIu64 " columns, but -l gives %zu",
                         reader->input->name, width, given);
-    reader->layout = bwe_layout_foreign(foreign->x_dim, width - foreign->x_dim);
+    const size_t x_dim = only_y ? 0 : foreign->x_dim;
+    reader->layout = bwe_layout_foreign(x_dim, width - x_dim);
     return BWE_OK;
 }
 

@@ -121,3 +121,9 @@ make_streams() {
     refuses 2 'operands' eval-pg
     refuses 2 'two inputs are standard input' eval-pg - <ref.feat
 }
+
+@test "eval-pg -l X+Y takes a foreign estimate of y alone" {
+    printf '9 1.0\n9 3.0\n' >reference.txt
+    printf '1.5\n2.5\n' >estimate.txt
+    near "$(eval-pg -l 1+1 reference.txt estimate.txt | figure pg_db)" 6.0206 0.0001
+}
