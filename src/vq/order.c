@@ -3,6 +3,7 @@
 #include "bwekit/limits.h"
 
 #include <math.h>
+#include <stdbool.h>
 
 /* In radians: 8 Hz at 8 kHz. The LSFs of speech are hardly ever closer. */
 static const float gap = 0.006F;
@@ -17,8 +18,20 @@ static float smaller(float a, float b)
     return a < b ? a : b;
 }
 
+/* The margin is far above rounding, so spreading would change no bit of such LSFs. */
+static bool are_well_apart(const float *lsf, size_t order)
+{
+    const float wide = 1.01F * gap;
+    int apart = lsf[0] > wide && lsf[order - 1] < (float)M_PI - wide;
+    for (size_t i = 1; i < order; i++)
+        apart &= lsf[i] - lsf[i - 1] > wide;
+    return apart;
+}
+
 void bwe_order_lsfs(float *lsf, size_t order)
 {
+    if (are_well_apart(lsf, order))
+        return;
     for (size_t i = 0; i < order; i++) {
         const float value = smaller(larger(lsf[i], 0), (float)M_PI);
         size_t place = i;

@@ -144,6 +144,12 @@ TEST(ordering_makes_any_vector_rise_and_moves_continuously)
     float apart[] = {0.3F, 0.1F, 3, 0.31F};
     bwe_order_lsfs(apart, 4);
     assert_memory_equal(apart, ((float[]){0.1F, 0.3F, 0.31F, 3}), sizeof apart);
+    for (size_t close = 0; close <= 3; close++) { /* rising already, but with one gap too small */
+        float lsf[] = {0, 0.5F, 1, 2, (float)M_PI};
+        lsf[bwe_max(close, 1)] = close ? lsf[close + 1] - 0.005F : 0.005F;
+        bwe_order_lsfs(lsf + 1, 3);
+        assert_near(lsf[close + 1] - lsf[close], 0.006, 1e-6);
+    }
 }
 
 static float *draw_lsfs(bwe_random *random, size_t count, size_t stride)
