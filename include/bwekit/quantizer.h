@@ -32,7 +32,7 @@ const char *bwe_structure_name(bwe_structure structure);
 /* The fewest bits that hold every index of the part: 0 for a single code word. */
 unsigned bwe_part_bits(const bwe_part *part);
 
-typedef struct bwe_quantizer bwe_quantizer; /* immutable; threads may share it */
+typedef struct bwe_quantizer bwe_quantizer; /* threads may share it */
 typedef struct bwe_searcher bwe_searcher;   /* scratch; one per thread */
 
 /* Opens a container of type "codebook", which must outlive the quantizer. */
@@ -60,7 +60,7 @@ const float *bwe_quantizer_mean(const bwe_quantizer *quantizer);
 void bwe_quantizer_decode(const bwe_quantizer *quantizer, const uint32_t *indices, size_t frames,
                           float *y);
 
-/* The quantizer must outlive the searcher. */
+/* The quantizer must outlive the searcher. Its first searcher builds the tree that all share. */
 BWE_MUST_USE bwe_status bwe_searcher_create(bwe_searcher **out, const bwe_quantizer *quantizer,
                                             bwe_error *err);
 void bwe_searcher_destroy(bwe_searcher *searcher);

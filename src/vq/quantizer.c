@@ -5,6 +5,7 @@
 #include "vq/search.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +22,8 @@ struct bwe_quantizer {
     bwe_weighting weighting;
     const float *mean;
     float typical[BWE_MAX_LSF_ORDER];
-    bwe_search *search;
+    pthread_mutex_t lock;
+    bwe_search *search; /* built under the lock for the first searcher, as decoding needs none */
 };
 
 struct bwe_searcher {
@@ -118,10 +120,7 @@ static bwe_status read_codebook(bwe_quantizer *quantizer, bwe_error *err)
     bwe_array mean = {"mean", .rows = 1, .columns = book->dim};
     BWE_TRY(get_floats(container, &mean, err));
     quantizer->mean = mean.values;
-    if (quantizer->weighting == BWE_WEIGHTS_NONE)
-        return bwe_search_create(&quantizer->search, book, err);
-    bwe_lsf_weights(quantizer->weighting, &layout->y, quantizer->mean, 0, 1, quantizer->typical, 0);
-    return bwe_search_create_for(&quantizer->search, book, quantizer->typical, err);
+    return BWE_OK;
 }
 
 bool bwe_is_quantizer(const bwe_container *container)
@@ -139,6 +138,7 @@ bwe_status bwe_quantizer_open(bwe_quantizer **out, const bwe_container *containe
     if (!quantizer)
         return bwe_fail_memory(err);
     quantizer->container = container;
+    pthread_mutex_init(&quantizer->lock, NULL);
     const bwe_status status = read_codebook(quantizer, err);
     if (status == BWE_OK)
         *out = quantizer;
@@ -149,8 +149,10 @@ bwe_status bwe_quantizer_open(bwe_quantizer **out, const bwe_container *containe
 
 void bwe_quantizer_destroy(bwe_quantizer *quantizer)
 {
-    if (quantizer)
-        bwe_search_destroy(quantizer->search);
+    if (!quantizer)
+        return;
+    bwe_search_destroy(quantizer->search);
+    pthread_mutex_destroy(&quantizer->lock);
     free(quantizer);
 }
 
@@ -191,9 +193,27 @@ void bwe_quantizer_decode(const bwe_quantizer *quantizer, const uint32_t *indice
     }
 }
 
+static bwe_status build_search(bwe_quantizer *quantizer, bwe_error *err)
+{
+    if (quantizer->weighting == BWE_WEIGHTS_NONE)
+        return bwe_search_create(&quantizer->search, &quantizer->book, err);
+    bwe_lsf_weights(quantizer->weighting, &bwe_quantizer_layout(quantizer)->y, quantizer->mean, 0,
+                    1, quantizer->typical, 0);
+    return bwe_search_create_for(&quantizer->search, &quantizer->book, quantizer->typical, err);
+}
+
+static bwe_status need_search(bwe_quantizer *quantizer, bwe_error *err)
+{
+    pthread_mutex_lock(&quantizer->lock);
+    const bwe_status status = quantizer->search ? BWE_OK : build_search(quantizer, err);
+    pthread_mutex_unlock(&quantizer->lock);
+    return status;
+}
+
 bwe_status bwe_searcher_create(bwe_searcher **out, const bwe_quantizer *quantizer, bwe_error *err)
 {
     *out = NULL;
+    BWE_TRY(need_search((bwe_quantizer *)quantizer, err));
     bwe_searcher *searcher = malloc(sizeof *searcher);
     if (!searcher)
         return bwe_fail_memory(err);
