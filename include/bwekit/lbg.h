@@ -15,6 +15,15 @@ BWE_MUST_USE bwe_status bwe_lbg_train(bwe_container **out, const bwe_training *t
                                       const bwe_dataset *data, const bwe_codebook *shape,
                                       bwe_weighting weighting, bwe_error *err);
 
+/* The sensitivity weights for whole LSF vectors, and otherwise none. */
+bwe_weighting bwe_default_weighting(const bwe_layout *layout);
+
+/* Reads a start for training on data of this layout: a codebook, or features in any format, whose
+ * vectors become the words of a full codebook with the default weights. */
+BWE_MUST_USE bwe_status bwe_lbg_load_start(bwe_container **out, const char *path,
+                                           const bwe_foreign *foreign, const bwe_layout *layout,
+                                           bwe_error *err);
+
 /* Makes the container of any codebook. mean[dim] stands in for lost frames. */
 BWE_MUST_USE bwe_status bwe_codebook_store(bwe_container **out, const bwe_codebook *book,
                                            const bwe_layout *layout, bwe_weighting weighting,

@@ -5,6 +5,7 @@
 
 #include "bwekit/container.h"
 #include "bwekit/limits.h"
+#include "bwekit/spectral.h"
 
 typedef enum {
     BWE_FULL,       /* one part */
@@ -49,8 +50,8 @@ const bwe_codebook *bwe_quantizer_codebook(const bwe_quantizer *quantizer);
 /* Its x is empty, and residual_of is that of the training data. */
 const bwe_layout *bwe_quantizer_layout(const bwe_quantizer *quantizer);
 
-/* The weights of its search: "none", "pa" or "sd". */
-const char *bwe_quantizer_weights(const bwe_quantizer *quantizer);
+/* The weights of its search. */
+bwe_weighting bwe_quantizer_weighting(const bwe_quantizer *quantizer);
 
 /* [dim]: the mean of the training data, which stands in for a lost frame. */
 const float *bwe_quantizer_mean(const bwe_quantizer *quantizer);

@@ -122,10 +122,11 @@ static bwe_status write_c_comment(const job *self, bwe_error *err)
         return bwe_output_print(self->output, err, " */\n");
     const bwe_codebook *book = bwe_quantizer_codebook(self->quantizer);
     const char *unit = self->options.lsf_in_hz ? "; in Hz" : "; in radians";
-    return bwe_output_print(
-        self->output, err, " * Structure: %s; weights: %s; survivors: %zu%s.\n */\n",
-        bwe_structure_name(book->structure), bwe_quantizer_weights(self->quantizer),
-        book->survivors, layout->y.kind == BWE_KIND_LSF ? unit : "");
+    return bwe_output_print(self->output, err,
+                            " * Structure: %s; weights: %s; survivors: %zu%s.\n */\n",
+                            bwe_structure_name(book->structure),
+                            bwe_weighting_names[bwe_quantizer_weighting(self->quantizer)],
+                            book->survivors, layout->y.kind == BWE_KIND_LSF ? unit : "");
 }
 
 static bwe_status write_c(const job *self, bwe_error *err)

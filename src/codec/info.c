@@ -196,7 +196,7 @@ static bwe_status print_codebook(printer *to, const bwe_container *container)
     print_heading(to, container);
     print_layout(to, &code.layout);
     LINE(to, "structure\t%s", bwe_structure_name(codebook->structure));
-    LINE(to, "weights\t%s", bwe_quantizer_weights(quantizer));
+    LINE(to, "weights\t%s", bwe_weighting_names[bwe_quantizer_weighting(quantizer)]);
     if (codebook->structure == BWE_MULTISTAGE)
         LINE(to, "survivors\t%zu", codebook->survivors);
     print_code(to, &code);

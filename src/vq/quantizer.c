@@ -171,9 +171,9 @@ const bwe_layout *bwe_quantizer_layout(const bwe_quantizer *quantizer)
     return bwe_container_layout(quantizer->container);
 }
 
-const char *bwe_quantizer_weights(const bwe_quantizer *quantizer)
+bwe_weighting bwe_quantizer_weighting(const bwe_quantizer *quantizer)
 {
-    return bwe_weighting_names[quantizer->weighting];
+    return quantizer->weighting;
 }
 
 const float *bwe_quantizer_mean(const bwe_quantizer *quantizer)

@@ -180,7 +180,7 @@ TEST(a_stored_codebook_weighs_frames_alike_in_any_batch_and_decodes_stable_filte
         assert_ok(bwe_codebook_store(&container, book, &lsf_layout, weighting, y, NULL, &err));
         assert_ok(bwe_quantizer_open(&quantizer, container, &err));
         assert_ok(bwe_searcher_create(&searcher, quantizer, &err));
-        assert_string_equal(bwe_quantizer_weights(quantizer), bwe_weighting_names[weighting]);
+        assert_int_equal(bwe_quantizer_weighting(quantizer), weighting);
         assert_memory_equal(bwe_quantizer_mean(quantizer), y, ORDER * sizeof *y);
 
         float weights[FRAMES * ORDER], decoded[ORDER];

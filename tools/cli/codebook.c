@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "bwekit/lbg.h"
 
+#include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { DEFAULT_BITS = 8 };
@@ -54,4 +56,23 @@ void cli_share_columns(bwe_codebook *book, const char *widths, size_t dim)
     if (covered != dim || book->part[0].width == 0)
         cli_usage_error("the %zu parts%s%s do not fit the %zu columns of y", book->parts,
                         widths ? " of -d " : "", widths ? widths : "", dim);
+}
+
+void cli_warn_of_beta(const bwe_codebook *book, double frames, double hop_ms)
+{
+    const double beta = bwe_codebook_beta(book, frames);
+    const double advised = bwe_advised_beta(book->structure);
+    if (beta >= advised)
+        return;
+    const double lacking = frames / beta * advised - frames;
+    const int fitting = (int)floor(log2(frames / advised));
+    char speech[64] = "", smaller[96] = "";
+    if (hop_ms > 0)
+        snprintf(speech, sizeof speech, " (%.1f minutes of speech)", lacking * hop_ms / 60000);
+    if (fitting > 0)
+        snprintf(smaller, sizeof smaller, ", or use %s of at most %d bits",
+                 book->structure == BWE_SPLIT ? "splits" : "stages", fitting);
+    cli_note("warning: under %.0f vectors per code word, other speech will be coded worse than the "
+             "training data; add %.0f vectors%s%s",
+             advised, lacking, speech, smaller);
 }

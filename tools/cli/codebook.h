@@ -13,4 +13,8 @@ bwe_codebook cli_parse_codebook(const char *bits, const char *sizes, const char 
 /* Completes it, once the width of y is known. */
 void cli_share_columns(bwe_codebook *book, const char *widths, size_t dim);
 
+/* If these frames are too few for the codebook, says how many it lacks, and what size would fit.
+ * hop_ms is 0 if unknown. */
+void cli_warn_of_beta(const bwe_codebook *book, double frames, double hop_ms);
+
 #endif
