@@ -96,6 +96,8 @@ int main(int argc, char **argv)
     cli_training.tolerance = 3e-4;
     cli_parse(&tool, argc, argv);
     bwe_codebook book = cli_parse_codebook(bits, sizes, widths, DEFAULT_SURVIVORS);
+    if (start_path)
+        cli_claim_standard_input(start_path);
     const cli_corpus corpus = cli_load_corpus(CLI_ONLY_Y | CLI_OVER_RANKS);
     const bwe_layout *layout = &corpus.data->layout;
 

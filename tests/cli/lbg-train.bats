@@ -157,6 +157,7 @@ assert len(set(cells)) == 40 and (words[:, 2] == 7).all() and errors.min(1).mean
     refuses 2 '-M is for a multistage' lbg-train -M 4 "$lsf"
     refuses 2 'exceeds 2\^24' lbg-train -b 20+20 -M 256 "$lsf"
     refuses 2 'none.pa.sd' lbg-train -W flat "$lsf"
+    refuses 2 'two inputs are standard input' lbg-train -I - <"$lsf"
     refuses 2 'another shape' lbg-train -b 4 -I "$FS1016" "$lsf"
 }
 
