@@ -70,24 +70,33 @@ static uint32_t take_start(bwe_codebook *book, const bwe_layout *layout)
     return bwe_container_id(start);
 }
 
-static void summarize(const bwe_container *result, const cli_corpus *corpus)
+static double score(const bwe_quantizer *quantizer, const bwe_dataset *data)
+{
+    double distortion = 0;
+    if (data && !cli.quiet)
+        cli_check(bwe_quantizer_score(quantizer, cli_team(), data, &distortion, &cli_error));
+    return distortion;
+}
+
+/* Scoring needs all ranks, so it comes before saving; the summary comes only after success. */
+static void save_and_summarize(const bwe_container *result, const cli_corpus *corpus)
 {
     bwe_quantizer *quantizer;
     cli_check(bwe_quantizer_open(&quantizer, result, &cli_error));
+    const double within = score(quantizer, corpus->data);
+    const double disjoint = score(quantizer, corpus->held_out);
+    cli_save(result);
+
     const bwe_codebook *book = bwe_quantizer_codebook(quantizer);
-    const char *measure = bwe_layout_is_lsf(&corpus->data->layout) ? "sd_db" : "dcep_db";
-    double within, disjoint;
-    char held_out[64] = "";
-    cli_check(bwe_quantizer_score(quantizer, cli_team(), corpus->data, &within, &cli_error));
-    if (corpus->held_out) {
-        cli_check(
-            bwe_quantizer_score(quantizer, cli_team(), corpus->held_out, &disjoint, &cli_error));
-        snprintf(held_out, sizeof held_out, " held_out_%s %.6g", measure, disjoint);
-    }
+    const double frames = (double)corpus->frames;
     if (!start_path || cli_training.iterations > 0)
-        cli_warn_of_beta(book, (double)corpus->frames, corpus->data->layout.hop_ms);
-    cli_note("frames %.0f beta %.6g %s %.6g%s", (double)corpus->frames,
-             bwe_codebook_beta(book, (double)corpus->frames), measure, within, held_out);
+        cli_warn_of_beta(book, frames, corpus->data->layout.hop_ms);
+    const char *measure = bwe_layout_is_lsf(&corpus->data->layout) ? "sd_db" : "dcep_db";
+    char held_out[64] = "";
+    if (corpus->held_out)
+        snprintf(held_out, sizeof held_out, " held_out_%s %.6g", measure, disjoint);
+    cli_note("frames %.0f beta %.6g %s %.6g%s", frames, bwe_codebook_beta(book, frames), measure,
+             within, held_out);
 }
 
 int main(int argc, char **argv)
@@ -117,8 +126,6 @@ int main(int argc, char **argv)
     const bwe_training *training = cli_start_training(&corpus, &start_id, sizeof start_id);
     bwe_container *result;
     cli_check(bwe_lbg_train(&result, training, corpus.data, &book, weights, &cli_error));
-    if (!cli.quiet)
-        summarize(result, &corpus);
-    cli_save(result);
+    save_and_summarize(result, &corpus);
     return 0;
 }

@@ -64,6 +64,11 @@ shape() {
     grep 'warning: under 256 .* splits of at most 3 bits' log
 }
 
+@test "a codebook that cannot be saved gets an error and no summary" {
+    run -1 --separate-stderr lbg-train -b 8 -i 1 -o /dev/full "$(features lsf test)"
+    [[ ${#stderr_lines[@]} -eq 1 && $stderr == *'No space left'* ]]
+}
+
 @test "as many vectors as code words are coded without error" {
     feat-copy -n 1024 "$(features mfcc train)" >few
     lbg-train -b 10 few 2>log >/dev/null
