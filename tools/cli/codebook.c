@@ -70,8 +70,9 @@ void cli_warn_of_beta(const bwe_codebook *book, double frames, double hop_ms)
     if (hop_ms > 0)
         snprintf(speech, sizeof speech, " (%.1f minutes of speech)", lacking * hop_ms / 60000);
     if (fitting > 0)
-        snprintf(smaller, sizeof smaller, ", or use %s of at most %d bits",
-                 book->structure == BWE_SPLIT ? "splits" : "stages", fitting);
+        snprintf(smaller, sizeof smaller, ", or use %s of at most %d bit%s",
+                 book->structure == BWE_SPLIT ? "splits" : "stages", fitting,
+                 fitting > 1 ? "s" : "");
     cli_note("warning: under %.0f vectors per code word, other speech will be coded worse than the "
              "training data; add %.0f vectors%s%s",
              advised, lacking, speech, smaller);
