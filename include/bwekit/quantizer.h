@@ -33,6 +33,9 @@ const char *bwe_structure_name(bwe_structure structure);
 /* The fewest bits that hold every index of the part: 0 for a single code word. */
 unsigned bwe_part_bits(const bwe_part *part);
 
+/* The code words in the part that has most. */
+size_t bwe_largest_part(const bwe_codebook *book);
+
 typedef struct bwe_quantizer bwe_quantizer; /* threads may share it */
 typedef struct bwe_searcher bwe_searcher;   /* scratch; one per thread */
 

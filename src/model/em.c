@@ -81,7 +81,7 @@ bwe_status bwe_mixture_train(bwe_container **out, const bwe_dataset *data, bwe_m
     BWE_TRY(bwe_training_track(training, "em_parameters", mixture.parameters,
                                mixture.parameter_count * sizeof *mixture.parameters, err));
     if (!state.started)
-        BWE_TRY(start ? bwe_em_start_from_model(&mixture, data, start, err)
+        BWE_TRY(start ? bwe_em_start_from_model(&mixture, data, start, training->team, err)
                       : bwe_em_start_from_lbg(&mixture, data, training, err));
     state.started = true;
     BWE_TRY(iterate(&mixture, data, training, &state, err));

@@ -1,6 +1,8 @@
 /* The shape of a codebook. */
 #include "vq/search.h"
 
+#include "base/memory.h"
+
 #include <string.h>
 
 const char *bwe_structure_name(bwe_structure structure)
@@ -15,6 +17,14 @@ unsigned bwe_part_bits(const bwe_part *part)
     while ((size_t)1 << bits < part->size)
         bits++;
     return bits;
+}
+
+size_t bwe_largest_part(const bwe_codebook *book)
+{
+    size_t largest = 1;
+    for (size_t p = 0; p < book->parts; p++)
+        largest = bwe_max(largest, book->part[p].size);
+    return largest;
 }
 
 const char *bwe_codebook_flaw(const bwe_codebook *book)

@@ -161,10 +161,7 @@ bwe_status bwe_quantizer_score(const bwe_quantizer *quantizer, bwe_team *team,
 
 double bwe_codebook_beta(const bwe_codebook *book, double vectors)
 {
-    size_t largest = 1;
-    for (size_t p = 0; p < book->parts; p++)
-        largest = bwe_max(largest, book->part[p].size);
-    return vectors / (double)largest;
+    return vectors / (double)bwe_largest_part(book);
 }
 
 double bwe_advised_beta(bwe_structure structure)

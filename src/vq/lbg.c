@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "io/progress.h"
+#include "vq/distinct.h"
 #include "vq/lloyd.h"
 #include "vq/stages.h"
 
@@ -56,6 +57,9 @@ static bwe_status train_parts(design *job, bwe_error *err)
         BWE_TRY(train_part(job, job->finished, err));
     if (!staged)
         return BWE_OK;
+    if (job->started && job->training->iterations > 0)
+        BWE_TRY(bwe_require_distinct(job->training->team, job->vectors, job->book->dim,
+                                     bwe_largest_part(job->book), "code words", err));
     return bwe_stages_refine(job->training, job->vectors, job->book, job->words, job->started, err);
 }
 

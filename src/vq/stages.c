@@ -226,10 +226,7 @@ bwe_status bwe_stages_refine(const bwe_training *training, const bwe_vectors *ve
                                          : started || book->survivors <= FEWEST_ROUGH_SURVIVORS
                                              ? FINE
                                              : ROUGH}};
-    size_t largest = 0;
-    for (size_t stage = 0; stage < book->parts; stage++)
-        largest = bwe_max(largest, book->part[stage].size);
-    job.cells.sums = BWE_NEW(&arena, double, largest *bwe_cells_width(&job.cells));
+    job.cells.sums = BWE_NEW(&arena, double, bwe_largest_part(book) * bwe_cells_width(&job.cells));
     BWE_TRY(bwe_arena_check(&arena, err));
     bwe_status status = bwe_training_track(training, "joint", &job.state, sizeof job.state, err);
     while (status == BWE_OK && job.state.phase < DONE)

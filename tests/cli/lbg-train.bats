@@ -147,6 +147,9 @@ assert len(set(cells)) == 40 and (words[:, 2] == 7).all() and errors.min(1).mean
     refuses 1 'stage 1 leaves .* only 1 distinct vector for 2' lbg-train -l 2 -n 5+2 y.f32
     head -c 64 y.f32 >start.f32
     refuses 1 'only 5 distinct vectors for 8 code words' lbg-train -l 2 -I start.f32 y.f32
+    numpy "random.normal(size=(100, 2)).astype('f4').tofile('rich.f32')"
+    lbg-train -q -l 2 -n 6+2 rich.f32 >stages
+    refuses 1 'only 5 distinct vectors for 6 code words' lbg-train -l 2 -I stages y.f32
 }
 
 @test "bad options are usage errors" {

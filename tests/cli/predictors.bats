@@ -135,6 +135,11 @@ d = np.linalg.det; print(0.5 * np.log2(d(c[:3, :3]) * d(c[3:, 3:]) / d(c)))")
     refuses 1 '3 frames.* 8 ' linear-train -l 7+1 three.f32
     gmm-train -F -n 5 -l 7+1 five.f32 >model
     holds "$(bwe-predict -m model -l 7+1 five.f32 | eval-pg -l 7+1 five.f32 | figure dcep_db)" '<' 1e-4
+    gmm-train -q -I model -l 7+1 five.f32 >again
+    numpy "random.normal(size=(100, 8)).astype('f4').tofile('rich.f32')"
+    gmm-train -q -n 6 -l 7+1 rich.f32 >six
+    refuses 1 '5 distinct.* 6 Gaussians' gmm-train -I six -l 7+1 five.f32
+    refuses 1 '5 distinct.* 6 Gaussians' hmm-train -I six -l 7+1 five.f32
     refuses 2 '1\.\.8192' gmm-train -n 12abc five.f32
     refuses 2 '1\.\.2048 states' hmm-train -n 4096 five.f32
     refuses 2 '1\.\.8192' hmm-train -n 4x five.f32

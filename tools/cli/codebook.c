@@ -26,7 +26,7 @@ bwe_codebook cli_parse_codebook(const char *bits, const char *sizes, const char 
     for (size_t p = 0; p < book.parts; p++)
         book.part[p].size = sizes ? numbers[p] : (size_t)1 << numbers[p];
     if (staged)
-        book.survivors = bwe_min(survivors, (size_t)bwe_codebook_beta(&book, BWE_MAX_PATHS));
+        book.survivors = bwe_min(survivors, BWE_MAX_PATHS / bwe_largest_part(&book));
     if (widths) {
         if (book.structure != BWE_SPLIT || cli_parse_numbers('d', widths, ',', 1, BWE_MAX_DIM,
                                                              numbers, BWE_MAX_PARTS) != book.parts)
