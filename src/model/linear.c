@@ -69,8 +69,13 @@ static size_t linear_push(bwe_predictor *predictor, const float *x, size_t strid
                 self->x[i * BWE_TILE + t] -= centre;
         }
         dense->multiply(&(bwe_product){y_dim, bwe_round_up(count, BWE_PAD), x_dim, model->weights,
-                                       x_dim, 1, self->x, BWE_TILE, model->at_centre},
+                                       x_dim, 1, self->x, BWE_TILE},
                         self->y, BWE_TILE);
+        for (size_t j = 0; j < y_dim; j++) { /* last, or a large mean would round every term */
+            const float at_centre = model->at_centre[j];
+            for (size_t t = 0; t < count; t++)
+                self->y[j * BWE_TILE + t] += at_centre;
+        }
         dense->transpose(self->y, BWE_TILE, y_dim, count, y + first * y_dim, y_dim);
     }
     return frames;

@@ -19,6 +19,13 @@ for name, a in ('origin', x.astype(float)), ('intercept', np.c_[x - x.mean(0, fl
     done
 }
 
+@test "a linear estimate near 1e4 keeps terms that are each under its rounding step" {
+    numpy "x = random.normal(size=(2000, 64)); y = 1e4 + 2e-4 * x.sum(1, keepdims=True)
+np.c_[x, y].astype('f4').tofile('xy.f32')"
+    linear-train -l 64+1 xy.f32 >model
+    holds "$(bwe-predict -m model -l 64+1 xy.f32 | eval-pg -l 64+1 xy.f32 | figure dcep_db)" '<' 7e-4
+}
+
 @test "models and predictions are the same bytes for any threads, from files or pipes" {
     train=$(features mfcc train)
     for trainer in "${TRAINERS[@]}"; do
