@@ -19,8 +19,9 @@ enum {
     FEW_MOVES = 256, /* one word in so many does not call for more iterations */
 };
 
-/* A word's members spread over many neighbours, so its removal loses far less than merging does. */
-static const double bold_caution = 0.5;
+/* A word's members spread over many neighbours, so its removal loses far less than merging does.
+ * Growth counts on that. At the full size only sure moves are made, so that the error falls. */
+static const double bold_caution = 0.5, full_caution = 1;
 
 /* Under 2, so that the cells with most to gain are split more often than the others. */
 static const double growth = 1.5;
@@ -180,14 +181,12 @@ static bwe_status grow(trainer *job, bwe_error *err)
     return BWE_OK;
 }
 
-/* Bold moves need iterations to pay off. Once converged, only those that surely gain are made. */
-static double caution_now(const trainer *job, bool converged)
+/* Moves need iterations to pay off, so they come early, and again once the error has settled. */
+static bool moves_are_due(const trainer *job, bool converged)
 {
     const int iteration = job->state.iteration;
-    if (converged)
-        return 1;
-    const bool due = iteration > 1 && (iteration & (iteration - 1)) == 0;
-    return due && iteration <= job->training->iterations / 2 ? bold_caution : 0;
+    const bool power_of_two = iteration > 1 && (iteration & (iteration - 1)) == 0;
+    return converged || (power_of_two && iteration <= job->training->iterations / 2);
 }
 
 static bwe_status refine(trainer *job, bwe_error *err)
@@ -200,9 +199,9 @@ static bwe_status refine(trainer *job, bwe_error *err)
     state->closing |= state->iteration >= training->iterations;
     const bool exact = plain || state->closing || converged || state->passes == 1;
     bwe_cells_estimate(&job->cells, exact ? 1 : BWE_OVERRELAXATION);
+    const bool moves = !plain && !state->closing && moves_are_due(job, converged);
     bwe_reseeding plan;
-    BWE_TRY(reseed(job, state->size, plain || state->closing ? 0 : caution_now(job, converged),
-                   &plan, err));
+    BWE_TRY(reseed(job, state->size, moves ? full_caution : 0, &plan, err));
     state->closing |= converged && plan.moved <= state->size / FEW_MOVES;
     state->error = plan.moved ? INFINITY : error;
     state->done = state->closing && (plain ? plan.unfilled : job->cells.empty + plan.moved) == 0;

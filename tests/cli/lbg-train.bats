@@ -90,6 +90,15 @@ shape() {
     holds "$(lbg-train -I stages "$lsf" 2>&1 >/dev/null | summary sd_db)" '<' "$(summary sd_db <before)"
 }
 
+@test "at the full size the error never rises, though words move" {
+    numpy "y = random.normal(size=(1500, 3)) + 3 * random.normal(size=(7, 3))[random.integers(7, size=1500)]
+y.astype('f4').tofile('y.f32')"
+    for size in 5 9 13 17 25 45 85; do
+        lbg-train -v -l 3 -n $size -e 0 -i 16 y.f32 2>log >/dev/null
+        awk '$2 == "lloyd" { rose += n++ && $NF > 1.000001 * last; last = $NF } END { exit rose || n < 16 }' log
+    done
+}
+
 @test "the codebook is the same bytes for any threads, from files or pipes, and differs by seed" {
     train=$(features lsf train)
     for options in "-b 9 -i 4" "-b 7,5 -W none" "-b 4+4 -i 3"; do
