@@ -121,12 +121,22 @@ static bool sides_agree(const bwe_side *a, const bwe_side *b)
            agree(a->kind, b->kind) && agree(a->rate, b->rate) && agree(a->window, b->window);
 }
 
+static bool lacks_split(const bwe_layout *whole, const bwe_layout *split)
+{
+    return !whole->x.dim && whole->y.kind == BWE_KIND_FOREIGN && split->x.dim &&
+           whole->y.dim == bwe_layout_width(split);
+}
+
 /* NULL if the layouts agree, and otherwise what to do about it, which may be empty. */
 static const char *conflict(const bwe_layout *have, const bwe_layout *want, unsigned uses)
 {
-    if ((uses & BWE_USES_X) && !sides_agree(&have->x, &want->x))
+    const bool x_differs = (uses & BWE_USES_X) && !sides_agree(&have->x, &want->x);
+    const bool y_differs = (uses & BWE_USES_Y) && !sides_agree(&have->y, &want->y);
+    if ((x_differs || y_differs) && (lacks_split(have, want) || lacks_split(want, have)))
+        return "; say where foreign frames split with -l X+Y";
+    if (x_differs)
         return "";
-    if ((uses & BWE_USES_Y) && !sides_agree(&have->y, &want->y))
+    if (y_differs)
         return have->y.dim == want->y.dim && !(have->y.kind && want->y.kind)
                    ? "; declare foreign LSFs with -K lsf or -K lsf:hz"
                    : "";

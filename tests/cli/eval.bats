@@ -127,3 +127,8 @@ make_streams() {
     printf '1.5\n2.5\n' >estimate.txt
     near "$(eval-pg -l 1+1 reference.txt estimate.txt | figure pg_db)" 6.0206 0.0001
 }
+
+@test "foreign frames that were not split are told about -l" {
+    feat-copy -q -f npy -o whole.npy "$(features mfcc test)"
+    refuses 1 'does not match.*-l X\+Y' eval-pg "$(features mfcc test)" whole.npy
+}
