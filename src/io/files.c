@@ -12,7 +12,8 @@ typedef struct {
     const char *const *paths;
     size_t count, opened;
     bwe_foreign foreign;
-    const char *first_name;
+    bwe_layout known;             /* what the files so far have told: a foreign one tells little */
+    const char *known_name;       /* of the last file that added to that */
     bwe_input *input, *own_input; /* the same, unless the input is borrowed */
     bwe_reader *file;
     bwe_layout layout; /* of the current file, with -K applied */
@@ -78,6 +79,25 @@ static bwe_status declare_lsfs(files_reader *self, bwe_error *err)
     return BWE_OK;
 }
 
+static bwe_status match_earlier_files(files_reader *self, bwe_error *err)
+{
+    const bwe_layout *layout = &self->layout, before = self->known;
+    const char *name = self->input->name;
+    BWE_TRY(
+        bwe_layout_match(layout, name, &before, self->known_name, BWE_USES_X | BWE_USES_Y, err));
+    if (layout->sampled != before.sampled ||
+        (layout->hop_ms > 0 && before.hop_ms > 0 && layout->hop_ms != before.hop_ms))
+        return bwe_fail(err, BWE_EMISMATCH, "%s (%s) does not match %s (%s)", name,
+                        bwe_layout_describe(layout).text, self->known_name,
+                        bwe_layout_describe(&before).text);
+    self->known.x = layout->x.window ? layout->x : before.x;
+    self->known.y = layout->y.window ? layout->y : before.y;
+    self->known.hop_ms = fmax(layout->hop_ms, before.hop_ms);
+    if (!bwe_layout_equal(&self->known, &before))
+        self->known_name = name;
+    return BWE_OK;
+}
+
 static bwe_status start_file(files_reader *self, bwe_input *input, bwe_error *err)
 {
     self->reader.input = self->input = input;
@@ -86,15 +106,11 @@ static bwe_status start_file(files_reader *self, bwe_input *input, bwe_error *er
     BWE_TRY(declare_lsfs(self, err));
     const bwe_layout *layout = &self->layout;
     BWE_TRY(bwe_layout_validate(layout, self->input->name, err));
-    if (self->opened == 1) {
-        self->reader.layout = *layout;
-        self->first_name = self->input->name;
-    }
-    if (bwe_layout_equal(layout, &self->reader.layout))
-        return BWE_OK;
-    return bwe_fail(err, BWE_EMISMATCH, "%s (%s) does not match %s (%s)", self->input->name,
-                    bwe_layout_describe(layout).text, self->first_name,
-                    bwe_layout_describe(&self->reader.layout).text);
+    if (self->opened > 1)
+        return match_earlier_files(self, err);
+    self->reader.layout = self->known = *layout;
+    self->known_name = self->input->name;
+    return BWE_OK;
 }
 
 static bwe_status open_next_file(files_reader *self, bwe_error *err)

@@ -176,3 +176,13 @@ PYTHON
         feat-copy -l 20 | feat-copy -d y -f text | feat-copy -f f64
     ) | cmp - <(head -c 160M /dev/zero)
 }
+
+@test "foreign files may stand among our own, which must still agree with each other" {
+    mfcc-extract -q -o a.feat "$REFERENCE/clip16k.wav"
+    mfcc-extract -q -w 30 -o window.feat "$REFERENCE/clip16k.wav"
+    mfcc-extract -q -p 10 "$REFERENCE/clip16k.wav" | feat-copy -q -f htk -o hop.htk
+    feat-copy -q -f raw -o a.f32 a.feat
+    cmp <(feat-copy -q -l 15+5 -f raw a.f32 a.feat a.f32) <(cat a.f32 a.f32 a.f32)
+    refuses 1 'window.feat .*does not match a.feat' feat-copy -l 15+5 a.f32 a.feat a.f32 window.feat
+    refuses 1 'a.feat .*does not match hop.htk' feat-copy -l 15+5 a.f32 hop.htk a.feat
+}
