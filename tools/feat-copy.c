@@ -76,6 +76,8 @@ static bwe_reader *with_columns(bwe_reader *reader)
         range[0] = layout->x.dim;
         count = layout->y.dim;
     } else if (strcmp(columns, "x") != 0) {
+        if (!strspn(columns, "0123456789"))
+            cli_usage_error("-d %s: takes x, y, a column or a range A-B", columns);
         const size_t last =
             range[cli_parse_numbers('d', columns, '-', 0, BWE_MAX_DIM - 1, range, 2) - 1];
         if (last < range[0])

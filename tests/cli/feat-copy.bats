@@ -186,3 +186,7 @@ PYTHON
     refuses 1 'window.feat .*does not match a.feat' feat-copy -l 15+5 a.f32 a.feat a.f32 window.feat
     refuses 1 'a.feat .*does not match hop.htk' feat-copy -l 15+5 a.f32 hop.htk a.feat
 }
+
+@test "a wrong -d is told what it takes" {
+    refuses 2 '-d X: takes x, y' feat-copy -d X "$(features mfcc test)"
+}
