@@ -130,9 +130,11 @@ static bwe_status check_length(const bwe_audio_header *header, bwe_tape *tape, b
 
 /* Taggers put ID3v2 before any kind of file. Left to skip it, libsndfile misplaces a WAV's samples.
  * The tag has a 10-byte header that ends in a size of 4 x 7 bits, and may have a like footer. */
-static void cut_leading_tag(bwe_tape *tape, unsigned char magic[BWE_AUDIO_MAGIC_BYTES])
+static bool cut_leading_tag(bwe_tape *tape, unsigned char magic[BWE_AUDIO_MAGIC_BYTES])
 {
     enum { TAG_HEADER = 10, HAS_FOOTER = 0x10 };
+    if (!starts(magic, "ID3") || bwe_audio_sniff(magic) == BWE_AUDIO_NONE)
+        return false;
     size_t size = 0;
     for (int i = 6; i < TAG_HEADER; i++)
         size = size << 7 | (magic[i] & 0x7f);
@@ -140,17 +142,18 @@ static void cut_leading_tag(bwe_tape *tape, unsigned char magic[BWE_AUDIO_MAGIC_
     unsigned char next[BWE_AUDIO_MAGIC_BYTES] = {0};
     bwe_tape_read(tape, size, next, sizeof next);
     if (bwe_audio_sniff(next) == BWE_AUDIO_NONE)
-        return;
+        return false;
     bwe_tape_cut(tape, size);
     memcpy(magic, next, sizeof next);
+    return true;
 }
 
 bwe_status bwe_audio_header_read(bwe_audio_header *header, bwe_tape *tape, bwe_error *err)
 {
     unsigned char magic[BWE_AUDIO_MAGIC_BYTES] = {0};
     bwe_tape_read(tape, 0, magic, sizeof magic);
-    if (starts(magic, "ID3") && bwe_audio_sniff(magic) != BWE_AUDIO_NONE)
-        cut_leading_tag(tape, magic);
+    while (cut_leading_tag(tape, magic))
+        continue;
     BWE_TRY(bwe_tape_check(tape, err));
     *header = (bwe_audio_header){.container = bwe_audio_sniff(magic)};
     switch (header->container) {

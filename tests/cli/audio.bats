@@ -115,6 +115,8 @@ put() {
         { printf 'ID3\3\0\0\0\0\20\1' && head -c 2049 /dev/zero && cat plain.$type; } >tagged.$type
         same "$CLIP" tagged.$type
         PIPED=tagged.$type same "$CLIP"
+        { printf 'ID3\4\0\0\0\0\0\0' && cat tagged.$type; } >twice.$type
+        same "$CLIP" twice.$type
         head -c 20000 tagged.$type >cut.$type
         all_refuse 'cut short' cut.$type
     done
