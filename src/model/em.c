@@ -3,6 +3,7 @@
 #include "model/columns.h"
 #include "model/em_start.h"
 #include "model/expectation.h"
+#include "vq/distinct.h"
 
 #include <math.h>
 
@@ -76,12 +77,15 @@ bwe_status bwe_mixture_train(bwe_container **out, const bwe_dataset *data, bwe_m
     if (frames < (double)mixture.count)
         return bwe_fail(err, BWE_EDATA, "%.0f frames are too few for %zu Gaussians", frames,
                         mixture.count);
+    const bwe_vectors vectors = {data->frames, data->values, .stride = mixture.dim};
+    BWE_TRY(bwe_require_distinct(training->team, &vectors, mixture.dim, mixture.count, "Gaussians",
+                                 err));
     em_state state = {0};
     BWE_TRY(bwe_training_track(training, "em_state", &state, sizeof state, err));
     BWE_TRY(bwe_training_track(training, "em_parameters", mixture.parameters,
                                mixture.parameter_count * sizeof *mixture.parameters, err));
     if (!state.started)
-        BWE_TRY(start ? bwe_em_start_from_model(&mixture, data, start, training->team, err)
+        BWE_TRY(start ? bwe_em_start_from_model(&mixture, data, start, err)
                       : bwe_em_start_from_lbg(&mixture, data, training, err));
     state.started = true;
     BWE_TRY(iterate(&mixture, data, training, &state, err));

@@ -1,7 +1,6 @@
 #include "model/em_start.h"
 
 #include "model/expectation.h"
-#include "vq/distinct.h"
 #include "vq/lbg.h"
 
 #include <math.h>
@@ -118,7 +117,7 @@ bwe_status bwe_em_start_from_lbg(bwe_mixture *m, const bwe_dataset *data,
 }
 
 bwe_status bwe_em_start_from_model(bwe_mixture *m, const bwe_dataset *data,
-                                   const bwe_container *start, const bwe_team *team, bwe_error *err)
+                                   const bwe_container *start, bwe_error *err)
 {
     BWE_SCRATCH(arena);
     bwe_mixture source;
@@ -132,7 +131,5 @@ bwe_status bwe_em_start_from_model(bwe_mixture *m, const bwe_dataset *data,
                         bwe_mixture_type(m), m->states, m->per_state);
     BWE_TRY(bwe_layout_match(&data->layout, "the training data", bwe_container_layout(start), name,
                              BWE_USES_X | BWE_USES_Y, err));
-    const bwe_vectors frames = {data->frames, data->values, .stride = m->dim};
-    BWE_TRY(bwe_require_distinct(team, &frames, m->dim, m->count, "Gaussians", err));
     return adopt(m, &source, err);
 }

@@ -9,7 +9,6 @@
 BWE_MUST_USE bwe_status bwe_em_start_from_lbg(bwe_mixture *mixture, const bwe_dataset *data,
                                               const bwe_training *training, bwe_error *err);
 BWE_MUST_USE bwe_status bwe_em_start_from_model(bwe_mixture *mixture, const bwe_dataset *data,
-                                                const bwe_container *start, const bwe_team *team,
-                                                bwe_error *err);
+                                                const bwe_container *start, bwe_error *err);
 
 #endif

@@ -5,8 +5,7 @@
 #include "kernels/vectors.h"
 
 /* Fails with BWE_EDATA unless the ranks together hold at least `size` distinct vectors, for that
- * many `things`. It reads no further than it must. Growing a codebook finds such a lack by itself,
- * so this is for training from a given start. */
+ * many `things`. It reads no further than it must. */
 BWE_MUST_USE bwe_status bwe_require_distinct(const bwe_team *team, const bwe_vectors *vectors,
                                              size_t dim, size_t size, const char *things,
                                              bwe_error *err);

@@ -136,7 +136,7 @@ d = np.linalg.det; print(0.5 * np.log2(d(c[:3, :3]) * d(c[3:, 3:]) / d(c)))")
 @test "too little data and impossible sizes are refused with both counts" {
     numpy "np.tile(random.normal(size=(5, 8)), (50, 1)).astype('f4').tofile('five.f32')"
     head -c 96 five.f32 >three.f32
-    refuses 1 '5 distinct.* 8 ' gmm-train -n 8 -l 7+1 five.f32
+    refuses 1 '5 distinct.* 8 Gaussians' gmm-train -n 8 -l 7+1 five.f32
     refuses 1 '5 distinct.* 6 ' hmm-train -n 3x2 -l 7+1 five.f32
     refuses 1 '3 frames.* 4 ' gmm-train -n 4 -l 7+1 three.f32
     refuses 1 '3 frames.* 8 ' linear-train -l 7+1 three.f32
