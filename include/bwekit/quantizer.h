@@ -30,9 +30,6 @@ typedef struct {
 /* "full", "split" or "multistage" */
 const char *bwe_structure_name(bwe_structure structure);
 
-/* The fewest bits that hold every index of the part: 0 for a single code word. */
-unsigned bwe_part_bits(const bwe_part *part);
-
 /* The code words in the part that has most. */
 size_t bwe_largest_part(const bwe_codebook *book);
 

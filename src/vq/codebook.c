@@ -11,14 +11,6 @@ const char *bwe_structure_name(bwe_structure structure)
     return names[structure];
 }
 
-unsigned bwe_part_bits(const bwe_part *part)
-{
-    unsigned bits = 0;
-    while ((size_t)1 << bits < part->size)
-        bits++;
-    return bits;
-}
-
 size_t bwe_largest_part(const bwe_codebook *book)
 {
     size_t largest = 1;
