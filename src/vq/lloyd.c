@@ -13,8 +13,9 @@ enum {
     SMALLEST_SAMPLE = 4096,
     MOST_STALLS = 32, /* tries to fill the cells, in a row, that fill no more of them */
     REFITS_PER_BUILD = 8,
-    WORTH_GROUPING = 2000, /* words times passes */
-    FRUGAL_FLOATS = 1 << 24,
+    WORTH_GROUPING = 2000,   /* words times passes */
+    GROUPING_BYTES = 34,     /* per vector, besides its copy */
+    FRUGAL_BYTES = 80 << 20, /* that grouping may take, besides half the size of the vectors */
     WEIGHT_SAMPLE = 1024,
     FEW_MOVES = 256, /* one word in so many does not call for more iterations */
 };
@@ -63,7 +64,7 @@ static size_t step_for(const trainer *job, size_t size)
 static bool worth_grouping(const trainer *job, size_t count, size_t step)
 {
     const bwe_lloyd *part = job->part;
-    if (part->frugal && count * part->dim > FRUGAL_FLOATS)
+    if (part->frugal && count * (part->dim * sizeof(float) / 2 + GROUPING_BYTES) > FRUGAL_BYTES)
         return false;
     const double passes = step == 1 ? job->training->iterations : 4 * GROWING_ITERATIONS;
     const double words =

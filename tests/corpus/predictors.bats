@@ -36,3 +36,13 @@ gain() {
         $trainer -j 7 "$(corpus mfcc libri-train)" | cmp - model
     done
 }
+
+@test "training holds at most 1.5 times the data plus 100 MB, also in few dimensions" {
+    numpy "random.standard_normal(16_000_000, 'f4').tofile('64MB.f32')"
+    for command in "gmm-train -l 1+1" "gmm-train -l 4+1" "hmm-train -l 15+5"; do
+        kilobytes=$(numpy "import resource, subprocess
+subprocess.run('$command -q -j 2 -n 256 -i 1 -o model 64MB.f32'.split(), check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)")
+        holds "$kilobytes" '<' $(((96 + 100) * 1000000 / 1024))
+    done
+}
