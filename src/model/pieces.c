@@ -60,7 +60,7 @@ static size_t number_recordings(keyed_piece *keyed, size_t count, size_t *record
 static bool is_held_out(size_t recording, size_t recordings)
 {
     const size_t run = bwe_max(1, recordings / HELD_OUT_ONE_IN / MOST_RUNS);
-    const size_t period = bwe_min(HELD_OUT_ONE_IN, recordings);
+    const size_t period = recordings > 1 ? bwe_min(HELD_OUT_ONE_IN, recordings) : 1;
     return recording / run % period == period / 2;
 }
 

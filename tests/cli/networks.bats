@@ -45,11 +45,11 @@ worst() {
 }
 
 @test "recording gain does not matter, also to a network trained on foreign MFCCs" {
-    feat-copy -f raw "$(features mfcc train)" >train
+    feat-copy -f raw "$(features mfcc train)" >learned
     feat-copy -f raw "$(features mfcc test)" >plain
     $MLP "$(features mfcc train)" >native
-    $MLP -l 15+5 train >foreign
-    $MLP -l 15+5 -G no train >absolute
+    $MLP -l 15+5 learned >foreign
+    $MLP -l 15+5 -G no learned >absolute
     for db in 20 -20; do
         louder $db <plain >moved
         near "$(gain native moved -l 15+5)" "$(gain native plain -l 15+5)" 0.001
@@ -131,7 +131,7 @@ for i in range(20): random.normal(size=4).astype('f4').tofile(f'tiny{i}')"
         ${command%% *} -I start -i 0 "$test" | model-export -P layer_1 | cmp - <(model-export -P layer_1 start)
         ${command%% *} -I start -i 4 "$test" >/dev/null 2>after
         holds "$(summary $measure <after)" "$better" "$(summary $measure <before)"
-        refuses 2 'leave out -n' $command -I start "$test"
+        refuses 2 'leave out -[ab]' $command -I start "$test"
         refuses 1 'does not match start' ${command%% *} -I start "$(features lsf test)"
     done
     refuses 1 'is of type pvq' mlp-train -I start "$test"

@@ -23,8 +23,8 @@ report() {
 # disturb KIND: libri-test as one utterance, with a wrong index in every 100th frame. A second after
 # each, y is back. With an x, neither noise on it nor another instruction set moves y.
 disturb() {
-    local options="-c coder -l 15+5" x="-x frames" judge=eval-pg measure=dcep_db
-    [ "$1" = mfcc ] || options="-c coder -l 10 -K lsf" x='' judge=eval-sd measure=sd_db
+    local options="-c coder -l 15+5" ends="-x frames" judge=eval-pg measure=dcep_db
+    [ "$1" = mfcc ] || options="-c coder -l 10 -K lsf" ends=-1 judge=eval-sd measure=sd_db
     worst() {
         $judge -U decoded | awk -F'\t' -v name=$measure -v from="$1" '
             NR == 1 { for (i = 1; i <= NF; i++) if ($i == name) column = i; next }
@@ -34,10 +34,10 @@ disturb() {
     feat-copy -q -f raw "$(corpus "$1" libri-test)" >frames
     pvq-encode -q $options -f text frames >indices
     local decode="pvq-decode -q $options -T text"
-    $decode $x indices >decoded
-    holds "$(awk 'NR % 100 == 1 { $1 = ($1 + NR) % 32 } 1' indices | $decode $x | worst 50)" '<' 0.5
-    holds "$(BWEKIT_ISA=base $decode $x indices | worst 0)" '<' 0.01
-    [ -n "$x" ] || return 0
+    $decode $ends indices >decoded
+    holds "$(awk 'NR % 100 == 1 { $1 = ($1 + NR) % 32 } 1' indices | $decode $ends | worst 50)" '<' 0.5
+    holds "$(BWEKIT_ISA=base $decode $ends indices | worst 0)" '<' 0.01
+    [ "$1" = mfcc ] || return 0
     numpy "f = np.fromfile('frames', 'f4'); (f + 1e-4 * random.normal(size=len(f))).astype('f4').tofile('noisy')"
     holds "$($decode -x noisy indices | worst 0)" '<' 0.01
 }
@@ -49,11 +49,11 @@ disturb() {
         echo "# mlp-train: $set pg_db $pg_db" >&3
     done
     holds "$pg_db" '>=' 6.9
-    feat-copy -q -f raw "$(corpus mfcc libri-test)" >0
-    numpy "f = np.fromfile('0', 'f4').reshape(-1, 20); level = np.isin(np.arange(20), [0, 15])
-for db in 20, -20: (f + db * level).astype('f4').tofile(str(db))"
+    feat-copy -q -f raw "$(corpus mfcc libri-test)" >moved0
+    numpy "f = np.fromfile('moved0', 'f4').reshape(-1, 20); level = np.isin(np.arange(20), [0, 15])
+for db in 20, -20: (f + db * level).astype('f4').tofile(f'moved{db}')"
     for db in 0 20 -20; do
-        pg_db=$(bwe-predict -q -m model -l 15+5 ./$db | eval-pg -l 15+5 ./$db | figure pg_db)
+        pg_db=$(bwe-predict -q -m model -l 15+5 moved$db | eval-pg -l 15+5 moved$db | figure pg_db)
         near "$pg_db" "${unmoved:=$pg_db}" 0.05
     done
 }
