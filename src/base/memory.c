@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,10 +8,11 @@
 
 enum { ALIGNMENT = 64, PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
-/* Faulting in small pages would cost as much as a pass over the data. */
-static void prefer_huge_pages(char *start, size_t bytes)
+/* Faulting in small pages would cost as much as a pass over the data. The advice covers all of
+ * malloc's block: a mapping that it cut in two could not be moved, so realloc would copy it. */
+static void prefer_huge_pages(char *start)
 {
-    const size_t into_page = (uintptr_t)start % PAGE;
+    const size_t bytes = malloc_usable_size(start), into_page = (uintptr_t)start % PAGE;
     if (bytes >= 2 * HUGE_PAGE)
         madvise(start - into_page, bytes + into_page, MADV_HUGEPAGE);
 }
@@ -29,7 +31,7 @@ void *bwe_arena_take(bwe_arena *arena, size_t count, size_t size)
         arena->refused = bytes + ALIGNMENT;
         return NULL;
     }
-    prefer_huge_pages(block, bytes + ALIGNMENT);
+    prefer_huge_pages(block);
     memcpy(block, &arena->newest, sizeof arena->newest);
     arena->newest = block;
     return block + ALIGNMENT - (uintptr_t)block % ALIGNMENT;
@@ -55,7 +57,7 @@ bwe_status bwe_reserve(void *array_pointer, size_t *capacity, size_t needed, siz
     memcpy(&array, array_pointer, sizeof array);
     if (__builtin_mul_overflow(count, size, &bytes) || !(array = realloc(array, bytes)))
         return bwe_arena_check(&(bwe_arena){.refused = bytes ? bytes : SIZE_MAX}, err);
-    prefer_huge_pages(array, bytes);
+    prefer_huge_pages(array);
     memcpy(array_pointer, &array, sizeof array);
     *capacity = count;
     return BWE_OK;

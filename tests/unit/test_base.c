@@ -5,6 +5,8 @@
 #include "bwekit/limits.h"
 #include "support.h"
 
+#include <malloc.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 TEST(the_checksum_is_the_standard_crc32)
@@ -30,6 +32,23 @@ TEST(impossible_sizes_are_errors)
     size_t capacity = 0;
     assert_refused(bwe_reserve(&array, &capacity, SIZE_MAX / 4, sizeof *array, &err), BWE_ENOMEM,
                    "out of memory");
+}
+
+TEST(a_large_array_grows_without_a_copy)
+{
+    const size_t bytes = (32 << 20) - 16; /* malloc maps a further page, which the array lacks */
+    char *array = NULL;
+    size_t capacity = 0;
+    assert_ok(bwe_reserve(&array, &capacity, bytes, 1, &err));
+    const bool sanitized = malloc_usable_size(array) == bytes; /* then realloc always copies */
+    memset(array, 1, bytes);
+    struct rusage before, after;
+    getrusage(RUSAGE_SELF, &before);
+    assert_ok(bwe_reserve(&array, &capacity, bytes + 1, 1, &err));
+    getrusage(RUSAGE_SELF, &after);
+    assert_int_equal(array[bytes - 1], 1);
+    assert_true(sanitized || after.ru_maxrss - before.ru_maxrss < 8192);
+    free(array);
 }
 
 /* Terms of very different size, so that another order of adding gives other bits. */
@@ -123,6 +142,7 @@ int main(void)
         cmocka_unit_test(the_checksum_is_the_standard_crc32),
         cmocka_unit_test(a_message_stays_on_one_line),
         cmocka_unit_test(impossible_sizes_are_errors),
+        cmocka_unit_test(a_large_array_grows_without_a_copy),
         cmocka_unit_test(the_reduction_gives_the_same_bits_on_any_team),
         cmocka_unit_test(the_tightest_cpu_quota_counts),
         cmocka_unit_test(factors_reproduce_their_matrix),
