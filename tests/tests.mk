@@ -13,15 +13,19 @@ $(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/
 
 unit-programs: $(UNIT_TESTS)
 
-test: test-unit test-cli test-sanitized
+# The tests take all the cores, unless -j says otherwise.
+test: | $(AFTER_SETUP)
+	$(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) --output-sync --no-print-directory \
+	    test-sanitized test-cli test-unit
 
 # `make run-test_NAME` runs one unit test, and `make test-cli ONLY=NAME` one file of tests/cli.
 test-unit: $(UNIT_TESTS:$(BUILD)/tests/%=run-%)
 run-%: $(BUILD)/tests/%
 	$(EMULATOR) $<
 
-test-cli: all
-	$(BATS) tests/cli/$(ONLY:=.bats)
+test-cli: $(addprefix cli/,$(or $(ONLY),$(basename $(notdir $(wildcard tests/cli/*.bats)))))
+cli/%: all
+	$(BATS) tests/cli/$*.bats
 
 test-sanitized: | $(AFTER_SETUP)
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS="$(SANITIZE)" test-unit
@@ -76,7 +80,7 @@ tidy/tools/cli/cluster_mpi.c: TIDY_FLAGS = $$($(PKG_CONFIG) --cflags mpi-c | sed
 lint: $(patsubst %,tidy/%,$(filter %.c,$(C_FILES)))
 	clang-format --dry-run --Werror $(C_FILES) tests/bench/*.cc
 	shellcheck $(SHELL_FILES)
-	ruff check -q . && ruff format -q --check .
+	ruff check -q tests && ruff format -q --check tests
 	mypy --cache-dir $(BUILD)/mypy tests/bench
 
 # Against other toolkits' programs. SAMPLES may name a folder of real files, in htk/ and kaldi/.

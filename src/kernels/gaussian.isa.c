@@ -25,11 +25,11 @@ INLINE void expand_part(size_t vectors, size_t t, float *tile, size_t frames, si
 {
     float *z = tile + BWE_TILE + t, *product = z + dim * BWE_TILE;
     const vfloat lanes = __builtin_convertvector(v_lane_numbers(), vfloat) + (float)t;
-    EACH_VECTOR v_store(tile + t + at, v_all(1));
+    EACH_VECTOR
+        v_store(tile + t + at, v_all(1));
     for (size_t d = 0; d < dim; d++) {
         const vfloat middle = v_all(centre[d]), factor = v_all(gain[d]);
-        EACH_VECTOR
-        {
+        EACH_VECTOR {
             vfloat value = (v_load(z + d * BWE_TILE + at) - middle) * factor;
             value = v_if_less(lanes + (float)at, v_all((float)frames), value, v_all(0));
             v_store(z + d * BWE_TILE + at, value);
@@ -39,9 +39,11 @@ INLINE void expand_part(size_t vectors, size_t t, float *tile, size_t frames, si
     }
     for (size_t i = 0; full && i < dim; i++) {
         vfloat first[WIDE];
-        EACH_VECTOR first[v] = v_load(z + i * BWE_TILE + at);
+        EACH_VECTOR
+            first[v] = v_load(z + i * BWE_TILE + at);
         for (size_t j = i; j < dim; j++, product += BWE_TILE)
-            EACH_VECTOR v_store(product + at, first[v] * v_load(z + j * BWE_TILE + at));
+            EACH_VECTOR
+                v_store(product + at, first[v] * v_load(z + j * BWE_TILE + at));
     }
 }
 
@@ -51,10 +53,13 @@ static void expand(float *tile, size_t frames, size_t dim, const float *centre, 
 INLINE void max_part(size_t vectors, size_t t, const float *tile, size_t rows, float *peak)
 {
     vfloat best[WIDE];
-    EACH_VECTOR best[v] = v_all(-FLT_MAX);
+    EACH_VECTOR
+        best[v] = v_all(-FLT_MAX);
     for (size_t row = 0; row < rows; row++)
-        EACH_VECTOR best[v] = v_max(v_load(tile + row * BWE_TILE + t + at), best[v]);
-    EACH_VECTOR v_store(peak + t + at, best[v]);
+        EACH_VECTOR
+            best[v] = v_max(v_load(tile + row * BWE_TILE + t + at), best[v]);
+    EACH_VECTOR
+        v_store(peak + t + at, best[v]);
 }
 
 static void column_max(const float *tile, size_t frames, size_t rows,
@@ -63,7 +68,8 @@ static void column_max(const float *tile, size_t frames, size_t rows,
 INLINE void scale_rows(size_t vectors, float *rows, size_t count, const vfloat *factor)
 {
     for (float *row = rows; row < rows + count * BWE_TILE; row += BWE_TILE)
-        EACH_VECTOR v_store(row + at, v_load(row + at) * factor[v]);
+        EACH_VECTOR
+            v_store(row + at, v_load(row + at) * factor[v]);
 }
 
 INLINE vfloat likelihood(vfloat bits)
@@ -75,20 +81,23 @@ INLINE void soften_part(size_t vectors, size_t t, float *scores, size_t groups, 
                         const float *peak, float *sums)
 {
     vfloat best[WIDE], sum[WIDE];
-    EACH_VECTOR best[v] = v_load(peak + t + at);
+    EACH_VECTOR
+        best[v] = v_load(peak + t + at);
     for (size_t group = 0; group < groups; group++) {
         float *rows = scores + group * size * BWE_TILE + t;
-        EACH_VECTOR sum[v] = v_all(0);
+        EACH_VECTOR
+            sum[v] = v_all(0);
         for (float *row = rows; row < rows + size * BWE_TILE; row += BWE_TILE)
-            EACH_VECTOR
-            {
+            EACH_VECTOR {
                 const vfloat value = likelihood(v_load(row + at) - best[v]);
                 sum[v] += value;
                 v_store(row + at, size > 1 ? value : v_if_less(v_all(0), value, v_all(1), value));
             }
-        EACH_VECTOR v_store(sums + group * BWE_TILE + t + at, sum[v]);
+        EACH_VECTOR
+            v_store(sums + group * BWE_TILE + t + at, sum[v]);
         if (size > 1) {
-            EACH_VECTOR sum[v] = 1 / v_max(sum[v], v_all(FLT_MIN));
+            EACH_VECTOR
+                sum[v] = 1 / v_max(sum[v], v_all(FLT_MIN));
             scale_rows(vectors, rows, size, sum);
         }
     }
@@ -109,7 +118,8 @@ INLINE void weigh_part(size_t vectors, size_t t, float *tile, size_t groups, siz
 {
     for (size_t group = 0; group < groups; group++) {
         vfloat weight[WIDE];
-        EACH_VECTOR weight[v] = v_load(weights + group * BWE_TILE + t + at);
+        EACH_VECTOR
+            weight[v] = v_load(weights + group * BWE_TILE + t + at);
         scale_rows(vectors, tile + group * size * BWE_TILE + t, size, weight);
     }
 }

@@ -8,6 +8,7 @@
 #include "model/expectation.h"
 #include "model/markov.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -125,6 +126,7 @@ static size_t lane_frames(const bundle *work, size_t lane)
 
 static void load_tile(sweep *self, size_t index)
 {
+    assert(self->work.lanes >= FEWEST_LANES);
     const bwe_gaussians *gaussians = &self->pass->gaussians;
     const size_t dim = gaussians->dim, lanes = self->work.lanes, steps = BWE_TILE / lanes;
     for (size_t lane = 0; lane < lanes; lane++) {
@@ -245,6 +247,7 @@ bwe_status bwe_baum_welch_run(bwe_expectation *pass, bwe_error *err)
 
 void bwe_baum_welch_estimate(const bwe_expectation *pass, const size_t *donor, bwe_mixture *m)
 {
+    assert(m->per_state > 0);
     const bwe_markov *markov = &pass->baum_welch->markov;
     const size_t states = m->states, width = markov->width;
     const double *counts = pass->sums + counts_offset(pass);

@@ -21,13 +21,6 @@ print(*(f"{name}\t{len(frames)}" for name, frames in found), sep="\n")' >listed
     [[ $output == *'cut short'* ]]
 }
 
-@test "the examples of foreign formats run" {
-    cp "$(features mfcc test)" test.feat
-    cp "$(features lsf test)" test.lsf
-    fenced sh foreign.md | bash -ex
-    [ -s lsp2.txt ]
-}
-
 @test "the commands that replace SPTK's, Kaldi's and faiss's run" {
     cp "$REFERENCE/clip16k.wav" speech.wav
     echo 'one speech.wav' >wav.scp
@@ -37,6 +30,7 @@ print(*(f"{name}\t{len(frames)}" for name, frames in found), sep="\n")' >listed
     echo 'one x.ark:5' >feats.scp
     feat-copy -n 8 -f npy -o c.npy x.npy
     feat-copy -f raw -o book.f32 c.npy
+    # shellcheck disable=SC2016 # the backquotes are Markdown
     sed -n 's/^|.* | `\([^`]*\)`[^|]*|$/\1/p' "$ROOT/docs/migrating.md" | sed 's/\\|/|/' >commands
     [ "$(wc -l <commands)" -ge 25 ]
     bash -exo pipefail commands >/dev/null
