@@ -127,11 +127,13 @@ void bwe_context_describe(const bwe_context *context, const float *state, float 
 /* Even in -1 to 1. */
 static void draw_noise(bwe_random *random, float noise[NOISE_RUN])
 {
-    const uint64_t bits[] = {bwe_random_bits(random), bwe_random_bits(random)};
-    int8_t bytes[NOISE_RUN];
-    memcpy(bytes, bits, sizeof bytes);
-    for (size_t i = 0; i < NOISE_RUN; i++)
-        noise[i] = ((float)bytes[i] + 0.5F) / 128;
+    for (size_t first = 0; first < NOISE_RUN; first += sizeof(uint64_t)) {
+        const uint64_t bits = bwe_random_bits(random);
+        int8_t bytes[sizeof bits];
+        memcpy(bytes, &bits, sizeof bits);
+        for (size_t i = 0; i < sizeof bits; i++)
+            noise[first + i] = ((float)bytes[i] + 0.5F) / 128;
+    }
 }
 
 void bwe_context_disturb(const bwe_context *context, bwe_random *random, float *restrict inputs)

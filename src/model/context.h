@@ -17,8 +17,9 @@ typedef struct {
 
 static inline float bwe_within(float value, float limit)
 {
-    value = value < limit ? value : limit;
-    return value > -limit ? value : -limit;
+    /* By magnitude, with one comparison, since compilers vectorize no more than that. */
+    const float size = fabsf(value);
+    return copysignf(size < limit ? size : limit, value);
 }
 
 /* Limits a value in standard deviations to far past any real frame, so that no sum overflows. */

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* A walker passes over up to this many frames between two that it trains on. */
-enum { LONGEST_STEP = 7 };
+enum { LONGEST_STEP = 3 };
 
 /* Part of a recording's error is its own quirk, such as its microphone's treble, and no other
  * recording shares it. A network would learn those by heart. So each piece has a small linear
