@@ -14,7 +14,7 @@ typedef struct {
 /* Zeroed and aligned to 64 bytes. Pages cost nothing until they are touched. Returns NULL on
  * failure, which the arena remembers: allocate everything, then call bwe_arena_check once. */
 void *bwe_arena_take(bwe_arena *arena, size_t count, size_t size);
-#define BWE_NEW(arena, type, count) ((type *)bwe_arena_take(arena, count, sizeof(type)))
+#define BWE_NEW(arena, count, type) ((type *)bwe_arena_take(arena, count, sizeof(type)))
 
 static inline BWE_MUST_USE bwe_status bwe_arena_check(const bwe_arena *arena, bwe_error *err)
 {

@@ -20,7 +20,7 @@ static double *take_buffer(reduction *job)
 {
     pthread_mutex_lock(&job->lock);
     double *buffer =
-        job->spares ? job->spare[--job->spares] : BWE_NEW(job->arena, double, job->width);
+        job->spares ? job->spare[--job->spares] : BWE_NEW(job->arena, job->width, double);
     pthread_mutex_unlock(&job->lock);
     return buffer ? memset(buffer, 0, job->width * sizeof *buffer) : NULL;
 }
@@ -73,8 +73,8 @@ bwe_status bwe_reduce(bwe_team *team, size_t blocks, bwe_accumulator *accumulate
                      .width = width,
                      .lock = PTHREAD_MUTEX_INITIALIZER,
                      .arena = &arena,
-                     .waiting = BWE_NEW(&arena, double *, blocks),
-                     .spare = BWE_NEW(&arena, double *, blocks),
+                     .waiting = BWE_NEW(&arena, blocks, double *),
+                     .spare = BWE_NEW(&arena, blocks, double *),
                      .total = total};
     BWE_TRY(bwe_arena_check(&arena, err));
     if (blocks == 0)

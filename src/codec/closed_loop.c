@@ -21,13 +21,13 @@ bwe_loop_end bwe_loop_end_start(const bwe_loop *loop, bool encodes, bwe_arena *a
 {
     const size_t dim = loop->dim;
     return (bwe_loop_end){
-        .state = BWE_NEW(arena, float, bwe_context_state(&loop->context)),
-        .memory = BWE_NEW(arena, float, bwe_memory_size(loop)),
+        .state = BWE_NEW(arena, bwe_context_state(&loop->context), float),
+        .memory = BWE_NEW(arena, bwe_memory_size(loop), float),
         .row = bwe_network_rows(&loop->network, 1, arena),
-        .spread = BWE_NEW(arena, float, dim),
-        .word = BWE_NEW(arena, float, loop->width),
-        .target = BWE_NEW(arena, float, dim),
-        .weights = encodes ? BWE_NEW(arena, float, (WEIGHTED_FRAMES * dim)) : NULL,
+        .spread = BWE_NEW(arena, dim, float),
+        .word = BWE_NEW(arena, loop->width, float),
+        .target = BWE_NEW(arena, dim, float),
+        .weights = encodes ? BWE_NEW(arena, (WEIGHTED_FRAMES * dim), float) : NULL,
         .searcher = encodes ? bwe_loop_searcher_start(loop, arena) : (bwe_loop_searcher){0}};
 }
 

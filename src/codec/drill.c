@@ -13,13 +13,13 @@ static const float tint_spread = 0.13F;
 
 static bwe_desk make_desk(const bwe_loop *loop, bwe_arena *arena)
 {
-    bwe_desk desk = {BWE_NEW(arena, float, (BWE_WALKER_GROUP * loop->dim)),
-                     BWE_NEW(arena, float, (BWE_WALKER_GROUP * loop->dim)),
+    bwe_desk desk = {BWE_NEW(arena, (BWE_WALKER_GROUP * loop->dim), float),
+                     BWE_NEW(arena, (BWE_WALKER_GROUP * loop->dim), float),
                      .searcher = bwe_loop_searcher_start(loop, arena)};
     float **vectors[] = {&desk.target, &desk.spread,       &desk.word,          &desk.decoded,
                          &desk.pull,   &desk.other_spread, &desk.other_decoded, &desk.other_pull};
     for (size_t i = 0; i < BWE_COUNT(vectors); i++)
-        *vectors[i] = BWE_NEW(arena, float, loop->width);
+        *vectors[i] = BWE_NEW(arena, loop->width, float);
     return desk;
 }
 
@@ -30,10 +30,10 @@ bwe_status bwe_drill_start(bwe_drill *drill, const bwe_training *training, size_
     const size_t workers =
         bwe_min(BWE_WALKERS / BWE_WALKER_GROUP, (size_t)bwe_team_threads(training->team));
     drill->state_size = bwe_context_state(&loop->context) + bwe_memory_size(loop);
-    drill->states = BWE_NEW(arena, float, (BWE_WALKERS * drill->state_size));
-    drill->indices = BWE_NEW(arena, uint32_t, (BWE_WALKERS * loop->book.parts));
-    drill->lessons = BWE_NEW(arena, float, (2 * BWE_WALKERS * loop->width));
-    drill->desks = BWE_NEW(arena, bwe_desk, workers);
+    drill->states = BWE_NEW(arena, (BWE_WALKERS * drill->state_size), float);
+    drill->indices = BWE_NEW(arena, (BWE_WALKERS * loop->book.parts), uint32_t);
+    drill->lessons = BWE_NEW(arena, (2 * BWE_WALKERS * loop->width), float);
+    drill->desks = BWE_NEW(arena, workers, bwe_desk);
     for (size_t w = 0; drill->desks && w < workers; w++)
         drill->desks[w] = make_desk(loop, arena);
     for (size_t i = 0; i < BWE_WALKERS; i++)
@@ -137,7 +137,7 @@ bwe_status bwe_drill_rehearse(bwe_drill *drill, bwe_team *team, size_t frames, f
     const size_t pupils = groups * BWE_WALKER_GROUP;
     rehearsal job = {drill, bwe_divide_up(frames, pupils),
                      bwe_network_rows(network, pupils, &scratch),
-                     BWE_NEW(&scratch, float, (pupils * network->stride)), lessons};
+                     BWE_NEW(&scratch, (pupils * network->stride), float), lessons};
     BWE_TRY(bwe_arena_check(&scratch, err));
     BWE_TRY(bwe_reduce(team, groups, rehearse_group, &job, loss, 1, err));
     *loss /= (double)(job.steps * groups * bwe_drill_leaders(drill));

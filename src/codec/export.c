@@ -27,9 +27,9 @@ static bwe_status gather_parts(job *self, bwe_arena *arena, bwe_error *err)
     const bwe_codebook *book = bwe_quantizer_codebook(self->quantizer);
     const uint32_t rate = bwe_container_layout(self->container)->y.rate;
     const double scale = self->options.lsf_in_hz ? rate / (2 * M_PI) : 1;
-    self->arrays = BWE_NEW(arena, bwe_array, book->parts);
+    self->arrays = BWE_NEW(arena, book->parts, bwe_array);
     for (const bwe_part *part = book->part; part < book->part + book->parts; part++) {
-        bwe_phrase *name = BWE_NEW(arena, bwe_phrase, 1);
+        bwe_phrase *name = BWE_NEW(arena, 1, bwe_phrase);
         float *words = bwe_arena_take(arena, part->size * part->width, sizeof *words);
         BWE_TRY(bwe_arena_check(arena, err));
         for (size_t i = 0; i < part->size * part->width; i++)
@@ -44,7 +44,7 @@ static bwe_status gather_parts(job *self, bwe_arena *arena, bwe_error *err)
 static bwe_status gather_arrays(job *self, bwe_arena *arena, bwe_error *err)
 {
     const size_t stored = bwe_container_arrays(self->container);
-    self->arrays = BWE_NEW(arena, bwe_array, stored);
+    self->arrays = BWE_NEW(arena, stored, bwe_array);
     BWE_TRY(bwe_arena_check(arena, err));
     for (size_t i = 0; i < stored; i++) {
         const bwe_array array = bwe_container_array(self->container, i);

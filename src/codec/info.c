@@ -134,7 +134,7 @@ static bwe_status print_stream(printer *to, bwe_reader *reader, const bwe_code *
     BWE_SCRATCH(scratch);
     census counts = {.code = code};
     for (size_t part = 0; code && part < code->parts; part++)
-        counts.uses[part] = BWE_NEW(&scratch, uint64_t, code->size[part]);
+        counts.uses[part] = BWE_NEW(&scratch, code->size[part], uint64_t);
     BWE_TRY(bwe_arena_check(&scratch, to->err));
     bwe_batch *batch;
     BWE_TRY(bwe_batch_create(&batch, reader, 0, to->err));

@@ -131,7 +131,7 @@ static bwe_status save_columns(const bwe_loop *loop, const char *stem, size_t pa
     BWE_SCRATCH(scratch);
     const size_t size = loop->book.part[part].size;
     const float *words = loop->parameters + loop->network.size;
-    float *matrix = BWE_NEW(&scratch, float, (size * count));
+    float *matrix = BWE_NEW(&scratch, (size * count), float);
     BWE_TRY(bwe_arena_check(&scratch, err));
     for (size_t k = 0; k < size; k++)
         for (size_t j = 0; j < count; j++)

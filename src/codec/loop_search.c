@@ -25,16 +25,16 @@ bwe_loop_searcher bwe_loop_searcher_start(const bwe_loop *loop, bwe_arena *arena
     for (size_t p = 0; p < loop->book.parts; p++)
         blocks = bwe_max(blocks, blocks_of(loop, p));
     const size_t candidates = paths * blocks * BWE_PAD;
-    bwe_loop_searcher searcher = {.shaped = BWE_NEW(arena, float, (blocks * dim * BWE_PAD)),
-                                  .errors = BWE_NEW(arena, float, candidates),
-                                  .bins = BWE_NEW(arena, float, 2 * paths + BWE_PAD),
-                                  .gains = BWE_NEW(arena, float, dim),
-                                  .ones = BWE_NEW(arena, float, dim),
-                                  .list = BWE_NEW(arena, uint32_t, candidates + BWE_PAD),
-                                  .keys = BWE_NEW(arena, uint64_t, candidates)};
+    bwe_loop_searcher searcher = {.shaped = BWE_NEW(arena, (blocks * dim * BWE_PAD), float),
+                                  .errors = BWE_NEW(arena, candidates, float),
+                                  .bins = BWE_NEW(arena, 2 * paths + BWE_PAD, float),
+                                  .gains = BWE_NEW(arena, dim, float),
+                                  .ones = BWE_NEW(arena, dim, float),
+                                  .list = BWE_NEW(arena, candidates + BWE_PAD, uint32_t),
+                                  .keys = BWE_NEW(arena, candidates, uint64_t)};
     for (size_t side = 0; side < 2; side++) {
-        searcher.residuals[side] = BWE_NEW(arena, float, (paths * dim));
-        searcher.paths[side] = BWE_NEW(arena, uint32_t, (paths * loop->book.parts));
+        searcher.residuals[side] = BWE_NEW(arena, (paths * dim), float);
+        searcher.paths[side] = BWE_NEW(arena, (paths * loop->book.parts), uint32_t);
     }
     for (size_t j = 0; searcher.ones && j < dim; j++)
         searcher.ones[j] = 1;

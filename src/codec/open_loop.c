@@ -87,8 +87,8 @@ static bwe_status start(bwe_end *end, bwe_error *err)
     if (!coder->model)
         return BWE_OK;
     const size_t values = (coder->step + end->coder->delay) * end->coder->y_dim;
-    self->waiting = BWE_NEW(&end->arena, float, values);
-    self->estimates = BWE_NEW(&end->arena, float, values);
+    self->waiting = BWE_NEW(&end->arena, values, float);
+    self->estimates = BWE_NEW(&end->arena, values, float);
     BWE_TRY(bwe_arena_check(&end->arena, err));
     return bwe_predictor_create(&self->predictor, coder->model, err);
 }

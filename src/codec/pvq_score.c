@@ -49,10 +49,10 @@ bwe_status bwe_pvq_score(const bwe_coder *coder, const bwe_dataset *data, bwe_te
     BWE_TRY(bwe_coder_accepts(coder, &data->layout, "the features", true, err));
     BWE_SCRATCH(scratch);
     const size_t workers = bwe_min(data->utterances, (size_t)bwe_team_threads(team));
-    scoring job = {bwe_coder_loop(coder), data, BWE_NEW(&scratch, workspace, workers)};
+    scoring job = {bwe_coder_loop(coder), data, BWE_NEW(&scratch, workers, workspace)};
     for (size_t w = 0; job.workspaces && w < workers; w++)
         job.workspaces[w] = (workspace){bwe_loop_end_start(job.loop, true, &scratch),
-                                        BWE_NEW(&scratch, float, (SCORED_FRAMES * job.loop->dim))};
+                                        BWE_NEW(&scratch, (SCORED_FRAMES * job.loop->dim), float)};
     BWE_TRY(bwe_arena_check(&scratch, err));
     BWE_TRY(bwe_reduce(team, data->utterances, score_utterance, &job, score, 1, err));
     *score /= (double)data->frames;

@@ -168,8 +168,8 @@ static bwe_status cluster(course *self, bwe_error *err)
     for (size_t p = 0; p < book.parts; p++)
         count = bwe_max(count, SAMPLES_PER_WORD * book.part[p].size);
     count = bwe_round_up(count, BWE_WALKERS);
-    float *lessons = BWE_NEW(&scratch, float, (count * 2 * width));
-    float *words = BWE_NEW(&scratch, float, bwe_codebook_values(&book));
+    float *lessons = BWE_NEW(&scratch, (count * 2 * width), float);
+    float *words = BWE_NEW(&scratch, bwe_codebook_values(&book), float);
     self->drill = plan_drill(self, bwe_forecast_exercise);
     BWE_TRY(bwe_drill_start(&self->drill, self->training, LEARNERS + CLUSTERING, &scratch, err));
     double loss;
@@ -207,7 +207,7 @@ static bwe_status check_variety(const bwe_dataset *data, size_t enough, bwe_erro
 {
     BWE_SCRATCH(scratch);
     const size_t slots = 2 * enough, bytes = data->layout.y.dim * sizeof(float);
-    const float **seen = BWE_NEW(&scratch, const float *, slots);
+    const float **seen = BWE_NEW(&scratch, slots, const float *);
     BWE_TRY(bwe_arena_check(&scratch, err));
     size_t distinct = 0;
     for (size_t t = 0; t < data->frames && distinct < enough; t++) {

@@ -122,7 +122,7 @@ static bwe_status open_reader(synthesis *self, bwe_arena *arena, bwe_error *err)
     const bwe_layout *layout = bwe_reader_layout(self->reader);
     const char *name = bwe_reader_name(self->reader), *utterance;
     BWE_TRY(match_analysis(self, layout, name, BWE_USES_Y | BWE_USES_TIME, err));
-    self->row = BWE_NEW(arena, float, bwe_layout_width(layout));
+    self->row = BWE_NEW(arena, bwe_layout_width(layout), float);
     BWE_TRY(bwe_arena_check(arena, err));
     self->row[layout->x.dim] = -INFINITY; /* no upper band, should there be no frame at all */
     BWE_TRY(bwe_reader_next(self->reader, &utterance, err));
@@ -183,7 +183,7 @@ bwe_status bwe_synthesize(bwe_audio *audio, bwe_envelope envelope, bwe_output *o
     if (!envelope.model == !envelope.reader)
         return bwe_fail(err, BWE_EINVAL, "the envelope comes from either a model or a stream");
     BWE_SCRATCH(arena);
-    synthesis *self = BWE_NEW(&arena, synthesis, 1);
+    synthesis *self = BWE_NEW(&arena, 1, synthesis);
     BWE_TRY(bwe_arena_check(&arena, err));
     self->audio = audio;
     self->reader = envelope.reader;

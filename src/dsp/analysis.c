@@ -26,8 +26,8 @@ static bwe_status start(bwe_analyser **out, bwe_arena *arena, double window_ms, 
         return bwe_fail(err, BWE_EINVAL, "a hop lasts from one sample to %d ms", BWE_MAX_HOP_MS);
     const size_t window = (size_t)lround(window_ms * rate / 1000);
     const size_t hop = (size_t)lround(hop_ms * rate / 1000);
-    bwe_analyser *self = *out = BWE_NEW(arena, bwe_analyser, 1);
-    float *taper = BWE_NEW(arena, float, window);
+    bwe_analyser *self = *out = BWE_NEW(arena, 1, bwe_analyser);
+    float *taper = BWE_NEW(arena, window, float);
     BWE_TRY(bwe_arena_check(arena, err));
     *self = (bwe_analyser){.layout.hop_ms = 1000.0 * (double)hop / rate,
                            .rate = rate,
@@ -66,8 +66,8 @@ static bwe_status add_bands(bwe_analyser *self, bwe_arena *arena, size_t bands, 
 {
     bwe_mel_bank *bank = &self->bank;
     const size_t bins = bank->fft.size / 2, first = bank->bands;
-    double *positions = BWE_NEW(arena, double, bins);
-    float *weights = BWE_NEW(arena, float, 2 * bins + bands);
+    double *positions = BWE_NEW(arena, bins, double);
+    float *weights = BWE_NEW(arena, 2 * bins + bands, float);
     BWE_TRY(bwe_arena_check(arena, err));
     for (size_t k = 0; k < bins; k++)
         positions[k] =

@@ -299,9 +299,9 @@ bwe_status bwe_extract(const bwe_corpus *corpus, const bwe_analyser *analyser,
         .corpus = corpus,
         .analyser = analyser,
         .relay = {corpus, how, writer, bwe_layout_width(bwe_analyser_layout(analyser))},
-        .long_files = BWE_NEW(&arena, size_t, corpus->count),
-        .pieces = BWE_NEW(&arena, uint64_t, corpus->count),
-        .workers = BWE_NEW(&arena, worker, (size_t)bwe_team_threads(how->team))};
+        .long_files = BWE_NEW(&arena, corpus->count, size_t),
+        .pieces = BWE_NEW(&arena, corpus->count, uint64_t),
+        .workers = BWE_NEW(&arena, (size_t)bwe_team_threads(how->team), worker)};
     BWE_TRY(bwe_arena_check(&arena, err));
     const size_t threads = plan(&self);
     BWE_TRY(bwe_relay_start(&self.relay, &arena, threads, err));

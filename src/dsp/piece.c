@@ -38,9 +38,9 @@ bwe_status bwe_piece_prepare(bwe_piece *piece, bwe_arena *arena, const bwe_analy
     const size_t width = bwe_layout_width(bwe_analyser_layout(analyser));
     *piece = (bwe_piece){.analyser = analyser, .sink = sink, .context = context};
     piece->capacity = capacity;
-    piece->signal = BWE_NEW(arena, float, capacity);
-    piece->features = BWE_NEW(arena, float, BATCH_FRAMES *width);
-    piece->scratch = BWE_NEW(arena, float, bwe_analyser_scratch(analyser));
+    piece->signal = BWE_NEW(arena, capacity, float);
+    piece->features = BWE_NEW(arena, BATCH_FRAMES * width, float);
+    piece->scratch = BWE_NEW(arena, bwe_analyser_scratch(analyser), float);
     return bwe_arena_check(arena, err);
 }
 

@@ -8,7 +8,7 @@ enum { PARCELS_PER_THREAD = 8, PARCEL_VALUES = 1 << 18 };
 bwe_status bwe_relay_start(bwe_relay *relay, bwe_arena *arena, size_t threads, bwe_error *err)
 {
     relay->count = threads > 1 ? threads * PARCELS_PER_THREAD : 1;
-    relay->parcels = BWE_NEW(arena, bwe_parcel, relay->count);
+    relay->parcels = BWE_NEW(arena, relay->count, bwe_parcel);
     BWE_TRY(bwe_arena_check(arena, err));
     pthread_mutex_init(&relay->lock, NULL);
     pthread_cond_init(&relay->moved_on, NULL);

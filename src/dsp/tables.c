@@ -19,8 +19,8 @@ static fftwf_plan plan_for(size_t points, fftwf_complex *in, fftwf_complex *out)
 
 bwe_fft bwe_fft_tables(bwe_arena *arena, size_t size)
 {
-    float *turns = BWE_NEW(arena, float, size / 2 + 2);
-    fftwf_complex *example = BWE_NEW(arena, fftwf_complex, size);
+    float *turns = BWE_NEW(arena, size / 2 + 2, float);
+    fftwf_complex *example = BWE_NEW(arena, size, fftwf_complex);
     if (!turns || !example)
         return (bwe_fft){0};
     for (size_t k = 0; k <= size / 4; k++) {

@@ -55,7 +55,7 @@ struct bwe_widener {
 
 static bwe_blocking make_blocking(bwe_arena *arena, size_t size)
 {
-    float *taper = BWE_NEW(arena, float, size);
+    float *taper = BWE_NEW(arena, size, float);
     for (size_t t = 0; taper && t < size; t++)
         taper[t] = (float)sin(M_PI * ((double)t + 0.5) / (double)size);
     return (bwe_blocking){size, bwe_fft_tables(arena, 2 * size), taper};
@@ -78,12 +78,12 @@ bwe_status bwe_widener_create(bwe_widener **out, const bwe_analyser *analyser,
 {
     *out = NULL;
     BWE_SCRATCH(arena);
-    bwe_widener *self = BWE_NEW(&arena, bwe_widener, 1);
+    bwe_widener *self = BWE_NEW(&arena, 1, bwe_widener);
     BWE_TRY(bwe_arena_check(&arena, err));
     self->exciting = make_blocking(&arena, BWE_EXCITE_SIZE);
     self->shaping = make_blocking(&arena, BWE_SHAPE_SIZE);
     self->scratch =
-        BWE_NEW(&arena, float, bwe_max(BWE_SYNTHESIS_SCRATCH, bwe_analyser_scratch(analyser)));
+        BWE_NEW(&arena, bwe_max(BWE_SYNTHESIS_SCRATCH, bwe_analyser_scratch(analyser)), float);
     BWE_TRY(bwe_arena_check(&arena, err));
     self->analyser = analyser;
     self->ports = *ports;

@@ -29,10 +29,10 @@ bwe_status bwe_batch_create(bwe_batch **out, bwe_reader *reader, size_t lookahea
     BWE_SCRATCH(arena);
     const size_t width = bwe_layout_width(bwe_reader_layout(reader));
     const size_t capacity = bwe_min(BATCH_FRAMES, BATCH_VALUES / width) + lookahead;
-    batcher *self = BWE_NEW(&arena, batcher, 1);
-    float *values = BWE_NEW(&arena, float, capacity *width);
-    bwe_span *span = BWE_NEW(&arena, bwe_span, MAX_SPANS);
-    char *names = BWE_NEW(&arena, char, NAME_BYTES);
+    batcher *self = BWE_NEW(&arena, 1, batcher);
+    float *values = BWE_NEW(&arena, capacity * width, float);
+    bwe_span *span = BWE_NEW(&arena, MAX_SPANS, bwe_span);
+    char *names = BWE_NEW(&arena, NAME_BYTES, char);
     BWE_TRY(bwe_arena_check(&arena, err));
     *self = (batcher){.batch = {.capacity = capacity, .values = values, .span = span},
                       .arena = bwe_arena_move(&arena),

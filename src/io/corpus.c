@@ -299,7 +299,7 @@ bwe_status bwe_corpus_finish(bwe_corpus *corpus, bwe_error *err)
     if (!corpus->count)
         return bwe_fail(err, BWE_EDATA, "no audio was named, only macOS's ._ files");
     BWE_SCRATCH(arena);
-    char **originals = BWE_NEW(&arena, char *, corpus->count);
+    char **originals = BWE_NEW(&arena, corpus->count, char *);
     BWE_TRY(bwe_arena_check(&arena, err));
     size_t count = 0, kept = 0;
     for (size_t i = 0; i < corpus->count; i++)

@@ -192,7 +192,7 @@ static bwe_status join_layouts(bwe_layout *joined, const bwe_reader *first,
 static strand new_strand(bwe_arena *arena, bwe_reader *reader, size_t offset, size_t taken)
 {
     const size_t width = bwe_layout_width(&reader->layout);
-    return (strand){reader, width, offset, taken, NULL, BWE_NEW(arena, float, width *STEP_FRAMES)};
+    return (strand){reader, width, offset, taken, NULL, BWE_NEW(arena, width * STEP_FRAMES, float)};
 }
 
 bwe_status bwe_join_open(bwe_reader **out, bwe_reader *first, bwe_reader *second,
@@ -202,7 +202,7 @@ bwe_status bwe_join_open(bwe_reader **out, bwe_reader *first, bwe_reader *second
     bwe_layout layout;
     BWE_TRY(join_layouts(&layout, first, second, pairing.take, err));
     BWE_SCRATCH(arena);
-    join_reader *self = BWE_NEW(&arena, join_reader, 1);
+    join_reader *self = BWE_NEW(&arena, 1, join_reader);
     const strand a = new_strand(&arena, first, pairing.take == BWE_USES_Y ? first->layout.x.dim : 0,
                                 layout.x.dim);
     const strand b = new_strand(&arena, second, second->layout.x.dim, layout.y.dim);

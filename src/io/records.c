@@ -187,7 +187,7 @@ bwe_status bwe_records_create(bwe_writer **out, size_t size, bwe_output *output,
     self->writer.end = end_block;
     self->writer.finish = write_end_mark;
     self->block_frames = block_frames;
-    self->block = BWE_NEW(&self->writer.arena, float, bwe_layout_width(frames) * block_frames);
+    self->block = BWE_NEW(&self->writer.arena, bwe_layout_width(frames) * block_frames, float);
     BWE_TRY(bwe_arena_check(&self->writer.arena, err));
     header.version = BWE_FORMAT_VERSION;
     const uint32_t checksum = bwe_crc32(0, &header, stored_bytes(&header));

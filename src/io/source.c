@@ -46,7 +46,7 @@ bwe_status bwe_reader_next_only(bwe_reader *reader, const char **name, bwe_error
     const char *path = reader->input->name, *slash = strrchr(path, '/'), *dot = strrchr(path, '.');
     const bool has_extension = dot && dot > (slash ? slash + 1 : path);
     const size_t length = has_extension ? (size_t)(dot - path) : strlen(path);
-    char *copy = BWE_NEW(&reader->arena, char, length + 1);
+    char *copy = BWE_NEW(&reader->arena, length + 1, char);
     BWE_TRY(bwe_arena_check(&reader->arena, err));
     *name = reader->only_name = memcpy(copy, path, length);
     return BWE_OK;

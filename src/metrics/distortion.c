@@ -31,7 +31,7 @@ static bwe_status measure(void *context, const bwe_batch *batch, bwe_error *err)
 {
     distortion_tally *self = context;
     if (!self->sd_db)
-        self->sd_db = BWE_NEW(&self->arena, float, batch->capacity);
+        self->sd_db = BWE_NEW(&self->arena, batch->capacity, float);
     BWE_TRY(bwe_arena_check(&self->arena, err));
     self->batch = batch;
     bwe_parallel_for(self->team, bwe_divide_up(batch->frames, PIECE_FRAMES), measure_piece, self);

@@ -163,7 +163,7 @@ static bwe_status tally_joined(bwe_reader *joined, bool has_rival, uint64_t seed
                                const bwe_report *report, bwe_error *err)
 {
     BWE_SCRATCH(scratch);
-    gain_tally *self = BWE_NEW(&scratch, gain_tally, 1);
+    gain_tally *self = BWE_NEW(&scratch, 1, gain_tally);
     BWE_TRY(bwe_arena_check(&scratch, err));
     self->dim = bwe_reader_layout(joined)->y.dim;
     self->width = bwe_layout_width(bwe_reader_layout(joined));
@@ -171,9 +171,9 @@ static bwe_status tally_joined(bwe_reader *joined, bool has_rival, uint64_t seed
     self->has_rival = has_rival;
     self->seed = seed;
     self->max_groups = bwe_min(MAX_GROUPS, GROUP_VALUES / self->row);
-    self->origin = BWE_NEW(&scratch, double, self->dim);
-    self->groups = BWE_NEW(&scratch, double, self->max_groups * self->row);
-    self->total = BWE_NEW(&scratch, double, self->row);
+    self->origin = BWE_NEW(&scratch, self->dim, double);
+    self->groups = BWE_NEW(&scratch, self->max_groups * self->row, double);
+    self->total = BWE_NEW(&scratch, self->row, double);
     BWE_TRY(bwe_arena_check(&scratch, err));
     const bwe_tally tally = {self, NULL, add, end_utterance, close_extent};
     return bwe_tally_stream(&tally, joined, report, err);

@@ -77,13 +77,13 @@ static bundle next_bundle(const piece *pieces, size_t left)
 
 static void make_workspace(workspace *space, const bwe_mixture *m, size_t width, bwe_arena *arena)
 {
-    *space = (workspace){.alpha = BWE_NEW(arena, float, BUNDLE_FRAMES *width),
-                         .emissions = BWE_NEW(arena, float, (BUNDLE_FRAMES + BWE_TILE) * width),
-                         .evidence = BWE_NEW(arena, float, BUNDLE_FRAMES),
+    *space = (workspace){.alpha = BWE_NEW(arena, BUNDLE_FRAMES * width, float),
+                         .emissions = BWE_NEW(arena, (BUNDLE_FRAMES + BWE_TILE) * width, float),
+                         .evidence = BWE_NEW(arena, BUNDLE_FRAMES, float),
                          .shares =
-                             BWE_NEW(arena, float, m->per_state > 1 ? BUNDLE_FRAMES * m->count : 0),
-                         .posteriors = BWE_NEW(arena, float, BWE_TILE *width),
-                         .frames = BWE_NEW(arena, float, BWE_TILE * m->dim)};
+                             BWE_NEW(arena, m->per_state > 1 ? BUNDLE_FRAMES * m->count : 0, float),
+                         .posteriors = BWE_NEW(arena, BWE_TILE * width, float),
+                         .frames = BWE_NEW(arena, BWE_TILE * m->dim, float)};
 }
 
 bwe_status bwe_baum_welch_create(bwe_baum_welch **out, const bwe_expectation *pass,
@@ -92,13 +92,13 @@ bwe_status bwe_baum_welch_create(bwe_baum_welch **out, const bwe_expectation *pa
     const bwe_mixture *mixture = pass->gaussians.mixture;
     const size_t count = cut_utterances(pass->data, NULL);
     const size_t workers = (size_t)bwe_team_threads(pass->team);
-    bwe_baum_welch *self = *out = BWE_NEW(arena, bwe_baum_welch, 1);
-    piece *pieces = BWE_NEW(arena, piece, count);
+    bwe_baum_welch *self = *out = BWE_NEW(arena, 1, bwe_baum_welch);
+    piece *pieces = BWE_NEW(arena, count, piece);
     BWE_TRY(bwe_arena_check(arena, err));
     bwe_markov_init(&self->markov, mixture, arena);
-    self->backward = BWE_NEW(arena, float, mixture->states * self->markov.width);
-    self->bundles = BWE_NEW(arena, bundle, bwe_divide_up(count, FEWEST_LANES));
-    self->workspaces = BWE_NEW(arena, workspace, workers);
+    self->backward = BWE_NEW(arena, mixture->states * self->markov.width, float);
+    self->bundles = BWE_NEW(arena, bwe_divide_up(count, FEWEST_LANES), bundle);
+    self->workspaces = BWE_NEW(arena, workers, workspace);
     BWE_TRY(bwe_arena_check(arena, err));
     cut_utterances(pass->data, pieces);
     qsort(pieces, count, sizeof *pieces, longest_first);

@@ -38,8 +38,8 @@ bwe_status bwe_measure_columns(const bwe_dataset *data, bwe_team *team, float *c
     BWE_SCRATCH(scratch);
     const size_t width = bwe_layout_width(&data->layout);
     const size_t blocks = bwe_divide_up(data->frames, BLOCK_FRAMES);
-    double *mean = BWE_NEW(&scratch, double, width + 1);
-    double *squares = BWE_NEW(&scratch, double, width + 1);
+    double *mean = BWE_NEW(&scratch, width + 1, double);
+    double *squares = BWE_NEW(&scratch, width + 1, double);
     BWE_TRY(bwe_arena_check(&scratch, err));
     BWE_TRY(bwe_reduce(team, blocks, sum_block, &(column_pass){data}, mean, width + 1, err));
     *frames = mean[width];

@@ -12,7 +12,7 @@ static bwe_status try_context(const bwe_context *context, const bwe_dataset *dat
     bwe_mlp mlp = {*context};
     BWE_TRY(bwe_network_plan(&mlp.network, bwe_context_inputs(context),
                              &(bwe_network_design){1, {TRIAL_UNITS}}, context->y_dim, err));
-    float *weights = BWE_NEW(&scratch, float, mlp.network.size);
+    float *weights = BWE_NEW(&scratch, mlp.network.size, float);
     BWE_TRY(bwe_arena_check(&scratch, err));
     const bwe_training brief = {training->team, training->seed, TRIAL_EPOCHS};
     return bwe_mlp_learn(&mlp, data, TRIAL_FRAMES, &brief, weights, loss, err);
@@ -80,8 +80,8 @@ bwe_status bwe_context_fit(bwe_context *context, const bwe_dataset *data, bwe_le
         return bwe_fail(err, BWE_EMISMATCH,
                         "the training data holds sampled frames, but a network needs them in their "
                         "order; sample whole utterances with feat-copy -N");
-    float *centre = BWE_NEW(arena, float, bwe_layout_width(layout));
-    float *scale = BWE_NEW(arena, float, bwe_layout_width(layout));
+    float *centre = BWE_NEW(arena, bwe_layout_width(layout), float);
+    float *scale = BWE_NEW(arena, bwe_layout_width(layout), float);
     BWE_TRY(bwe_arena_check(arena, err));
     double frames;
     BWE_TRY(bwe_measure_columns(data, training->team, centre, scale, &frames, err));

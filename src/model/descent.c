@@ -135,14 +135,14 @@ static bwe_status prepare(trainer *self, bwe_team *team, bwe_arena *arena, bwe_e
         self->gradient_size =
             bwe_max(self->gradient_size, (SLAB_ROWS + BWE_PAD) * network->layer[l].columns);
     const size_t workers = (size_t)bwe_team_threads(self->team);
-    self->sets = BWE_NEW(arena, float, (SETS * self->size));
-    self->mirror = BWE_NEW(arena, float, network->mirror_size);
+    self->sets = BWE_NEW(arena, (SETS * self->size), float);
+    self->mirror = BWE_NEW(arena, network->mirror_size, float);
     self->rows = bwe_network_rows(network, BWE_WALKERS, arena);
-    self->deltas = BWE_NEW(arena, float, (BWE_WALKERS * network->stride));
-    self->slopes = BWE_NEW(arena, float, (BWE_WALKERS * network->stride));
+    self->deltas = BWE_NEW(arena, (BWE_WALKERS * network->stride), float);
+    self->slopes = BWE_NEW(arena, (BWE_WALKERS * network->stride), float);
     self->gradients =
-        BWE_NEW(arena, float, bwe_min(workers, self->slabs + 1) * self->gradient_size);
-    self->slab = BWE_NEW(arena, bwe_slab, self->slabs);
+        BWE_NEW(arena, bwe_min(workers, self->slabs + 1) * self->gradient_size, float);
+    self->slab = BWE_NEW(arena, self->slabs, bwe_slab);
     BWE_TRY(bwe_arena_check(arena, err));
     cut_slabs(network, self->slab);
     self->adam = (bwe_adam){.floor = 1e-6F,

@@ -33,7 +33,7 @@ static bwe_status iterate(bwe_mixture *mixture, const bwe_dataset *data,
                           const bwe_training *training, em_state *state, bwe_error *err)
 {
     BWE_SCRATCH(arena);
-    size_t *donor = BWE_NEW(&arena, size_t, mixture->count);
+    size_t *donor = BWE_NEW(&arena, mixture->count, size_t);
     bwe_expectation pass;
     BWE_TRY(bwe_expectation_init(&pass, mixture, data, training->team, &arena, err));
     for (bwe_em_result *result = &state->result;;) {

@@ -56,7 +56,7 @@ static bwe_status adopt(bwe_mixture *m, const bwe_mixture *source, bwe_error *er
         return BWE_OK;
     }
     BWE_SCRATCH(arena);
-    ranked *order = BWE_NEW(&arena, ranked, m->count);
+    ranked *order = BWE_NEW(&arena, m->count, ranked);
     BWE_TRY(bwe_arena_check(&arena, err));
     for (size_t k = 0; k < m->count; k++)
         order[k].gaussian = k;
@@ -96,9 +96,9 @@ bwe_status bwe_em_start_from_lbg(bwe_mixture *m, const bwe_dataset *data,
     BWE_TRY(bwe_mixture_init(&gmm, (bwe_mixture_shape){0, m->count, m->full}, m->dim, &arena, err));
     gmm.centre = m->centre;
     gmm.scale = m->scale;
-    float *words = BWE_NEW(&arena, float, m->count * m->dim);
-    uint32_t *cells = BWE_NEW(&arena, uint32_t, data->frames);
-    size_t *donor = BWE_NEW(&arena, size_t, m->count);
+    float *words = BWE_NEW(&arena, m->count * m->dim, float);
+    uint32_t *cells = BWE_NEW(&arena, data->frames, uint32_t);
+    size_t *donor = BWE_NEW(&arena, m->count, size_t);
     BWE_TRY(bwe_arena_check(&arena, err));
     bwe_training quick = *training;
     quick.iterations = LBG_ITERATIONS;

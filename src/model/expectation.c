@@ -12,16 +12,16 @@ bwe_status bwe_expectation_init(bwe_expectation *pass, const bwe_mixture *mixtur
                                 bwe_error *err)
 {
     const size_t workers = (size_t)bwe_team_threads(team);
-    *pass = (bwe_expectation){data, team, .workers = BWE_NEW(arena, bwe_em_worker, workers)};
+    *pass = (bwe_expectation){data, team, .workers = BWE_NEW(arena, workers, bwe_em_worker)};
     bwe_gaussians_init(&pass->gaussians, mixture, 0, mixture->dim, arena);
     const bwe_moment_plan plan = bwe_moments_plan(&pass->gaussians);
     pass->width = BWE_SUM_MOMENTS + plan.size;
     if (mixture->is_hmm)
         pass->width += (1 + mixture->states) * bwe_round_up(mixture->states, BWE_PAD);
-    pass->sums = BWE_NEW(arena, double, pass->width);
+    pass->sums = BWE_NEW(arena, pass->width, double);
     for (size_t worker = 0; pass->workers && worker < workers; worker++) {
         bwe_tile_init(&pass->workers[worker].tile, &pass->gaussians, arena);
-        pass->workers[worker].scratch = BWE_NEW(arena, float, plan.scratch);
+        pass->workers[worker].scratch = BWE_NEW(arena, plan.scratch, float);
     }
     BWE_TRY(bwe_arena_check(arena, err));
     return mixture->is_hmm ? bwe_baum_welch_create(&pass->baum_welch, pass, arena, err) : BWE_OK;

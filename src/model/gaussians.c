@@ -30,22 +30,22 @@ void bwe_gaussians_init(bwe_gaussians *g, const bwe_mixture *mixture, size_t fir
     const size_t count = mixture->count;
     *g =
         (bwe_gaussians){mixture, first, dim, 1 + dim + (mixture->full ? dim * (dim + 1) / 2 : dim)};
-    g->gain = BWE_NEW(arena, float, dim);
-    g->constants = BWE_NEW(arena, float, count);
-    g->coefficients = BWE_NEW(arena, float, (g->terms - 1) * count);
-    g->whiteners = BWE_NEW(arena, double, whitener_size(g) * count);
-    g->heights = BWE_NEW(arena, double, count);
-    g->rounding = BWE_NEW(arena, double, count);
-    g->delicate = BWE_NEW(arena, size_t, count);
+    g->gain = BWE_NEW(arena, dim, float);
+    g->constants = BWE_NEW(arena, count, float);
+    g->coefficients = BWE_NEW(arena, (g->terms - 1) * count, float);
+    g->whiteners = BWE_NEW(arena, whitener_size(g) * count, double);
+    g->heights = BWE_NEW(arena, count, double);
+    g->rounding = BWE_NEW(arena, count, double);
+    g->delicate = BWE_NEW(arena, count, size_t);
 }
 
 void bwe_tile_init(bwe_tile *tile, const bwe_gaussians *g, bwe_arena *arena)
 {
-    *tile = (bwe_tile){.terms = BWE_NEW(arena, float, g->terms *BWE_TILE),
-                       .shares = BWE_NEW(arena, float, g->mixture->count *BWE_TILE),
-                       .emissions = BWE_NEW(arena, float, g->mixture->states *BWE_TILE),
-                       .level = BWE_NEW(arena, double, BWE_TILE),
-                       .exact = BWE_NEW(arena, double, g->dim + g->mixture->count)};
+    *tile = (bwe_tile){.terms = BWE_NEW(arena, g->terms * BWE_TILE, float),
+                       .shares = BWE_NEW(arena, g->mixture->count * BWE_TILE, float),
+                       .emissions = BWE_NEW(arena, g->mixture->states * BWE_TILE, float),
+                       .level = BWE_NEW(arena, BWE_TILE, double),
+                       .exact = BWE_NEW(arena, g->dim + g->mixture->count, double)};
 }
 
 static double covariance_of_z(const bwe_gaussians *g, size_t k, size_t i, size_t j)

@@ -42,7 +42,7 @@ static bwe_status measure(void *context, const bwe_batch *batch, bwe_error *err)
     information_tally *self = context;
     const size_t pieces = bwe_divide_up(batch->frames, PIECE_FRAMES);
     if (!self->bits)
-        self->bits = BWE_NEW(self->arena, double, batch->capacity);
+        self->bits = BWE_NEW(self->arena, batch->capacity, double);
     for (size_t i = 0; i < bwe_min(pieces, bwe_team_threads(self->team)) * DENSITIES; i++)
         if (!self->tiles[i].terms)
             bwe_tile_init(&self->tiles[i], &self->gaussians[i % DENSITIES], self->arena);
@@ -82,7 +82,7 @@ bwe_status bwe_evaluate_information(const bwe_container *gmm, bwe_reader *reader
     BWE_TRY(bwe_layout_match(bwe_reader_layout(reader), bwe_reader_name(reader), layout, name,
                              BWE_USES_X | BWE_USES_Y, err));
     information_tally self = {&arena, team};
-    self.tiles = BWE_NEW(&arena, bwe_tile, (size_t)bwe_team_threads(team) * DENSITIES);
+    self.tiles = BWE_NEW(&arena, (size_t)bwe_team_threads(team) * DENSITIES, bwe_tile);
     bwe_gaussians_init(&self.gaussians[JOINT], &mixture, 0, mixture.dim, &arena);
     bwe_gaussians_init(&self.gaussians[OF_X], &mixture, 0, layout->x.dim, &arena);
     bwe_gaussians_init(&self.gaussians[OF_Y], &mixture, layout->x.dim, layout->y.dim, &arena);

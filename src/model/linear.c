@@ -29,8 +29,8 @@ static bwe_status linear_open(bwe_model *model, bwe_error *err)
     BWE_TRY(bwe_container_get(model->container, &intercept, err));
     BWE_TRY(bwe_container_get(model->container, &centre, err));
     self->centre = centre.values;
-    self->weights = BWE_NEW(&model->arena, float, y_dim *x_dim);
-    self->at_centre = BWE_NEW(&model->arena, float, y_dim);
+    self->weights = BWE_NEW(&model->arena, y_dim * x_dim, float);
+    self->at_centre = BWE_NEW(&model->arena, y_dim, float);
     BWE_TRY(bwe_arena_check(&model->arena, err));
     for (size_t j = 0; j < y_dim; j++) {
         double at_centre = ((const double *)intercept.values)[j];
@@ -48,8 +48,8 @@ static bwe_status linear_open(bwe_model *model, bwe_error *err)
 static bwe_status linear_start(bwe_predictor *predictor, bwe_error *err)
 {
     linear_predictor *self = (linear_predictor *)predictor;
-    self->x = BWE_NEW(&predictor->arena, float, predictor->model->x_dim *BWE_TILE);
-    self->y = BWE_NEW(&predictor->arena, float, predictor->model->y_dim *BWE_TILE);
+    self->x = BWE_NEW(&predictor->arena, predictor->model->x_dim * BWE_TILE, float);
+    self->y = BWE_NEW(&predictor->arena, predictor->model->y_dim * BWE_TILE, float);
     return bwe_arena_check(&predictor->arena, err);
 }
 

@@ -120,15 +120,15 @@ bwe_status bwe_linear_train(bwe_container **out, const bwe_dataset *data, bool i
                       .x_dim = x_dim,
                       .y_dim = y_dim,
                       .padded = padded,
-                      .centre = BWE_NEW(&scratch, float, width),
-                      .scale = BWE_NEW(&scratch, float, width),
-                      .rows = BWE_NEW(&scratch, double, workers *BWE_TILE *padded),
-                      .moments = BWE_NEW(&scratch, double, padded *padded),
-                      .factor = BWE_NEW(&scratch, double, x_dim *x_dim),
-                      .column = BWE_NEW(&scratch, double, x_dim),
-                      .toward_origin = BWE_NEW(&scratch, double, x_dim),
-                      .weights = BWE_NEW(&scratch, double, x_dim *y_dim),
-                      .intercept = BWE_NEW(&scratch, double, y_dim)};
+                      .centre = BWE_NEW(&scratch, width, float),
+                      .scale = BWE_NEW(&scratch, width, float),
+                      .rows = BWE_NEW(&scratch, workers * BWE_TILE * padded, double),
+                      .moments = BWE_NEW(&scratch, padded * padded, double),
+                      .factor = BWE_NEW(&scratch, x_dim * x_dim, double),
+                      .column = BWE_NEW(&scratch, x_dim, double),
+                      .toward_origin = BWE_NEW(&scratch, x_dim, double),
+                      .weights = BWE_NEW(&scratch, x_dim * y_dim, double),
+                      .intercept = BWE_NEW(&scratch, y_dim, double)};
     BWE_TRY(bwe_arena_check(&scratch, err));
     BWE_TRY(bwe_measure_columns(data, training->team, job.centre, job.scale, &job.frames, err));
     if (job.frames < (double)(x_dim + intercept))

@@ -8,8 +8,8 @@
 void bwe_markov_init(bwe_markov *markov, const bwe_mixture *mixture, bwe_arena *arena)
 {
     const size_t states = mixture->states, width = bwe_round_up(states, BWE_PAD);
-    *markov = (bwe_markov){states, width, BWE_NEW(arena, float, width),
-                           BWE_NEW(arena, float, states *width)};
+    *markov = (bwe_markov){states, width, BWE_NEW(arena, width, float),
+                           BWE_NEW(arena, states * width, float)};
 }
 
 void bwe_markov_prepare(bwe_markov *markov, const bwe_mixture *mixture)

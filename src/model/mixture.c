@@ -49,9 +49,9 @@ bwe_status bwe_mixture_init(bwe_mixture *m, bwe_mixture_shape shape, size_t dim,
     BWE_TRY(check_shape(shape, dim, err));
     *m = sizes_of(shape, dim);
     m->parameter_count = m->count * (1 + dim + m->covariance_size) + m->states * (1 + m->states);
-    m->centre = BWE_NEW(arena, float, dim);
-    m->scale = BWE_NEW(arena, float, dim);
-    m->parameters = BWE_NEW(arena, double, m->parameter_count);
+    m->centre = BWE_NEW(arena, dim, float);
+    m->scale = BWE_NEW(arena, dim, float);
+    m->parameters = BWE_NEW(arena, m->parameter_count, double);
     BWE_TRY(bwe_arena_check(arena, err));
     m->weights = m->parameters;
     m->means = m->weights + m->count;

@@ -73,8 +73,8 @@ static bwe_status mixture_open(bwe_model *model, bwe_error *err)
     bwe_gaussians_init(&self->of_x, m, 0, model->x_dim, &model->arena);
     bwe_markov_init(&self->markov, m, &model->arena);
     self->inputs = m->full ? 1 + model->x_dim : 1;
-    self->regressions = BWE_NEW(&model->arena, float, model->y_dim * self->inputs * m->count);
-    double *slope = BWE_NEW(&model->arena, double, model->x_dim);
+    self->regressions = BWE_NEW(&model->arena, model->y_dim * self->inputs * m->count, float);
+    double *slope = BWE_NEW(&model->arena, model->x_dim, double);
     BWE_TRY(bwe_arena_check(&model->arena, err));
     BWE_TRY(bwe_gaussians_prepare(&self->of_x, NULL, bwe_container_name(model->container), err));
     bwe_markov_prepare(&self->markov, m);
@@ -91,10 +91,10 @@ static bwe_status mixture_start(bwe_predictor *predictor, bwe_error *err)
     const mixture_model *model = (const mixture_model *)predictor->model;
     bwe_arena *arena = &predictor->arena;
     bwe_tile_init(&self->tile, &model->of_x, arena);
-    self->blended = BWE_NEW(arena, float, model->model.y_dim * model->inputs * BWE_TILE);
-    self->y = BWE_NEW(arena, float, model->model.y_dim *BWE_TILE);
-    self->alpha = BWE_NEW(arena, float, (1 + BWE_TILE) * model->markov.width);
-    self->emissions = BWE_NEW(arena, float, BWE_TILE * model->markov.width);
+    self->blended = BWE_NEW(arena, model->model.y_dim * model->inputs * BWE_TILE, float);
+    self->y = BWE_NEW(arena, model->model.y_dim * BWE_TILE, float);
+    self->alpha = BWE_NEW(arena, (1 + BWE_TILE) * model->markov.width, float);
+    self->emissions = BWE_NEW(arena, BWE_TILE * model->markov.width, float);
     return bwe_arena_check(arena, err);
 }
 

@@ -18,8 +18,8 @@ typedef struct {
 
 bwe_mlp_stream bwe_mlp_stream_start(const bwe_mlp *mlp, bwe_arena *arena)
 {
-    return (bwe_mlp_stream){BWE_NEW(arena, float, bwe_context_state(&mlp->context)),
-                            BWE_NEW(arena, float, mlp->context.x_dim),
+    return (bwe_mlp_stream){BWE_NEW(arena, bwe_context_state(&mlp->context), float),
+                            BWE_NEW(arena, mlp->context.x_dim, float),
                             bwe_network_rows(&mlp->network, TILE_ROWS, arena)};
 }
 

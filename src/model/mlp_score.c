@@ -39,11 +39,11 @@ bwe_status bwe_mlp_error(const bwe_mlp *mlp, const bwe_dataset *data, const bwe_
 {
     BWE_SCRATCH(scratch);
     const size_t workers = bwe_min(pieces->count, (size_t)bwe_team_threads(team));
-    scoring job = {mlp, data, pieces, BWE_NEW(&scratch, workspace, workers)};
+    scoring job = {mlp, data, pieces, BWE_NEW(&scratch, workers, workspace)};
     for (size_t w = 0; job.workspaces && w < workers; w++)
         job.workspaces[w] =
             (workspace){bwe_mlp_stream_start(mlp, &scratch),
-                        BWE_NEW(&scratch, float, (SCORED_FRAMES * mlp->context.y_dim))};
+                        BWE_NEW(&scratch, (SCORED_FRAMES * mlp->context.y_dim), float)};
     BWE_TRY(bwe_arena_check(&scratch, err));
     BWE_TRY(bwe_reduce(team, pieces->count, score_piece, &job, error, 1, err));
     *error /= (double)pieces->frames;
@@ -59,7 +59,7 @@ bwe_status bwe_mlp_gain(const bwe_model *model, const bwe_dataset *data, bwe_tea
     BWE_TRY(bwe_model_accepts(model, &data->layout, "the features", true, err));
     BWE_SCRATCH(scratch);
     const size_t width = bwe_layout_width(&data->layout);
-    float *centre = BWE_NEW(&scratch, float, width), *scale = BWE_NEW(&scratch, float, width);
+    float *centre = BWE_NEW(&scratch, width, float), *scale = BWE_NEW(&scratch, width, float);
     bwe_pieces utterances;
     BWE_TRY(bwe_pieces_whole(data, &utterances, &scratch, err));
     double frames, error, spread = 0;

@@ -117,10 +117,10 @@ static bwe_status prepare(lesson *self, uint64_t seed, bwe_arena *arena, bwe_err
     const bwe_context *context = &self->mlp.context;
     BWE_TRY(bwe_pieces_split(self->data, &self->training, &self->held_out, arena, err));
     self->state_size = bwe_context_state(context);
-    self->states = BWE_NEW(arena, float, (BWE_WALKERS * self->state_size));
-    self->importance = BWE_NEW(arena, float, context->y_dim);
-    self->quirks = BWE_NEW(arena, float, (self->training.count * context->y_dim * QUIRK_TERMS));
-    self->misses = BWE_NEW(arena, float, (BWE_WALKERS * context->y_dim));
+    self->states = BWE_NEW(arena, (BWE_WALKERS * self->state_size), float);
+    self->importance = BWE_NEW(arena, context->y_dim, float);
+    self->quirks = BWE_NEW(arena, (self->training.count * context->y_dim * QUIRK_TERMS), float);
+    self->misses = BWE_NEW(arena, (BWE_WALKERS * context->y_dim), float);
     BWE_TRY(bwe_arena_check(arena, err));
     size_t longest = 0;
     for (const bwe_piece *p = self->training.piece; p < self->training.piece + self->training.count;
@@ -175,7 +175,7 @@ static bwe_status start_linear(bwe_mlp *mlp, const bwe_dataset *data, const bwe_
 {
     const bwe_context *context = &mlp->context;
     const bwe_layer *last = &mlp->network.layer[mlp->network.layers - 1];
-    float *weights = BWE_NEW(arena, float, mlp->network.size);
+    float *weights = BWE_NEW(arena, mlp->network.size, float);
     BWE_TRY(bwe_arena_check(arena, err));
     bwe_random random = bwe_random_start(training->seed, 0);
     bwe_network_randomize(&mlp->network, &random, weights);
@@ -229,7 +229,7 @@ bwe_status bwe_mlp_train(bwe_container **out, const bwe_dataset *data, const bwe
     BWE_SCRATCH(scratch);
     bwe_mlp mlp = {0};
     BWE_TRY(begin(&mlp, data, design, training, &scratch, err));
-    float *weights = BWE_NEW(&scratch, float, mlp.network.size);
+    float *weights = BWE_NEW(&scratch, mlp.network.size, float);
     BWE_TRY(bwe_arena_check(&scratch, err));
     double loss;
     BWE_TRY(bwe_mlp_learn(&mlp, data, data->frames, training, weights, &loss, err));

@@ -145,8 +145,8 @@ bwe_status bwe_moments_estimate(bwe_mixture *m, const bwe_gaussians *gaussians, 
 {
     BWE_SCRATCH(arena);
     const size_t workers = (size_t)bwe_team_threads(team);
-    estimation job = {m, gaussians, sums, BWE_NEW(&arena, double, m->count * m->dim),
-                      BWE_NEW(&arena, double, m->full ? 2 * workers * m->covariance_size : 0)};
+    estimation job = {m, gaussians, sums, BWE_NEW(&arena, m->count * m->dim, double),
+                      BWE_NEW(&arena, m->full ? 2 * workers * m->covariance_size : 0, double)};
     BWE_TRY(bwe_arena_check(&arena, err));
     bwe_parallel_for(team, m->count, estimate_one, &job);
     for (size_t k = 0; k < m->count; k++)

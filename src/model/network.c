@@ -96,7 +96,7 @@ bwe_status bwe_network_save(const bwe_network *network, const float *weights,
                             bwe_container *container, bwe_error *err)
 {
     BWE_SCRATCH(scratch);
-    float *packed = BWE_NEW(&scratch, float, network->size);
+    float *packed = BWE_NEW(&scratch, network->size, float);
     BWE_TRY(bwe_arena_check(&scratch, err));
     for (size_t l = 0; l < network->layers; l++) {
         const bwe_layer *layer = &network->layer[l];
@@ -131,7 +131,7 @@ bwe_status bwe_network_load(bwe_network *network, float **weights, size_t inputs
     if (!fits)
         return bwe_fail(err, BWE_EDATA, "%s: is damaged: its layers do not fit together",
                         bwe_container_name(container));
-    *weights = BWE_NEW(arena, float, network->size + extras);
+    *weights = BWE_NEW(arena, network->size + extras, float);
     BWE_TRY(bwe_arena_check(arena, err));
     for (size_t l = 0; l <= design.layers; l++) {
         const bwe_layer *layer = &network->layer[l];

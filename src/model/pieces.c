@@ -84,7 +84,7 @@ double bwe_squared_error(const bwe_dataset *data, size_t first, size_t frames, c
 bwe_status bwe_pieces_whole(const bwe_dataset *data, bwe_pieces *pieces, bwe_arena *arena,
                             bwe_error *err)
 {
-    *pieces = (bwe_pieces){BWE_NEW(arena, bwe_piece, data->utterances)};
+    *pieces = (bwe_pieces){BWE_NEW(arena, data->utterances, bwe_piece)};
     BWE_TRY(bwe_arena_check(arena, err));
     for (size_t u = 0; u < data->utterances; u++)
         append(pieces, (bwe_piece){data->starts[u], data->starts[u + 1]});
@@ -96,11 +96,11 @@ bwe_status bwe_pieces_split(const bwe_dataset *data, bwe_pieces *training, bwe_p
 {
     BWE_SCRATCH(scratch);
     const size_t count = cut(data, NULL);
-    bwe_piece *all = BWE_NEW(&scratch, bwe_piece, count);
-    keyed_piece *keyed = BWE_NEW(&scratch, keyed_piece, count);
-    size_t *recording = BWE_NEW(&scratch, size_t, count);
-    *training = (bwe_pieces){BWE_NEW(arena, bwe_piece, count)};
-    *held_out = (bwe_pieces){BWE_NEW(arena, bwe_piece, count)};
+    bwe_piece *all = BWE_NEW(&scratch, count, bwe_piece);
+    keyed_piece *keyed = BWE_NEW(&scratch, count, keyed_piece);
+    size_t *recording = BWE_NEW(&scratch, count, size_t);
+    *training = (bwe_pieces){BWE_NEW(arena, count, bwe_piece)};
+    *held_out = (bwe_pieces){BWE_NEW(arena, count, bwe_piece)};
     BWE_TRY(bwe_arena_check(&scratch, err));
     BWE_TRY(bwe_arena_check(arena, err));
     cut(data, all);

@@ -73,7 +73,7 @@ static bwe_status process_stream(spreader *self, bwe_team *team, uint64_t *frame
     /* A few indices may decode to thousands of values. */
     const size_t most = RESULT_VALUES / self->filter->result_width + self->filter->lookahead;
     self->batch->capacity = bwe_min(self->batch->capacity, most);
-    self->results = BWE_NEW(&scratch, float, self->batch->capacity * self->filter->result_width);
+    self->results = BWE_NEW(&scratch, self->batch->capacity * self->filter->result_width, float);
     BWE_TRY(bwe_arena_check(&scratch, err));
     for (*frames = 0;; *frames += self->batch->frames) {
         BWE_TRY(bwe_batch_next(self->batch, err));
@@ -89,7 +89,7 @@ bwe_status bwe_filter_run(const bwe_filter *filter, bwe_reader *reader, bwe_team
 {
     BWE_SCRATCH(scratch);
     const size_t states = FIRST_WORKER + (size_t)bwe_team_threads(team);
-    spreader self = {filter, .states = BWE_NEW(&scratch, void *, states)};
+    spreader self = {filter, .states = BWE_NEW(&scratch, states, void *)};
     BWE_TRY(bwe_arena_check(&scratch, err));
     BWE_TRY(bwe_batch_create(&self.batch, reader, filter->lookahead, err));
     const bwe_status status = process_stream(&self, team, frames, err);

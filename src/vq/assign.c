@@ -15,11 +15,11 @@ struct bwe_assigner_scratch {
 bwe_assigner_scratch *bwe_assigner_reserve(bwe_arena *arena, int threads, size_t size, size_t dim)
 {
     const size_t padded = bwe_round_up(size, BWE_FAN);
-    bwe_assigner_scratch *scratch = BWE_NEW(arena, bwe_assigner_scratch, (size_t)threads);
+    bwe_assigner_scratch *scratch = BWE_NEW(arena, (size_t)threads, bwe_assigner_scratch);
     for (int i = 0; scratch && i < threads; i++)
         scratch[i] = (bwe_assigner_scratch){
-            bwe_finder_scratch_reserve(arena, size, dim), BWE_NEW(arena, float, padded),
-            BWE_NEW(arena, uint32_t, padded + BWE_FAN), BWE_NEW(arena, bool, size)};
+            bwe_finder_scratch_reserve(arena, size, dim), BWE_NEW(arena, padded, float),
+            BWE_NEW(arena, padded + BWE_FAN, uint32_t), BWE_NEW(arena, size, bool)};
     return scratch;
 }
 

@@ -68,10 +68,10 @@ bwe_status bwe_lbg_train(bwe_container **out, const bwe_training *training, cons
     const size_t dim = shape->dim;
     preparation job = {data, weighting};
     if (weighting != BWE_WEIGHTS_NONE)
-        job.weights = BWE_NEW(&arena, float, data->frames *dim);
-    double *sums = BWE_NEW(&arena, double, dim + 1);
-    float *mean = BWE_NEW(&arena, float, dim);
-    float *words = BWE_NEW(&arena, float, bwe_codebook_values(shape));
+        job.weights = BWE_NEW(&arena, data->frames * dim, float);
+    double *sums = BWE_NEW(&arena, dim + 1, double);
+    float *mean = BWE_NEW(&arena, dim, float);
+    float *words = BWE_NEW(&arena, bwe_codebook_values(shape), float);
     BWE_TRY(bwe_arena_check(&arena, err));
     BWE_TRY(bwe_reduce(training->team, bwe_divide_up(data->frames, BLOCK), prepare_block, &job,
                        sums, dim + 1, err));
@@ -146,7 +146,7 @@ bwe_status bwe_quantizer_score(const bwe_quantizer *quantizer, bwe_team *team,
     const size_t blocks = bwe_divide_up(data->frames, BLOCK);
     const size_t workers = bwe_min(blocks, (size_t)bwe_team_threads(team));
     scoring job = {quantizer, y_of(data),
-                   .decoded = BWE_NEW(&arena, float, workers *SCORED_FRAMES * layout->y.dim)};
+                   .decoded = BWE_NEW(&arena, workers * SCORED_FRAMES * layout->y.dim, float)};
     bwe_status status = bwe_arena_check(&arena, err);
     for (size_t worker = 0; status == BWE_OK && worker < workers; worker++)
         status = bwe_searcher_create(&job.searchers[worker], quantizer, err);

@@ -38,9 +38,9 @@ bwe_status bwe_require_distinct(const bwe_team *team, const bwe_vectors *vectors
 {
     BWE_SCRATCH(arena);
     const size_t slots = 2 * size;
-    hash_set own = {BWE_NEW(&arena, double, slots), size};
-    hash_set all = {BWE_NEW(&arena, double, slots), size};
-    double *shared = BWE_NEW(&arena, double, slots);
+    hash_set own = {BWE_NEW(&arena, slots, double), size};
+    hash_set all = {BWE_NEW(&arena, slots, double), size};
+    double *shared = BWE_NEW(&arena, slots, double);
     BWE_TRY(bwe_arena_check(&arena, err));
     for (size_t i = 0; i < vectors->count && own.count < size; i++)
         insert(&own, hash_of(bwe_values_at(vectors, i), dim));

@@ -13,9 +13,9 @@ enum {
 
 bwe_finder_scratch bwe_finder_scratch_reserve(bwe_arena *arena, size_t size, size_t dim)
 {
-    return (bwe_finder_scratch){.scan.values = BWE_NEW(arena, float, dim *BWE_SCAN),
-                                .weights = BWE_NEW(arena, float, dim *BWE_SCAN),
-                                .lists = BWE_NEW(arena, uint32_t, bwe_walk_room(size))};
+    return (bwe_finder_scratch){.scan.values = BWE_NEW(arena, dim * BWE_SCAN, float),
+                                .weights = BWE_NEW(arena, dim * BWE_SCAN, float),
+                                .lists = BWE_NEW(arena, bwe_walk_room(size), uint32_t)};
 }
 
 /* The next vectors arrive while these are searched. A prefetch past the end does no harm. */

@@ -54,8 +54,8 @@ typedef struct {
 
 static table reserve_table(bwe_arena *arena, const bwe_vectors *like, size_t count, size_t dim)
 {
-    return (table){BWE_NEW(arena, float, count *dim),
-                   like->weights ? BWE_NEW(arena, float, count *dim) : NULL, dim};
+    return (table){BWE_NEW(arena, count * dim, float),
+                   like->weights ? BWE_NEW(arena, count * dim, float) : NULL, dim};
 }
 
 static bwe_vectors table_rows(table rows, size_t first, size_t count)
@@ -289,11 +289,11 @@ static size_t find_starts(const grouping *job, size_t *starts)
 static workspace *reserve_spaces(bwe_arena *arena, size_t count, const bwe_vectors *like,
                                  size_t dim)
 {
-    workspace *spaces = BWE_NEW(arena, workspace, count);
+    workspace *spaces = BWE_NEW(arena, count, workspace);
     for (size_t i = 0; spaces && i < count; i++)
         spaces[i] = (workspace){.finder = bwe_finder_scratch_reserve(arena, 0, dim),
-                                .centres = BWE_NEW(arena, float, MOST_CENTRES *dim),
-                                .sums = BWE_NEW(arena, float, MOST_CENTRES *dim),
+                                .centres = BWE_NEW(arena, MOST_CENTRES * dim, float),
+                                .sums = BWE_NEW(arena, MOST_CENTRES * dim, float),
                                 .rows = reserve_table(arena, like, LARGEST_GROUP, dim)};
     return spaces;
 }
@@ -310,10 +310,10 @@ bwe_status bwe_groups_form(bwe_groups *groups, bwe_arena *arena, bwe_team *team,
                     .source = vectors,
                     .dim = dim,
                     .rows = reserve_table(arena, vectors, count, dim),
-                    .order = BWE_NEW(&scratch, size_t, count),
-                    .spare = BWE_NEW(&scratch, size_t, count),
-                    .labels = BWE_NEW(&scratch, uint8_t, count),
-                    .begins_group = BWE_NEW(&scratch, uint8_t, count),
+                    .order = BWE_NEW(&scratch, count, size_t),
+                    .spare = BWE_NEW(&scratch, count, size_t),
+                    .labels = BWE_NEW(&scratch, count, uint8_t),
+                    .begins_group = BWE_NEW(&scratch, count, uint8_t),
                     .spaces =
                         reserve_spaces(&scratch, (size_t)bwe_team_threads(team), vectors, dim)};
     clustering top = {.job = &job,
@@ -331,11 +331,11 @@ bwe_status bwe_groups_form(bwe_groups *groups, bwe_arena *arena, bwe_team *team,
     const size_t found = find_starts(&job, NULL);
     *groups = (bwe_groups){.vectors = table_rows(job.rows, 0, count),
                            .count = found,
-                           .starts = BWE_NEW(arena, size_t, found + 1),
-                           .anchors = BWE_NEW(arena, float, found *dim),
-                           .metrics = BWE_NEW(arena, float, found *dim),
-                           .radii = BWE_NEW(arena, float, count),
-                           .stretches = BWE_NEW(arena, float, count)};
+                           .starts = BWE_NEW(arena, found + 1, size_t),
+                           .anchors = BWE_NEW(arena, found * dim, float),
+                           .metrics = BWE_NEW(arena, found * dim, float),
+                           .radii = BWE_NEW(arena, count, float),
+                           .stretches = BWE_NEW(arena, count, float)};
     BWE_TRY(bwe_arena_check(arena, err));
     groups->starts[find_starts(&job, groups->starts)] = count;
     bwe_parallel_for(team, bwe_divide_up(found, GROUPS_PER_TASK), finish_groups, &job);

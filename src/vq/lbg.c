@@ -40,7 +40,7 @@ static bwe_status train_part(const design *job, size_t number, bwe_error *err)
     if (book->structure == BWE_MULTISTAGE)
         training.iterations = (int)bwe_min((size_t)training.iterations, STAGE_ITERATIONS);
     if (book->structure == BWE_MULTISTAGE && number > 0) {
-        float *residuals = BWE_NEW(&arena, float, job->vectors->count * book->dim);
+        float *residuals = BWE_NEW(&arena, job->vectors->count * book->dim, float);
         BWE_TRY(bwe_arena_check(&arena, err));
         BWE_TRY(bwe_stages_subtract(training.team, job->vectors, book, number, residuals, err));
         lloyd.vectors.values = residuals;

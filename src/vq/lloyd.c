@@ -85,8 +85,8 @@ static bwe_status take_sample(trainer *job, bwe_error *err)
                                          : bwe_vectors_sample(arena, team, &part->vectors,
                                                               part->dim, step, job->training->seed);
     assigner->groups = (bwe_groups){sample};
-    assigner->cells = BWE_NEW(arena, uint32_t, sample.count);
-    assigner->errors = BWE_NEW(arena, float, sample.count);
+    assigner->cells = BWE_NEW(arena, sample.count, uint32_t);
+    assigner->errors = BWE_NEW(arena, sample.count, float);
     assigner->hinted = false;
     BWE_TRY(bwe_arena_check(arena, err));
     if (!worth_grouping(job, sample.count, step))
@@ -262,8 +262,8 @@ bwe_status bwe_lloyd_train(const bwe_training *training, const bwe_lloyd *part, 
                    .part = part,
                    .cells = {.team = training->team, .dim = dim, .words = part->words},
                    .sample_arena = &sample_arena};
-    double *totals = BWE_NEW(&arena, double, dim + 2);
-    float *typical = BWE_NEW(&arena, float, dim);
+    double *totals = BWE_NEW(&arena, dim + 2, double);
+    float *typical = BWE_NEW(&arena, dim, float);
     BWE_TRY(bwe_arena_check(&arena, err));
     survey(&job, totals, typical);
     if (job.vectors < (double)size)
@@ -274,7 +274,7 @@ bwe_status bwe_lloyd_train(const bwe_training *training, const bwe_lloyd *part, 
     job.assigner.finder = &job.finder;
     job.assigner.scratch =
         bwe_assigner_reserve(&arena, bwe_team_threads(training->team), size, dim);
-    job.cells.sums = BWE_NEW(&arena, double, size *bwe_cells_width(&job.cells));
+    job.cells.sums = BWE_NEW(&arena, size * bwe_cells_width(&job.cells), double);
     BWE_TRY(bwe_arena_check(&arena, err));
     job.state = (lloyd_state){.size = part->started ? size : 1,
                               .step = part->started ? 1 : step_for(&job, 1),

@@ -220,14 +220,14 @@ bwe_status bwe_cells_reseed(bwe_cells *cells, const bwe_members *members, bwe_re
     reseeding job = {.cells = cells,
                      .plan = plan,
                      .count = count,
-                     .beyond = BWE_NEW(&arena, double, count *bwe_cells_width(cells)),
-                     .planes = BWE_NEW(&arena, float, count * 2 * cells->dim),
-                     .gains = BWE_NEW(&arena, float, count),
-                     .losses = BWE_NEW(&arena, float, count),
-                     .partners = BWE_NEW(&arena, uint32_t, count),
-                     .by_gain = BWE_NEW(&arena, uint64_t, count),
-                     .by_loss = BWE_NEW(&arena, uint64_t, count),
-                     .touched = BWE_NEW(&arena, bool, count)};
+                     .beyond = BWE_NEW(&arena, count * bwe_cells_width(cells), double),
+                     .planes = BWE_NEW(&arena, count * 2 * cells->dim, float),
+                     .gains = BWE_NEW(&arena, count, float),
+                     .losses = BWE_NEW(&arena, count, float),
+                     .partners = BWE_NEW(&arena, count, uint32_t),
+                     .by_gain = BWE_NEW(&arena, count, uint64_t),
+                     .by_loss = BWE_NEW(&arena, count, uint64_t),
+                     .touched = BWE_NEW(&arena, count, bool)};
     BWE_TRY(bwe_arena_check(&arena, err));
     BWE_TRY(find_gains(&job, *members, err));
     if (plan->finder)

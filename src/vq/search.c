@@ -36,8 +36,8 @@ bwe_status bwe_search_create_for(bwe_search **out, const bwe_codebook *book, con
 {
     *out = NULL;
     BWE_SCRATCH(arena);
-    bwe_search *search = BWE_NEW(&arena, bwe_search, 1);
-    float *words = BWE_NEW(&arena, float, bwe_codebook_values(book));
+    bwe_search *search = BWE_NEW(&arena, 1, bwe_search);
+    float *words = BWE_NEW(&arena, bwe_codebook_values(book), float);
     BWE_TRY(bwe_arena_check(&arena, err));
     search->book = *book;
     bwe_codebook_attach(&search->book, words);
@@ -69,8 +69,8 @@ void bwe_search_destroy(bwe_search *search)
 
 static paths reserve_paths(bwe_arena *arena, const bwe_codebook *book)
 {
-    return (paths){.residuals = BWE_NEW(arena, float, book->survivors * book->dim),
-                   .indices = BWE_NEW(arena, uint32_t, book->survivors * book->parts)};
+    return (paths){.residuals = BWE_NEW(arena, book->survivors * book->dim, float),
+                   .indices = BWE_NEW(arena, book->survivors * book->parts, uint32_t)};
 }
 
 static void reserve_stages(bwe_search_scratch *scratch, bwe_arena *arena, const bwe_codebook *book)
@@ -82,13 +82,13 @@ static void reserve_stages(bwe_search_scratch *scratch, bwe_arena *arena, const 
             bwe_max(candidates, (p ? survivors : 1) * bwe_round_up(book->part[p].size, BWE_FAN));
     scratch->kept = reserve_paths(arena, book);
     scratch->next = reserve_paths(arena, book);
-    scratch->scales = BWE_NEW(arena, float, book->dim);
-    scratch->scaled = BWE_NEW(arena, float, survivors * book->dim);
-    scratch->errors = BWE_NEW(arena, float, candidates);
-    scratch->lows = BWE_NEW(arena, float, survivors *BWE_FAN);
-    scratch->bins = BWE_NEW(arena, float, 2 * survivors + BWE_FAN);
-    scratch->list = BWE_NEW(arena, uint32_t, candidates + BWE_FAN);
-    scratch->keys = BWE_NEW(arena, uint64_t, candidates);
+    scratch->scales = BWE_NEW(arena, book->dim, float);
+    scratch->scaled = BWE_NEW(arena, survivors * book->dim, float);
+    scratch->errors = BWE_NEW(arena, candidates, float);
+    scratch->lows = BWE_NEW(arena, survivors * BWE_FAN, float);
+    scratch->bins = BWE_NEW(arena, 2 * survivors + BWE_FAN, float);
+    scratch->list = BWE_NEW(arena, candidates + BWE_FAN, uint32_t);
+    scratch->keys = BWE_NEW(arena, candidates, uint64_t);
 }
 
 bwe_status bwe_search_scratch_create(bwe_search_scratch **out, const bwe_codebook *book,
@@ -96,7 +96,7 @@ bwe_status bwe_search_scratch_create(bwe_search_scratch **out, const bwe_codeboo
 {
     *out = NULL;
     BWE_SCRATCH(arena);
-    bwe_search_scratch *scratch = BWE_NEW(&arena, bwe_search_scratch, 1);
+    bwe_search_scratch *scratch = BWE_NEW(&arena, 1, bwe_search_scratch);
     BWE_TRY(bwe_arena_check(&arena, err));
     for (size_t p = 0; p < book->parts; p++)
         scratch->finder[p] =

@@ -92,7 +92,7 @@ bwe_status bwe_stages_subtract(bwe_team *team, const bwe_vectors *vectors, const
     front.structure = stages == 1 ? BWE_FULL : BWE_MULTISTAGE;
     front.parts = stages;
     front.survivors = 1;
-    stage_view view = {&front, vectors, BWE_NEW(&arena, uint32_t, vectors->count * stages), stages,
+    stage_view view = {&front, vectors, BWE_NEW(&arena, vectors->count * stages, uint32_t), stages,
                        residuals};
     BWE_TRY(bwe_arena_check(&arena, err));
     BWE_TRY(bwe_codebook_encode(team, &front, vectors, view.indices, err));
@@ -216,17 +216,17 @@ bwe_status bwe_stages_refine(const bwe_training *training, const bwe_vectors *ve
                       .words = words,
                       .view = {.book = book,
                                .vectors = vectors,
-                               .indices = BWE_NEW(&arena, uint32_t, count * book->parts),
-                               .targets = BWE_NEW(&arena, float, count * book->dim),
-                               .cells = BWE_NEW(&arena, uint32_t, count),
-                               .errors = BWE_NEW(&arena, float, count)},
+                               .indices = BWE_NEW(&arena, count * book->parts, uint32_t),
+                               .targets = BWE_NEW(&arena, count * book->dim, float),
+                               .cells = BWE_NEW(&arena, count, uint32_t),
+                               .errors = BWE_NEW(&arena, count, float)},
                       .cells = {.team = training->team, .dim = book->dim, .weighted = weighted > 0},
                       .state = {.error = INFINITY,
                                 .phase = training->iterations == 0 ? DONE
                                          : started || book->survivors <= FEWEST_ROUGH_SURVIVORS
                                              ? FINE
                                              : ROUGH}};
-    job.cells.sums = BWE_NEW(&arena, double, bwe_largest_part(book) * bwe_cells_width(&job.cells));
+    job.cells.sums = BWE_NEW(&arena, bwe_largest_part(book) * bwe_cells_width(&job.cells), double);
     BWE_TRY(bwe_arena_check(&arena, err));
     bwe_status status = bwe_training_track(training, "joint", &job.state, sizeof job.state, err);
     while (status == BWE_OK && job.state.phase < DONE)

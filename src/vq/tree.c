@@ -26,13 +26,13 @@ static size_t count_levels(size_t size)
 bwe_finder bwe_finder_reserve(bwe_arena *arena, size_t size, size_t dim)
 {
     const size_t padded = bwe_round_up(size, BWE_FAN);
-    bwe_finder finder = {.tree = {.dim = dim, .leaves = BWE_NEW(arena, float, (dim + 1) * padded)},
-                         .blocks = BWE_NEW(arena, float, padded *dim),
-                         .every = BWE_NEW(arena, uint32_t, size),
-                         .places = BWE_NEW(arena, uint64_t, size)};
+    bwe_finder finder = {.tree = {.dim = dim, .leaves = BWE_NEW(arena, (dim + 1) * padded, float)},
+                         .blocks = BWE_NEW(arena, padded * dim, float),
+                         .every = BWE_NEW(arena, size, uint32_t),
+                         .places = BWE_NEW(arena, size, uint64_t)};
     for (size_t level = 0, nodes = 1; level < count_levels(size); level++, nodes *= BWE_FAN)
         finder.tree.boxes[level] = BWE_NEW(
-            arena, float, bwe_min(nodes, bwe_divide_up(size, NODE_WORDS)) * dim * 2 * BWE_FAN);
+            arena, bwe_min(nodes, bwe_divide_up(size, NODE_WORDS)) * dim * 2 * BWE_FAN, float);
     return finder;
 }
 

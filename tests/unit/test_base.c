@@ -25,8 +25,8 @@ TEST(a_message_stays_on_one_line)
 TEST(impossible_sizes_are_errors)
 {
     BWE_SCRATCH(arena);
-    assert_int_equal((uintptr_t)BWE_NEW(&arena, char, 3) % 64, 0);
-    assert_null(BWE_NEW(&arena, double, SIZE_MAX / 4));
+    assert_int_equal((uintptr_t)BWE_NEW(&arena, 3, char) % 64, 0);
+    assert_null(BWE_NEW(&arena, SIZE_MAX / 4, double));
     assert_refused(bwe_arena_check(&arena, &err), BWE_ENOMEM, "out of memory");
     double *array = NULL;
     size_t capacity = 0;

@@ -85,8 +85,8 @@ TEST(pruning_by_groups_gives_the_bits_of_the_exhaustive_search)
         bwe_finder finder = bwe_finder_reserve(&arena, size, dim);
         bwe_finder_scratch scratch = bwe_finder_scratch_reserve(&arena, size, dim);
         bwe_assigner job = {&finder, bwe_assigner_reserve(&arena, 1, size, dim),
-                            .cells = BWE_NEW(&arena, uint32_t, count),
-                            .errors = BWE_NEW(&arena, float, count)};
+                            .cells = BWE_NEW(&arena, count, uint32_t),
+                            .errors = BWE_NEW(&arena, count, float)};
         assert_ok(bwe_groups_form(&job.groups, &arena, NULL, &vectors, dim, &err));
         assert_true(job.groups.count > 1);
         assert_near(checksum(&job.groups.vectors, dim) / checksum(&vectors, dim), 1, 1e-10);

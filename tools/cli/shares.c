@@ -12,8 +12,8 @@
 static size_t deal(const char **mine, bwe_arena *arena)
 {
     const size_t ranks = (size_t)cli_cluster->ranks;
-    double *sizes = BWE_NEW(arena, double, cli.operand_count);
-    double *loads = BWE_NEW(arena, double, ranks);
+    double *sizes = BWE_NEW(arena, cli.operand_count, double);
+    double *loads = BWE_NEW(arena, ranks, double);
     cli_check(bwe_arena_check(arena, &cli_error));
     for (size_t i = 0; cli_cluster->rank == 0 && i < cli.operand_count; i++) {
         struct stat file;
@@ -59,7 +59,7 @@ bwe_reader *cli_read_share(bwe_layout *layout)
         cli_note("warning: %d ranks but only %zu files, so some ranks are idle", cli_cluster->ranks,
                  cli.operand_count);
     static bwe_arena arena;
-    const char **mine = BWE_NEW(&arena, const char *, cli.operand_count);
+    const char **mine = BWE_NEW(&arena, cli.operand_count, const char *);
     const size_t count = deal(mine, &arena);
     bwe_reader *reader = NULL;
     if (count)
