@@ -42,7 +42,7 @@ def seconds(command: str, threads: int = THREADS, repeats: int = 5) -> float:
 
 def per_iteration(run: Callable[[int], float], iterations: int) -> float:
     """Takes away start-up, loading and the first iteration."""
-    once = run(1)
+    once = min(run(1), run(1))  # the first may be cold
     return (run(iterations) - once) / (iterations - 1)
 
 

@@ -35,8 +35,13 @@ def faiss_means(x: Array, size: int, iterations: int, start: Array) -> Result:
 
 
 def faiss_lloyd(x: Array, start: Array, iterations: int) -> Result:
-    runs = {n: faiss_means(x, len(start), n, start) for n in (1, iterations)}
-    return per_iteration(lambda n: runs[n][0], iterations), runs[iterations][1]
+    book: list[Array] = []
+
+    def run(n: int) -> float:
+        seconds, *book[:] = faiss_means(x, len(start), n, start)
+        return seconds
+
+    return per_iteration(run, iterations), *book
 
 
 def faiss_whole(x: Array, size: int) -> Result:
@@ -67,7 +72,7 @@ def sklearn_em(x: Array, weights: Array, means: Array, variances: Array, iterati
     def run(n: int) -> float:
         return timed(lambda: gmm.set_params(max_iter=n).fit(x))[0]
 
-    run(1)  # faults in its temporaries
+    run(2)  # faults in its temporaries
     return per_iteration(run, iterations), gmm.weights_, gmm.means_, gmm.covariances_
 
 
@@ -77,7 +82,8 @@ def vlfeat_em(x: Array, weights: Array, means: Array, variances: Array, iteratio
     size, float_type, custom_start = ctypes.c_uint64, 1, 2
     gmm = ctypes.c_void_p(vl.vl_gmm_new(float_type, size(x.shape[1]), size(len(weights))))
     vl.vl_gmm_set_initialization(gmm, custom_start)
-    vl.vl_gmm_set_covariance_lower_bound(gmm, ctypes.c_double(1e-6))
+    our_floors = 1e-3 * x.var(axis=0, dtype=float)
+    vl.vl_gmm_set_covariance_lower_bounds(gmm, pointer(our_floors))
     start = {"priors": weights, "means": means, "covariances": variances}
 
     def run(n: int) -> float:
