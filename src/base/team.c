@@ -4,11 +4,16 @@
 #include "bwekit/limits.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 enum { STACK_BYTES = 1 << 20 };
+
+/* Waking a thread takes longer than a step of a small network. So a thread first offers its core to
+ * others this many times, some tens of microseconds in all, and only then sleeps. */
+enum { YIELDS_BEFORE_SLEEP = 200 };
 
 struct bwe_team {
     bwe_cluster cluster;
@@ -21,7 +26,7 @@ struct bwe_team {
     void *context;
     size_t count;
     atomic_size_t next;
-    int seats, seated, busy; /* helpers that the job can use, has had, and still has */
+    atomic_int seats, seated, busy; /* helpers that the job can use, has had, and still has */
 
     pthread_t helpers[];
 };
@@ -32,12 +37,31 @@ static void take_tasks(bwe_team *team, int worker)
         team->task(team->context, index, worker);
 }
 
+static bool has_seat(bwe_team *team)
+{
+    return team->seated < team->seats;
+}
+
+static bool is_done(bwe_team *team)
+{
+    return team->busy == 0;
+}
+
+/* Called with the lock, which it lets go of meanwhile. */
+static void linger(bwe_team *team, bool (*until)(bwe_team *))
+{
+    pthread_mutex_unlock(&team->lock);
+    for (int turn = 0; turn < YIELDS_BEFORE_SLEEP && !until(team); turn++)
+        sched_yield();
+    pthread_mutex_lock(&team->lock);
+}
+
 static void *help(void *argument)
 {
     bwe_team *team = argument;
     pthread_mutex_lock(&team->lock);
     while (!team->closing) {
-        if (team->seated >= team->seats) {
+        if (!has_seat(team)) {
             pthread_cond_wait(&team->work_posted, &team->lock);
             continue;
         }
@@ -52,6 +76,7 @@ static void *help(void *argument)
         team->seats = 0;
         if (--team->busy == 0)
             pthread_cond_signal(&team->work_done);
+        linger(team, has_seat);
     }
     pthread_mutex_unlock(&team->lock);
     return NULL;
@@ -102,7 +127,8 @@ void bwe_parallel_for(bwe_team *team, size_t count, bwe_task *task, void *contex
     /* Helpers that have not woken yet are not waited for, which matters on a busy machine. */
     pthread_mutex_lock(&team->lock);
     team->seats = 0;
-    while (team->busy)
+    linger(team, is_done);
+    while (!is_done(team))
         pthread_cond_wait(&team->work_done, &team->lock);
     pthread_mutex_unlock(&team->lock);
 }
