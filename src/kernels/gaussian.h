@@ -6,6 +6,7 @@
 
 #include "kernels/dispatch.h"
 #include <stdbool.h>
+#include <stdint.h>
 
 /* A likelihood this many bits under the best one counts as 0, which keeps denormals out. Two
  * transitions at their floor, 53 bits, cannot lift it to where a float would notice. */
@@ -28,6 +29,12 @@ typedef struct {
     void (*column_dot)(const float *a, const float *b, size_t frames, size_t rows, float *sum);
     /* logs[t] += log2 values[t], for positive values */
     void (*add_log2)(const float *values, size_t frames, double *logs);
+    /* Sets bit t of marks[row] where tile[row][t] > least, and returns how many it set. */
+    size_t (*mark)(const float *tile, size_t frames, size_t rows, float least, uint64_t *marks);
+    /* sums[row][width] += the sum over marked t of tile[row][t] terms[t][width]. width is a
+     * multiple of BWE_PAD. */
+    void (*add_marked)(const float *tile, const uint64_t *marks, size_t rows, const float *terms,
+                       size_t width, double *sums);
 } bwe_gaussian_kernels;
 
 BWE_DECLARE_KERNELS(gaussian)

@@ -145,4 +145,49 @@ static void add_log2(const float *values, size_t frames, double *logs)
         v_add_to_doubles(logs + t, v_log2(v_load(values + t)));
 }
 
-BWE_DEFINE_KERNELS(gaussian) = {expand, column_max, soften, weigh, column_dot, add_log2};
+static size_t mark(const float *tile, size_t frames, size_t rows, float least, uint64_t *marks)
+{
+    const uint64_t present = UINT64_MAX >> (BWE_TILE - frames);
+    size_t count = 0;
+    for (size_t row = 0; row < rows; row++) {
+        uint64_t bits = 0;
+        UNROLL
+        for (size_t t = 0; t < BWE_TILE; t += LANES)
+            bits |= (uint64_t)v_less_bits(v_all(least), v_load(tile + row * BWE_TILE + t)) << t;
+        marks[row] = bits & present;
+        count += (size_t)__builtin_popcountll(marks[row]);
+    }
+    return count;
+}
+
+enum { STRIP = LANES == 4 ? 2 * BWE_PAD : 3 * BWE_PAD }; /* floats that are summed in registers */
+
+INLINE void add_strip(size_t vectors, const float *tile, const uint64_t *marks, size_t rows,
+                      const float *terms, size_t width, double *sums)
+{
+    for (size_t row = 0; row < rows; row++) {
+        if (!marks[row])
+            continue;
+        vfloat sum[STRIP / LANES] = {0};
+        for (uint64_t bits = marks[row]; bits; bits &= bits - 1) {
+            const size_t t = (size_t)__builtin_ctzll(bits);
+            EACH_VECTOR
+                sum[v] += tile[row * BWE_TILE + t] * v_load(terms + t * width + at);
+        }
+        EACH_VECTOR
+            v_add_to_doubles(sums + row * width + at, sum[v]);
+    }
+}
+
+static void add_marked(const float *tile, const uint64_t *marks, size_t rows, const float *terms,
+                       size_t width, double *sums)
+{
+    size_t done = 0;
+    for (; done + STRIP <= width; done += STRIP)
+        add_strip(STRIP / LANES, tile, marks, rows, terms + done, width, sums + done);
+    for (; done < width; done += BWE_PAD)
+        add_strip(BWE_PAD / LANES, tile, marks, rows, terms + done, width, sums + done);
+}
+
+BWE_DEFINE_KERNELS(gaussian) = {expand,     column_max, soften, weigh,
+                                column_dot, add_log2,   mark,   add_marked};

@@ -116,7 +116,7 @@ typedef struct {
     bundle work;
     workspace space;
     bwe_tile tile;
-    float *scratch;
+    bwe_moments_scratch scratch;
 } sweep;
 
 static size_t lane_frames(const bundle *work, size_t lane)
@@ -208,7 +208,7 @@ static void backward_tile(sweep *self, size_t index, double *moments, double *co
 
 static size_t counts_offset(const bwe_expectation *pass)
 {
-    return BWE_SUM_MOMENTS + bwe_moments_plan(&pass->gaussians).size;
+    return BWE_SUM_MOMENTS + pass->gaussians.mixture->count * bwe_moments_width(&pass->gaussians);
 }
 
 static void gather_bundle(void *context, size_t block, int worker, double *sums)

@@ -14,14 +14,15 @@ bwe_status bwe_expectation_init(bwe_expectation *pass, const bwe_mixture *mixtur
     const size_t workers = (size_t)bwe_team_threads(team);
     *pass = (bwe_expectation){data, team, .workers = BWE_NEW(arena, workers, bwe_em_worker)};
     bwe_gaussians_init(&pass->gaussians, mixture, 0, mixture->dim, arena);
-    const bwe_moment_plan plan = bwe_moments_plan(&pass->gaussians);
-    pass->width = BWE_SUM_MOMENTS + plan.size;
+    const size_t terms = bwe_moments_width(&pass->gaussians);
+    pass->width = BWE_SUM_MOMENTS + mixture->count * terms;
     if (mixture->is_hmm)
         pass->width += (1 + mixture->states) * bwe_round_up(mixture->states, BWE_PAD);
     pass->sums = BWE_NEW(arena, pass->width, double);
     for (size_t worker = 0; pass->workers && worker < workers; worker++) {
         bwe_tile_init(&pass->workers[worker].tile, &pass->gaussians, arena);
-        pass->workers[worker].scratch = BWE_NEW(arena, plan.scratch, float);
+        pass->workers[worker].scratch = (bwe_moments_scratch){
+            BWE_NEW(arena, BWE_TILE * terms, float), BWE_NEW(arena, mixture->count, uint64_t)};
     }
     BWE_TRY(bwe_arena_check(arena, err));
     return mixture->is_hmm ? bwe_baum_welch_create(&pass->baum_welch, pass, arena, err) : BWE_OK;

@@ -8,7 +8,7 @@ typedef struct bwe_baum_welch bwe_baum_welch;
 
 typedef struct {
     bwe_tile tile;
-    float *scratch; /* for the moments */
+    bwe_moments_scratch scratch;
 } bwe_em_worker;
 
 typedef struct {

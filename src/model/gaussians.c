@@ -164,6 +164,19 @@ void bwe_tile_standardize(const bwe_tile *tile, const bwe_gaussians *g, size_t f
         z[i] = ((double)values[i] - g->mixture->centre[g->first + i]) * g->gain[i];
 }
 
+/* Several sums at once, so that no addition waits for the one before. */
+static double dot(const double *a, const double *b, size_t count)
+{
+    double sums[4] = {0};
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4)
+        for (size_t part = 0; part < 4; part++)
+            sums[part] += a[i + part] * b[i + part];
+    for (; i < count; i++)
+        sums[0] += a[i] * b[i];
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
 static double exact_score(const bwe_tile *tile, const bwe_gaussians *g, size_t k, size_t frame)
 {
     const size_t dim = g->dim;
@@ -173,9 +186,8 @@ static double exact_score(const bwe_tile *tile, const bwe_gaussians *g, size_t k
     double *difference = tile->exact, distance = 0;
     for (size_t i = 0; i < dim; i++) {
         difference[i] = (values[i] - mean[i]) * g->gain[i];
-        double white = g->mixture->full ? 0 : whitener[i] * difference[i];
-        for (size_t j = 0; g->mixture->full && j <= i; j++)
-            white += whitener[i * dim + j] * difference[j];
+        const double white = g->mixture->full ? dot(whitener + i * dim, difference, i + 1)
+                                              : whitener[i] * difference[i];
         distance += white * white;
     }
     return g->heights[k] - 0.5 * M_LOG2E * distance;

@@ -3,57 +3,55 @@
 #include "base/algebra.h"
 #include "base/parallel.h"
 #include "kernels/dense.h"
+#include "kernels/gaussian.h"
 
 #include <math.h>
 #include <string.h>
 
-/* Transposing a vector costs about as much as this many FMAs. */
-enum { TRANSPOSING_COST = 10 };
-
-bwe_moment_plan bwe_moments_plan(const bwe_gaussians *g)
-{
-    const size_t count = g->mixture->count, terms = g->terms;
-    const size_t all_gaussians = bwe_round_up(count, BWE_PAD);
-    const size_t all_terms = bwe_round_up(terms, BWE_PAD);
-    if (all_gaussians * (terms + TRANSPOSING_COST) < all_terms * (count + TRANSPOSING_COST))
-        return (bwe_moment_plan){1, all_gaussians, terms * all_gaussians, BWE_TILE * all_gaussians};
-    return (bwe_moment_plan){all_terms, 1, count * all_terms, BWE_TILE * all_terms};
-}
+/* Leaving out posteriors under a millionth moves the likelihood by less than rounding does. On
+ * speech most are, and adding only the others beats the whole product until one in four is left. */
+static const float least_posterior = 1e-6F;
+enum { SPARSE_ONE_IN = 4 };
 
 /* A delicate Gaussian's variance is a small difference of large sums, so they need doubles. */
-static void add_exactly(const bwe_gaussians *g, bwe_tile *tile, size_t k, size_t per_term,
-                        double *sums)
+static void add_exactly(const bwe_gaussians *g, bwe_tile *tile, size_t k, double *restrict sums)
 {
-    double *z = tile->exact;
+    const size_t dim = g->dim;
+    const double *z = tile->exact;
     for (size_t t = 0; t < tile->frames; t++) {
         const double posterior = tile->shares[k * BWE_TILE + t];
-        if (posterior == 0)
-            continue;
         tile->shares[k * BWE_TILE + t] = 0;
-        bwe_tile_standardize(tile, g, t, z);
+        if (posterior <= least_posterior)
+            continue;
+        bwe_tile_standardize(tile, g, t, tile->exact);
         sums[0] += posterior;
-        for (size_t i = 0, term = 1 + g->dim; i < g->dim; i++) {
-            sums[(1 + i) * per_term] += posterior * z[i];
-            for (size_t j = i; j < (g->mixture->full ? g->dim : i + 1); j++)
-                sums[term++ * per_term] += posterior * z[i] * z[j];
+        double *products = sums + 1 + dim;
+        for (size_t i = 0; i < dim; i++) {
+            const double weighted = posterior * z[i];
+            const size_t partners = g->mixture->full ? dim - i : 1;
+            sums[1 + i] += weighted;
+            for (size_t j = 0; j < partners; j++)
+                products[j] += weighted * z[i + j];
+            products += partners;
         }
     }
 }
 
-void bwe_moments_add(const bwe_gaussians *g, bwe_tile *tile, float *scratch, double *sums)
+void bwe_moments_add(const bwe_gaussians *g, bwe_tile *tile, bwe_moments_scratch scratch,
+                     double *sums)
 {
-    const bwe_moment_plan plan = bwe_moments_plan(g);
+    const size_t count = g->mixture->count, width = bwe_moments_width(g), frames = tile->frames;
     for (size_t i = 0; i < g->delicates; i++)
-        add_exactly(g, tile, g->delicate[i], plan.per_term,
-                    sums + g->delicate[i] * plan.per_gaussian);
-    const bool terms_across = plan.per_term == 1;
-    const size_t count = g->mixture->count, width = plan.per_gaussian * plan.per_term;
-    bwe_dense()->transpose(terms_across ? tile->terms : tile->shares, BWE_TILE,
-                           terms_across ? g->terms : count, tile->frames, scratch, width);
-    bwe_dense()->multiply_sum(&(bwe_product){terms_across ? count : g->terms, width, tile->frames,
-                                             terms_across ? tile->shares : tile->terms, BWE_TILE, 1,
-                                             scratch, width},
-                              sums, width);
+        add_exactly(g, tile, g->delicate[i], sums + g->delicate[i] * width);
+    bwe_dense()->transpose(tile->terms, BWE_TILE, g->terms, frames, scratch.terms, width);
+    const size_t marked =
+        bwe_gaussian()->mark(tile->shares, frames, count, least_posterior, scratch.marks);
+    if (marked * SPARSE_ONE_IN < count * frames)
+        bwe_gaussian()->add_marked(tile->shares, scratch.marks, count, scratch.terms, width, sums);
+    else
+        bwe_dense()->multiply_sum(
+            &(bwe_product){count, width, frames, tile->shares, BWE_TILE, 1, scratch.terms, width},
+            sums, width);
 }
 
 typedef struct {
@@ -87,8 +85,7 @@ static void estimate_one(void *context, size_t k, int worker)
 {
     const estimation *job = context;
     bwe_mixture *m = job->mixture;
-    const bwe_moment_plan plan = bwe_moments_plan(job->gaussians);
-    const double *sums = job->sums + k * plan.per_gaussian;
+    const double *sums = job->sums + k * bwe_moments_width(job->gaussians);
     const float *gain = job->gaussians->gain;
     const size_t dim = m->dim;
     m->weights[k] = sums[0];
@@ -96,10 +93,10 @@ static void estimate_one(void *context, size_t k, int worker)
         return;
     double *mean = m->means + k * dim, *covariance = m->covariances + k * m->covariance_size;
     for (size_t i = 0; i < dim; i++)
-        mean[i] = sums[(1 + i) * plan.per_term] / sums[0];
+        mean[i] = sums[1 + i] / sums[0];
     for (size_t i = 0, term = 1 + dim; i < dim; i++)
         for (size_t j = i; j < (m->full ? dim : i + 1); j++) {
-            const double value = sums[term++ * plan.per_term] / sums[0] - mean[i] * mean[j];
+            const double value = sums[term++] / sums[0] - mean[i] * mean[j];
             if (i == j)
                 job->spreads[k * dim + i] = fmax(value, 0) / gain[i] / gain[i];
             if (m->full)

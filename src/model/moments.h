@@ -5,18 +5,20 @@
 
 #include "model/gaussians.h"
 
-/* The sum of a term for Gaussian k is sums[k * per_gaussian + term * per_term]. Either may lie
- * across the vector lanes: whichever costs less in padding and transposing. */
-typedef struct {
-    size_t per_gaussian, per_term;
-    size_t size;
-    size_t scratch; /* floats, zeroed once, that bwe_moments_add needs */
-} bwe_moment_plan;
+/* The sums are [count][this]: the terms, padded to whole vectors. */
+static inline size_t bwe_moments_width(const bwe_gaussians *gaussians)
+{
+    return bwe_round_up(gaussians->terms, BWE_PAD);
+}
 
-bwe_moment_plan bwe_moments_plan(const bwe_gaussians *gaussians);
+typedef struct {
+    float *terms;    /* [BWE_TILE][width] */
+    uint64_t *marks; /* [count] */
+} bwe_moments_scratch;
 
 /* Adds a tile whose shares hold the posteriors, which it may change. */
-void bwe_moments_add(const bwe_gaussians *gaussians, bwe_tile *tile, float *scratch, double *sums);
+void bwe_moments_add(const bwe_gaussians *gaussians, bwe_tile *tile, bwe_moments_scratch scratch,
+                     double *sums);
 
 /* Sets the weights, means and floored covariances. A starved Gaussian k takes half of another,
  * whose number goes to donor[k]; for all others, donor[k] = k. */

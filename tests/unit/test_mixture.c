@@ -215,7 +215,7 @@ TEST(training_and_prediction_match_enumerating_all_paths)
     for (size_t i = 0; i < BWE_COUNT(shapes); i++)
         check_against_enumeration(&data, shapes[i]);
     const bwe_dataset more = wander(300, 2, 0, 2, 1);
-    check_against_enumeration(&more, (bwe_mixture_shape){0, 16}); /* Gaussians across the lanes */
+    check_against_enumeration(&more, (bwe_mixture_shape){0, 16}); /* few posteriors matter */
 }
 
 TEST(a_small_spread_on_a_large_mean_and_tight_clusters_far_apart_are_exact)

@@ -102,6 +102,33 @@ TEST(dot_products_and_logarithms_match_a_double_loop)
     }
 }
 
+TEST(marked_posteriors_are_summed_as_in_a_double_loop)
+{
+    enum { ROWS = 5, WIDTH = 7 * BWE_PAD };
+    bwe_random random = bwe_random_start(6, 0);
+    float *tile = random_floats(&random, ROWS * BWE_TILE);
+    const float *terms = random_floats(&random, BWE_TILE * WIDTH), least = tile[7];
+    memset(tile + BWE_TILE, 0xfe, BWE_TILE * sizeof *tile); /* a row with nothing to mark */
+    EACH_CASE(isa, frames)
+    {
+        uint64_t marks[ROWS];
+        double sums[ROWS][WIDTH] = {0};
+        const size_t marked = bwe_gaussian_for(isa)->mark(tile, frames, ROWS, least, marks);
+        bwe_gaussian_for(isa)->add_marked(tile, marks, ROWS, terms, WIDTH, *sums);
+        size_t expected = 0;
+        for (size_t row = 0; row < ROWS; row++)
+            for (size_t t = 0; t < frames; t++) {
+                const double posterior = tile[row * BWE_TILE + t];
+                expected += posterior > least;
+                for (size_t j = 0; posterior > least && j < WIDTH; j++)
+                    sums[row][j] -= posterior * terms[t * WIDTH + j];
+            }
+        assert_int_equal(marked, expected);
+        for (size_t i = 0; i < ROWS * WIDTH; i++)
+            assert_near(sums[i / WIDTH][i % WIDTH], 0, 2e-5);
+    }
+}
+
 TEST(chain_steps_match_a_double_loop)
 {
     enum { COUNT = 3, WIDTH = 3 * BWE_PAD, SIZE = COUNT * WIDTH };
@@ -157,6 +184,7 @@ int main(void)
         cmocka_unit_test(expanding_gives_the_standardized_terms),
         cmocka_unit_test(the_softmax_matches_a_double_loop),
         cmocka_unit_test(dot_products_and_logarithms_match_a_double_loop),
+        cmocka_unit_test(marked_posteriors_are_summed_as_in_a_double_loop),
         cmocka_unit_test(chain_steps_match_a_double_loop),
         cmocka_unit_test(outer_products_match_a_double_loop),
     };
