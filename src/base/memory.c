@@ -26,7 +26,8 @@ void *bwe_arena_take(bwe_arena *arena, size_t count, size_t size)
         arena->refused = SIZE_MAX;
         return NULL;
     }
-    char *block = calloc(1, bytes + ALIGNMENT);
+    /* A core prefetches past the end of an array, which must not be into another core's scratch. */
+    char *block = calloc(1, bytes + ALIGNMENT + bwe_min(4 * bytes, 2 * PAGE));
     if (!block) {
         arena->refused = bytes + ALIGNMENT;
         return NULL;

@@ -99,13 +99,33 @@ static void schedule(trainer *self, double step, double steps)
     self->adam.average_rate = (float)fmin(1, AVERAGED_ONE_IN / step);
 }
 
+typedef struct {
+    trainer *self;
+    bwe_task *task;
+    size_t count, runs;
+} shared_step;
+
+static void take_run(void *context, size_t run, int worker)
+{
+    const shared_step *step = context;
+    for (size_t i = run; i < step->count; i += step->runs)
+        step->task(step->self, i, worker);
+}
+
+/* Each thread gets the same tasks at every step, so that their data stays in its cache. */
+static void share_in_runs(trainer *self, size_t count, bwe_task *task)
+{
+    shared_step step = {self, task, count, bwe_min(count, bwe_team_threads(self->team))};
+    bwe_parallel_for(self->team, step.runs, take_run, &step);
+}
+
 static void run_epoch(trainer *self, int epoch, int epochs)
 {
     for (size_t step = 1; step <= self->epoch_steps; step++) {
         schedule(self, (double)self->epoch_steps * epoch + (double)step,
                  (double)self->epoch_steps * epochs);
-        bwe_parallel_for(self->team, BWE_WALKERS / BWE_WALKER_GROUP, pass_group, self);
-        bwe_parallel_for(self->team, 1 + self->slabs, update_slab, self);
+        share_in_runs(self, BWE_WALKERS / BWE_WALKER_GROUP, pass_group);
+        share_in_runs(self, 1 + self->slabs, update_slab);
     }
 }
 
