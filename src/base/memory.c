@@ -6,6 +6,13 @@
 #include <string.h>
 #include <sys/mman.h>
 
+/* Without this, ASan would not see an overrun into an array's padding. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes) (void)0
+#endif
+
 enum { ALIGNMENT = 64, PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
 /* Faulting in small pages would cost as much as a pass over the data. The advice covers all of
@@ -27,7 +34,8 @@ void *bwe_arena_take(bwe_arena *arena, size_t count, size_t size)
         return NULL;
     }
     /* A core prefetches past the end of an array, which must not be into another core's scratch. */
-    char *block = calloc(1, bytes + ALIGNMENT + bwe_min(4 * bytes, 2 * PAGE));
+    const size_t padding = 4 * bwe_min(bytes, PAGE / 2);
+    char *block = calloc(1, ALIGNMENT + bytes + padding);
     if (!block) {
         arena->refused = bytes + ALIGNMENT;
         return NULL;
@@ -35,7 +43,9 @@ void *bwe_arena_take(bwe_arena *arena, size_t count, size_t size)
     prefer_huge_pages(block);
     memcpy(block, &arena->newest, sizeof arena->newest);
     arena->newest = block;
-    return block + ALIGNMENT - (uintptr_t)block % ALIGNMENT;
+    char *array = block + ALIGNMENT - (uintptr_t)block % ALIGNMENT;
+    ASAN_POISON_MEMORY_REGION(array + bytes, padding);
+    return array;
 }
 
 void bwe_arena_release(bwe_arena *arena)

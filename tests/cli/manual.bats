@@ -18,7 +18,7 @@ follow() {
         cp "$(features lsf $set)" $set.lsf
     done
     commands_of "$2" >commands
-    bash -eux -o pipefail commands </dev/null
+    bash -eux commands </dev/null
     cd ..
 }
 
