@@ -123,6 +123,7 @@ envelope() {
     refuses 2 'two inputs are standard input' bwe-synth -y - </dev/null
 }
 
+# bats test_tags=native
 @test "the default model is found from the program's own place" {
     mkdir -p prefix/bin prefix/share/bwekit/models
     cp "$BUILD/bin/bwe-synth" prefix/bin

@@ -88,6 +88,7 @@ END
     done
 }
 
+# bats test_tags=native
 @test "the example codes frame by frame as the tools do, and allocates nothing per frame" {
     cat >count.c <<'END'
 #include <stdio.h>

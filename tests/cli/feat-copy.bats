@@ -170,6 +170,7 @@ PYTHON
     run -2 script -qec 'feat-copy row.txt' /dev/null </dev/null
 }
 
+# bats test_tags=native
 @test "a long stream passes in constant memory" {
     head -c 80M /dev/zero | (
         ulimit -v 32768

@@ -119,6 +119,7 @@ y.astype('f4').tofile('y.f32')"
     done
 }
 
+# bats test_tags=native
 @test "a run that is killed and resumed writes the same bytes" {
     train=$(features lsf test)
     command="lbg-train -v -b 3+3 -e 0 -i 8 -S checkpoint"

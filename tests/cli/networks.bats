@@ -137,6 +137,7 @@ for i in range(20): random.normal(size=4).astype('f4').tofile(f'tiny{i}')"
     refuses 1 'is of type pvq' mlp-train -I start "$test"
 }
 
+# bats test_tags=native
 @test "the result is the same bytes for any threads, from a pipe, and when killed and resumed" {
     test=$(features mfcc test)
     for command in "mlp-train -n 32 -i 3" "pvq-train -n 32 -b 2+2 -i 3"; do

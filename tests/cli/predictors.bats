@@ -78,6 +78,7 @@ np.c_[x, y].astype('f4').tofile('xy.f32')"
     done
 }
 
+# bats test_tags=native
 @test "a run that is killed and resumed writes the same bytes" {
     train=$(features mfcc train)
     for trainer in "gmm-train -n 16" "gmm-train -F -n 3" "hmm-train -n 4x2"; do

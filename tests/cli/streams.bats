@@ -225,6 +225,7 @@ misused_size() {
     arguments=${arguments/$1 [0-9]/} misused "$@"
 }
 
+# bats test_tags=native
 @test "a bad number is a usage error that gives the range" {
     ulimit -v 400000
     for_tools . misused -j -1
@@ -258,6 +259,7 @@ same_output() {
     [ -f 'in/%2E%2E/a b%09*/c%0Ad.npy' ]
 }
 
+# bats test_tags=native
 @test "a huge header is refused without the memory that it asks for" {
     printf 'k \0BCM \0\0\0\0\0\0\0\0\xff\xff\xff\x7f\xff\xff\xff\x7f' >wide.ark
     printf "\x93NUMPY\1\0\x40\0%-64s" "{'descr':'<f8','fortran_order':True,'shape':(99999999999,20)}" >long.npy
@@ -272,6 +274,7 @@ runs_out() {
     ends 1 'out of memory' $tool -j 1 -l 15+5 -o out $arguments /dev/zero
 }
 
+# bats test_tags=native
 @test "running out of memory is a clear error" {
     ulimit -v 30000
     for_tools '-train ' runs_out
@@ -289,6 +292,7 @@ survives() {
     return 1
 }
 
+# bats test_tags=native
 @test "each read, write, close, rename and large allocation may fail" {
     for_tools . survives read 'Input/output error'
     for_tools . survives write 'No space left'
@@ -297,6 +301,7 @@ survives() {
     for_tools . survives memory 'memory'
 }
 
+# bats test_tags=native
 @test "short and interrupted reads and writes change nothing" {
     for_tools . same_output "LD_PRELOAD=$BATS_FILE_TMPDIR/faults.so" FAULT=short
 }
