@@ -189,6 +189,20 @@ def baum_welch(states: int) -> Iterator[Row]:
     )
 
 
+def network() -> Iterator[Row]:
+    """Per epoch. The peer gets as many inputs as our network reads, from the frames before."""
+    shell("mfcc-extract -q -o usual.feat 16k && mlp-train -q -i 1 -o ours.model usual.feat")
+    layers, frames = arrays("ours.model", "layer_1", "layer_2", "layer_3"), vectors("usual.feat")
+    inputs = len(layers[0]) - 1
+    x = np.hstack([np.roll(frames[:, :15], lag, axis=0) for lag in range(inputs // 15 + 1)])
+    hidden = [layer.shape[1] for layer in layers]
+    (theirs,) = run_peer("sklearn_mlp", [(x[:, :inputs] / x.std(), frames[:, 15:], hidden, 3)])
+    train = "mlp-train -q -e 0 -i {} usual.feat"
+    work = 3 * len(frames) * sum(layer.size for layer in layers) - len(frames) * layers[0].size
+    ours = iteration_seconds(train, 5)
+    yield Row("sklearn", theirs, ours, train.format(1), work, "inputs", inputs, inputs)
+
+
 def frames_of(command: str) -> float:
     return float(
         dict(line.split("\t") for line in shell(f"{command} | bwe-info").splitlines())["frames"]
@@ -230,6 +244,7 @@ JOBS: dict[str, Callable[[], Iterator[Row]]] = {
     "full-em-32": partial(gmm, 32, True),
     "baum-welch-64": partial(baum_welch, 64),
     "baum-welch-256": partial(baum_welch, 256),
+    "network": network,
     "mfcc": mfcc,
     "lsf": lsf,
 }
