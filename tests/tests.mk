@@ -57,7 +57,8 @@ check-portable: | $(AFTER_SETUP)
 
 check-races: | $(AFTER_SETUP)
 	$(MAKE) BUILD=$(BUILD)/races CFLAGS="-O1 -g1 -fsanitize=thread" all test-unit
-	BUILD=$(abspath $(BUILD))/races OMP_NUM_THREADS=4 $(PLAIN_CLI_TESTS)
+	BUILD=$(abspath $(BUILD))/races OMP_NUM_THREADS=4 TSAN_OPTIONS=atexit_sleep_ms=0 \
+	    $(PLAIN_CLI_TESTS)
 
 coverage: | $(AFTER_SETUP)
 	$(MAKE) BUILD=$(BUILD)/coverage CFLAGS="-O1 --coverage -fprofile-update=atomic" all test-unit
