@@ -183,8 +183,13 @@ bwe_output *cli_output(cli_content content)
 {
     if (output)
         return output;
+    /* A signal waits until its handler knows of the draft; but opening a FIFO may never return. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, S_ISFIFO(output_file.st_mode) ? NULL : &all, &before);
     cli_check(bwe_output_open(&output, cli_output_path, &cli_error));
     draft = bwe_output_draft(output);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (content == CLI_BINARY && bwe_output_is_terminal(output))
         cli_usage_error("binary data does not go to a terminal; use -o FILE, > or |");
     return output;
@@ -194,6 +199,7 @@ void cli_try_output(void)
 {
     if (!bwe_output_draft(cli_output(CLI_BINARY)))
         return;
+    drop_draft();
     draft = NULL;
     bwe_output_destroy(output);
     output = NULL;
