@@ -34,7 +34,7 @@ void *bwe_arena_take(bwe_arena *arena, size_t count, size_t size)
         return NULL;
     }
     /* A core prefetches past the end of an array, which must not be into another core's scratch. */
-    const size_t padding = 4 * bwe_min(bytes, PAGE / 2);
+    const size_t padding = 4 * bwe_min(bytes, 4 * PAGE);
     char *block = calloc(1, ALIGNMENT + bytes + padding);
     if (!block) {
         arena->refused = bytes + ALIGNMENT;

@@ -141,7 +141,9 @@ def sklearn_mlp(x: Array, y: Array, hidden: Array, epochs: int) -> Result:
     from sklearn.neural_network import MLPRegressor
 
     def run(n: int) -> float:
-        return timed(lambda: MLPRegressor(tuple(hidden), max_iter=n).fit(x, y))[0]
+        return timed(
+            lambda: MLPRegressor(hidden_layer_sizes=hidden.tolist(), max_iter=n).fit(x, y)
+        )[0]
 
     return (per_iteration(run, epochs),)
 

@@ -21,7 +21,8 @@ project_make() {
     read -ra flags < <(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --cflags --libs bwekit)
     ${CC:-cc} -o example prefix/share/bwekit/examples/frame_by_frame.c "${flags[@]}"
     for header in prefix/include/bwekit/*.h; do
-        ${CC:-cc} -std=c11 -Wall -Wextra -pedantic -Werror -fsyntax-only "${flags[0]}" -x c "$header"
+        ${CC:-cc} -std=c11 -Wall -Wextra -pedantic -Werror -fsyntax-only "${flags[0]}" -x c - \
+            <<<"#include <bwekit/${header##*/}>"$'\nint unused;'
     done
 
     project_make uninstall PREFIX="$PWD/prefix"
