@@ -102,7 +102,7 @@ for i in range(20): random.normal(size=4).astype('f4').tofile(f'tiny{i}')"
 
     train=$(features lsf train) test=$(features lsf test)
     for bits in 4+4 4,4; do
-        $PVQ -b $bits -t "$test" "$train" >coder 2>log
+        $PVQ -i 5 -b $bits -t "$test" "$train" >coder 2>log
         near "$(summary held_out_sd_db <log)" "$(coded coder "$test" | eval-sd "$test" | figure sd_db)" 1e-3
         lbg-train -b 5${bits#4} -t "$test" "$train" 2>plain >/dev/null
         holds "$(summary held_out_sd_db <log)" '<' "$(summary held_out_sd_db <plain)"
