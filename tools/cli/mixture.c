@@ -10,8 +10,7 @@ void cli_train_mixture(bwe_mixture_shape shape, const bwe_container *start)
         cli_check(bwe_layout_match(&corpus.held_out->layout, cli_held_out_path,
                                    &corpus.data->layout, "the HMM's training data", BWE_USES_TIME,
                                    &cli_error));
-    const uint32_t start_id = start ? bwe_container_id(start) : 0;
-    const bwe_training *training = cli_start_training(&corpus, &start_id, sizeof start_id);
+    const bwe_training *training = cli_train_from(&corpus, start);
     bwe_container *model;
     bwe_em_result result;
     cli_check(bwe_mixture_train(&model, corpus.data, shape, start, training, &result, &cli_error));

@@ -25,12 +25,6 @@ const bwe_container *cli_load_start(const char *path, const char *type, const ch
     return start;
 }
 
-const bwe_training *cli_train_from(const cli_corpus *corpus, const bwe_container *start)
-{
-    const uint32_t id = start ? bwe_container_id(start) : 0;
-    return cli_start_training(corpus, &id, sizeof id);
-}
-
 cli_corpus cli_load_ordered_corpus(void)
 {
     const cli_corpus corpus = cli_load_corpus(0);

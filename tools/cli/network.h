@@ -27,7 +27,4 @@ const bwe_container *cli_load_start(const char *path, const char *type, const ch
 /* cli_load_corpus, with a check that the held-out frames are in order and at the same hop. */
 cli_corpus cli_load_ordered_corpus(void);
 
-/* cli_start_training for a trainer that goes on from `start`, which may be NULL. */
-const bwe_training *cli_train_from(const cli_corpus *corpus, const bwe_container *start);
-
 #endif

@@ -108,6 +108,12 @@ const bwe_training *cli_start_training(const cli_corpus *corpus, const void *sta
     return &cli_training;
 }
 
+const bwe_training *cli_train_from(const cli_corpus *corpus, const bwe_container *start)
+{
+    const uint32_t id = start ? bwe_container_id(start) : 0;
+    return cli_start_training(corpus, &id, sizeof id);
+}
+
 void cli_save(const bwe_container *result)
 {
     if (bwe_team_rank(cli_team()) == 0) {

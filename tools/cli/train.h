@@ -36,6 +36,9 @@ cli_corpus cli_load_corpus(unsigned flags);
  * that too. */
 const bwe_training *cli_start_training(const cli_corpus *corpus, const void *start, size_t bytes);
 
+/* The same, where -I gave a container. start may be NULL. */
+const bwe_training *cli_train_from(const cli_corpus *corpus, const bwe_container *start);
+
 /* Writes the result, removes the checkpoint, and leaves the cluster job. */
 void cli_save(const bwe_container *result);
 
