@@ -8,6 +8,11 @@ PKG_CONFIG ?= pkg-config
 .PHONY: all setup demo clean
 all:
 
+# Each step prints one short line: with V=1 its command instead, and with -s nothing.
+ifneq ($(V),1)
+STEP = @$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,printf '  %-5s %s\n' $1 $(patsubst $(BUILD)/%,%,$@);)
+endif
+
 # In `make -j setup demo`, everything waits for the packages.
 AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
 
@@ -20,20 +25,23 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
             -Wno-missing-field-initializers
 LANGUAGE := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Isrc -Itools
 # Only the kernels fuse multiplies with adds, so all else rounds alike on every machine.
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -pthread -fPIC -fno-semantic-interposition \
+COMPILE = $(call STEP,CC) $(CC) $(LANGUAGE) $(WARNINGS) -pthread -fPIC -fno-semantic-interposition \
           -fno-math-errno -ftree-vectorize -ffp-contract=off -MMD -MP $(CPPFLAGS) $(CFLAGS)
-LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $(filter %.o %.a,$^) $(LIBS) $(LDLIBS) -lm
+LINK = $(call STEP,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBS) $(LDLIBS) -lm
 
 ISAS := base $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m | sed s/$$/-/)),avx2 avx512)
 ISA_FLAGS_avx2 := -mavx2 -mfma
 ISA_FLAGS_avx512 := $(ISA_FLAGS_avx2) -mavx512f -mavx512dq -mavx512bw -mavx512vl
 
 KERNEL_SOURCES := $(wildcard src/kernels/*.isa.c)
-LIBRARY_SOURCES := $(filter-out $(KERNEL_SOURCES),$(wildcard src/*/*.c))
+LIBRARY_SOURCES := $(filter-out $(KERNEL_SOURCES),$(wildcard src/*/*.c src/*/*/*.c))
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o) \
                    $(foreach isa,$(ISAS),$(KERNEL_SOURCES:%.isa.c=$(BUILD)/obj/%.$(isa).o))
-CLI_SOURCES := $(filter-out tools/cli/cluster_%,$(wildcard tools/cli/*.c))
-TOOLS := $(patsubst tools/%.c,%,$(wildcard tools/*.c))
+# A file with a dash in its name is the main of that tool. The other files there are shared code.
+TOOL_FOLDERS := tools tools/cli tools/eval tools/inspect tools/train
+MAINS := $(wildcard $(TOOL_FOLDERS:=/*-*.c))
+CLI_SOURCES := $(filter-out $(MAINS) tools/cli/cluster_%,$(wildcard $(TOOL_FOLDERS:=/*.c)))
+TOOLS := $(sort $(basename $(notdir $(MAINS))))
 LIBRARY := $(BUILD)/libbwekit.a
 PROGRAMS := $(TOOLS:%=$(BUILD)/bin/%)
 
@@ -57,10 +65,11 @@ $(LIBRARY): $(LIBRARY_OBJECTS)
 $(BUILD)/libcli.a: $(CLI_SOURCES:%.c=$(BUILD)/obj/%.o)
 $(LIBRARY) $(BUILD)/libcli.a:
 	@rm -f $@
-	$(AR) qcs $@ $^
+	$(call STEP,AR) $(AR) qcs $@ $^
 
 $(AUDIO_TOOLS:%=$(BUILD)/bin/%): LIBS += $(AUDIO_LIBS)
-$(PROGRAMS): $(BUILD)/bin/%: $(BUILD)/obj/tools/%.o $(BUILD)/libcli.a $(LIBRARY)
+$(foreach main,$(MAINS:.c=),$(eval $(BUILD)/bin/$(notdir $(main)): $(BUILD)/obj/$(main).o))
+$(PROGRAMS): $(BUILD)/libcli.a $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK)
 
@@ -80,7 +89,7 @@ $(BUILD)/with-$(CLUSTER):
 # bwe-synth and the recipes find their data from the place of the tools, here as in an installed tree.
 $(BUILD)/share/bwekit:
 	@mkdir -p $(@D)
-	ln -sfnr data $@
+	$(call STEP,LN) ln -sfnr data $@
 
 demo: all
 	@PATH="$(abspath $(BUILD))/bin:$$PATH" scripts/demo data $(BUILD)/demo
@@ -96,4 +105,4 @@ clean:
 	rm -rf $(BUILD)
 
 include install.mk tests/tests.mk tests/fuzz/fuzz.mk tests/bench/bench.mk
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)

@@ -9,7 +9,7 @@ MAN_PAGES := $(TOOLS:%=$(BUILD)/man/%.1)
 man: $(MAN_PAGES)
 $(BUILD)/man/%.1: $(BUILD)/bin/%
 	@mkdir -p $(@D)
-	$(EMULATOR) $< --man > $@
+	$(call STEP,MAN) $(EMULATOR) $< --man > $@
 
 # The tools find share/bwekit beside their own bin, so an installed tree can be moved.
 install: private SHELL := bash

@@ -2,12 +2,14 @@
 .PHONY: test test-unit test-cli test-sanitized unit-programs check-corpus check-cluster \
         check-portable check-races coverage lint format
 
-UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
+UNIT_SOURCES := $(wildcard tests/unit/*/test_*.c)
+UNIT_TESTS := $(addprefix $(BUILD)/tests/,$(basename $(notdir $(UNIT_SOURCES))))
 SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 BATS = BUILD=$(abspath $(BUILD)) CC="$(CC)" bats --print-output-on-failure
 
 $(UNIT_TESTS): LIBS += $(AUDIO_LIBS) $$($(PKG_CONFIG) --libs cmocka)
-$(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/support.o $(LIBRARY)
+$(foreach main,$(UNIT_SOURCES:.c=),$(eval $(BUILD)/tests/$(notdir $(main)): $(BUILD)/obj/$(main).o))
+$(UNIT_TESTS): $(BUILD)/obj/tests/unit/support.o $(BUILD)/libcli.a $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK)
 
@@ -71,9 +73,9 @@ SHELL_FILES = $(shell grep -rlIE '^\#!/bin/(ba)?sh' $(wildcard .ci) scripts reci
               $(wildcard tests/*.bash tests/*/*.bash tests/*/*.bats)
 
 format:
-	clang-format -i $(C_FILES) tests/bench/*.cc
+	@clang-format -i $(C_FILES) tests/bench/*.cc
 
-# `make tidy/src/io/feat.c` checks one file.
+# `make tidy/src/io/input.c` checks one file.
 tidy/%:
 	clang-tidy --quiet $* -- $(LANGUAGE) $(WARNINGS) $(AUDIO_CFLAGS) $(TIDY_FLAGS)
 tidy/tools/cli/cluster_mpi.c: TIDY_FLAGS = $$($(PKG_CONFIG) --cflags mpi-c | sed 's/-I/-isystem /g')

@@ -1,4 +1,4 @@
-#include "bwekit/predict.h"
+#include "bwekit/coding.h"
 #include "cli/cli.h"
 
 #include <inttypes.h>
@@ -35,7 +35,7 @@ int main(int argc, char **argv)
     cli_check(bwe_prediction_layout(model, reader, what, &layout, &cli_error));
     bwe_writer *writer = cli_write_features(BWE_FORMAT_FEAT, &layout);
     uint64_t frames;
-    cli_check(bwe_predict_stream(model, reader, what, writer, cli_team(), &frames, &cli_error));
+    cli_check(bwe_predict_stream(model, reader, what, writer, cli_pool(), &frames, &cli_error));
     cli_finish();
     cli_note("%" PRIu64 " frames", frames);
     return 0;

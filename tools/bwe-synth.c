@@ -1,5 +1,5 @@
-#include "bwekit/synthesis.h"
 #include "cli/audio.h"
+#include "pipeline/synthesis.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
-#include "bwekit/batch.h"
-#include "bwekit/join.h"
-#include "bwekit/select.h"
 #include "cli/cli.h"
+#include "pipeline/batch.h"
+#include "pipeline/join.h"
+#include "pipeline/select.h"
 
 #include <inttypes.h>
 #include <string.h>

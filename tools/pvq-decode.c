@@ -4,17 +4,17 @@
 
 static const char *x_path;
 static int format = CLI_INDICES_AS_BITS;
-static bwe_reception reception = {.channel.seed = 1};
+static bwe_decoder_input received = {.channel.seed = 1};
 
 static const cli_option options[] = {
     {'x', "FILE", "the stream that holds x; it also gives text its utterances", .path = &x_path},
     {'T', "FORMAT", "of the input; in text, -1 marks a lost frame", .choice = &format,
      .choices = cli_index_formats},
-    {'1', NULL, "each file of text is one utterance", .flag = &reception.whole_utterances},
-    {'E', "RATE", "lose this share of the frames", .real = &reception.channel.loss_rate, .max = 1},
-    {'B', "RATE", "flip this share of the bits", .real = &reception.channel.bit_error_rate,
+    {'1', NULL, "each file of text is one utterance", .flag = &received.whole_utterances},
+    {'E', "RATE", "lose this share of the frames", .real = &received.channel.loss_rate, .max = 1},
+    {'B', "RATE", "flip this share of the bits", .real = &received.channel.bit_error_rate,
      .max = 1},
-    {'s', "SEED", "seed of -E and -B", .count = &reception.channel.seed, .max = UINT32_MAX},
+    {'s', "SEED", "seed of -E and -B", .count = &received.channel.seed, .max = UINT32_MAX},
     {0},
 };
 
@@ -36,25 +36,25 @@ static const cli_tool tool = {
 int main(int argc, char **argv)
 {
     cli_parse(&tool, argc, argv);
-    if (reception.whole_utterances && (format != CLI_INDICES_AS_TEXT || x_path))
+    if (received.whole_utterances && (format != CLI_INDICES_AS_TEXT || x_path))
         cli_usage_error("-1 is for -T text without -x");
     const bwe_coder *coder = cli_open_coder();
     bwe_code code;
     cli_claim_operands();
-    reception.x = x_path ? cli_read_file(&x_path) : NULL;
+    received.x = x_path ? cli_read_file(&x_path) : NULL;
     if (format == CLI_INDICES_AS_TEXT) {
-        cli_check(bwe_reader_open(&reception.indices, cli.operands, cli.operand_count,
+        cli_check(bwe_reader_open(&received.indices, cli.operands, cli.operand_count,
                                   &(bwe_foreign){.format = BWE_FORMAT_TEXT}, &cli_error));
     } else {
-        cli_check(bwe_bits_reader_open(&reception.indices, cli.operands, cli.operand_count, &code,
+        cli_check(bwe_bits_reader_open(&received.indices, cli.operands, cli.operand_count, &code,
                                        &cli_error));
-        reception.code = &code;
+        received.code = &code;
     }
     bwe_layout layout;
-    cli_check(bwe_decoding_layout(coder, &reception, &layout, &cli_error));
+    cli_check(bwe_decoding_layout(coder, &received, &layout, &cli_error));
     bwe_writer *writer = cli_write_features(BWE_FORMAT_FEAT, &layout);
-    bwe_reception_counts counts;
-    cli_check(bwe_decode_stream(coder, &reception, writer, cli_team(), &counts, &cli_error));
+    bwe_decoding_counts counts;
+    cli_check(bwe_decode_stream(coder, &received, writer, cli_pool(), &counts, &cli_error));
     cli_finish();
     cli_note("%" PRIu64 " frames, %" PRIu64 " lost, %" PRIu64 " bits flipped", counts.frames,
              counts.lost, counts.flipped_bits);

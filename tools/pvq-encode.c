@@ -37,7 +37,7 @@ int main(int argc, char **argv)
     else
         cli_check(bwe_bits_writer_open(&writer, cli_output(CLI_BINARY), &code, &cli_error));
     uint64_t frames;
-    cli_check(bwe_encode_stream(coder, features, writer, cli_team(), &frames, &cli_error));
+    cli_check(bwe_encode_stream(coder, features, writer, cli_pool(), &frames, &cli_error));
     cli_check(bwe_writer_finish(writer, &cli_error));
     cli_finish();
     const unsigned bits = bwe_code_bits(&code);

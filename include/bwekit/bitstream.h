@@ -3,20 +3,12 @@
 #ifndef BWEKIT_BITSTREAM_H
 #define BWEKIT_BITSTREAM_H
 
-#include "bwekit/limits.h"
+#include "bwekit/codec.h"
 #include "bwekit/stream.h"
 
-/* What the indices of a frame are, and what it takes to decode them. */
-typedef struct {
-    bwe_layout layout;              /* of the coded y; x is empty */
-    uint32_t codebook_id, model_id; /* as bwe_container_id gives them; 0 for no model */
-    uint32_t parts;
-    uint32_t size[BWE_MAX_PARTS]; /* code words in each part */
-} bwe_code;
-
-/* The fewest bits that hold every index below size. */
-unsigned bwe_index_bits(size_t size);
-unsigned bwe_code_bits(const bwe_code *code); /* in a frame */
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 /* The layout of a stream of these indices. */
 bwe_layout bwe_code_indices(const bwe_code *code);
@@ -29,5 +21,9 @@ BWE_MUST_USE bwe_status bwe_bits_reader_open(bwe_reader **out, const char *const
 /* The output must outlive the writer, which refuses an index that is not below its part's size. */
 BWE_MUST_USE bwe_status bwe_bits_writer_open(bwe_writer **out, bwe_output *output,
                                              const bwe_code *code, bwe_error *err);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -1,11 +1,17 @@
-/* The y of an estimate against the y of a reference, over whole streams and in bounded memory.
- * Utterances are paired by position. Streams whose y or lengths differ, a residual against what is
- * none, and streams of no frames are errors. A figure that is not defined is NaN. */
+/* Measures over whole streams. */
 #ifndef BWEKIT_EVALUATE_H
 #define BWEKIT_EVALUATE_H
 
+#include "bwekit/parallel.h"
 #include "bwekit/stream.h"
-#include "bwekit/team.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The y of an estimate against the y of a reference, over whole streams and in bounded memory.
+ * Utterances are paired by position. Streams whose y or lengths differ, a residual against what is
+ * none, and streams of no frames are errors. A figure that is not defined is NaN. */
 
 /* What one set of figures stands for. */
 typedef enum { BWE_PER_STREAM, BWE_PER_UTTERANCE, BWE_PER_FRAME } bwe_detail;
@@ -50,7 +56,18 @@ enum {
 
 /* Both streams hold whole LSF vectors. */
 BWE_MUST_USE bwe_status bwe_evaluate_distortion(bwe_reader *reference, bwe_reader *quantized,
-                                                bwe_team *team, const bwe_report *report,
+                                                bwe_pool *pool, const bwe_report *report,
                                                 bwe_error *err);
+
+/* The mutual information of x and y under a GMM of both. */
+
+/* Reports one figure: the mean over frames of log2 p(x, y) / (p(x) p(y)), in bits. */
+BWE_MUST_USE bwe_status bwe_evaluate_information(const bwe_container *gmm, bwe_reader *reader,
+                                                 bwe_pool *pool, const bwe_report *report,
+                                                 bwe_error *err);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -5,25 +5,25 @@
 #define BWE_VERSION "0.1.0"
 
 enum {
-    BWE_FORMAT_VERSION = 1,       /* of streams, bitstreams, models, codebooks and checkpoints */
-    BWE_MAX_DIM = 4096,           /* columns of x and y together */
-    BWE_MAX_NAME = 4096,          /* bytes in an utterance's name or a path */
-    BWE_MAX_LINE = 1 << 20,       /* bytes in a line of text */
-    BWE_MAX_THREADS = 1024,       /* in one process */
-    BWE_MAX_RATE = 768000,        /* samples per second */
-    BWE_MIN_LSF_ORDER = 2,        /* of a whole LSF vector */
-    BWE_MAX_LSF_ORDER = 32,       /* of a whole LSF vector */
-    BWE_MAX_BITS = 20,            /* of one index, so a part has at most 2^20 code words */
-    BWE_MAX_PARTS = 32,           /* splits or stages: indices per frame */
-    BWE_MAX_SURVIVORS = 256,      /* paths that a multistage search keeps */
-    BWE_MAX_GAUSSIANS = 8192,     /* in a GMM, or in all states of an HMM */
-    BWE_MAX_STATES = 2048,        /* of an HMM */
-    BWE_MAX_FULL_DIM = 256,       /* columns of a full-covariance GMM */
-    BWE_MAX_LOOKAHEAD = 50,       /* frames that a predictor waits for */
-    BWE_MAX_LAYERS = 8,           /* hidden layers of a network */
-    BWE_MAX_UNITS = 4096,         /* in one hidden layer */
-    BWE_MAX_WEIGHTS = 1 << 25,    /* of a network */
-    BWE_MAX_LOOP_WORDS = 1 << 16, /* in all parts of a closed-loop coder */
+    BWE_FORMAT_VERSION = 1,    /* of streams, bitstreams, models, codebooks and checkpoints */
+    BWE_MAX_DIM = 4096,        /* columns of x and y together */
+    BWE_MAX_NAME = 4096,       /* bytes in an utterance's name or a path */
+    BWE_MAX_LINE = 1 << 20,    /* bytes in a line of text */
+    BWE_MAX_THREADS = 1024,    /* in one process */
+    BWE_MAX_RATE = 768000,     /* samples per second */
+    BWE_MIN_LSF_ORDER = 2,     /* of a whole LSF vector */
+    BWE_MAX_LSF_ORDER = 32,    /* of a whole LSF vector */
+    BWE_MAX_BITS = 20,         /* of one index, so a part has at most 2^20 codewords */
+    BWE_MAX_PARTS = 32,        /* splits or stages: indices per frame */
+    BWE_MAX_SURVIVORS = 256,   /* paths that a multistage search keeps */
+    BWE_MAX_GAUSSIANS = 8192,  /* in a GMM, or in all states of an HMM */
+    BWE_MAX_STATES = 2048,     /* of an HMM */
+    BWE_MAX_FULL_DIM = 256,    /* columns of a full-covariance GMM */
+    BWE_MAX_LOOKAHEAD = 50,    /* frames that a predictor waits for */
+    BWE_MAX_LAYERS = 8,        /* hidden layers of a network */
+    BWE_MAX_UNITS = 4096,      /* in one hidden layer */
+    BWE_MAX_WEIGHTS = 1 << 25, /* of a network */
+    BWE_MAX_LOOP_CODEWORDS = 1 << 16, /* in all parts of a closed-loop coder */
     BWE_MAX_ITERATIONS = 1000000,
 };
 
@@ -39,7 +39,7 @@ enum {
     BWE_MAX_LSF_RATE = 48000,
 };
 
-/* Survivors times the code words of a stage: the paths that a multistage search compares. */
+/* Survivors times the codewords of a stage: the paths that a multistage search compares. */
 #define BWE_MAX_PATHS (1UL << 24)
 
 /* Bytes in a model, codebook or checkpoint. */

@@ -1,11 +1,14 @@
 /* Vector quantizers of y. A codebook has one or more parts, and a frame is coded as one index for
- * each. The decoded frame is the sum of the chosen code words, each in its part's columns. */
+ * each. The decoded frame is the sum of the chosen codewords, each in its part's columns. */
 #ifndef BWEKIT_QUANTIZER_H
 #define BWEKIT_QUANTIZER_H
 
-#include "bwekit/container.h"
 #include "bwekit/limits.h"
 #include "bwekit/spectral.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 typedef enum {
     BWE_FULL,       /* one part */
@@ -15,9 +18,9 @@ typedef enum {
 } bwe_structure;
 
 typedef struct {
-    size_t size;         /* code words: 1 to 2^BWE_MAX_BITS, not only powers of two */
-    size_t first, width; /* its columns of y */
-    const float *words;  /* [size][width] */
+    size_t size;            /* codewords: 1 to 2^BWE_MAX_BITS, not only powers of two */
+    size_t first, width;    /* its columns of y */
+    const float *codewords; /* [size][width] */
 } bwe_part;
 
 typedef struct {
@@ -30,11 +33,16 @@ typedef struct {
 /* "full", "split" or "multistage" */
 const char *bwe_structure_name(bwe_structure structure);
 
-/* The code words in the part that has most. */
-size_t bwe_largest_part(const bwe_codebook *book);
+/* The codewords in the part that has most. */
+size_t bwe_largest_part(const bwe_codebook *codebook);
 
-typedef struct bwe_quantizer bwe_quantizer; /* threads may share it */
-typedef struct bwe_searcher bwe_searcher;   /* scratch; one per thread */
+/* Makes the container of any codebook. mean[dim] stands in for lost frames. */
+BWE_MUST_USE bwe_status bwe_codebook_store(bwe_container **out, const bwe_codebook *codebook,
+                                           const bwe_layout *layout, bwe_weighting weighting,
+                                           const float *mean, const char *settings, bwe_error *err);
+
+typedef struct bwe_quantizer bwe_quantizer;       /* threads may share it */
+typedef struct bwe_search_state bwe_search_state; /* scratch; one per thread */
 
 /* Opens a container of type "codebook", which must outlive the quantizer. */
 BWE_MUST_USE bwe_status bwe_quantizer_open(bwe_quantizer **out, const bwe_container *container,
@@ -61,14 +69,19 @@ const float *bwe_quantizer_mean(const bwe_quantizer *quantizer);
 void bwe_quantizer_decode(const bwe_quantizer *quantizer, const uint32_t *indices, size_t frames,
                           float *y);
 
-/* The quantizer must outlive the searcher. Its first searcher builds the tree that all share. */
-BWE_MUST_USE bwe_status bwe_searcher_create(bwe_searcher **out, const bwe_quantizer *quantizer,
-                                            bwe_error *err);
-void bwe_searcher_destroy(bwe_searcher *searcher);
+/* The quantizer must outlive the search_state. Its first search_state builds the tree that all
+ * share. */
+BWE_MUST_USE bwe_status bwe_search_state_create(bwe_search_state **out,
+                                                const bwe_quantizer *quantizer, bwe_error *err);
+void bwe_search_state_destroy(bwe_search_state *search_state);
 
 /* Writes indices[frames][parts] for the frames of y, which lie `stride` floats apart. An index is
  * the same however the frames are dealt to calls. Never allocates, and cannot fail. */
-void bwe_searcher_encode(bwe_searcher *searcher, const float *y, size_t stride, size_t frames,
-                         uint32_t *indices);
+void bwe_quantizer_encode(bwe_search_state *search_state, const float *y, size_t stride,
+                          size_t frames, uint32_t *indices);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -1,9 +1,42 @@
-/* Feature streams: named utterances of float frames [x | y], row after row. */
+/* Files: outputs, containers and feature streams. */
 #ifndef BWEKIT_STREAM_H
 #define BWEKIT_STREAM_H
 
-#include "bwekit/layout.h"
-#include "bwekit/output.h"
+#include "bwekit/core.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* An output file that appears whole or not at all. */
+
+typedef struct bwe_output bwe_output;
+
+/* NULL or "-" is standard output. A device or FIFO is written through. A regular file, also one
+ * behind a symlink, is written under a hidden name beside it until bwe_output_commit. */
+BWE_MUST_USE bwe_status bwe_output_open(bwe_output **out, const char *path, bwe_error *err);
+
+/* Removes whatever was not committed. */
+void bwe_output_destroy(bwe_output *output);
+
+BWE_MUST_USE bwe_status bwe_output_write(bwe_output *output, const void *bytes, size_t size,
+                                         bwe_error *err);
+BWE_MUST_USE bwe_status bwe_output_print(bwe_output *output, bwe_error *err, const char *format,
+                                         ...) __attribute__((format(printf, 3, 4)));
+
+/* Hands what is buffered to a reader that may be waiting on a pipe. */
+BWE_MUST_USE bwe_status bwe_output_flush(bwe_output *output, bwe_error *err);
+
+/* Flushes, closes and gives the file its name. Nothing may be written afterwards. */
+BWE_MUST_USE bwe_status bwe_output_commit(bwe_output *output, bwe_error *err);
+
+/* Reads a container from a file, or with "-" from standard input, and checks it as
+ * bwe_container_open does. */
+BWE_MUST_USE bwe_status bwe_container_load(bwe_container **out, const char *path, bwe_error *err);
+BWE_MUST_USE bwe_status bwe_container_write(const bwe_container *container, bwe_output *output,
+                                            bwe_error *err);
+
+/* Feature streams: named utterances of float frames [x | y], row after row. */
 
 typedef enum {
     BWE_FORMAT_FEAT,
@@ -67,5 +100,9 @@ BWE_MUST_USE bwe_status bwe_writer_flush(bwe_writer *writer, bool ended, bwe_err
 
 /* Writes the end mark: call it only on success. The caller then commits the output. */
 BWE_MUST_USE bwe_status bwe_writer_finish(bwe_writer *writer, bwe_error *err);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

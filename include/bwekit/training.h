@@ -1,16 +1,40 @@
-/* What every iterative trainer is given: threads, a stopping rule, and where to report and keep
- * its progress. A trainer writes the same bytes for any number of threads, and also when it is
- * stopped and resumed. */
+/* Training predictors and closed-loop coders. bwekit/lbg.h adds codebooks. */
 #ifndef BWEKIT_TRAINING_H
 #define BWEKIT_TRAINING_H
 
-#include "bwekit/team.h"
+#include "bwekit/codec.h"
+#include "bwekit/model.h"
+#include "bwekit/parallel.h"
+#include "bwekit/quantizer.h"
+#include "bwekit/stream.h"
 #include <signal.h>
-#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Features held in memory, for training. */
+
+/* A caller may also fill one in over its own arrays. In a cluster job, each rank has its share. */
+typedef struct {
+    bwe_layout layout;
+    size_t frames, utterances;
+    float *values;  /* [frames][width] */
+    size_t *starts; /* [utterances + 1]: the first frame of each utterance, then `frames` */
+} bwe_dataset;
+
+/* Reads the whole stream. Without keep_x, the dataset has an empty x. No frames is an error. */
+BWE_MUST_USE bwe_status bwe_dataset_load(bwe_dataset **out, bwe_reader *reader, bool keep_x,
+                                         bwe_error *err);
+void bwe_dataset_destroy(bwe_dataset *dataset);
+
+/* What every iterative trainer is given: threads, a stopping rule, and where to report and keep
+ * its progress. A trainer writes the same bytes for any number of threads, and also when it is
+ * stopped and resumed. */
 
 typedef struct {
     const char *stage; /* such as "lbg" or "em" */
-    size_t size;       /* code words, Gaussians or weights at this stage */
+    size_t size;       /* codewords, Gaussians or weights at this stage */
     int iteration;     /* completed in this stage */
     const char *measure;
     double score;
@@ -20,13 +44,15 @@ typedef struct {
 typedef struct bwe_checkpoint bwe_checkpoint;
 
 typedef struct {
-    bwe_team *team;
+    bwe_pool *pool;
     uint64_t seed;
-    int iterations;                       /* at most */
-    double tolerance;                     /* stop under this relative gain; 0 runs all iterations */
-    const char *settings;                 /* recorded in the result; may be NULL */
-    void (*report)(const bwe_progress *); /* may be NULL */
-    bwe_checkpoint *checkpoint;           /* may be NULL */
+    int iterations;             /* at most */
+    double tolerance;           /* stop under this relative gain; 0 runs all iterations */
+    const char *settings;       /* recorded in the result; may be NULL */
+    bwe_checkpoint *checkpoint; /* may be NULL */
+    /* Called after each iteration, on the thread that called the trainer. May be NULL. */
+    void (*report)(void *user, const bwe_progress *progress);
+    void *user;
 } bwe_training;
 
 /* Keeps a trainer's state in the file `path`, and resumes from that file if it exists.
@@ -36,5 +62,77 @@ typedef struct {
 BWE_MUST_USE bwe_status bwe_checkpoint_open(bwe_checkpoint **out, const char *path, const char *job,
                                             const volatile sig_atomic_t *stop, bwe_error *err);
 void bwe_checkpoint_destroy(bwe_checkpoint *checkpoint);
+
+/* The linear predictor: y = H'x + intercept, by least squares. */
+
+/* Of the training, only the pool and the settings matter. Constant or dependent columns of x are
+ * allowed; fewer frames than unknowns per column of y is an error. */
+BWE_MUST_USE bwe_status bwe_linear_train(bwe_container **out, const bwe_dataset *data,
+                                         bool intercept, const bwe_training *training,
+                                         bwe_error *err);
+
+/* Gaussian mixtures and ergodic hidden Markov models of [x | y], trained by EM. */
+
+typedef struct {
+    int iterations;
+    double log_likelihood; /* of the saved model, in nats per frame */
+    size_t reseeded;       /* times that a starved Gaussian was moved */
+} bwe_em_result;
+
+/* Starts from LBG, or from `start` if that is not NULL: a model of this shape, or for an HMM also
+ * a diagonal GMM with as many Gaussians in all. */
+BWE_MUST_USE bwe_status bwe_mixture_train(bwe_container **out, const bwe_dataset *data,
+                                          bwe_mixture_shape shape, const bwe_container *start,
+                                          const bwe_training *training, bwe_em_result *result,
+                                          bwe_error *err);
+
+/* The mean log-likelihood of the data in nats per frame, computed as in training. */
+BWE_MUST_USE bwe_status bwe_mixture_score(const bwe_container *model, const bwe_dataset *data,
+                                          bwe_pool *pool, double *log_likelihood, bwe_error *err);
+
+/* A small network that predicts y from x and its context. */
+
+typedef struct {
+    bwe_network_design network;
+    size_t lookahead;       /* frames; 0 is causal */
+    const bwe_model *start; /* an MLP to go on from, which overrides the above; or NULL */
+} bwe_mlp_design;
+
+/* training->iterations counts epochs. The result is the best one on utterances that the trainer
+ * holds out, and it stops when that has not gained training->tolerance for some epochs. */
+BWE_MUST_USE bwe_status bwe_mlp_train(bwe_container **out, const bwe_dataset *data,
+                                      const bwe_mlp_design *design, const bwe_training *training,
+                                      bwe_error *err);
+
+/* Designing a closed-loop coder: a predictor and a quantizer in one container of type "pvq", which
+ * bwekit/codec.h opens. */
+
+typedef struct {
+    bwe_network_design network;
+    bwe_codebook codebook;  /* its shape: the codewords are not read */
+    const bwe_coder *start; /* a closed-loop coder to go on from, which overrides these; or NULL */
+} bwe_pvq_design;
+
+/* x may be empty. training->iterations counts epochs in closed loop, and the stopping rule is that
+ * of bwe_mlp_train. Fails with BWE_EDATA if a part has more codewords than there are distinct
+ * frames of y. */
+BWE_MUST_USE bwe_status bwe_pvq_train(bwe_container **out, const bwe_dataset *data,
+                                      const bwe_pvq_design *design, const bwe_training *training,
+                                      bwe_error *err);
+
+/* The prediction gain of any model on the data, in dB. */
+BWE_MUST_USE bwe_status bwe_model_gain(const bwe_model *model, const bwe_dataset *data,
+                                       bwe_pool *pool, double *pg_db, bwe_error *err);
+
+/* Encodes and decodes the y of the data, over all ranks, with a codebook or a closed-loop coder.
+ * The distortion is the mean spectral distortion in dB for LSFs, and otherwise the root of the mean
+ * squared error of a vector. */
+BWE_MUST_USE bwe_status bwe_coding_distortion(const bwe_container *codebook,
+                                              const bwe_dataset *data, bwe_pool *pool,
+                                              double *distortion, bwe_error *err);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

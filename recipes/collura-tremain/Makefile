@@ -1,7 +1,7 @@
 # Collura and Tremain: how many training vectors a spectral codebook needs.
 #   make [-j] [TIMIT=dir] [TRAIN=dir-or-list] [TEST=dir-or-list] [OUT=dir] [any setting below]
 
-# Fig. 1: code words, and training vectors for each.
+# Fig. 1: codewords, and training vectors for each.
 WORDS = 1024
 BETAS = 1 2 4 8 16 32 64 128 256 512 1024
 # Fig. 2 and Table 1, as -b takes them. An odd bit goes to the lower part, as in the paper.
@@ -39,7 +39,7 @@ results: report.html
 
 work/%.feat: work/%.corpus work/LSF.setting
 	$(call extract,lsf-extract -q $(LSF))
-# Digital silence repeats one vector, which at beta = 1 would leave code words without any.
+# Digital silence repeats one vector, which at beta = 1 would leave codewords without any.
 work/distinct.feat: work/train.feat
 	feat-copy -q -f text $< | awk '!seen[$$0]++' | \
 	    feat-copy -q -T text -K lsf:$$(bwe-info $< | sed -n 's/^y_rate\t//p') -o $@

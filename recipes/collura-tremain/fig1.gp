@@ -1,4 +1,4 @@
-set xlabel "β (training vectors per code word)"
+set xlabel "β (training vectors per codeword)"
 set ylabel "Mean spectral distortion (dB)"
 set logscale x 2
 set xrange [1:1024]

@@ -9,7 +9,7 @@ BITS = 1 2 3 4 5 6 7 8 9 10
 # Beyond the paper: more predictors, and bits per frame of the closed-loop coder.
 BEYOND = linear-intercept full-32 mlp
 CLOSED_LOOP_BITS = 5 8
-# A size is left out if it would have fewer training frames than this per Gaussian or code word.
+# A size is left out if it would have fewer training frames than this per Gaussian or codeword.
 LEAST_RATIO = 128
 # Options for the tools.
 MFCC =

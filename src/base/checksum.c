@@ -1,6 +1,5 @@
 #include "base/checksum.h"
 
-#include <pthread.h>
 #include <string.h>
 
 enum { SLICES = 8 };
@@ -8,7 +7,8 @@ enum { SLICES = 8 };
 /* tables[n][b] is the CRC of byte b followed by n zero bytes. */
 static uint32_t tables[SLICES][256];
 
-static void fill_tables(void)
+/* Runs before main, and with this priority also before the constructors of a C++ program. */
+__attribute__((constructor(101))) static void fill_tables(void)
 {
     for (uint32_t byte = 0; byte < 256; byte++) {
         uint32_t crc = byte;
@@ -23,8 +23,6 @@ static void fill_tables(void)
 
 uint32_t bwe_crc32(uint32_t crc, const void *bytes, size_t size)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, fill_tables);
     const unsigned char *next = bytes;
     crc = ~crc;
     for (; size >= SLICES; size -= SLICES, next += SLICES) {

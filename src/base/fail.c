@@ -22,7 +22,7 @@ void bwe_escape(char *out, size_t size, const char *text)
     out[used] = '\0';
 }
 
-void bwe_describe(bwe_error *err, const char *format, ...)
+void bwe_describe(bwe_error *err, bwe_cause cause, const char *format, ...)
 {
     if (!err)
         return;
@@ -32,9 +32,10 @@ void bwe_describe(bwe_error *err, const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     bwe_escape(err->message, sizeof err->message, text);
+    err->cause = cause;
 }
 
 void bwe_describe_errno(bwe_error *err, const char *name, const char *action)
 {
-    bwe_describe(err, "%s: cannot %s: %s", name, action, strerror(errno));
+    bwe_describe(err, BWE_CAUSE_OTHER, "%s: cannot %s: %s", name, action, strerror(errno));
 }

@@ -2,11 +2,13 @@
 #ifndef BWEKIT_BASE_FAIL_H
 #define BWEKIT_BASE_FAIL_H
 
-#include "bwekit/error.h"
+#include "bwekit/core.h"
 #include <stddef.h>
 
-/* Control characters are escaped, so that a message stays one line whatever names it quotes. */
-void bwe_describe(bwe_error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Fills in *err. Control characters are escaped, so that a message stays one line whatever names it
+ * quotes. A message never names an option or a tool: the tools add those, going by the cause. */
+void bwe_describe(bwe_error *err, bwe_cause cause, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* Writes text with control characters as \t, \n, \r or \xNN, cut to fit out[size]. */
 void bwe_escape(char *out, size_t size, const char *text);
@@ -15,7 +17,8 @@ void bwe_escape(char *out, size_t size, const char *text);
 void bwe_describe_errno(bwe_error *err, const char *name, const char *action);
 
 /* These are macros so that the compiler sees that their value is not BWE_OK. */
-#define bwe_fail(err, status, ...) (bwe_describe(err, __VA_ARGS__), (status))
+#define bwe_fail_because(err, status, cause, ...) (bwe_describe(err, cause, __VA_ARGS__), (status))
+#define bwe_fail(err, status, ...) bwe_fail_because(err, status, BWE_CAUSE_OTHER, __VA_ARGS__)
 #define bwe_fail_errno(err, name, action) (bwe_describe_errno(err, name, action), BWE_EIO)
 #define bwe_fail_memory(err) bwe_fail(err, BWE_ENOMEM, "out of memory")
 

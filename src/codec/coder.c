@@ -34,8 +34,21 @@ static const bwe_container *predicting(const bwe_coder *coder)
     return coder->model ? coder->model : coder->container;
 }
 
-bwe_status bwe_coder_open(bwe_coder **out, const bwe_container *codebook,
-                          const bwe_container *model, bwe_error *err)
+unsigned bwe_index_bits(size_t size)
+{
+    return size > 1 ? 64 - (unsigned)__builtin_clzll(size - 1) : 0;
+}
+
+unsigned bwe_code_bits(const bwe_code *code)
+{
+    unsigned bits = 0;
+    for (size_t part = 0; part < code->parts; part++)
+        bits += bwe_index_bits(code->size[part]);
+    return bits;
+}
+
+bwe_status bwe_coder_create(bwe_coder **out, const bwe_container *codebook,
+                            const bwe_container *model, bwe_error *err)
 {
     *out = NULL;
     const bwe_coder_kind *kind = kind_of(codebook);
@@ -43,8 +56,9 @@ bwe_status bwe_coder_open(bwe_coder **out, const bwe_container *codebook,
         return bwe_fail(err, BWE_EMISMATCH, "%s: is a %s, where a codebook belongs",
                         bwe_container_name(codebook), bwe_container_type(codebook));
     if (model && !kind->takes_model)
-        return bwe_fail(err, BWE_EMISMATCH, "%s holds its own predictor, not %s; leave out -m",
-                        bwe_container_name(codebook), bwe_container_name(model));
+        return bwe_fail_because(err, BWE_EMISMATCH, BWE_CAUSE_MODEL_UNWANTED,
+                                "%s holds its own predictor, not %s", bwe_container_name(codebook),
+                                bwe_container_name(model));
     bwe_arena arena = {0};
     bwe_coder *coder = bwe_arena_take(&arena, 1, kind->coder_bytes);
     if (!coder)
@@ -61,6 +75,18 @@ bwe_status bwe_coder_open(bwe_coder **out, const bwe_container *codebook,
     else
         bwe_coder_destroy(coder);
     return status;
+}
+
+bwe_status bwe_coder_open(bwe_coder **out, const bwe_container *codebook,
+                          const bwe_container *model, bwe_error *err)
+{
+    *out = NULL;
+    const uint32_t needed = bwe_container_layout(codebook)->residual_of;
+    if (needed && !model && bwe_is_coder(codebook))
+        return bwe_fail_because(err, BWE_EMISMATCH, BWE_CAUSE_MODEL_MISSING,
+                                "%s: quantizes the residual of model %08x",
+                                bwe_container_name(codebook), needed);
+    return bwe_coder_create(out, codebook, model, err);
 }
 
 void bwe_coder_destroy(bwe_coder *coder)

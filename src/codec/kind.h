@@ -5,7 +5,7 @@
 #define BWEKIT_CODEC_KIND_H
 
 #include "base/memory.h"
-#include "bwekit/coder.h"
+#include "bwekit/codec.h"
 #include "bwekit/quantizer.h"
 
 typedef struct bwe_coder_kind bwe_coder_kind;
@@ -47,6 +47,11 @@ struct bwe_coder_kind {
 };
 
 extern const bwe_coder_kind bwe_open_loop_kind, bwe_closed_loop_kind;
+
+/* As bwe_coder_open, but a codebook for a residual may come without its model. The coder then takes
+ * and gives residuals. */
+BWE_MUST_USE bwe_status bwe_coder_create(bwe_coder **out, const bwe_container *codebook,
+                                         const bwe_container *model, bwe_error *err);
 
 static inline void bwe_code_take_parts(bwe_code *code, const bwe_codebook *codebook)
 {

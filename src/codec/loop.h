@@ -1,36 +1,45 @@
-/* The closed-loop coder, as its ends and its trainer share it.
+/* The model inside the closed-loop coder, which its encoder, decoder and trainer share.
  *
- * From x and from what has been decoded, a network makes a forecast of the frame's target: a mean
- * m, a spread s for each column, a lower triangular U with ones on its diagonal, and a matrix B. A
- * code word has the columns c of a target and a few latent ones l, and stands for
+ * The coder works on a frame's target: y on columns of unit variance (see model/context.h). From
+ * the context of x and from the decoder's memory, a network predicts a Gaussian distribution of the
+ * target, with mean m and covariance (S U)(S U)'. S = diag(s) holds a scale for each column, and U
+ * is lower triangular with ones on its diagonal, so S U is a Cholesky factor. A codeword [c | l]
+ * has a value c for each column and BWE_LATENT latent values l. It is reconstructed as the target
  *
- *   m + s * (U c + B l)
+ *   m + S (U c + B l)
  *
- * So the codebook moves, stretches, shears and bends with the forecast, and nothing switches. */
+ * where the network also gives the latent loadings B. The codebook thus quantizes the whitened
+ * prediction error, and B lets it follow a distribution that is not Gaussian. The reconstruction is
+ * a smooth function of x, so two ends whose x or arithmetic differ slightly stay close. */
 #ifndef BWEKIT_CODEC_LOOP_H
 #define BWEKIT_CODEC_LOOP_H
 
-#include "bwekit/pvq.h"
+#include "bwekit/codec.h"
 #include "kernels/dispatch.h"
 #include "model/context.h"
 #include "model/network.h"
-
-enum { BWE_LATENT = 8 };
+#include "vq/codebook.h"
+#include "vq/mbest.h"
 
 typedef struct {
     bwe_layout layout;
     bwe_context context;
     bwe_network network;
-    bwe_codebook book;                     /* its shape */
-    size_t dim, width;                     /* of a target, and of a word */
-    size_t first_bend;                     /* among the outputs */
-    size_t band;                           /* of U below its diagonal; the rest is zero */
-    size_t first_block[BWE_MAX_PARTS + 1]; /* of each part's words */
-    /* The network's weights, then the words of all parts as [block][width][BWE_PAD]. */
+    bwe_codebook codebook; /* only its shape: the codewords are among the parameters */
+    size_t dim;            /* of a target */
+    size_t width;          /* of a codeword: dim + BWE_LATENT */
+    size_t band;           /* U is zero further than this below its diagonal */
+    size_t first_loading;  /* the place of B among the network's outputs */
+    /* Codewords lie in blocks of BWE_PAD, one in each vector lane. These number each part's first
+     * block, and last the end of all. */
+    size_t first_block[BWE_MAX_PARTS + 1];
+    /* The network's weights, then the codewords of all parts as [block][width][BWE_PAD]. In a split
+     * codebook, a codeword is zero in the columns of the other parts. */
     const float *parameters;
 } bwe_loop;
 
-/* Completes a loop whose layout and book are set, but for its context and parameters. */
+/* Given a loop's layout and codebook, works out all its sizes. The caller then sets the context and
+ * the parameters. */
 BWE_MUST_USE bwe_status bwe_loop_plan(bwe_loop *loop, const bwe_network_design *design,
                                       bwe_error *err);
 BWE_MUST_USE bwe_status bwe_loop_save(const bwe_loop *loop, bwe_container *container,
@@ -41,79 +50,74 @@ BWE_MUST_USE bwe_status bwe_loop_load(bwe_loop *loop, const bwe_container *conta
 /* NULL if the coder is of another kind. */
 const bwe_loop *bwe_coder_loop(const bwe_coder *coder);
 
-static inline size_t bwe_loop_word_values(const bwe_loop *loop)
+/* The number of floats that the codewords take among the parameters. */
+static inline size_t bwe_loop_codeword_values(const bwe_loop *loop)
 {
-    return loop->first_block[loop->book.parts] * loop->width * BWE_PAD;
+    return loop->first_block[loop->codebook.parts] * loop->width * BWE_PAD;
 }
 
-/* Where a word's first column lies among the words. Its columns are BWE_PAD apart. */
-static inline size_t bwe_loop_word_at(const bwe_loop *loop, size_t part, size_t index)
+/* Where a codeword's first column lies among those floats. Its columns are BWE_PAD apart. */
+static inline size_t bwe_loop_codeword_at(const bwe_loop *loop, size_t part, size_t index)
 {
     return (loop->first_block[part] + index / BWE_PAD) * loop->width * BWE_PAD + index % BWE_PAD;
 }
 
-/* Copies columns first .. first + count - 1 of a part's words from a matrix [size][count]. */
+/* Sets columns first .. first + count - 1 of a part's codewords from a matrix [size][count]. */
 void bwe_loop_put_columns(const bwe_loop *loop, size_t part, size_t first, size_t count,
-                          const float *matrix, float *words);
+                          const float *matrix, float *codewords);
 
-/* word[width] = the sum of the words that indices[parts] choose. */
-void bwe_loop_sum_words(const bwe_loop *loop, const uint32_t *indices, float *word);
+/* codeword[width] = the sum of the codewords that indices[parts] choose. */
+void bwe_loop_sum_codewords(const bwe_loop *loop, const uint32_t *indices, float *codeword);
 
-/* The network's outputs are the mean [dim], log2 of twice the spread [dim], the shears (row by row,
- * what U holds within its band), and the bends B[dim][BWE_LATENT]. */
-static inline size_t bwe_loop_shears_in_row(const bwe_loop *loop, size_t row)
+/* The network's outputs are, in this order:
+ *
+ *   m[dim]
+ *   log2(2 s)[dim], so that an output of 0 means half the deviation of the column
+ *   the Cholesky terms: row by row, the entries of U that lie in its band below the diagonal
+ *   B[dim][BWE_LATENT]
+ *
+ * This gives the number of Cholesky terms in a row. */
+static inline size_t bwe_loop_terms_in_row(const bwe_loop *loop, size_t row)
 {
     return bwe_min(row, loop->band);
 }
 
-void bwe_loop_spread(const bwe_loop *loop, const float *outputs, float *spread);
+/* Writes s[dim]. */
+void bwe_loop_scales(const bwe_loop *loop, const float *outputs, float *scales);
 
-/* target[dim] = what word[width] stands for */
-void bwe_loop_place(const bwe_loop *loop, const float *outputs, const float *spread,
-                    const float *word, float *target);
+/* target[dim] = m + S (U c + B l), for codeword = [c | l]. */
+void bwe_loop_reconstruct(const bwe_loop *loop, const float *outputs, const float *scales,
+                          const float *codeword, float *target);
 
-/* weights[frames][dim] of the squared error in targets: that is dB^2 for LSFs, and otherwise a
- * share of the variance of y. */
+/* Writes weights[frames][dim] for the weighted squared error of a target. That error is then the
+ * squared spectral distortion in dB for LSFs, and otherwise the squared error of y over the
+ * variance of y. */
 void bwe_loop_weights(const bwe_loop *loop, const float *y, size_t stride, size_t frames,
                       float *weights);
 
-/* What a decoder remembers, which the network reads after the context. All zeros begins an
- * utterance. `state` is the context's, and the word was placed at the target. */
+/* The decoder's memory of earlier frames, which the network reads after the context of x. It is
+ * this many floats, all zero at the start of an utterance. */
 size_t bwe_memory_size(const bwe_loop *loop);
+
+/* Adds a frame to the memory. `target` is the reconstruction of `codeword`, and `state` is that of
+ * the context. */
 void bwe_memory_observe(const bwe_loop *loop, float *memory, const float *state,
-                        const float *target, const float *word);
+                        const float *target, const float *codeword);
 
-/* The scratch of one thread's searches. */
+/* One thread's scratch for the search. */
 typedef struct {
-    float *shaped, *errors, *bins, *gains, *ones;
-    float *residuals[2];
-    uint32_t *paths[2], *list;
-    uint64_t *keys;
-} bwe_loop_searcher;
+    float *transformed; /* the codewords of one part, as the search compares them */
+    float *gains, *residual;
+    bwe_mbest mbest;
+} bwe_loop_search_state;
 
-/* Check the arena afterwards. */
-bwe_loop_searcher bwe_loop_searcher_start(const bwe_loop *loop, bwe_arena *arena);
+/* The caller checks the arena. */
+bwe_loop_search_state bwe_loop_search_reserve(const bwe_loop *loop, bwe_arena *arena);
 
-/* The indices[parts] whose word, once placed, lies nearest to the target under the weights: of
- * all, or of the paths that survive if there are several parts. */
-void bwe_loop_search(const bwe_loop *loop, bwe_loop_searcher *searcher, const float *outputs,
-                     const float *spread, const float *target, const float *weights,
+/* Finds the indices[parts] whose reconstruction lies nearest to the target under the weights. With
+ * several parts this is an M-best search, which may miss the very nearest. */
+void bwe_loop_search(const bwe_loop *loop, bwe_loop_search_state *search, const float *outputs,
+                     const float *scales, const float *target, const float *weights,
                      uint32_t *indices);
-
-/* One utterance on its way through an encoder or a decoder. */
-typedef struct {
-    bool begun;
-    float *state, *memory, *row;
-    float *spread, *word, *target, *weights;
-    bwe_loop_searcher searcher;
-} bwe_loop_end;
-
-/* Check the arena afterwards. */
-bwe_loop_end bwe_loop_end_start(const bwe_loop *loop, bool encodes, bwe_arena *arena);
-
-/* Also writes what a decoder will make of the indices, unless `decoded` is NULL. */
-void bwe_loop_encode(const bwe_loop *loop, bwe_loop_end *end, const float *x, size_t x_stride,
-                     const float *y, size_t y_stride, size_t frames, uint32_t *indices,
-                     float *decoded);
 
 #endif

@@ -2,7 +2,7 @@
 #include "bwekit/model.h"
 #include "bwekit/quantizer.h"
 #include "codec/kind.h"
-#include "vq/order.h"
+#include "dsp/lsf_order.h"
 
 #include <string.h>
 
@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     bwe_end end;
     bwe_predictor *predictor;
-    bwe_searcher *searcher;
+    bwe_search_state *search_state;
     /* y, or the decoded residual, of the frames whose estimates the model still owes. */
     float *waiting;
     size_t waiting_frames;
@@ -30,18 +30,10 @@ static bwe_status check_pair(const open_coder *self, bwe_error *err)
     const bwe_coder *coder = &self->coder;
     const bwe_layout *trained = bwe_quantizer_layout(self->quantizer);
     const char *name = bwe_container_name(coder->container);
-    if (!coder->model)
-        return !trained->residual_of
-                   ? BWE_OK
-                   : bwe_fail(err, BWE_EMISMATCH,
-                              "%s: quantizes the residual of model %08x; give that model with -m",
-                              name, trained->residual_of);
     const char *model_name = bwe_container_name(coder->model);
     if (!trained->residual_of)
-        return bwe_fail(err, BWE_EMISMATCH,
-                        "%s quantizes y itself, not the residual of %s; leave out -m, or train it "
-                        "on the output of bwe-predict -r",
-                        name, model_name);
+        return bwe_fail_because(err, BWE_EMISMATCH, BWE_CAUSE_NOT_A_RESIDUAL,
+                                "%s quantizes y itself, not the residual of %s", name, model_name);
     if (trained->residual_of != coder->code.model_id)
         return bwe_fail(err, BWE_EMISMATCH,
                         "%s quantizes the residual of model %08x, but %s is model %08x", name,
@@ -60,8 +52,8 @@ static bwe_status open_parts(bwe_coder *coder, bwe_error *err)
         coder->has_memory = bwe_model_has_memory(self->model);
         coder->delay = bwe_model_delay(self->model);
         coder->multiplications = bwe_model_multiplications(self->model);
+        BWE_TRY(check_pair(self, err));
     }
-    BWE_TRY(check_pair(self, err));
     bwe_code_take_parts(&coder->code, bwe_quantizer_codebook(self->quantizer));
     self->step = bwe_min(STEP_FRAMES, STEP_VALUES / coder->y_dim);
     return BWE_OK;
@@ -83,7 +75,7 @@ static bwe_status start(bwe_end *end, bwe_error *err)
     open_end *self = (open_end *)end;
     const open_coder *coder = coder_of(end);
     if (end->encodes)
-        BWE_TRY(bwe_searcher_create(&self->searcher, coder->quantizer, err));
+        BWE_TRY(bwe_search_state_create(&self->search_state, coder->quantizer, err));
     if (!coder->model)
         return BWE_OK;
     const size_t values = (coder->step + end->coder->delay) * end->coder->y_dim;
@@ -95,7 +87,7 @@ static bwe_status start(bwe_end *end, bwe_error *err)
 
 static void stop(bwe_end *end)
 {
-    bwe_searcher_destroy(((open_end *)end)->searcher);
+    bwe_search_state_destroy(((open_end *)end)->search_state);
     bwe_predictor_destroy(((open_end *)end)->predictor);
 }
 
@@ -113,7 +105,7 @@ static size_t encode_due(open_end *self, size_t due, uint32_t *indices)
     const size_t dim = self->end.coder->y_dim;
     for (size_t i = 0; i < due * dim; i++)
         self->waiting[i] -= self->estimates[i];
-    bwe_searcher_encode(self->searcher, self->waiting, dim, due, indices);
+    bwe_quantizer_encode(self->search_state, self->waiting, dim, due, indices);
     return release_waiting(self, due);
 }
 
@@ -139,7 +131,7 @@ static size_t encode(bwe_end *end, const float *x, size_t x_stride, const float 
 {
     open_end *self = (open_end *)end;
     if (!self->predictor) {
-        bwe_searcher_encode(self->searcher, y, y_stride, frames, indices);
+        bwe_quantizer_encode(self->search_state, y, y_stride, frames, indices);
         return frames;
     }
     const size_t dim = end->coder->y_dim, step = coder_of(end)->step;

@@ -1,4 +1,4 @@
-#include "bwekit/analysis.h"
+#include "bwekit/spectral.h"
 
 #include "bwekit/limits.h"
 #include "dsp/tables.h"
@@ -170,9 +170,11 @@ bwe_status bwe_analyser_accepts(const bwe_analyser *analyser, int rate, const ch
     BWE_TRY(bwe_check_speech_rate(rate, name, err));
     if (rate >= analyser->rate || !analyser->layout.y.dim)
         return BWE_OK;
-    return bwe_fail(err, BWE_EDATA, "%s: is sampled at %d Hz, so it %s", name, rate,
-                    analyser->bank.bands ? "has no upper band; give -x for the lower band alone"
-                                         : "lacks part of the band to analyse; lower -r");
+    const bool is_mfcc = analyser->bank.bands;
+    return bwe_fail_because(err, BWE_EDATA,
+                            is_mfcc ? BWE_CAUSE_NO_UPPER_BAND : BWE_CAUSE_RATE_TOO_LOW,
+                            "%s: is sampled at %d Hz, so it %s", name, rate,
+                            is_mfcc ? "has no upper band" : "lacks part of the band to analyse");
 }
 
 size_t bwe_analyser_scratch(const bwe_analyser *analyser)

@@ -19,15 +19,15 @@ static fftwf_plan plan_for(size_t points, fftwf_complex *in, fftwf_complex *out)
 
 bwe_fft bwe_fft_tables(bwe_arena *arena, size_t size)
 {
-    float *turns = BWE_NEW(arena, size / 2 + 2, float);
+    float *twiddles = BWE_NEW(arena, size / 2 + 2, float);
     fftwf_complex *example = BWE_NEW(arena, size, fftwf_complex);
-    if (!turns || !example)
+    if (!twiddles || !example)
         return (bwe_fft){0};
     for (size_t k = 0; k <= size / 4; k++) {
-        turns[2 * k] = (float)cos(2 * M_PI * (double)k / (double)size);
-        turns[2 * k + 1] = (float)-sin(2 * M_PI * (double)k / (double)size);
+        twiddles[2 * k] = (float)cos(2 * M_PI * (double)k / (double)size);
+        twiddles[2 * k + 1] = (float)-sin(2 * M_PI * (double)k / (double)size);
     }
-    return (bwe_fft){size, turns, plan_for(size / 2, example, example + size / 2)};
+    return (bwe_fft){size, twiddles, plan_for(size / 2, example, example + size / 2)};
 }
 
 /* The constant factor of the mel scale cancels. */

@@ -1,6 +1,6 @@
 /* The files are written into a hidden tree inside the directory, so that the file system itself
  * tells which names collide, also where it ignores case. They move into place at the end. */
-#include "bwekit/directory.h"
+#include "io/directory.h"
 
 #include "bwekit/limits.h"
 #include "io/source.h"

@@ -45,10 +45,8 @@ static bwe_status choose_format(files_reader *self, bwe_format *format, bwe_erro
     if (*format == BWE_FORMAT_NPY)
         return bwe_input_expect(self->input, BWE_CONTENT_NPY, err);
     if (*format == BWE_FORMAT_FEAT && content == BWE_CONTENT_FLOAT64)
-        return bwe_fail(err, BWE_EDATA,
-                        "%s: seems to be headerless float64; convert it with feat-copy -T f64 -l "
-                        "WIDTH",
-                        self->input->name);
+        return bwe_fail_because(err, BWE_EDATA, BWE_CAUSE_FLOAT64,
+                                "%s: seems to be headerless float64", self->input->name);
     return *format ? BWE_OK : bwe_input_expect(self->input, BWE_CONTENT_FEATURES, err);
 }
 
@@ -133,11 +131,11 @@ static bwe_status files_next(bwe_reader *reader, const char **name, bwe_error *e
     return BWE_OK;
 }
 
-static bwe_status refuse_frame(const files_reader *self, size_t frame, const char *cause,
-                               bwe_error *err)
+static bwe_status refuse_frame(const files_reader *self, size_t frame, bwe_cause cause,
+                               const char *reason, bwe_error *err)
 {
-    return bwe_fail(err, BWE_EDATA, "%s: utterance '%s', frame %" PRIu64 ": %s", self->input->name,
-                    self->utterance, self->frame + frame, cause);
+    return bwe_fail_because(err, BWE_EDATA, cause, "%s: utterance '%s', frame %" PRIu64 ": %s",
+                            self->input->name, self->utterance, self->frame + frame, reason);
 }
 
 static bwe_status check_values(const files_reader *self, const float *frames, size_t count,
@@ -149,7 +147,7 @@ static bwe_status check_values(const files_reader *self, const float *frames, si
         all_fit &= fabsf(frames[i]) <= BWE_MAX_VALUE;
     for (size_t i = 0; !all_fit; i++)
         if (!(fabsf(frames[i]) <= BWE_MAX_VALUE))
-            return refuse_frame(self, i / width,
+            return refuse_frame(self, i / width, BWE_CAUSE_OTHER,
                                 isfinite(frames[i]) ? "a value is over 1e15; check the file's "
                                                       "number type and byte order"
                                                     : "a value is NaN or infinite",
@@ -166,17 +164,18 @@ static bwe_status adopt_lsfs(const files_reader *self, float *frames, size_t cou
     for (size_t t = 0; t < count; t++) {
         float *lsf = frames + t * bwe_layout_width(layout) + layout->x.dim;
         if (in_hz && lsf[layout->y.dim - 1] <= M_PI)
-            return refuse_frame(self, t, "the LSFs seem to be in radians; use -K lsf:rad", err);
+            return refuse_frame(self, t, BWE_CAUSE_LSFS_IN_RADIANS,
+                                "the LSFs seem to be in radians", err);
         for (size_t i = 0; i < layout->y.dim; i++) {
             lsf[i] = (float)(lsf[i] * scale);
             if (!(lsf[i] > 0 && lsf[i] < M_PI))
-                return refuse_frame(self, t,
-                                    in_hz ? "an LSF is not between 0 and half the rate; give the "
-                                            "rate, as in -K lsf:hz:16000"
-                                          : "an LSF is outside (0, pi); for Hz, use -K lsf:hz",
+                return refuse_frame(self, t, in_hz ? BWE_CAUSE_LSF_RATE : BWE_CAUSE_LSFS_IN_HZ,
+                                    in_hz ? "an LSF is not between 0 and half the rate"
+                                          : "an LSF is outside (0, pi)",
                                     err);
             if (i > 0 && lsf[i] < lsf[i - 1])
-                return refuse_frame(self, t, "the LSFs are not in rising order; check -l", err);
+                return refuse_frame(self, t, BWE_CAUSE_WIDTH_WRONG,
+                                    "the LSFs are not in rising order", err);
         }
     }
     return BWE_OK;

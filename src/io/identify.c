@@ -1,10 +1,10 @@
 /* Headerless floats can start with any bytes, so each test here asks for more than they are likely
  * ever to give. */
-#include "bwekit/identify.h"
+#include "io/identify.h"
 
 #include "base/memory.h"
 #include "bwekit/limits.h"
-#include "io/htk.h"
+#include "io/external/htk.h"
 #include "io/magic.h"
 
 #include <math.h>

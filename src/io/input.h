@@ -3,7 +3,7 @@
 #ifndef BWEKIT_IO_INPUT_H
 #define BWEKIT_IO_INPUT_H
 
-#include "bwekit/error.h"
+#include "bwekit/core.h"
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

@@ -8,14 +8,15 @@
 #include <stdio.h>
 #include <string.h>
 
-void bwe_lines_describe(const bwe_lines *lines, bwe_error *err, const char *format, ...)
+void bwe_lines_describe(const bwe_lines *lines, bwe_error *err, bwe_cause cause, const char *format,
+                        ...)
 {
-    char cause[sizeof err->message];
+    char text[sizeof err->message];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(cause, sizeof cause, format, arguments);
+    vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    bwe_describe(err, "%s: line %" PRIu64 ": %s", lines->input->name, lines->number, cause);
+    bwe_describe(err, cause, "%s: line %" PRIu64 ": %s", lines->input->name, lines->number, text);
 }
 
 static size_t length_of_line(const unsigned char *bytes, size_t size)

@@ -19,9 +19,11 @@ typedef struct {
 BWE_MUST_USE bwe_status bwe_lines_next(bwe_lines *lines, char **line, bwe_error *err);
 
 /* Describes a fault as "file: line N: ...". */
-void bwe_lines_describe(const bwe_lines *lines, bwe_error *err, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-#define bwe_lines_fail(lines, err, ...) (bwe_lines_describe(lines, err, __VA_ARGS__), BWE_EDATA)
+void bwe_lines_describe(const bwe_lines *lines, bwe_error *err, bwe_cause cause, const char *format,
+                        ...) __attribute__((format(printf, 4, 5)));
+#define bwe_lines_fail_because(...) (bwe_lines_describe(__VA_ARGS__), BWE_EDATA)
+#define bwe_lines_fail(lines, err, ...)                                                            \
+    bwe_lines_fail_because(lines, err, BWE_CAUSE_OTHER, __VA_ARGS__)
 
 static inline bool bwe_is_blank(char c)
 {

@@ -2,7 +2,7 @@
 
 #include "base/fail.h"
 #include "bwekit/limits.h"
-#include "io/htk.h"
+#include "io/external/htk.h"
 
 bwe_status bwe_input_identify(bwe_input *input, bwe_content *content, bwe_error *err)
 {
@@ -27,13 +27,4 @@ bwe_status bwe_input_expect(bwe_input *input, bwe_content wanted, bwe_error *err
     return bwe_fail(err, BWE_EDATA, "%s: %s %s, where %s belongs", input->name,
                     content == BWE_CONTENT_EMPTY ? "is" : "seems to be", bwe_content_name(content),
                     bwe_content_name(wanted));
-}
-
-bwe_status bwe_check_version(uint32_t version, const char *name, bwe_error *err)
-{
-    if (version == BWE_FORMAT_VERSION)
-        return BWE_OK;
-    return bwe_fail(err, BWE_EDATA, "%s: has format version %u, but bwekit %s reads version %d; %s",
-                    name, version, BWE_VERSION, BWE_FORMAT_VERSION,
-                    version ? "it needs a newer bwekit" : "it is damaged");
 }

@@ -2,12 +2,12 @@
 #ifndef BWEKIT_IO_MAGIC_H
 #define BWEKIT_IO_MAGIC_H
 
-#include "bwekit/identify.h"
+#include "core/container.h"
+#include "io/identify.h"
 #include "io/input.h"
 
 #define BWE_MAGIC_FEATURES "BWEF"
 #define BWE_MAGIC_BITS "BWEB"
-#define BWE_MAGIC_CONTAINER "BWEC"
 
 /* Whether bytes that were declared to be float64 are evidently pairs of floats. */
 bool bwe_looks_like_float32(const unsigned char *bytes, size_t size);
@@ -17,7 +17,5 @@ BWE_MUST_USE bwe_status bwe_input_identify(bwe_input *input, bwe_content *conten
 
 /* Fails, saying what the input seems to be, unless it is `wanted`. */
 BWE_MUST_USE bwe_status bwe_input_expect(bwe_input *input, bwe_content wanted, bwe_error *err);
-
-BWE_MUST_USE bwe_status bwe_check_version(uint32_t version, const char *name, bwe_error *err);
 
 #endif

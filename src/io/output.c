@@ -1,4 +1,4 @@
-#include "bwekit/output.h"
+#include "io/output.h"
 
 #include "base/memory.h"
 
@@ -192,7 +192,7 @@ bool bwe_output_is_terminal(const bwe_output *output)
     return isatty(output->descriptor);
 }
 
-const char *bwe_output_draft(const bwe_output *output)
+const char *bwe_output_temporary_path(const bwe_output *output)
 {
     return output->draft[0] ? output->draft : NULL;
 }

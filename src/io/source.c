@@ -64,9 +64,9 @@ bwe_status bwe_reader_split(bwe_reader *reader, uint64_t width, const bwe_foreig
     /* One -l serves all inputs, and an estimate or a decoded file holds y alone. */
     const bool only_y = width == foreign->y_dim;
     if (given && given != width && !only_y)
-        return bwe_fail(err, BWE_EMISMATCH,
-                        "%s: has frames of %" PRIu64 " columns, but -l gives %zu",
-                        reader->input->name, width, given);
+        return bwe_fail_because(err, BWE_EMISMATCH, BWE_CAUSE_WIDTH_WRONG,
+                                "%s: has frames of %" PRIu64 " columns, but %zu were declared",
+                                reader->input->name, width, given);
     const size_t x_dim = only_y ? 0 : foreign->x_dim;
     reader->layout = bwe_layout_foreign(x_dim, width - x_dim);
     return BWE_OK;

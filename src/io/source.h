@@ -4,8 +4,8 @@
 #define BWEKIT_IO_SOURCE_H
 
 #include "base/memory.h"
-#include "bwekit/stream.h"
 #include "io/input.h"
+#include "io/output.h"
 
 struct bwe_reader {
     bwe_arena arena;

@@ -17,8 +17,8 @@ typedef struct {
 /* A transform of `size` floats, a power of 2 from 16 on. */
 typedef struct {
     size_t size;
-    const float *turns; /* [size / 4 + 1][2]: cosine and sine of -2 pi k / size */
-    fftwf_plan plan;    /* forward and out of place, for size / 2 complex points */
+    const float *twiddles; /* [size / 4 + 1][2]: cosine and sine of -2 pi k / size */
+    fftwf_plan plan;       /* forward and out of place, for size / 2 complex points */
 } bwe_fft;
 
 /* A mel triangle: weights[count] apply to the squared magnitudes from bin `first` on. */

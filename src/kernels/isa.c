@@ -1,12 +1,10 @@
-#include "bwekit/isa.h"
+#include "kernels/isa.h"
 
 #include "base/fail.h"
 
-#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-
-static bwe_isa active;
 
 const char *bwe_isa_name(bwe_isa isa)
 {
@@ -39,17 +37,17 @@ static bwe_status read_cap(bwe_isa *cap, bwe_error *err)
     return bwe_fail(err, BWE_EINVAL, "BWEKIT_ISA is '%s'; it must be avx512, avx2 or base", name);
 }
 
-static void choose(void)
-{
-    active = bwe_isa_best();
-    read_cap(&active, NULL);
-}
-
 bwe_isa bwe_isa_active(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, choose);
-    return active;
+    /* Threads that meet here all make the same choice, so no lock is needed. */
+    static _Atomic bwe_isa active = BWE_ISA_COUNT;
+    bwe_isa isa = atomic_load_explicit(&active, memory_order_relaxed);
+    if (isa == BWE_ISA_COUNT) {
+        isa = bwe_isa_best();
+        read_cap(&isa, NULL);
+        atomic_store_explicit(&active, isa, memory_order_relaxed);
+    }
+    return isa;
 }
 
 bwe_status bwe_isa_check(bwe_error *err)

@@ -75,7 +75,7 @@ INLINE void lanes_unpack(const bwe_fft *fft, size_t k, vcomplex *low, vcomplex *
 {
     const vcomplex even = {low->re + high->re, low->im - high->im};
     const vcomplex odd =
-        c_turn((vcomplex){low->im + high->im, high->re - low->re}, fft->turns + 2 * k);
+        c_turn((vcomplex){low->im + high->im, high->re - low->re}, fft->twiddles + 2 * k);
     *low = c_add(even, odd);
     *high = (vcomplex){even.re - odd.re, odd.im - even.im};
 }

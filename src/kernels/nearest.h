@@ -1,8 +1,8 @@
-/* The search for the nearest code word.
+/* The search for the nearest codeword.
  *
  * Every error is summed from differences, column by column in order. So it stays accurate however
  * far the data lies from zero, `scan` and `walk` give the same bits, and since rounding is
- * monotonic, the error of a box is never above that of a word inside it. */
+ * monotonic, the error of a box is never above that of a codeword inside it. */
 #ifndef BWEKIT_KERNELS_NEAREST_H
 #define BWEKIT_KERNELS_NEAREST_H
 
@@ -12,7 +12,7 @@
 #include <stdint.h>
 
 enum {
-    BWE_FAN = BWE_PAD,   /* words in a block or leaf, and children of a node */
+    BWE_FAN = BWE_PAD,   /* codewords in a block or leaf, and children of a node */
     BWE_SCAN = 32,       /* vectors in one scan or walk */
     BWE_TREE_LEVELS = 4, /* of nodes, for the largest part */
 };
@@ -20,10 +20,11 @@ enum {
 /* Child i of node n is number n * BWE_FAN + i on the next level, or among the leaves. */
 typedef struct {
     size_t dim, size, levels;
-    const float *words; /* [size][dim] */
+    const float *codewords; /* [size][dim] */
     float *
         boxes[BWE_TREE_LEVELS]; /* [node][dim][low, high][BWE_FAN]; infinite if there is no child */
-    float *leaves; /* [leaf][dim + 1][BWE_FAN]: the words, then their indices, repeated to fill */
+    float
+        *leaves; /* [leaf][dim + 1][BWE_FAN]: the codewords, then their indices, repeated to fill */
 } bwe_tree;
 
 /* Up to BWE_SCAN vectors, transposed to [dim][BWE_SCAN], and what a scan found for them. */
@@ -36,17 +37,19 @@ typedef struct {
 
 typedef enum {
     BWE_WALK_COLD,
-    BWE_WALK_HINTED, /* cells already hold words that are likely to be near */
-    BWE_WALK_RIVALS, /* only the vectors with the least error of all need get their nearest word */
+    BWE_WALK_HINTED, /* cells already hold codewords that are likely to be near */
+    BWE_WALK_RIVALS, /* only the vectors with the least error of all need get their nearest codeword
+                      */
 } bwe_walk_mode;
 
 typedef struct {
-    /* Finds each vector's nearest among the listed words[][dim], the first listed among equals. */
-    void (*scan)(bwe_scan *scan, const float *words, const uint32_t *list, size_t count);
+    /* Finds each vector's nearest among the listed codewords[][dim], the first listed among equals.
+     */
+    void (*scan)(bwe_scan *scan, const float *codewords, const uint32_t *list, size_t count);
 
-    /* Finds the nearest word of up to BWE_SCAN vectors, the lowest index among equals. lists has
-     * room for bwe_walk_room numbers. Returns its work, as the words that a scan of one vector
-     * would pass in that time. */
+    /* Finds the nearest codeword of up to BWE_SCAN vectors, the lowest index among equals. lists
+     * has room for bwe_walk_room numbers. Returns its work, as the codewords that a scan of one
+     * vector would pass in that time. */
     size_t (*walk)(const bwe_tree *tree, const bwe_vectors *vectors, bwe_walk_mode mode,
                    uint32_t *lists, uint32_t *cells, float *errors);
 

@@ -8,7 +8,7 @@
 enum {
     PIECES = BWE_FAN / LANES, /* vectors in a block */
     TOGETHER = 4 / PIECES,    /* blocks in flight, which hides the latency of their sums */
-    SCAN_WORDS = 4,
+    SCAN_CODEWORDS = 4,
     SCAN_VECTORS = 2,
     OWNER_SHIFT = 24, /* an entry of a walk's list is a vector's number, then a node's or leaf's */
     PLACE_MASK = (1 << OWNER_SHIFT) - 1,
@@ -31,7 +31,7 @@ INLINE float just_above(float value)
     return value * (1 + 0x1p-22F) + FLT_MIN;
 }
 
-INLINE void scan_lanes(bool weighted, bwe_scan *scan, size_t lane, const float *words,
+INLINE void scan_lanes(bool weighted, bwe_scan *scan, size_t lane, const float *codewords,
                        const uint32_t *list, size_t count)
 {
     const size_t dim = scan->dim;
@@ -41,24 +41,24 @@ INLINE void scan_lanes(bool weighted, bwe_scan *scan, size_t lane, const float *
         best[v] = v_all(INFINITY);
         cells[v] = (vfloat)((vbits){0} + list[0]);
     }
-    for (size_t next = 0; next < count; next += SCAN_WORDS) {
-        uint32_t index[SCAN_WORDS];
-        vfloat sums[SCAN_WORDS][SCAN_VECTORS];
-        EACH (i, SCAN_WORDS) {
+    for (size_t next = 0; next < count; next += SCAN_CODEWORDS) {
+        uint32_t index[SCAN_CODEWORDS];
+        vfloat sums[SCAN_CODEWORDS][SCAN_VECTORS];
+        EACH (i, SCAN_CODEWORDS) {
             index[i] = list[bwe_min(next + i, count - 1)];
             EACH (v, SCAN_VECTORS)
                 sums[i][v] = v_all(0);
         }
         for (size_t j = 0; j < dim; j++)
-            EACH (i, SCAN_WORDS) {
-                const vfloat word = v_all(words[index[i] * dim + j]);
+            EACH (i, SCAN_CODEWORDS) {
+                const vfloat codeword = v_all(codewords[index[i] * dim + j]);
                 EACH (v, SCAN_VECTORS) {
                     const size_t at = j * BWE_SCAN + v * LANES;
-                    sums[i][v] = add_error(weighted, sums[i][v], v_load(values + at) - word,
+                    sums[i][v] = add_error(weighted, sums[i][v], v_load(values + at) - codeword,
                                            v_load(weights + at));
                 }
             }
-        EACH (i, SCAN_WORDS)
+        EACH (i, SCAN_CODEWORDS)
             EACH (v, SCAN_VECTORS) {
                 cells[v] =
                     v_if_less(sums[i][v], best[v], (vfloat)((vbits){0} + index[i]), cells[v]);
@@ -71,13 +71,14 @@ INLINE void scan_lanes(bool weighted, bwe_scan *scan, size_t lane, const float *
     }
 }
 
-static void scan_words(bwe_scan *scan, const float *words, const uint32_t *list, size_t count)
+static void scan_codewords(bwe_scan *scan, const float *codewords, const uint32_t *list,
+                           size_t count)
 {
     for (size_t lane = 0; lane < BWE_SCAN; lane += SCAN_VECTORS * LANES)
         if (scan->weights)
-            scan_lanes(true, scan, lane, words, list, count);
+            scan_lanes(true, scan, lane, codewords, list, count);
         else
-            scan_lanes(false, scan, lane, words, list, count);
+            scan_lanes(false, scan, lane, codewords, list, count);
 }
 
 typedef vfloat block_errors[TOGETHER][PIECES];
@@ -122,7 +123,7 @@ typedef struct {
     bwe_vectors vectors;
     uint32_t *list, *spare;
     size_t listed, work;
-    float limits[BWE_SCAN];  /* each vector's nearest word has a smaller error than this */
+    float limits[BWE_SCAN];  /* each vector's nearest codeword has a smaller error than this */
     uint32_t ends[BWE_SCAN]; /* of each vector's entries in the list */
 } walker;
 
@@ -227,7 +228,7 @@ INLINE void search_leaves(bool weighted, const walker *walk, size_t owner, size_
     *cell = (uint32_t)v_least(v_if_less(least, best, v_all(INFINITY), index))[0];
 }
 
-/* From the root to the words. What it finds becomes the limits. */
+/* From the root to the codewords. What it finds becomes the limits. */
 static void walk_down(walker *walk, bool greedy, uint32_t *cells, float *errors)
 {
     walk->listed = walk->vectors.count;
@@ -249,12 +250,13 @@ static void walk_down(walker *walk, bool greedy, uint32_t *cells, float *errors)
 }
 
 /* This sums in another order than the leaves do, so it allows for the rounding of both. */
-INLINE float limit_from_hint(const float *y, const float *weights, const float *word, size_t dim)
+INLINE float limit_from_hint(const float *y, const float *weights, const float *codeword,
+                             size_t dim)
 {
     vfloat sum = v_all(0);
     for (size_t j = 0; j < dim; j += LANES) {
         const size_t width = bwe_min(LANES, dim - j);
-        sum = add_error(true, sum, v_load_first(y + j, width) - v_load_first(word + j, width),
+        sum = add_error(true, sum, v_load_first(y + j, width) - v_load_first(codeword + j, width),
                         weights ? v_load_first(weights + j, width) : v_all(1));
     }
     return just_above(v_total(sum)[0] * (1 + (float)(dim + 8) * 0x1p-22F));
@@ -269,8 +271,8 @@ static void share_limits(walker *walk)
         walk->limits[i] = least;
 }
 
-/* The nearest box at each level leads to a word that is only fairly near. In a deep tree it pays
- * to look through the leaves close by for a better one first. */
+/* The nearest box at each level leads to a codeword that is only fairly near. In a deep tree it
+ * pays to look through the leaves close by for a better one first. */
 static void tighten_limits(walker *walk, uint32_t *cells, float *errors)
 {
     float greedy[BWE_SCAN] = {0};
@@ -290,7 +292,7 @@ static size_t walk_tree(const bwe_tree *tree, const bwe_vectors *vectors, bwe_wa
     if (mode == BWE_WALK_HINTED)
         for (size_t i = 0; i < vectors->count; i++)
             walk.limits[i] = limit_from_hint(bwe_values_at(vectors, i), bwe_weights_at(vectors, i),
-                                             tree->words + cells[i] * tree->dim, tree->dim);
+                                             tree->codewords + cells[i] * tree->dim, tree->dim);
     else if (tree->levels)
         walk_down(&walk, true, cells, errors);
     if (mode == BWE_WALK_COLD && tree->levels >= DEEP_TREE)
@@ -305,16 +307,16 @@ enum { PATHS = 4, SIDES = 2 };
 
 /* One vector's width of two blocks, for four paths. */
 INLINE void extend_panel(const float *residuals, const float *scales, size_t dim,
-                         const float *const words[SIDES], vfloat sums[PATHS][SIDES])
+                         const float *const codewords[SIDES], vfloat sums[PATHS][SIDES])
 {
     EACH (i, PATHS)
         EACH (s, SIDES)
             sums[i][s] = v_all(0);
     for (size_t j = 0; j < dim; j++)
         EACH (s, SIDES) {
-            const vfloat word = v_rounded(v_load(words[s] + j * BWE_FAN) * scales[j]);
+            const vfloat codeword = v_rounded(v_load(codewords[s] + j * BWE_FAN) * scales[j]);
             EACH (i, PATHS) {
-                const vfloat difference = word - residuals[i * dim + j];
+                const vfloat difference = codeword - residuals[i * dim + j];
                 sums[i][s] += difference * difference;
             }
         }
@@ -330,9 +332,9 @@ static void extend(const float *residuals, size_t paths, const float *scales, si
                 least[i] = v_all(INFINITY);
             for (size_t next = 0; next < count; next += SIDES) {
                 const size_t block[SIDES] = {next, bwe_min(next + 1, count - 1)};
-                const float *const words[SIDES] = {blocks + block[0] * dim * BWE_FAN + lane,
-                                                   blocks + block[1] * dim * BWE_FAN + lane};
-                extend_panel(residuals + path * dim, scales, dim, words, sums);
+                const float *const codewords[SIDES] = {blocks + block[0] * dim * BWE_FAN + lane,
+                                                       blocks + block[1] * dim * BWE_FAN + lane};
+                extend_panel(residuals + path * dim, scales, dim, codewords, sums);
                 EACH (i, PATHS)
                     EACH (s, SIDES) {
                         v_store(errors + ((path + i) * count + block[s]) * BWE_FAN + lane,
@@ -392,5 +394,5 @@ static size_t select_up_to(const float *errors, size_t first, size_t blocks, flo
     return (size_t)(end - list);
 }
 
-BWE_DEFINE_KERNELS(nearest) = {scan_words, walk_tree, measure,     extend,
-                               reach,      threshold, select_up_to};
+BWE_DEFINE_KERNELS(nearest) = {scan_codewords, walk_tree, measure,     extend,
+                               reach,          threshold, select_up_to};

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-/* The error of a code word c for a vector y is the sum over j of weight[j] (y[j] - c[j])^2. */
+/* The error of a codeword c for a vector y is the sum over j of weight[j] (y[j] - c[j])^2. */
 typedef struct {
     size_t count;
     const float *values, *weights; /* weights are positive, or NULL for all ones */

@@ -5,27 +5,30 @@
 #include <math.h>
 #include <string.h>
 
-enum { PAST_FRAMES = 6 };
+/* The running means of x: of all frames, of the last few, and of those that are loud, quiet or
+ * tilted toward the top of the band. They tell the network of the speaker, the noise and the
+ * channel. */
+enum { ALL, RECENT, LOUD, QUIET, TREBLE, MEANS };
+_Static_assert((int)MEANS == BWE_CONTEXT_MEANS, "the header counts the means");
 
-/* Running means of x: of all frames, of the last few, and of those that are loud, quiet or tilted
- * toward the top of the band. They tell of the speaker, the noise and the channel. */
-enum { ALL, RECENT, LOUD, QUIET, SHARP, MEANS };
-
-/* The state: these, then means[MEANS][x_dim], then frames[][x_dim], the newest first. */
+/* The state begins with these scalars: the total weight of the frames in each mean, and the peak
+ * and trough of the first column. Then come means[MEANS][x_dim], and frames[][x_dim], the newest
+ * first. */
 enum { MASS, PEAK = MASS + MEANS, TROUGH, SCALARS };
 
-enum { SCALAR_INPUTS = 3, NOISE_RUN = 16 };
+enum { SCALAR_INPUTS = 3 };
 
-/* Shares forgotten per frame. With these, an endless utterance is like one of ten seconds. */
+/* The share that is forgotten at each frame. With these, an endless utterance looks to the network
+ * like one of ten seconds. */
 static const float slow_leak = 1.0F / 512, recent_leak = 1.0F / 8, extreme_leak = 1.0F / 256;
 
-/* The means identify a speaker, which tempts a network to learn its speakers by heart. So they
- * enter faintly, and in training under noise. Each column is also stretched at random. */
-static const float mean_gain = 0.5F, noise_reach = 0.35F, stretch_reach = 0.26F;
+/* The means identify a speaker, and a network that leans on them overfits its training speakers.
+ * Scaling them down makes weight decay act harder on them. */
+static const float mean_gain = 0.5F;
 
 static size_t frames_held(const bwe_context *context)
 {
-    return context->lookahead + 1 + PAST_FRAMES;
+    return context->lookahead + 1 + BWE_CONTEXT_PAST_FRAMES;
 }
 
 size_t bwe_context_inputs(const bwe_context *context)
@@ -41,10 +44,11 @@ size_t bwe_context_state(const bwe_context *context)
 static void standardize(const bwe_context *context, const float *x, float *restrict z)
 {
     for (size_t d = 0; d < context->x_dim; d++)
-        z[d] = bwe_bounded((x[d] - context->centre[d]) / context->scale[d]);
+        z[d] = bwe_keep_finite((x[d] - context->centre[d]) / context->scale[d]);
 }
 
-/* Smooth and positive, so that no mean jumps with x or lacks frames. */
+/* A frame's weight in the mean of loud, quiet or treble-heavy frames. It is smooth, so that no mean
+ * jumps with x, and positive, so that every mean is defined. */
 static float emphasis(float excess)
 {
     return 0.01F + (excess > 0 ? excess * excess : 0);
@@ -91,7 +95,7 @@ void bwe_context_observe(const bwe_context *context, float *state, const float *
     update_statistics(dim, state, state + SCALARS, frames);
 }
 
-static const float *frame_in_question(const bwe_context *context, const float *state)
+static const float *current_frame(const bwe_context *context, const float *state)
 {
     return state + SCALARS + (MEANS + context->lookahead) * context->x_dim;
 }
@@ -103,12 +107,13 @@ static float *put_difference(float *restrict inputs, const float *a, const float
     return inputs + dim;
 }
 
-void bwe_context_describe(const bwe_context *context, const float *state, float *restrict inputs)
+void bwe_context_write_inputs(const bwe_context *context, const float *state,
+                              float *restrict inputs)
 {
     const size_t dim = context->x_dim;
     if (!dim)
         return;
-    const float *mean = state + SCALARS, *now = frame_in_question(context, state);
+    const float *mean = state + SCALARS, *now = current_frame(context, state);
     memcpy(inputs, mean, dim * sizeof *inputs);
     if (context->x_level)
         inputs[0] = 0;
@@ -124,47 +129,15 @@ void bwe_context_describe(const bwe_context *context, const float *state, float 
     inputs[2] = 2 / sqrtf(state[MASS + ALL]);
 }
 
-/* Even in -1 to 1. */
-static void draw_noise(bwe_random *random, float noise[NOISE_RUN])
-{
-    for (size_t first = 0; first < NOISE_RUN; first += sizeof(uint64_t)) {
-        const uint64_t bits = bwe_random_bits(random);
-        int8_t bytes[sizeof bits];
-        memcpy(bytes, &bits, sizeof bits);
-        for (size_t i = 0; i < sizeof bits; i++)
-            noise[first + i] = ((float)bytes[i] + 0.5F) / 128;
-    }
-}
-
-void bwe_context_disturb(const bwe_context *context, bwe_random *random, float *restrict inputs)
-{
-    if (!context->x_level)
-        return;
-    const size_t dim = context->x_dim;
-    float noise[NOISE_RUN];
-    for (size_t first = 2 * dim, end = (MEANS + 1) * dim; first < end; first += NOISE_RUN) {
-        draw_noise(random, noise);
-        for (size_t i = 0; i < bwe_min(NOISE_RUN, end - first); i++)
-            inputs[first + i] += noise_reach * noise[i];
-    }
-    for (size_t first = 1; first < dim; first += NOISE_RUN) {
-        draw_noise(random, noise);
-        for (size_t block = 0; block < MEANS + frames_held(context); block++)
-            for (size_t i = 0; i < bwe_min(NOISE_RUN, dim - first); i++)
-                inputs[block * dim + first + i] *= 1 + stretch_reach * noise[i];
-    }
-}
-
 float bwe_context_contrast(const bwe_context *context, const float *state, size_t column)
 {
-    return column < context->x_dim
-               ? frame_in_question(context, state)[column] - state[SCALARS + column]
-               : 0;
+    return column < context->x_dim ? current_frame(context, state)[column] - state[SCALARS + column]
+                                   : 0;
 }
 
 float bwe_context_level(const bwe_context *context, const float *state)
 {
-    return context->y_level ? frame_in_question(context, state)[0] * context->scale[0] : 0;
+    return context->y_level ? current_frame(context, state)[0] * context->scale[0] : 0;
 }
 
 void bwe_context_to_target(const bwe_context *context, float level, const float *y, float *target)
@@ -172,7 +145,7 @@ void bwe_context_to_target(const bwe_context *context, float level, const float 
     const float *centre = context->centre + context->x_dim,
                 *scale = context->scale + context->x_dim;
     for (size_t d = 0; d < context->y_dim; d++)
-        target[d] = bwe_bounded((y[d] - centre[d] - (d ? 0 : level)) / scale[d]);
+        target[d] = bwe_keep_finite((y[d] - centre[d] - (d ? 0 : level)) / scale[d]);
 }
 
 void bwe_context_from_target(const bwe_context *context, float level, const float *target, float *y)
@@ -180,17 +153,17 @@ void bwe_context_from_target(const bwe_context *context, float level, const floa
     const float *centre = context->centre + context->x_dim,
                 *scale = context->scale + context->x_dim;
     for (size_t d = 0; d < context->y_dim; d++)
-        y[d] = bwe_bounded(target[d]) * scale[d] + (d ? 0 : level) + centre[d];
+        y[d] = bwe_keep_finite(target[d]) * scale[d] + (d ? 0 : level) + centre[d];
 }
 
-void bwe_context_shares(const bwe_context *context, float *shares)
+void bwe_context_error_weights(const bwe_context *context, float *weights)
 {
     const float *scale = context->scale + context->x_dim;
     double variance = 0;
     for (size_t d = 0; d < context->y_dim; d++)
         variance += (double)scale[d] * scale[d];
     for (size_t d = 0; d < context->y_dim; d++)
-        shares[d] = (float)((double)scale[d] * scale[d] / variance);
+        weights[d] = (float)((double)scale[d] * scale[d] / variance);
 }
 
 bwe_status bwe_context_save(const bwe_context *context, bwe_container *container, bwe_error *err)
@@ -217,12 +190,12 @@ bwe_status bwe_context_load(bwe_context *context, const bwe_container *container
     const int32_t *setting = settings.values;
     *context = (bwe_context){layout->x.dim, layout->y.dim, (size_t)setting[0], setting[1],
                              setting[2],    centre.values, scale.values};
-    bool sound = context->y_dim && context->lookahead <= BWE_MAX_LOOKAHEAD &&
+    bool valid = context->y_dim && context->lookahead <= BWE_MAX_LOOKAHEAD &&
                  (context->x_dim || !context->y_level);
     for (size_t d = 0; d < width; d++)
-        sound = sound && context->scale[d] > 0 && context->scale[d] <= 2 * BWE_MAX_VALUE &&
+        valid = valid && context->scale[d] > 0 && context->scale[d] <= 2 * BWE_MAX_VALUE &&
                 fabsf(context->centre[d]) <= BWE_MAX_VALUE;
-    if (!sound)
+    if (!valid)
         return bwe_fail(err, BWE_EDATA, "%s: is damaged: its context is out of range",
                         bwe_container_name(container));
     return BWE_OK;

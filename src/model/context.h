@@ -1,66 +1,82 @@
-/* What a network sees of x: the frames around the one in question, and running statistics of the
- * utterance, all on columns scaled to unit variance. Only the first block of the inputs, the
- * running mean, is absolute; all others are differences. So dropping one input hides the recording
- * gain. */
+/* The inputs that a network gets from x, and the form in which it predicts y.
+ *
+ * All columns are first standardized to zero mean and unit variance. The inputs are then these
+ * blocks of x_dim values, and three scalars:
+ *
+ *   the running mean of x over the utterance
+ *   the current frame, less that mean
+ *   four more running means (of recent, loud, quiet and treble-heavy frames), less that mean
+ *   each frame of the look-ahead and each of the last six, less the current frame
+ *   the running peak and trough of the first column, less its mean; and a value that falls toward
+ *   zero as the running mean gathers frames
+ *
+ * Only the first block is absolute. So where the first column of x is a level in dB, setting one
+ * input to zero hides the recording gain from the network.
+ *
+ * The target is the standardized y. If the first column of y is a level too, the target holds it
+ * relative to the level of x. */
 #ifndef BWEKIT_MODEL_CONTEXT_H
 #define BWEKIT_MODEL_CONTEXT_H
 
 #include "base/memory.h"
-#include "base/random.h"
-#include "bwekit/container.h"
+#include "bwekit/core.h"
+
+#include <math.h>
+
+/* The running means, and the blocks of inputs that come before the neighbouring frames. */
+enum { BWE_CONTEXT_MEANS = 5, BWE_CONTEXT_FIRST_NEIGHBOUR = BWE_CONTEXT_MEANS + 1 };
+enum { BWE_CONTEXT_PAST_FRAMES = 6 };
 
 typedef struct {
     size_t x_dim, y_dim, lookahead;
     bool x_level, y_level;       /* whether the first column follows the recording gain */
-    const float *centre, *scale; /* [x_dim + y_dim] */
+    const float *centre, *scale; /* [x_dim + y_dim]: the means and deviations of the columns */
 } bwe_context;
 
-static inline float bwe_within(float value, float limit)
+/* Limits a value to -limit .. limit. It uses one comparison, since compilers vectorize no more. */
+static inline float bwe_clamp_magnitude(float value, float limit)
 {
-    /* By magnitude, with one comparison, since compilers vectorize no more than that. */
     const float size = fabsf(value);
     return copysignf(size < limit ? size : limit, value);
 }
 
-/* Limits a value in standard deviations to far past any real frame, so that no sum overflows. */
-static inline float bwe_bounded(float value)
+/* Limits a standardized value to far beyond any real frame, so that no sum of them overflows. */
+static inline float bwe_keep_finite(float value)
 {
-    return bwe_within(value, 1e4F);
+    return bwe_clamp_magnitude(value, 1e4F);
 }
 
-/* The arrays centre, scale and context. The container must outlive a loaded context. */
+/* These store and load the arrays context, centre and scale. The container must outlive a loaded
+ * context. */
 BWE_MUST_USE bwe_status bwe_context_save(const bwe_context *context, bwe_container *container,
                                          bwe_error *err);
 BWE_MUST_USE bwe_status bwe_context_load(bwe_context *context, const bwe_container *container,
                                          bwe_error *err);
 
+/* The number of inputs, and the number of floats in the state of one utterance. */
 size_t bwe_context_inputs(const bwe_context *context);
-
-/* The state of one utterance is this many floats. */
 size_t bwe_context_state(const bwe_context *context);
 
-/* Takes an utterance's first frame, or its next. The frame in question is then the one that lies
- * `lookahead` frames back; the first frame stands in for those before it. */
+/* These take an utterance's first frame, and each later one. The current frame, whose y is to be
+ * predicted, is then the one `lookahead` frames back. The first frame stands in for those before
+ * it. */
 void bwe_context_begin(const bwe_context *context, float *state, const float *x);
 void bwe_context_observe(const bwe_context *context, float *state, const float *x);
 
-/* The first two blocks of x_dim inputs add up to the frame in question, but for a level. */
-void bwe_context_describe(const bwe_context *context, const float *state, float *inputs);
+void bwe_context_write_inputs(const bwe_context *context, const float *state, float *inputs);
 
-/* For training: disturbs the inputs as another speaker might, if x is a cepstrum with its level. */
-void bwe_context_disturb(const bwe_context *context, bwe_random *random, float *inputs);
-
-/* How far the frame in question lies above the running mean in a column, or 0 if x lacks it. */
+/* A column of the current frame less its running mean, or 0 if x lacks that column. */
 float bwe_context_contrast(const bwe_context *context, const float *state, size_t column);
 
-/* Networks work on targets: y with unit variance, and its level taken from x's. `level` is what
- * bwe_context_level gives for that frame. */
+/* The level that the current frame's target is relative to: that of x less its mean over the
+ * training data, or 0 if y has no level. */
 float bwe_context_level(const bwe_context *context, const float *state);
 void bwe_context_to_target(const bwe_context *context, float level, const float *y, float *target);
 void bwe_context_from_target(const bwe_context *context, float level, const float *target,
                              float *y);
 
-/* Each column's share of the variance of y. These weigh errors in targets as errors in y. */
-void bwe_context_shares(const bwe_context *context, float *shares);
+/* Writes each column's share of the variance of y. Under these weights, the squared error of a
+ * target is that of y over the variance of y. */
+void bwe_context_error_weights(const bwe_context *context, float *weights);
 
 #endif

@@ -1,7 +1,6 @@
 #include "model/gaussians.h"
 
 #include "base/algebra.h"
-#include "base/parallel.h"
 #include "bwekit/limits.h"
 #include "kernels/dense.h"
 #include "kernels/gaussian.h"
@@ -123,7 +122,8 @@ static void prepare_one(void *context, size_t k, int worker)
     g->rounding[k] = rounding_per_magnitude * magnitude;
 }
 
-bwe_status bwe_gaussians_prepare(bwe_gaussians *g, bwe_team *team, const char *name, bwe_error *err)
+bwe_status bwe_gaussians_prepare(bwe_gaussians *g, bwe_executor *executor, const char *name,
+                                 bwe_error *err)
 {
     const bwe_mixture *m = g->mixture;
     g->log_gain = 0;
@@ -131,7 +131,7 @@ bwe_status bwe_gaussians_prepare(bwe_gaussians *g, bwe_team *team, const char *n
         g->gain[i] = 1 / m->scale[g->first + i];
         g->log_gain += log2((double)g->gain[i]);
     }
-    bwe_parallel_for(team, m->count, prepare_one, g);
+    bwe_run_tasks(executor, m->count, prepare_one, g);
     g->delicates = 0;
     g->lowest_safe_score = INFINITY;
     for (size_t k = 0; k < m->count; k++) {

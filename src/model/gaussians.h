@@ -7,6 +7,7 @@
 #ifndef BWEKIT_MODEL_GAUSSIANS_H
 #define BWEKIT_MODEL_GAUSSIANS_H
 
+#include "base/tasks.h"
 #include "kernels/dispatch.h"
 #include "model/mixture.h"
 
@@ -41,7 +42,7 @@ void bwe_gaussians_init(bwe_gaussians *gaussians, const bwe_mixture *mixture, si
 void bwe_tile_init(bwe_tile *tile, const bwe_gaussians *gaussians, bwe_arena *arena);
 
 /* Takes up the mixture's present parameters. Fails if a covariance is not positive definite. */
-BWE_MUST_USE bwe_status bwe_gaussians_prepare(bwe_gaussians *gaussians, bwe_team *team,
+BWE_MUST_USE bwe_status bwe_gaussians_prepare(bwe_gaussians *gaussians, bwe_executor *executor,
                                               const char *name, bwe_error *err);
 
 /* Fills in the tile's terms. values points at column 0, and frames <= BWE_TILE. */

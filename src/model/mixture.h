@@ -4,7 +4,7 @@
 #define BWEKIT_MODEL_MIXTURE_H
 
 #include "base/memory.h"
-#include "bwekit/gmm.h"
+#include "bwekit/model.h"
 
 /* Of variances and eigenvalues, on columns of unit variance. */
 #define BWE_VARIANCE_FLOOR 1e-3

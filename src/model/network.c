@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Frames of a gradient product whose deltas stay in the first cache. */
+/* The gradient is summed over this many frames at a time, so that their deltas fit the L1 cache. */
 enum { GRADIENT_FRAMES = 128 };
 
 static void lay_out_row(bwe_network *network)
@@ -45,9 +45,9 @@ bwe_status bwe_network_plan(bwe_network *network, size_t inputs, const bwe_netwo
     for (size_t l = 0; l < network->layers; l++) {
         bwe_layer *layer = &network->layer[l];
         layer->weights = network->size;
-        layer->mirror = network->mirror_size;
+        layer->transposed = network->transposed_size;
         network->size += layer->depth * layer->columns;
-        network->mirror_size += l ? layer->outputs * layer[-1].columns : 0;
+        network->transposed_size += l ? layer->outputs * layer[-1].columns : 0;
     }
     if (network->size > BWE_MAX_WEIGHTS)
         return bwe_fail(err, BWE_EINVAL,
@@ -70,17 +70,17 @@ void bwe_network_randomize(const bwe_network *network, bwe_random *random, float
     memset(weights, 0, network->size * sizeof *weights);
     for (size_t l = 0; l + 1 < network->layers; l++) {
         const bwe_layer *layer = &network->layer[l];
-        const double reach = sqrt(6 / (double)layer->depth);
+        const double limit = sqrt(6 / (double)layer->depth);
         for (size_t i = 0; i < layer->depth; i++)
             for (size_t j = 0; j < layer->outputs; j++)
                 weights[layer->weights + i * layer->columns + j] =
-                    (float)(reach * (2 * bwe_random_uniform(random) - 1));
+                    (float)(limit * (2 * bwe_random_uniform(random) - 1));
     }
 }
 
-static bwe_phrase layer_name(size_t layer)
+static bwe_string layer_name(size_t layer)
 {
-    bwe_phrase name;
+    bwe_string name;
     snprintf(name.text, sizeof name.text, "layer_%zu", layer + 1);
     return name;
 }
@@ -100,7 +100,7 @@ bwe_status bwe_network_save(const bwe_network *network, const float *weights,
     BWE_TRY(bwe_arena_check(&scratch, err));
     for (size_t l = 0; l < network->layers; l++) {
         const bwe_layer *layer = &network->layer[l];
-        const bwe_phrase name = layer_name(l);
+        const bwe_string name = layer_name(l);
         copy_matrix(layer, weights + layer->weights, layer->columns, packed, layer->outputs);
         BWE_TRY(bwe_container_add(
             container, (bwe_array){name.text, BWE_FLOAT32, layer->depth, layer->outputs, packed},
@@ -116,7 +116,7 @@ bwe_status bwe_network_load(bwe_network *network, float **weights, size_t inputs
     bwe_array matrix[BWE_MAX_LAYERS + 1];
     bwe_network_design design = {0};
     for (size_t l = 0; l <= BWE_MAX_LAYERS; l++) {
-        const bwe_phrase name = layer_name(l);
+        const bwe_string name = layer_name(l);
         matrix[l] = (bwe_array){name.text, BWE_FLOAT32};
         if (l > 1 && !bwe_container_has(container, name.text))
             break;
@@ -151,7 +151,7 @@ float *bwe_network_rows(const bwe_network *network, size_t count, bwe_arena *are
 }
 
 void bwe_network_forward(const bwe_network *network, const float *weights, float *rows,
-                         float *slopes, size_t count)
+                         float *derivatives, size_t count)
 {
     const size_t stride = network->stride;
     for (size_t l = 0; l < network->layers; l++) {
@@ -161,49 +161,50 @@ void bwe_network_forward(const bwe_network *network, const float *weights, float
                                              weights + layer->weights, layer->columns},
                               rows + layer->to, stride);
         if (l + 1 < network->layers)
-            bwe_neural()->activate(rows + layer->to, slopes ? slopes + layer->to : NULL, count,
-                                   layer->columns, stride);
+            bwe_neural()->activate(rows + layer->to, derivatives ? derivatives + layer->to : NULL,
+                                   count, layer->columns, stride);
     }
 }
 
-void bwe_network_backward(const bwe_network *network, const float *mirror, const float *slopes,
-                          float *deltas, size_t count)
+void bwe_network_backward(const bwe_network *network, const float *transposed,
+                          const float *derivatives, float *deltas, size_t count)
 {
     const size_t stride = network->stride;
     for (size_t l = network->layers - 1; l > 0; l--) {
         const bwe_layer *layer = &network->layer[l], *below = layer - 1;
         bwe_dense()->multiply(&(bwe_product){count, below->columns, layer->outputs,
-                                             deltas + layer->to, stride, 1, mirror + layer->mirror,
-                                             below->columns},
+                                             deltas + layer->to, stride, 1,
+                                             transposed + layer->transposed, below->columns},
                               deltas + below->to, stride);
-        bwe_neural()->scale(deltas + below->to, slopes + below->to, count, below->columns, stride);
+        bwe_neural()->scale(deltas + below->to, derivatives + below->to, count, below->columns,
+                            stride);
     }
 }
 
-void bwe_network_gradient(const bwe_network *network, bwe_slab slab, const float *rows,
+void bwe_network_gradient(const bwe_network *network, bwe_row_block block, const float *rows,
                           const float *deltas, size_t count, float *gradient)
 {
     const bwe_dense_kernels *dense = bwe_dense();
-    const bwe_layer *layer = &network->layer[slab.layer];
+    const bwe_layer *layer = &network->layer[block.layer];
     const size_t stride = network->stride;
     for (size_t t = 0; t < count; t += GRADIENT_FRAMES)
         (t ? dense->multiply_add : dense->multiply)(
-            &(bwe_product){slab.rows, layer->columns, bwe_min(GRADIENT_FRAMES, count - t),
-                           rows + t * stride + layer->from + slab.first, 1, stride,
+            &(bwe_product){block.rows, layer->columns, bwe_min(GRADIENT_FRAMES, count - t),
+                           rows + t * stride + layer->from + block.first, 1, stride,
                            deltas + t * stride + layer->to, stride},
             gradient, layer->columns);
 }
 
-void bwe_network_mirror(const bwe_network *network, bwe_slab slab, const float *weights,
-                        float *mirror)
+void bwe_network_transpose(const bwe_network *network, bwe_row_block block, const float *weights,
+                           float *transposed)
 {
-    if (slab.layer == 0)
+    if (block.layer == 0)
         return;
-    const bwe_layer *layer = &network->layer[slab.layer], *below = layer - 1;
+    const bwe_layer *layer = &network->layer[block.layer], *below = layer - 1;
     const size_t first_unit = layer->depth - below->outputs;
-    const size_t first = bwe_max(slab.first, first_unit), end = slab.first + slab.rows;
+    const size_t first = bwe_max(block.first, first_unit), end = block.first + block.rows;
     if (first < end)
         bwe_dense()->transpose(weights + layer->weights + first * layer->columns, layer->columns,
                                end - first, layer->outputs,
-                               mirror + layer->mirror + first - first_unit, below->columns);
+                               transposed + layer->transposed + first - first_unit, below->columns);
 }

@@ -1,43 +1,45 @@
 /* A feed-forward network with SiLU units. Its output layer reads the inputs as well as the last
- * hidden layer, so what is linear needs no units.
+ * hidden layer (a skip connection), so a linear map needs no hidden units.
  *
- * A frame is one row of floats with all its activations, so a single frame fills vectors too:
+ * All the activations of one frame lie in one row of floats, so that even a single frame fills the
+ * vector lanes. With ".." for padding, a row is
  *
  *   ..1 hidden_1  ..1 hidden_2  ..1 inputs hidden_last  outputs
  *
- * Every layer thus reads one run of the row, which starts with a 1 for its bias. */
+ * Every layer thus reads one contiguous range of the row, which starts with a 1 for its bias. The
+ * deltas of backpropagation and the derivatives of the activation are rows of the same form. */
 #ifndef BWEKIT_MODEL_NETWORK_H
 #define BWEKIT_MODEL_NETWORK_H
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "bwekit/mlp.h"
+#include "bwekit/model.h"
 
 typedef struct {
-    size_t from, depth;          /* the run that it reads */
-    size_t to, outputs, columns; /* the run that it writes; columns is outputs padded */
+    size_t from, depth;          /* the start and length of the range that it reads */
+    size_t to, outputs, columns; /* the same for what it writes; columns is outputs, padded */
     size_t weights;              /* where its matrix [depth][columns] starts among all weights */
-    size_t mirror;               /* the same, in the transposed copy for going backward */
+    size_t transposed; /* the same in the transposed weights, which backpropagation uses */
 } bwe_layer;
 
 /* The shape alone: weights are passed to each call, since a trainer has several sets. */
 typedef struct {
     size_t inputs, first_input, outputs, first_output;
-    size_t stride; /* floats in a row */
-    size_t size, mirror_size;
-    size_t layers; /* with the output layer */
+    size_t stride;                /* floats in a row */
+    size_t size, transposed_size; /* floats in the weights, and in the transposed weights */
+    size_t layers;                /* with the output layer */
     bwe_layer layer[BWE_MAX_LAYERS + 1];
 } bwe_network;
 
-/* Fails with BWE_EINVAL past the limits. */
+/* Works out the shape. Fails with BWE_EINVAL if it is past the limits. */
 BWE_MUST_USE bwe_status bwe_network_plan(bwe_network *network, size_t inputs,
                                          const bwe_network_design *design, size_t outputs,
                                          bwe_error *err);
 
-/* Without the padding. */
+/* The number of weights, without the padding. */
 size_t bwe_network_weights(const bwe_network *network);
 
-/* Random hidden layers under an output of zero. */
+/* He's uniform initialization for the hidden layers, and zeros for the output layer. */
 void bwe_network_randomize(const bwe_network *network, bwe_random *random, float *weights);
 
 /* The arrays layer_1, layer_2, ..., each [depth][outputs]. Loading leaves room for `extras` floats
@@ -49,30 +51,30 @@ BWE_MUST_USE bwe_status bwe_network_load(bwe_network *network, float **weights, 
                                          const bwe_container *container, bwe_arena *arena,
                                          bwe_error *err);
 
-/* Rows with their ones in place, or NULL as from the arena. */
+/* Allocates rows, and sets the ones for the biases. The caller checks the arena. */
 float *bwe_network_rows(const bwe_network *network, size_t count, bwe_arena *arena);
 
-/* Completes rows whose inputs are set. Going backward needs the slopes, which are rows too;
- * otherwise they may be NULL. A row's result does not depend on the others. */
+/* The forward pass over rows whose inputs are set. Unless `derivatives` is NULL, it gets those of
+ * the activation, which the backward pass needs. A row's result does not depend on the others. */
 void bwe_network_forward(const bwe_network *network, const float *weights, float *rows,
-                         float *slopes, size_t count);
+                         float *derivatives, size_t count);
 
-/* Given rows that hold the derivatives of the loss by the outputs, fills in those by each hidden
- * unit's sum. */
-void bwe_network_backward(const bwe_network *network, const float *mirror, const float *slopes,
-                          float *deltas, size_t count);
+/* The backward pass. `deltas` holds the derivatives of the loss by the outputs, and gets those by
+ * each hidden unit's weighted sum. */
+void bwe_network_backward(const bwe_network *network, const float *transposed,
+                          const float *derivatives, float *deltas, size_t count);
 
-/* Some rows of one layer's matrix. */
+/* Some rows of one layer's weight matrix: the unit in which threads share the weight update. */
 typedef struct {
     size_t layer, first, rows;
-} bwe_slab;
+} bwe_row_block;
 
-/* gradient[slab.rows][columns], summed over the frames. */
-void bwe_network_gradient(const bwe_network *network, bwe_slab slab, const float *rows,
+/* Writes gradient[block.rows][columns], summed over `count` frames. */
+void bwe_network_gradient(const bwe_network *network, bwe_row_block block, const float *rows,
                           const float *deltas, size_t count, float *gradient);
 
-/* Brings the slab's part of the transposed copy up to date. */
-void bwe_network_mirror(const bwe_network *network, bwe_slab slab, const float *weights,
-                        float *mirror);
+/* Brings the block's part of the transposed weights up to date. */
+void bwe_network_transpose(const bwe_network *network, bwe_row_block block, const float *weights,
+                           float *transposed);
 
 #endif

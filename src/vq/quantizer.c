@@ -1,110 +1,49 @@
-#include "bwekit/lbg.h"
+#include "bwekit/quantizer.h"
+#include "core/container.h"
 
 #include "base/memory.h"
-#include "vq/order.h"
+#include "dsp/lsf_order.h"
 #include "vq/search.h"
 
 #include <math.h>
-#include <pthread.h>
-#include <stdio.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { STRUCTURE, WEIGHTING, SURVIVORS, PARTS, DESIGN_FIELDS };
 enum { WEIGHTED_FRAMES = 128 }; /* at a time */
-
-/* A later stage may span twice the range of the data, and more; sums of words must stay finite. */
-static const float largest_word = 1e3F * BWE_MAX_VALUE;
 
 struct bwe_quantizer {
     const bwe_container *container;
-    bwe_codebook book;
+    bwe_codebook codebook;
     bwe_weighting weighting;
     const float *mean;
     float typical[BWE_MAX_LSF_ORDER];
-    pthread_mutex_t lock;
-    bwe_search *search; /* built under the lock for the first searcher, as decoding needs none */
+    bwe_search *_Atomic search; /* built for the first search state, since decoding needs none */
 };
 
-struct bwe_searcher {
+struct bwe_search_state {
     const bwe_quantizer *quantizer;
     bwe_search_scratch *scratch;
     float weights[WEIGHTED_FRAMES * BWE_MAX_LSF_ORDER];
 };
 
-static bwe_phrase part_name(size_t part)
-{
-    bwe_phrase name;
-    snprintf(name.text, sizeof name.text, "part%zu", part + 1);
-    return name;
-}
-
-static bwe_status add_arrays(bwe_container *container, const bwe_codebook *book,
-                             bwe_weighting weighting, const float *mean, bwe_error *err)
-{
-    const int32_t design[DESIGN_FIELDS] = {book->structure, weighting, (int32_t)book->survivors,
-                                           (int32_t)book->parts};
-    BWE_TRY(bwe_container_add(container, (bwe_array){"design", BWE_INT32, 1, DESIGN_FIELDS, design},
-                              err));
-    BWE_TRY(
-        bwe_container_add(container, (bwe_array){"mean", BWE_FLOAT32, 1, book->dim, mean}, err));
-    for (size_t p = 0; p < book->parts; p++) {
-        const bwe_part *part = &book->part[p];
-        const bwe_phrase name = part_name(p);
-        BWE_TRY(bwe_container_add(
-            container, (bwe_array){name.text, BWE_FLOAT32, part->size, part->width, part->words},
-            err));
-    }
-    return BWE_OK;
-}
-
-bwe_status bwe_codebook_store(bwe_container **out, const bwe_codebook *book,
+bwe_status bwe_codebook_store(bwe_container **out, const bwe_codebook *codebook,
                               const bwe_layout *layout, bwe_weighting weighting, const float *mean,
                               const char *settings, bwe_error *err)
 {
     const bwe_layout only_y = bwe_layout_only_y(layout);
-    BWE_TRY(bwe_container_create(out, "codebook", &only_y, settings, err));
-    const bwe_status status = add_arrays(*out, book, weighting, mean, err);
-    if (status != BWE_OK) {
-        bwe_container_destroy(*out);
-        *out = NULL;
-    }
-    return status;
-}
-
-static bwe_status damaged(const bwe_container *container, const char *flaw, bwe_error *err)
-{
-    return bwe_fail(err, BWE_EDATA, "%s: is not a valid codebook: %s",
-                    bwe_container_name(container), flaw);
-}
-
-static bwe_status get_floats(const bwe_container *container, bwe_array *array, bwe_error *err)
-{
-    array->element = BWE_FLOAT32;
-    BWE_TRY(bwe_container_get(container, array, err));
-    const float *values = array->values;
-    int too_large = 0;
-    for (size_t i = 0; i < array->rows * array->columns; i++)
-        too_large |= fabsf(values[i]) > largest_word;
-    return too_large ? damaged(container, "a value is too large", err) : BWE_OK;
-}
-
-bwe_status bwe_codebook_get_parts(bwe_codebook *book, const bwe_container *container,
-                                  bwe_error *err)
-{
-    for (size_t p = 0, first = 0; book->parts <= BWE_MAX_PARTS && p < book->parts; p++) {
-        const bwe_phrase name = part_name(p);
-        bwe_array words = {name.text};
-        BWE_TRY(get_floats(container, &words, err));
-        book->part[p] = (bwe_part){words.rows, first, words.columns, words.values};
-        first += book->structure == BWE_SPLIT ? words.columns : 0;
-    }
-    const char *flaw = bwe_codebook_flaw(book);
-    return flaw ? damaged(container, flaw, err) : BWE_OK;
+    const int32_t design[] = {codebook->structure, weighting, (int32_t)codebook->survivors,
+                              (int32_t)codebook->parts};
+    const bwe_array arrays[] = {{"design", BWE_INT32, 1, BWE_COUNT(design), design},
+                                {"mean", BWE_FLOAT32, 1, codebook->dim, mean}};
+    BWE_TRY(
+        bwe_container_build(out, "codebook", &only_y, settings, arrays, BWE_COUNT(arrays), err));
+    return bwe_container_keep_if_ok(out, bwe_codebook_add_parts(codebook, NULL, *out, err));
 }
 
 static bwe_status read_codebook(bwe_quantizer *quantizer, bwe_error *err)
 {
+    enum { STRUCTURE, WEIGHTING, SURVIVORS, PARTS, DESIGN_FIELDS };
     const bwe_container *container = quantizer->container;
     const bwe_layout *layout = bwe_container_layout(container);
     bwe_array array = {"design", BWE_INT32, 1, DESIGN_FIELDS};
@@ -112,14 +51,19 @@ static bwe_status read_codebook(bwe_quantizer *quantizer, bwe_error *err)
     const uint32_t *design = array.values;
     if (layout->x.dim || design[WEIGHTING] >= BWE_WEIGHTS_COUNT ||
         (design[WEIGHTING] != BWE_WEIGHTS_NONE && !bwe_layout_is_lsf(layout)))
-        return damaged(container, "its design does not suit its features", err);
-    bwe_codebook *book = &quantizer->book;
-    *book = (bwe_codebook){design[STRUCTURE], layout->y.dim, design[PARTS], design[SURVIVORS]};
+        return bwe_fail(err, BWE_EDATA,
+                        "%s: is not a valid codebook: its design does not suit its features",
+                        bwe_container_name(container));
+    bwe_codebook *codebook = &quantizer->codebook;
+    *codebook = (bwe_codebook){design[STRUCTURE], layout->y.dim, design[PARTS], design[SURVIVORS]};
     quantizer->weighting = design[WEIGHTING];
-    BWE_TRY(bwe_codebook_get_parts(book, container, err));
-    bwe_array mean = {"mean", .rows = 1, .columns = book->dim};
-    BWE_TRY(get_floats(container, &mean, err));
+    BWE_TRY(bwe_codebook_get_parts(codebook, NULL, container, err));
+    bwe_array mean = {"mean", .rows = 1, .columns = codebook->dim};
+    BWE_TRY(bwe_codebook_get_array(container, &mean, err));
     quantizer->mean = mean.values;
+    if (quantizer->weighting != BWE_WEIGHTS_NONE)
+        bwe_lsf_weights(quantizer->weighting, &layout->y, quantizer->mean, 0, 1, quantizer->typical,
+                        0);
     return BWE_OK;
 }
 
@@ -132,13 +76,12 @@ bwe_status bwe_quantizer_open(bwe_quantizer **out, const bwe_container *containe
 {
     *out = NULL;
     if (!bwe_is_quantizer(container))
-        return bwe_fail(err, BWE_EDATA, "%s: is of type %s, not a codebook from lbg-train",
+        return bwe_fail(err, BWE_EDATA, "%s: is of type %s, not a codebook",
                         bwe_container_name(container), bwe_container_type(container));
     bwe_quantizer *quantizer = calloc(1, sizeof *quantizer);
     if (!quantizer)
         return bwe_fail_memory(err);
     quantizer->container = container;
-    pthread_mutex_init(&quantizer->lock, NULL);
     const bwe_status status = read_codebook(quantizer, err);
     if (status == BWE_OK)
         *out = quantizer;
@@ -152,7 +95,6 @@ void bwe_quantizer_destroy(bwe_quantizer *quantizer)
     if (!quantizer)
         return;
     bwe_search_destroy(quantizer->search);
-    pthread_mutex_destroy(&quantizer->lock);
     free(quantizer);
 }
 
@@ -163,7 +105,7 @@ const bwe_container *bwe_quantizer_container(const bwe_quantizer *quantizer)
 
 const bwe_codebook *bwe_quantizer_codebook(const bwe_quantizer *quantizer)
 {
-    return &quantizer->book;
+    return &quantizer->codebook;
 }
 
 const bwe_layout *bwe_quantizer_layout(const bwe_quantizer *quantizer)
@@ -184,69 +126,67 @@ const float *bwe_quantizer_mean(const bwe_quantizer *quantizer)
 void bwe_quantizer_decode(const bwe_quantizer *quantizer, const uint32_t *indices, size_t frames,
                           float *y)
 {
-    const bwe_codebook *book = &quantizer->book;
+    const bwe_codebook *codebook = &quantizer->codebook;
     const bool lsf = bwe_layout_is_lsf(bwe_quantizer_layout(quantizer));
     for (size_t t = 0; t < frames; t++) {
-        bwe_codebook_sum(book, indices + t * book->parts, y + t * book->dim);
+        bwe_codebook_sum(codebook, indices + t * codebook->parts, y + t * codebook->dim);
         if (lsf)
-            bwe_order_lsfs(y + t * book->dim, book->dim);
+            bwe_order_lsfs(y + t * codebook->dim, codebook->dim);
     }
-}
-
-static bwe_status build_search(bwe_quantizer *quantizer, bwe_error *err)
-{
-    if (quantizer->weighting == BWE_WEIGHTS_NONE)
-        return bwe_search_create(&quantizer->search, &quantizer->book, err);
-    bwe_lsf_weights(quantizer->weighting, &bwe_quantizer_layout(quantizer)->y, quantizer->mean, 0,
-                    1, quantizer->typical, 0);
-    return bwe_search_create_for(&quantizer->search, &quantizer->book, quantizer->typical, err);
 }
 
 static bwe_status need_search(bwe_quantizer *quantizer, bwe_error *err)
 {
-    pthread_mutex_lock(&quantizer->lock);
-    const bwe_status status = quantizer->search ? BWE_OK : build_search(quantizer, err);
-    pthread_mutex_unlock(&quantizer->lock);
-    return status;
+    if (quantizer->search)
+        return BWE_OK;
+    bwe_search *built, *none = NULL;
+    const float *typical = quantizer->weighting == BWE_WEIGHTS_NONE ? NULL : quantizer->typical;
+    BWE_TRY(bwe_search_create(&built, &quantizer->codebook, typical, err));
+    if (!atomic_compare_exchange_strong(&quantizer->search, &none, built))
+        bwe_search_destroy(built); /* another thread was first */
+    return BWE_OK;
 }
 
-bwe_status bwe_searcher_create(bwe_searcher **out, const bwe_quantizer *quantizer, bwe_error *err)
+bwe_status bwe_search_state_create(bwe_search_state **out, const bwe_quantizer *quantizer,
+                                   bwe_error *err)
 {
     *out = NULL;
     BWE_TRY(need_search((bwe_quantizer *)quantizer, err));
-    bwe_searcher *searcher = malloc(sizeof *searcher);
-    if (!searcher)
+    bwe_search_state *search_state = malloc(sizeof *search_state);
+    if (!search_state)
         return bwe_fail_memory(err);
-    searcher->quantizer = quantizer;
-    const bwe_status status = bwe_search_scratch_create(&searcher->scratch, &quantizer->book, err);
+    search_state->quantizer = quantizer;
+    const bwe_status status =
+        bwe_search_scratch_create(&search_state->scratch, &quantizer->codebook, err);
     if (status == BWE_OK)
-        *out = searcher;
+        *out = search_state;
     else
-        free(searcher);
+        free(search_state);
     return status;
 }
 
-void bwe_searcher_destroy(bwe_searcher *searcher)
+void bwe_search_state_destroy(bwe_search_state *search_state)
 {
-    if (searcher)
-        bwe_search_scratch_destroy(searcher->scratch);
-    free(searcher);
+    if (search_state)
+        bwe_search_scratch_destroy(search_state->scratch);
+    free(search_state);
 }
 
-void bwe_searcher_encode(bwe_searcher *searcher, const float *y, size_t stride, size_t frames,
-                         uint32_t *indices)
+void bwe_quantizer_encode(bwe_search_state *search_state, const float *y, size_t stride,
+                          size_t frames, uint32_t *indices)
 {
-    const bwe_quantizer *quantizer = searcher->quantizer;
-    const bwe_codebook *book = &quantizer->book;
+    const bwe_quantizer *quantizer = search_state->quantizer;
+    const bwe_codebook *codebook = &quantizer->codebook;
     const bwe_vectors all = {.count = frames, .values = y, .stride = stride};
     for (size_t first = 0; first < frames; first += WEIGHTED_FRAMES) {
         bwe_vectors some = bwe_vectors_slice(&all, first, WEIGHTED_FRAMES);
         if (quantizer->weighting != BWE_WEIGHTS_NONE) {
             bwe_lsf_weights(quantizer->weighting, &bwe_quantizer_layout(quantizer)->y, some.values,
-                            stride, some.count, searcher->weights, book->dim);
-            some.weights = searcher->weights;
-            some.weight_stride = book->dim;
+                            stride, some.count, search_state->weights, codebook->dim);
+            some.weights = search_state->weights;
+            some.weight_stride = codebook->dim;
         }
-        bwe_search_run(quantizer->search, searcher->scratch, &some, indices + first * book->parts);
+        bwe_search_run(quantizer->search, search_state->scratch, &some,
+                       indices + first * codebook->parts);
     }
 }

@@ -1,15 +1,15 @@
-/* Building a finder's tree: words are halved along their widest column until a leaf is left. */
-#include "base/parallel.h"
+/* Building a search_index's tree: codewords are halved along their widest column until a leaf is
+ * left. */
 #include "bwekit/limits.h"
-#include "vq/finder.h"
 #include "vq/rank.h"
+#include "vq/search_index.h"
 
 #include <math.h>
 
 enum {
-    NODE_WORDS = BWE_FAN * BWE_FAN,
-    TASK_WORDS = 8 * NODE_WORDS,
-    SAMPLE = 64,       /* words that decide which column is widest */
+    NODE_CODEWORDS = BWE_FAN * BWE_FAN,
+    TASK_CODEWORDS = 8 * NODE_CODEWORDS,
+    SAMPLE = 64,       /* codewords that decide which column is widest */
     MOST_RANGES = 256, /* that threads share */
 };
 
@@ -23,80 +23,82 @@ static size_t count_levels(size_t size)
     return levels;
 }
 
-bwe_finder bwe_finder_reserve(bwe_arena *arena, size_t size, size_t dim)
+bwe_search_index bwe_search_index_reserve(bwe_arena *arena, size_t size, size_t dim)
 {
     const size_t padded = bwe_round_up(size, BWE_FAN);
-    bwe_finder finder = {.tree = {.dim = dim, .leaves = BWE_NEW(arena, (dim + 1) * padded, float)},
-                         .blocks = BWE_NEW(arena, padded * dim, float),
-                         .every = BWE_NEW(arena, size, uint32_t),
-                         .places = BWE_NEW(arena, size, uint64_t)};
+    bwe_search_index search_index = {
+        .tree = {.dim = dim, .leaves = BWE_NEW(arena, (dim + 1) * padded, float)},
+        .blocks = BWE_NEW(arena, padded * dim, float),
+        .every = BWE_NEW(arena, size, uint32_t),
+        .places = BWE_NEW(arena, size, uint64_t)};
     for (size_t level = 0, nodes = 1; level < count_levels(size); level++, nodes *= BWE_FAN)
-        finder.tree.boxes[level] = BWE_NEW(
-            arena, bwe_min(nodes, bwe_divide_up(size, NODE_WORDS)) * dim * 2 * BWE_FAN, float);
-    return finder;
+        search_index.tree.boxes[level] = BWE_NEW(
+            arena, bwe_min(nodes, bwe_divide_up(size, NODE_CODEWORDS)) * dim * 2 * BWE_FAN, float);
+    return search_index;
 }
 
-static const float *word_at(const bwe_finder *finder, size_t place)
+static const float *codeword_at(const bwe_search_index *search_index, size_t place)
 {
-    return finder->tree.words + bwe_key_number(finder->places[place]) * finder->tree.dim;
+    return search_index->tree.codewords +
+           bwe_key_number(search_index->places[place]) * search_index->tree.dim;
 }
 
 typedef struct {
     size_t first, count;
 } range;
 
-static size_t widest_column(const bwe_finder *finder, range words)
+static size_t widest_column(const bwe_search_index *search_index, range codewords)
 {
-    const size_t dim = finder->tree.dim, taken = bwe_min(words.count, SAMPLE);
-    const size_t step = words.count / taken;
-    const float *origin = word_at(finder, words.first);
+    const size_t dim = search_index->tree.dim, taken = bwe_min(codewords.count, SAMPLE);
+    const size_t step = codewords.count / taken;
+    const float *origin = codeword_at(search_index, codewords.first);
     float sums[BWE_MAX_DIM], squares[BWE_MAX_DIM];
     memset(sums, 0, dim * sizeof *sums);
     memset(squares, 0, dim * sizeof *squares);
     for (size_t i = 1; i < taken; i++) {
-        const float *word = word_at(finder, words.first + i * step);
+        const float *codeword = codeword_at(search_index, codewords.first + i * step);
         for (size_t j = 0; j < dim; j++) {
-            sums[j] += word[j] - origin[j];
-            squares[j] += (word[j] - origin[j]) * (word[j] - origin[j]);
+            sums[j] += codeword[j] - origin[j];
+            squares[j] += (codeword[j] - origin[j]) * (codeword[j] - origin[j]);
         }
     }
     size_t widest = 0;
     for (size_t j = 0; j < dim; j++) {
         squares[j] -= sums[j] * sums[j] / (float)taken;
-        squares[j] *= finder->typical ? finder->typical[j] : 1;
+        squares[j] *= search_index->typical ? search_index->typical[j] : 1;
         widest = squares[j] > squares[widest] ? j : widest;
     }
     return widest;
 }
 
 /* The lower half is made of whole subtrees, so only the last node of a level lacks children. */
-static void halve(const bwe_finder *finder, range words, range *lower, range *upper)
+static void halve(const bwe_search_index *search_index, range codewords, range *lower, range *upper)
 {
     size_t subtree = BWE_FAN;
-    while (subtree * BWE_FAN < words.count)
+    while (subtree * BWE_FAN < codewords.count)
         subtree *= BWE_FAN;
-    const size_t half = bwe_divide_up(words.count, subtree) / 2 * subtree;
-    const size_t column = widest_column(finder, words);
-    for (size_t place = words.first; place < words.first + words.count; place++)
-        finder->places[place] =
-            bwe_key(word_at(finder, place)[column], bwe_key_number(finder->places[place]));
-    bwe_keys_select(finder->places + words.first, words.count, half);
-    *lower = (range){words.first, half};
-    *upper = (range){words.first + half, words.count - half};
+    const size_t half = bwe_divide_up(codewords.count, subtree) / 2 * subtree;
+    const size_t column = widest_column(search_index, codewords);
+    for (size_t place = codewords.first; place < codewords.first + codewords.count; place++)
+        search_index->places[place] = bwe_key(codeword_at(search_index, place)[column],
+                                              bwe_key_number(search_index->places[place]));
+    bwe_keys_select(search_index->places + codewords.first, codewords.count, half);
+    *lower = (range){codewords.first, half};
+    *upper = (range){codewords.first + half, codewords.count - half};
 }
 
-static void divide(const bwe_finder *finder, range words)
+static void divide(const bwe_search_index *search_index, range codewords)
 {
-    if (words.count <= BWE_FAN)
+    if (codewords.count <= BWE_FAN)
         return;
     range lower, upper;
-    halve(finder, words, &lower, &upper);
-    divide(finder, lower);
-    divide(finder, upper);
+    halve(search_index, codewords, &lower, &upper);
+    divide(search_index, lower);
+    divide(search_index, upper);
 }
 
 typedef struct {
-    const bwe_finder *finder;
+    const bwe_search_index *search_index;
     range ranges[MOST_RANGES];
     size_t count;
     bool last_round;
@@ -106,25 +108,26 @@ static void divide_range(void *context, size_t index, int worker)
 {
     (void)worker;
     division *job = context;
-    range *words = &job->ranges[index];
+    range *codewords = &job->ranges[index];
     if (job->last_round)
-        divide(job->finder, *words);
-    else if (words->count > BWE_FAN)
-        halve(job->finder, *words, words, words + job->count);
+        divide(job->search_index, *codewords);
+    else if (codewords->count > BWE_FAN)
+        halve(job->search_index, *codewords, codewords, codewords + job->count);
 }
 
-void bwe_finder_build(bwe_finder *finder, bwe_team *team, const float *words, size_t size)
+void bwe_search_index_build(bwe_search_index *search_index, bwe_executor *executor,
+                            const float *codewords, size_t size)
 {
-    finder->tree.words = words;
-    finder->tree.size = size;
-    finder->tree.levels = count_levels(size);
-    for (uint32_t word = 0; word < size; word++)
-        finder->places[word] = finder->every[word] = word;
-    for (division job = {finder, {{0, size}}, 1}; !job.last_round; job.count *= 2) {
-        job.last_round = job.count == MOST_RANGES || job.count * TASK_WORDS >= size;
-        bwe_parallel_for(team, job.count, divide_range, &job);
+    search_index->tree.codewords = codewords;
+    search_index->tree.size = size;
+    search_index->tree.levels = count_levels(size);
+    for (uint32_t codeword = 0; codeword < size; codeword++)
+        search_index->places[codeword] = search_index->every[codeword] = codeword;
+    for (division job = {search_index, {{0, size}}, 1}; !job.last_round; job.count *= 2) {
+        job.last_round = job.count == MOST_RANGES || job.count * TASK_CODEWORDS >= size;
+        bwe_run_tasks(executor, job.count, divide_range, &job);
     }
-    bwe_finder_refit(finder, team);
+    bwe_search_index_refit(search_index, executor);
 }
 
 /* Fits box `child` of a level around count values in each of the rows lows and highs. */
@@ -143,20 +146,21 @@ static void fit_box(const bwe_tree *tree, size_t level, size_t child, const floa
     }
 }
 
-static void fill_leaf(const bwe_finder *finder, size_t number)
+static void fill_leaf(const bwe_search_index *search_index, size_t number)
 {
-    const bwe_tree *tree = &finder->tree;
+    const bwe_tree *tree = &search_index->tree;
     const size_t dim = tree->dim;
     float *leaf = tree->leaves + number * (dim + 1) * BWE_FAN;
-    float *block = finder->blocks + number * dim * BWE_FAN;
+    float *block = search_index->blocks + number * dim * BWE_FAN;
     for (size_t i = 0; i < BWE_FAN; i++) {
         const size_t index = number * BWE_FAN + i, place = bwe_min(index, tree->size - 1);
-        const float *word = word_at(finder, place);
+        const float *codeword = codeword_at(search_index, place);
         for (size_t j = 0; j < dim; j++) {
-            leaf[j * BWE_FAN + i] = word[j];
-            block[j * BWE_FAN + i] = index < tree->size ? tree->words[index * dim + j] : INFINITY;
+            leaf[j * BWE_FAN + i] = codeword[j];
+            block[j * BWE_FAN + i] =
+                index < tree->size ? tree->codewords[index * dim + j] : INFINITY;
         }
-        leaf[dim * BWE_FAN + i] = (float)bwe_key_number(finder->places[place]);
+        leaf[dim * BWE_FAN + i] = (float)bwe_key_number(search_index->places[place]);
     }
     if (tree->levels)
         fit_box(tree, tree->levels - 1, number, leaf, leaf, BWE_FAN, BWE_FAN);
@@ -165,17 +169,17 @@ static void fill_leaf(const bwe_finder *finder, size_t number)
 static void fill_leaves(void *context, size_t task, int worker)
 {
     (void)worker;
-    const size_t first = task * (TASK_WORDS / BWE_FAN);
-    const size_t end = bwe_min(first + TASK_WORDS / BWE_FAN, bwe_finder_blocks(context));
+    const size_t first = task * (TASK_CODEWORDS / BWE_FAN);
+    const size_t end = bwe_min(first + TASK_CODEWORDS / BWE_FAN, bwe_search_index_blocks(context));
     for (size_t leaf = first; leaf < end; leaf++)
         fill_leaf(context, leaf);
 }
 
-void bwe_finder_refit(bwe_finder *finder, bwe_team *team)
+void bwe_search_index_refit(bwe_search_index *search_index, bwe_executor *executor)
 {
-    const bwe_tree *tree = &finder->tree;
-    bwe_parallel_for(team, bwe_divide_up(tree->size, TASK_WORDS), fill_leaves, finder);
-    size_t children = bwe_finder_blocks(finder);
+    const bwe_tree *tree = &search_index->tree;
+    bwe_run_tasks(executor, bwe_divide_up(tree->size, TASK_CODEWORDS), fill_leaves, search_index);
+    size_t children = bwe_search_index_blocks(search_index);
     for (size_t level = tree->levels; level-- > 0; children = bwe_divide_up(children, BWE_FAN)) {
         for (size_t missing = children; missing % BWE_FAN; missing++)
             fit_box(tree, level, missing, NULL, NULL, 0, 0);

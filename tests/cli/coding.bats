@@ -46,7 +46,7 @@ ordered() {
         END { if (!NR) exit 1 }'
 }
 
-@test "a frame gets the nearest code word, to y or to what the prediction leaves" {
+@test "a frame gets the nearest codeword, to y or to what the prediction leaves" {
     text -d y test.feat >y.txt
     bwe-predict -q -m ahead.model test.feat | text >estimate.txt
     bwe-predict -q -r -m ahead.model test.feat | lbg-train -q -n 12 >residual.cb

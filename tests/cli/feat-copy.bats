@@ -61,7 +61,7 @@ PYTHON
     refuses 1 'seems to be float32' feat-copy -T f64 -l 3 "$F/values.f32"
     refuses 1 'no HTK header' feat-copy -T htk "$F/values.f32"
     refuses 1 'where a NumPy array belongs' feat-copy -T npy "$F/values.f32"
-    refuses 1 'frames of 6 columns, but -l gives 5' feat-copy -l 3+2 "$F/exact/big.htk"
+    refuses 1 'frames of 6 columns, but 5 were declared; check -l' feat-copy -l 3+2 "$F/exact/big.htk"
     refuses 1 'shape \(7, 10, 6\)' feat-copy "$F/cube.npy"
     refuses 1 "dtype '<c8'" feat-copy "$F/complex.npy"
     refuses 1 'npz' feat-copy "$F/bundle.npz"

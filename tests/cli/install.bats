@@ -25,6 +25,20 @@ project_make() {
             <<<"#include <bwekit/${header##*/}>"$'\nint unused;'
     done
 
+    # A C++ program that takes the address of every public function links only if all are extern "C".
+    {
+        (cd prefix/include && printf '#include <%s>\n' bwekit/*.h)
+        echo 'int main() { void (*volatile function)();'
+        nm --defined-only prefix/lib/libbwekit.a | awk '$2 == "T" { print $3 }' |
+            grep -owhFf - prefix/include/bwekit/*.h | sort -u | sed 's/.*/function = (void (*)())&;/'
+        echo 'return !function; }'
+    } >all.cc
+    holds "$(grep -c bwe_ all.cc)" '>' 100
+    read -ra flags < <(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --static --cflags bwekit)
+    read -ra libraries < <(pkg-config --libs sndfile soxr fftw3f)
+    c++ -Wall -Wextra -pedantic -Werror -o all all.cc "${flags[@]}" prefix/lib/libbwekit.a "${libraries[@]}"
+    ./all
+
     project_make uninstall PREFIX="$PWD/prefix"
     [ -z "$(find prefix -type f)" ]
 }

@@ -69,7 +69,7 @@ shape() {
     [[ ${#stderr_lines[@]} -eq 1 && $stderr == *'No space left'* ]]
 }
 
-@test "as many vectors as code words are coded without error" {
+@test "as many vectors as codewords are coded without error" {
     feat-copy -n 1024 "$(features mfcc train)" >few
     lbg-train -b 10 few 2>log >/dev/null
     [ "$(summary beta <log) $(summary dcep_db <log)" = "1 0" ]
@@ -151,15 +151,15 @@ assert len(set(cells)) == 40 and (words[:, 2] == 7).all() and errors.min(1).mean
 @test "too few distinct vectors are refused with both counts" {
     numpy "np.tile(np.c_[np.arange(5), np.arange(5) % 2], (200, 1)).astype('f4').tofile('y.f32')"
     lbg-train -q -l 2 -n 5 -o cb y.f32
-    refuses 1 'only 5 distinct vectors for 6 code words' lbg-train -l 2 -n 6 y.f32
-    refuses 1 'only 1000 vectors for 1048576 code words' lbg-train -l 2 -b 20 y.f32
+    refuses 1 'only 5 distinct vectors for 6 codewords' lbg-train -l 2 -n 6 y.f32
+    refuses 1 'only 1000 vectors for 1048576 codewords' lbg-train -l 2 -b 20 y.f32
     refuses 1 'columns 1-1 .* only 2 distinct vectors for 4' lbg-train -l 2 -b 2,2 y.f32
     refuses 1 'stage 1 leaves .* only 1 distinct vector for 2' lbg-train -l 2 -n 5+2 y.f32
     head -c 64 y.f32 >start.f32
-    refuses 1 'only 5 distinct vectors for 8 code words' lbg-train -l 2 -I start.f32 y.f32
+    refuses 1 'only 5 distinct vectors for 8 codewords' lbg-train -l 2 -I start.f32 y.f32
     numpy "random.normal(size=(100, 2)).astype('f4').tofile('rich.f32')"
     lbg-train -q -l 2 -n 6+2 rich.f32 >stages
-    refuses 1 'only 5 distinct vectors for 6 code words' lbg-train -l 2 -I stages y.f32
+    refuses 1 'only 5 distinct vectors for 6 codewords' lbg-train -l 2 -I stages y.f32
 }
 
 @test "bad options are usage errors" {

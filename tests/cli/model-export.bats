@@ -16,7 +16,7 @@ compile() {
     feat-copy -f raw "$(features lsf test)" | ./nearest | cmp - ours
 }
 
-@test "text, npy and Codec 2 hold the same code words, in radians or Hz" {
+@test "text, npy and Codec 2 hold the same codewords, in radians or Hz" {
     model-export -P part2 -o words.txt "$(split_codebook)"
     model-export -P 2 -f npy <"$(split_codebook)" | feat-copy -f text | cmp - words.txt
     model-export -P 2 -f codec2 "$(split_codebook)" | cmp - <(echo '6 32' && cat words.txt)

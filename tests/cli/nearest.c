@@ -1,4 +1,4 @@
-/* What a codec would do with exported tables: prints the nearest code word of each part of a
+/* What a codec would do with exported tables: prints the nearest codeword of each part of a
  * two-part split codebook, for float32 frames on standard input. */
 #include <stdio.h>
 

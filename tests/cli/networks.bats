@@ -48,8 +48,8 @@ worst() {
     feat-copy -f raw "$(features mfcc train)" >learned
     feat-copy -f raw "$(features mfcc test)" >plain
     $MLP "$(features mfcc train)" >native
-    $MLP -l 15+5 learned >foreign
-    $MLP -l 15+5 -G no learned >absolute
+    $MLP -l 15+5 -G yes learned >foreign
+    $MLP -l 15+5 learned >absolute
     for db in 20 -20; do
         louder $db <plain >moved
         near "$(gain native moved -l 15+5)" "$(gain native plain -l 15+5)" 0.001
@@ -90,7 +90,7 @@ for i in range(20): random.normal(size=4).astype('f4').tofile(f'tiny{i}')"
         holds "$(summary dcep_db <log)" '<' 2
         near "$(bwe-predict -m model -l 2+2 one | feat-copy -f text | cut -d' ' -f1)" 1 3
     done
-    refuses 1 '1 distinct vectors, fewer than the 4 code words' pvq-train -b 2 -l 2+2 flat
+    refuses 1 'only 1 distinct vector for 4 codewords' pvq-train -b 2 -l 2+2 flat
 }
 
 @test "the coder beats plain VQ with a bit to spare, and its summary is the saved coder's" {

@@ -53,7 +53,7 @@ setup() {
 for_tools() (
     trap - DEBUG
     local source matched=0
-    for source in "$ROOT"/tools/*.c; do
+    for source in "$ROOT"/tools/{,eval/,inspect/,train/}*-*.c; do
         tool=${source##*/} tool=${tool%.c}
         read -r input arguments <<<"${usage[$tool]:?needs a row}"
         if [[ "$tool $input $arguments" =~ $1 ]]; then

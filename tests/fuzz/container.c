@@ -3,9 +3,9 @@
 
 #include "base/checksum.h"
 #include "base/random.h"
-#include "bwekit/coder.h"
-#include "bwekit/export.h"
+#include "bwekit/codec.h"
 #include "bwekit/model.h"
+#include "inspect/export.h"
 
 #include <math.h>
 

@@ -16,7 +16,7 @@ fuzz-harnesses: all
 	PATH=$(abspath $(BUILD))/bin:$$PATH tests/fuzz/seed $(FUZZ_DIR)
 
 $(BUILD)/harness/%: LIBS += $(AUDIO_LIBS) -fsanitize=fuzzer
-$(BUILD)/harness/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/harness.o $(LIBRARY)
+$(BUILD)/harness/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/harness.o $(BUILD)/libcli.a $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK)
 

@@ -1,7 +1,7 @@
 #include "harness.h"
 
 #include "base/checksum.h"
-#include "io/records.h"
+#include "io/native/records.h"
 
 #include <math.h>
 #include <stdio.h>

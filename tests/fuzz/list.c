@@ -1,7 +1,7 @@
 /* Lists of audio files. */
 #include "harness.h"
 
-#include "bwekit/corpus.h"
+#include "bwekit/audio.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -2,8 +2,7 @@
 #ifndef BWEKIT_TESTS_NETWORK_SUPPORT_H
 #define BWEKIT_TESTS_NETWORK_SUPPORT_H
 
-#include "bwekit/container.h"
-#include "bwekit/dataset.h"
+#include "bwekit/core.h"
 #include "bwekit/training.h"
 #include "support.h"
 
@@ -52,9 +51,9 @@ typedef bwe_status trainer(bwe_container **out, const bwe_training *training);
 static volatile sig_atomic_t stop_requested;
 static int steps_left;
 
-static inline void count_step(const bwe_progress *progress)
+static inline void count_step(void *user, const bwe_progress *progress)
 {
-    (void)progress;
+    (void)user, (void)progress;
     stop_requested = --steps_left == 0;
 }
 
@@ -64,7 +63,7 @@ static inline int check_resuming(trainer *train, int iterations, int steps,
                                  const bwe_container *whole)
 {
     bwe_training training = {.seed = 1, .iterations = iterations, .report = count_step};
-    assert_ok(bwe_team_create(&training.team, 3, NULL, &err));
+    assert_ok(bwe_pool_create(&training.pool, 3, NULL, &err));
     bwe_container *result;
     int stops = -1;
     for (bwe_status status = BWE_ESTOPPED; status != BWE_OK; stops++) {
@@ -79,7 +78,7 @@ static inline int check_resuming(trainer *train, int iterations, int steps,
     assert_int_equal(bwe_container_id(result), bwe_container_id(whole));
     unlink(scratch_path("checkpoint"));
     bwe_container_destroy(result);
-    bwe_team_destroy(training.team);
+    bwe_pool_destroy(training.pool);
     return stops;
 }
 

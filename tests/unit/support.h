@@ -11,7 +11,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "bwekit/isa.h"
+#include "kernels/isa.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -40,39 +40,40 @@ static inline bwe_vectors draw_vectors(bwe_random *random, data_kind kind, size_
     return (bwe_vectors){count, draw_values(random, kind, count, dim), weights, dim, dim};
 }
 
-static inline double plain_error(const bwe_vectors *vectors, size_t index, const float *word,
+static inline double plain_error(const bwe_vectors *vectors, size_t index, const float *codeword,
                                  size_t dim)
 {
     const float *y = bwe_values_at(vectors, index), *weights = bwe_weights_at(vectors, index);
     double sum = 0;
     for (size_t j = 0; j < dim; j++)
-        sum += (weights ? weights[j] : 1) * ((double)y[j] - word[j]) * ((double)y[j] - word[j]);
+        sum += (weights ? weights[j] : 1) * ((double)y[j] - codeword[j]) *
+               ((double)y[j] - codeword[j]);
     return sum;
 }
 
-static inline size_t plain_nearest(const bwe_vectors *vectors, size_t index, const float *words,
+static inline size_t plain_nearest(const bwe_vectors *vectors, size_t index, const float *codewords,
                                    size_t size, size_t dim)
 {
     size_t nearest = 0;
     double least = INFINITY;
-    for (size_t word = 0; word < size; word++) {
-        const double error = plain_error(vectors, index, words + word * dim, dim);
-        nearest = error < least ? word : nearest;
+    for (size_t codeword = 0; codeword < size; codeword++) {
+        const double error = plain_error(vectors, index, codewords + codeword * dim, dim);
+        nearest = error < least ? codeword : nearest;
         least = error < least ? error : least;
     }
     return nearest;
 }
 
 /* The cell is the plain loop's, or as near up to rounding but not exactly as near. */
-static inline void check_nearest(const bwe_vectors *vectors, size_t index, const float *words,
+static inline void check_nearest(const bwe_vectors *vectors, size_t index, const float *codewords,
                                  size_t size, size_t dim, uint32_t cell)
 {
-    const size_t nearest = plain_nearest(vectors, index, words, size, dim);
+    const size_t nearest = plain_nearest(vectors, index, codewords, size, dim);
     if (cell == nearest)
         return;
     assert_true(cell < size);
-    const double least = plain_error(vectors, index, words + nearest * dim, dim);
-    const double error = plain_error(vectors, index, words + cell * dim, dim);
+    const double least = plain_error(vectors, index, codewords + nearest * dim, dim);
+    const double error = plain_error(vectors, index, codewords + cell * dim, dim);
     assert_true(error > least && error < least * (1 + 1e-5));
 }
 

@@ -1,6 +1,6 @@
 #include "cli/audio.h"
 
-#include "bwekit/extract.h"
+#include "bwekit/audio.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -32,13 +32,15 @@ const cli_option cli_extract_options[] = {
     {0},
 };
 
-static void note_skip(const char *message)
+static void note_skip(void *user, const bwe_error *error)
 {
-    cli_warn("skipped %s", message);
+    (void)user;
+    cli_warn("skipped %s%s", error->message, cli_hint(error));
 }
 
-static void show_progress(const bwe_corpus *corpus, const bwe_extract_totals *totals)
+static void show_progress(void *user, const bwe_corpus *corpus, const bwe_extract_totals *totals)
 {
+    (void)user;
     const size_t done = totals->utterances + totals->skipped;
     if (cli.verbose)
         cli_note("%s: %" PRIu64 " frames so far", corpus->recordings[done - 1].path,
@@ -87,7 +89,7 @@ void cli_extract(const bwe_analyser *analyser)
     corpus.options = cli_audio;
     gather(&corpus);
     bwe_writer *writer = cli_write_features(BWE_FORMAT_FEAT, bwe_analyser_layout(analyser));
-    const bwe_extraction how = {cli_team(), keep_going ? note_skip : NULL, show_progress};
+    const bwe_extraction how = {cli_pool(), keep_going ? note_skip : NULL, show_progress};
     bwe_extract_totals totals;
     cli_check(bwe_extract(&corpus, analyser, &how, writer, &totals, &cli_error));
     cli_finish();

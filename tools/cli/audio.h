@@ -2,8 +2,8 @@
 #ifndef BWEKIT_CLI_AUDIO_H
 #define BWEKIT_CLI_AUDIO_H
 
-#include "bwekit/analysis.h"
 #include "bwekit/audio.h"
+#include "bwekit/spectral.h"
 #include "cli/cli.h"
 
 /* -C, -R and -D, which fill cli_audio. */

@@ -3,10 +3,10 @@
 #ifndef BWEKIT_CLI_H
 #define BWEKIT_CLI_H
 
-#include "bwekit/container.h"
+#include "bwekit/core.h"
 #include "bwekit/limits.h"
+#include "bwekit/parallel.h"
 #include "bwekit/stream.h"
-#include "bwekit/team.h"
 
 /* One row gives an option's parsing, range check, help line and man page entry. It has exactly
  * one target, whose value before parsing is the default. A default out of range means unset. */
@@ -63,6 +63,9 @@ size_t cli_parse_numbers(char letter, const char *text, char separator, size_t m
 /* The tool, its version and the options that shape its result, to be recorded in that result. */
 const char *cli_settings(void);
 
+/* What to do about a library error, in terms of options and tools: "; use ..." or "". */
+const char *cli_hint(const bwe_error *error);
+
 /* Exits with cli_error's message unless status is BWE_OK: 2 for BWE_EINVAL, and otherwise 1. */
 void cli_check(bwe_status status);
 _Noreturn void cli_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -77,7 +80,7 @@ void cli_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* A progress bar, only on a terminal and without -q or -v. The next line printed replaces it. */
 void cli_progress(double done, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-bwe_team *cli_team(void);
+bwe_pool *cli_pool(void);
 
 /* Fails if the output is this file. Operands and path options have been checked already. */
 void cli_protect_input(const char *path);

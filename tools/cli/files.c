@@ -1,7 +1,8 @@
 /* A tool's inputs and its output. */
 #include "base/memory.h"
-#include "bwekit/directory.h"
 #include "cli/internal.h"
+#include "io/directory.h"
+#include "io/output.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -12,7 +13,7 @@
 
 const bwe_cluster *cli_cluster;
 
-static bwe_team *team;
+static bwe_pool *pool;
 static bwe_output *output;
 static bwe_writer *writer, *directory_writer;
 static const char *volatile draft;
@@ -125,12 +126,12 @@ void cli_prepare_files(void)
             cli_protect_input(*option->path);
 }
 
-bwe_team *cli_team(void)
+bwe_pool *cli_pool(void)
 {
-    if (!team)
-        cli_check(bwe_team_create(&team, cli_threads ? cli_threads : bwe_default_threads(),
+    if (!pool)
+        cli_check(bwe_pool_create(&pool, cli_threads ? cli_threads : bwe_default_threads(),
                                   cli_cluster, &cli_error));
-    return team;
+    return pool;
 }
 
 void cli_claim_standard_input(const char *path)
@@ -188,7 +189,7 @@ bwe_output *cli_output(cli_content content)
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, S_ISFIFO(output_file.st_mode) ? NULL : &all, &before);
     cli_check(bwe_output_open(&output, cli_output_path, &cli_error));
-    draft = bwe_output_draft(output);
+    draft = bwe_output_temporary_path(output);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (content == CLI_BINARY && bwe_output_is_terminal(output))
         cli_usage_error("binary data does not go to a terminal; use -o FILE, > or |");
@@ -197,7 +198,7 @@ bwe_output *cli_output(cli_content content)
 
 void cli_try_output(void)
 {
-    if (!bwe_output_draft(cli_output(CLI_BINARY)))
+    if (!bwe_output_temporary_path(cli_output(CLI_BINARY)))
         return;
     drop_draft();
     draft = NULL;

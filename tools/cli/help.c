@@ -9,7 +9,7 @@ enum { PAGE_WIDTH = 80, HELP_COLUMN = 16, HELP_BYTES = 1024 };
 
 static void explain(const cli_option *option, char text[HELP_BYTES])
 {
-    const bwe_phrase range = cli_option_range(option), value = cli_option_value(option);
+    const bwe_string range = cli_option_range(option), value = cli_option_value(option);
     int used = snprintf(text, HELP_BYTES / 2, "%s", option->help);
     if (range.text[0])
         used += sprintf(text + used, " (%.200s)", range.text);

@@ -12,10 +12,10 @@ extern int cli_threads;
 const cli_option *cli_option_at(size_t index);
 
 /* The option's current value, or "" if it is unset or a flag. */
-bwe_phrase cli_option_value(const cli_option *option);
+bwe_string cli_option_value(const cli_option *option);
 
 /* The values that it takes, as in "1..64" or "none|pa|sd"; "" if it takes any text. */
-bwe_phrase cli_option_range(const cli_option *option);
+bwe_string cli_option_range(const cli_option *option);
 
 void cli_print_help(void);
 void cli_print_manual(void);

@@ -64,9 +64,9 @@ void cli_warn(const char *format, ...)
 void cli_check(bwe_status status)
 {
     if (status == BWE_EINVAL)
-        cli_usage_error("%s", cli_error.message);
+        cli_usage_error("%s%s", cli_error.message, cli_hint(&cli_error));
     if (status != BWE_OK)
-        cli_fail("%s", cli_error.message);
+        cli_fail("%s%s", cli_error.message, cli_hint(&cli_error));
 }
 
 void cli_progress(double done, const char *format, ...)

@@ -1,7 +1,7 @@
 /* Parsing the command line from the option tables. */
 #include "base/memory.h"
-#include "bwekit/isa.h"
 #include "cli/internal.h"
+#include "kernels/isa.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -56,9 +56,9 @@ static bool in_range(const cli_option *option, double value)
     return value >= option->min && value <= option->max;
 }
 
-bwe_phrase cli_option_value(const cli_option *option)
+bwe_string cli_option_value(const cli_option *option)
 {
-    bwe_phrase value = {""};
+    bwe_string value = {""};
     const char *const *text = option->text ? option->text : option->path;
     if (option->integer && in_range(option, *option->integer))
         snprintf(value.text, sizeof value.text, "%d", *option->integer);
@@ -73,9 +73,9 @@ bwe_phrase cli_option_value(const cli_option *option)
     return value;
 }
 
-bwe_phrase cli_option_range(const cli_option *option)
+bwe_string cli_option_range(const cli_option *option)
 {
-    bwe_phrase range = {""};
+    bwe_string range = {""};
     if (option->max > option->min)
         snprintf(range.text, sizeof range.text, "%.15g..%.15g", option->min, option->max);
     for (size_t i = 0, used = 0; option->choice && option->choices[i]; i++)
@@ -277,11 +277,11 @@ bool cli_given(char letter)
 
 const char *cli_settings(void)
 {
-    static char text[32 * sizeof(bwe_phrase)];
+    static char text[32 * sizeof(bwe_string)];
     char *end = text + sprintf(text, "bwekit %s %s", BWE_VERSION, cli_this_tool->name);
     const cli_option *option;
     for (size_t i = 0; (option = cli_option_at(i)); i++) {
-        const bwe_phrase value = cli_option_value(option);
+        const bwe_string value = cli_option_value(option);
         if (option->incidental || !(option->flag ? *option->flag : value.text[0]))
             continue;
         end += sprintf(end, " -%c", option->letter);

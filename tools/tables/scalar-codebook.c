@@ -14,33 +14,33 @@ static float levels[BWE_MAX_LSF_ORDER][MOST_LEVELS], mean[BWE_MAX_LSF_ORDER];
 
 static bwe_codebook read_table(double rate)
 {
-    bwe_codebook book = {.structure = BWE_SPLIT, .survivors = 1};
-    for (char line[4096]; book.dim < BWE_MAX_LSF_ORDER && fgets(line, sizeof line, stdin);) {
+    bwe_codebook codebook = {.structure = BWE_SPLIT, .survivors = 1};
+    for (char line[4096]; codebook.dim < BWE_MAX_LSF_ORDER && fgets(line, sizeof line, stdin);) {
         size_t count = 0;
         double sum = 0;
         for (char *next = line; count < MOST_LEVELS; count++) {
             const double hz = strtod(next, &next);
             if (hz == 0)
                 break;
-            sum += levels[book.dim][count] = (float)(2 * M_PI * hz / rate);
+            sum += levels[codebook.dim][count] = (float)(2 * M_PI * hz / rate);
         }
         if (count == 0)
             continue;
-        mean[book.dim] = (float)(sum / (double)count);
-        book.part[book.parts++] = (bwe_part){count, book.dim, 1, levels[book.dim]};
-        book.dim++;
+        mean[codebook.dim] = (float)(sum / (double)count);
+        codebook.part[codebook.parts++] = (bwe_part){count, codebook.dim, 1, levels[codebook.dim]};
+        codebook.dim++;
     }
-    return book;
+    return codebook;
 }
 
 static bwe_status convert(uint32_t rate, const char *path, bwe_output **output,
                           bwe_container **container, bwe_error *err)
 {
-    const bwe_codebook book = read_table(rate);
-    const uint32_t order = (uint32_t)book.dim;
+    const bwe_codebook codebook = read_table(rate);
+    const uint32_t order = (uint32_t)codebook.dim;
     const bwe_layout layout = {.y = {BWE_KIND_LSF, .dim = order, .whole = order, .rate = rate}};
     BWE_TRY(bwe_layout_validate(&layout, "the table", err));
-    BWE_TRY(bwe_codebook_store(container, &book, &layout, BWE_WEIGHTS_NONE, mean,
+    BWE_TRY(bwe_codebook_store(container, &codebook, &layout, BWE_WEIGHTS_NONE, mean,
                                "scalar quantizer from a table of levels", err));
     BWE_TRY(bwe_output_open(output, path, err));
     BWE_TRY(bwe_container_write(*container, *output, err));

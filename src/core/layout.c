@@ -1,0 +1,164 @@
+#include "bwekit/core.h"
+
+#include "base/fail.h"
+#include "bwekit/limits.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+_Static_assert(sizeof(bwe_layout) == 64, "files hold this structure as it lies in memory");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are little-endian");
+
+static bwe_side foreign_side(size_t dim)
+{
+    return (bwe_side){.dim = (uint32_t)dim, .whole = (uint32_t)dim};
+}
+
+bwe_layout bwe_layout_foreign(size_t x_dim, size_t y_dim)
+{
+    return (bwe_layout){.x = foreign_side(x_dim), .y = foreign_side(y_dim)};
+}
+
+bwe_layout bwe_layout_only_y(const bwe_layout *layout)
+{
+    bwe_layout only = *layout;
+    only.x = (bwe_side){0};
+    return only;
+}
+
+bool bwe_layout_is_lsf(const bwe_layout *layout)
+{
+    return layout->y.kind == BWE_KIND_LSF && layout->y.dim == layout->y.whole &&
+           !layout->residual_of;
+}
+
+bool bwe_layout_equal(const bwe_layout *a, const bwe_layout *b)
+{
+    return memcmp(&a->x, &b->x, sizeof a->x) == 0 && memcmp(&a->y, &b->y, sizeof a->y) == 0 &&
+           a->hop_ms == b->hop_ms && a->sampled == b->sampled && a->residual_of == b->residual_of;
+}
+
+#define APPEND(string, ...)                                                                        \
+    snprintf(strchr((string)->text, '\0'), sizeof(string)->text - strlen((string)->text),          \
+             __VA_ARGS__)
+
+static void describe_side(bwe_string *string, const bwe_side *side)
+{
+    static const char *const kinds[BWE_KIND_COUNT] = {"values", "lower-band MFCCs",
+                                                      "upper-band MFCCs", "LSFs"};
+    if (!side->dim)
+        return;
+    if (side->dim != side->whole)
+        APPEND(string, "columns %u-%u of ", side->first, side->first + side->dim - 1);
+    APPEND(string, "%u %s", side->whole, kinds[side->kind]);
+    if (side->kind == BWE_KIND_LSF)
+        APPEND(string, " at %u Hz", side->rate);
+}
+
+static double window_ms(const bwe_side *side)
+{
+    return side->rate ? 1000.0 * side->window / side->rate : 0;
+}
+
+bwe_string bwe_layout_describe(const bwe_layout *layout)
+{
+    bwe_string string = {"["};
+    describe_side(&string, &layout->x);
+    APPEND(&string, " | ");
+    describe_side(&string, &layout->y);
+    APPEND(&string, "]");
+    const double x_ms = window_ms(&layout->x), y_ms = window_ms(&layout->y);
+    if (x_ms > 0 && y_ms > 0 && x_ms != y_ms)
+        APPEND(&string, ", windows %g and %g ms", x_ms, y_ms);
+    else if (x_ms > 0 || y_ms > 0)
+        APPEND(&string, ", window %g ms", fmax(x_ms, y_ms));
+    if (layout->hop_ms > 0)
+        APPEND(&string, ", hop %g ms", layout->hop_ms);
+    if (layout->sampled)
+        APPEND(&string, ", sampled");
+    if (layout->residual_of)
+        APPEND(&string, ", residual of model %08x", layout->residual_of);
+    return string;
+}
+
+static bool is_possible(const bwe_side *side)
+{
+    if (!side->dim)
+        return memcmp(side, &(bwe_side){0}, sizeof *side) == 0;
+    if (side->kind == BWE_KIND_LSF &&
+        (side->whole < BWE_MIN_LSF_ORDER || side->whole > BWE_MAX_LSF_ORDER || !side->rate))
+        return false;
+    return side->kind < BWE_KIND_COUNT && side->whole <= BWE_MAX_DIM &&
+           (uint64_t)side->first + side->dim <= side->whole && side->rate <= BWE_MAX_RATE &&
+           side->window <= BWE_MAX_RATE;
+}
+
+bwe_status bwe_layout_validate(const bwe_layout *layout, const char *name, bwe_error *err)
+{
+    const size_t width = bwe_layout_width(layout);
+    if (width < 1 || width > BWE_MAX_DIM)
+        return bwe_fail(err, BWE_EDATA, "%s: frames of %zu columns; the limit is 1 to %d", name,
+                        width, BWE_MAX_DIM);
+    if (!is_possible(&layout->x) || !is_possible(&layout->y) || layout->sampled > 1 ||
+        !(layout->hop_ms >= 0 && isfinite(layout->hop_ms)))
+        return bwe_fail(err, BWE_EDATA, "%s: the header holds impossible analysis settings", name);
+    return BWE_OK;
+}
+
+static bool agree(double a, double b)
+{
+    return a == b || a == 0 || b == 0;
+}
+
+static bool sides_agree(const bwe_side *a, const bwe_side *b)
+{
+    const bool both_known = a->kind != BWE_KIND_FOREIGN && b->kind != BWE_KIND_FOREIGN;
+    const bool both_cut = a->dim != a->whole && b->dim != b->whole;
+    if ((both_known || both_cut) && (a->first != b->first || a->whole != b->whole))
+        return false;
+    return a->dim == b->dim && (a->kind == BWE_KIND_LSF) == (b->kind == BWE_KIND_LSF) &&
+           agree(a->kind, b->kind) && agree(a->rate, b->rate) && agree(a->window, b->window);
+}
+
+static bool lacks_split(const bwe_layout *whole, const bwe_layout *split)
+{
+    return !whole->x.dim && whole->y.kind == BWE_KIND_FOREIGN && split->x.dim &&
+           whole->y.dim == bwe_layout_width(split);
+}
+
+/* Returns NULL if the layouts agree. Otherwise returns an explanation, which may be empty. */
+static const char *conflict(const bwe_layout *have, const bwe_layout *want, unsigned uses,
+                            bwe_cause *cause)
+{
+    const bool x_differs = (uses & BWE_USES_X) && !sides_agree(&have->x, &want->x);
+    const bool y_differs = (uses & BWE_USES_Y) && !sides_agree(&have->y, &want->y);
+    if (x_differs || y_differs) {
+        if (lacks_split(have, want) || lacks_split(want, have))
+            *cause = BWE_CAUSE_SPLIT_UNKNOWN;
+        else if (!x_differs && have->y.dim == want->y.dim && !(have->y.kind && want->y.kind))
+            *cause = BWE_CAUSE_LSFS_UNDECLARED;
+        return "";
+    }
+    if ((uses & BWE_USES_Y) && have->residual_of != want->residual_of)
+        return "";
+    if ((uses & BWE_USES_TIME) && have->sampled) {
+        *cause = BWE_CAUSE_SAMPLED_FRAMES;
+        return "; it needs frames in time order";
+    }
+    if ((uses & BWE_USES_TIME) && !agree(have->hop_ms, want->hop_ms))
+        return "; it has memory, so the hops must be equal";
+    return NULL;
+}
+
+bwe_status bwe_layout_match(const bwe_layout *have, const char *have_name, const bwe_layout *want,
+                            const char *want_name, unsigned uses, bwe_error *err)
+{
+    bwe_cause cause = BWE_CAUSE_OTHER;
+    const char *explanation = conflict(have, want, uses, &cause);
+    if (!explanation)
+        return BWE_OK;
+    return bwe_fail_because(err, BWE_EMISMATCH, cause, "%s (%s) does not match %s (%s)%s",
+                            have_name, bwe_layout_describe(have).text, want_name,
+                            bwe_layout_describe(want).text, explanation);
+}

@@ -1,0 +1,252 @@
+/* Bitstreams: the header's words are the codebook's id, the model's id and the size of each part.
+ * A block is a checksum of the rest, a count of frames, and their indices packed MSB first. */
+#include "io/native/bitstream.h"
+
+#include "base/checksum.h"
+#include "io/magic.h"
+#include "io/native/records.h"
+
+#include <string.h>
+
+enum { BLOCK_FRAMES = 512 };
+enum { CODEBOOK_WORD, MODEL_WORD, FIRST_SIZE_WORD };
+
+typedef struct {
+    uint32_t checksum, frames;
+    /* Unpacking loads four bytes at a time. */
+    unsigned char packed[BLOCK_FRAMES * BWE_MAX_PARTS * BWE_MAX_BITS / 8 + sizeof(uint32_t)];
+} block;
+
+typedef struct {
+    size_t parts, frame_bits;
+    unsigned bits[BWE_MAX_PARTS];
+} packing;
+
+bwe_layout bwe_code_indices(const bwe_code *code)
+{
+    bwe_layout layout = bwe_layout_foreign(0, code->parts);
+    layout.hop_ms = code->layout.hop_ms;
+    layout.sampled = code->layout.sampled;
+    return layout;
+}
+
+static bwe_status plan_packing(packing *plan, const bwe_code *code, const char *name,
+                               bwe_error *err)
+{
+    bool possible = code->parts >= 1 && code->parts <= BWE_MAX_PARTS && !code->layout.x.dim;
+    for (size_t part = 0; possible && part < code->parts; part++) {
+        plan->bits[part] = bwe_index_bits(code->size[part]);
+        possible = code->size[part] >= 1 && plan->bits[part] <= BWE_MAX_BITS;
+    }
+    if (!possible)
+        return bwe_fail(err, BWE_EDATA,
+                        "%s: a bitstream codes y alone, in 1 to %d parts of 1 to 2^%d codewords",
+                        name, BWE_MAX_PARTS, BWE_MAX_BITS);
+    plan->parts = code->parts;
+    plan->frame_bits = bwe_code_bits(code);
+    return BWE_OK;
+}
+
+static size_t block_bytes(const packing *plan, size_t frames)
+{
+    return offsetof(block, packed) + bwe_divide_up(frames * plan->frame_bits, 8);
+}
+
+static uint32_t block_checksum(const block *stored, size_t bytes)
+{
+    return bwe_crc32(0, (const char *)stored + offsetof(block, frames),
+                     bytes - offsetof(block, frames));
+}
+
+typedef struct {
+    bwe_record_reader records;
+    const char *const *paths; /* those still to be read */
+    size_t paths_left;
+    bwe_input *own_input;
+    packing plan;
+    size_t served; /* frames of the block */
+    block stored;
+} bits_reader;
+
+/* Leaves a block of no frames at the end of the utterance. */
+static bwe_status load_block(bits_reader *self, bwe_error *err)
+{
+    bwe_record_reader *records = &self->records;
+    block *stored = &self->stored;
+    size_t size;
+    self->served = stored->frames = 0;
+    BWE_TRY(bwe_records_data(records, &size, err));
+    if (size == 0)
+        return BWE_OK;
+    if (size < block_bytes(&self->plan, 0) || size > block_bytes(&self->plan, BLOCK_FRAMES))
+        return bwe_records_damaged(records, "no valid block starts there", err);
+    BWE_TRY(bwe_records_take(records, stored, size, err));
+    if (stored->checksum != block_checksum(stored, size))
+        return bwe_records_damaged(records, "the block's checksum is wrong", err);
+    if (stored->frames < 1 || stored->frames > BLOCK_FRAMES ||
+        size != block_bytes(&self->plan, stored->frames))
+        return bwe_records_damaged(records, "the block's size does not fit its frames", err);
+    records->frames += stored->frames;
+    return BWE_OK;
+}
+
+static void unpack(const packing *plan, const block *stored, size_t first, size_t frames,
+                   float *indices)
+{
+    for (size_t t = 0, at = first * plan->frame_bits; t < frames; t++)
+        for (size_t part = 0; part < plan->parts; at += plan->bits[part++]) {
+            uint32_t window;
+            memcpy(&window, stored->packed + at / 8, sizeof window);
+            window = __builtin_bswap32(window) << at % 8;
+            *indices++ = (float)(int32_t)((uint64_t)window << plan->bits[part] >> 32);
+        }
+}
+
+static bwe_status bits_read(bwe_reader *reader, float *frames, size_t max, size_t *got,
+                            bwe_error *err)
+{
+    bits_reader *self = (bits_reader *)reader;
+    for (*got = 0; *got < max;) {
+        if (self->served == self->stored.frames)
+            BWE_TRY(load_block(self, err));
+        const size_t count = bwe_min(max - *got, self->stored.frames - self->served);
+        if (count == 0)
+            break;
+        unpack(&self->plan, &self->stored, self->served, count, frames + *got * self->plan.parts);
+        self->served += count;
+        *got += count;
+    }
+    return BWE_OK;
+}
+
+static bwe_status bits_next(bwe_reader *reader, const char **name, bwe_error *err)
+{
+    bits_reader *self = (bits_reader *)reader;
+    BWE_TRY(bwe_records_next(reader, name, err));
+    for (; !*name && self->paths_left; self->paths_left--) {
+        bwe_input *input;
+        BWE_TRY(bwe_input_open(&input, *self->paths++, err));
+        bwe_input_destroy(self->own_input);
+        reader->input = self->records.input = self->own_input = input;
+        BWE_TRY(bwe_input_expect(input, BWE_CONTENT_BITS, err));
+        BWE_TRY(bwe_records_resume(&self->records, input, err));
+        BWE_TRY(bwe_records_next(reader, name, err));
+    }
+    return BWE_OK;
+}
+
+static bool bits_would_wait(const bwe_reader *reader)
+{
+    const bits_reader *self = (const bits_reader *)reader;
+    return self->served == self->stored.frames && bwe_input_would_wait(reader->input);
+}
+
+static void bits_release(bwe_reader *reader)
+{
+    bwe_input_destroy(((bits_reader *)reader)->own_input);
+}
+
+static bwe_status start_reading(bwe_reader **out, bwe_input *input, bwe_code *code, bwe_error *err)
+{
+    bwe_content content;
+    BWE_TRY(bwe_input_identify(input, &content, err));
+    if (content == BWE_CONTENT_TEXT)
+        return bwe_fail_because(err, BWE_EDATA, BWE_CAUSE_TEXT_AS_BITS,
+                                "%s: seems to be text, where a bitstream belongs", input->name);
+    BWE_TRY(bwe_input_expect(input, BWE_CONTENT_BITS, err));
+    BWE_TRY(bwe_records_open(out, sizeof(bits_reader), input, BWE_MAGIC_BITS, err));
+    bits_reader *self = (bits_reader *)*out;
+    const bwe_stream_header *header = &self->records.header;
+    *code = (bwe_code){header->layout, header->word[CODEBOOK_WORD], header->word[MODEL_WORD],
+                       header->words - FIRST_SIZE_WORD};
+    memcpy(code->size, header->word + FIRST_SIZE_WORD, sizeof code->size);
+    (*out)->layout = bwe_code_indices(code);
+    (*out)->next = bits_next;
+    (*out)->read = bits_read;
+    (*out)->would_wait = bits_would_wait;
+    (*out)->release = bits_release;
+    return plan_packing(&self->plan, code, input->name, err);
+}
+
+bwe_status bwe_bits_reader_on(bwe_reader **out, bwe_input *input, bwe_code *code, bwe_error *err)
+{
+    *out = NULL;
+    return bwe_reader_keep_if_ok(out, start_reading(out, input, code, err));
+}
+
+bwe_status bwe_bits_reader_open(bwe_reader **out, const char *const *paths, size_t count,
+                                bwe_code *code, bwe_error *err)
+{
+    *out = NULL;
+    bwe_input *input;
+    BWE_TRY(bwe_input_open(&input, count ? paths[0] : "-", err));
+    const bwe_status status = bwe_bits_reader_on(out, input, code, err);
+    if (status != BWE_OK) {
+        bwe_input_destroy(input);
+        return status;
+    }
+    bits_reader *self = (bits_reader *)*out;
+    self->own_input = input;
+    self->paths = count ? paths + 1 : NULL;
+    self->paths_left = count ? count - 1 : 0;
+    return BWE_OK;
+}
+
+typedef struct {
+    bwe_record_writer records;
+    bwe_code code;
+    packing plan;
+    block stored;
+} bits_writer;
+
+static bwe_status write_block(bwe_record_writer *records, bwe_error *err)
+{
+    bits_writer *self = (bits_writer *)records;
+    const float *index = records->block;
+    unsigned char *next = self->stored.packed;
+    uint64_t pending = 0;
+    unsigned pending_bits = 0;
+    for (size_t t = 0; t < records->held; t++)
+        for (size_t part = 0; part < self->plan.parts; part++, index++) {
+            if (!(*index >= 0 && *index < (float)self->code.size[part]))
+                return bwe_fail(err, BWE_EINVAL, "%s: index %g is not one of the %u of part %zu",
+                                bwe_output_name(records->writer.output), *index,
+                                self->code.size[part], part + 1);
+            pending = pending << self->plan.bits[part] | (uint32_t)*index;
+            for (pending_bits += self->plan.bits[part]; pending_bits >= 8; pending_bits -= 8)
+                *next++ = (unsigned char)(pending >> (pending_bits - 8));
+        }
+    *next = (unsigned char)(pending << (8 - pending_bits));
+    const size_t size = block_bytes(&self->plan, records->held);
+    self->stored.frames = (uint32_t)records->held;
+    self->stored.checksum = block_checksum(&self->stored, size);
+    return bwe_records_write(&records->writer, "DATA", &self->stored, size, err);
+}
+
+bwe_status bwe_bits_writer_open(bwe_writer **out, bwe_output *output, const bwe_code *code,
+                                bwe_error *err)
+{
+    *out = NULL;
+    packing plan;
+    BWE_TRY(bwe_layout_validate(&code->layout, bwe_output_name(output), err));
+    BWE_TRY(plan_packing(&plan, code, bwe_output_name(output), err));
+    bwe_stream_header header = {
+        .magic = BWE_MAGIC_BITS,
+        .layout = code->layout,
+        .words = FIRST_SIZE_WORD + code->parts,
+        .word = {[CODEBOOK_WORD] = code->codebook_id, [MODEL_WORD] = code->model_id}};
+    memcpy(header.word + FIRST_SIZE_WORD, code->size, code->parts * sizeof *code->size);
+    const bwe_layout indices = bwe_code_indices(code);
+    const bwe_status status =
+        bwe_records_create(out, sizeof(bits_writer), output, &indices, BLOCK_FRAMES, header, err);
+    if (status != BWE_OK) {
+        bwe_writer_destroy(*out);
+        *out = NULL;
+        return status;
+    }
+    bits_writer *self = (bits_writer *)*out;
+    self->records.write_block = write_block;
+    self->code = *code;
+    self->plan = plan;
+    return BWE_OK;
+}

@@ -1,0 +1,53 @@
+/* Feature streams: the header has no words, and a block is its frames as float32. */
+#include "io/magic.h"
+#include "io/native/records.h"
+
+/* Short enough for a live pipe to flow, and long enough that the tags cost nothing. */
+enum { BLOCK_FRAMES = 64 };
+
+static bwe_status feat_read(bwe_reader *reader, float *frames, size_t max, size_t *got,
+                            bwe_error *err)
+{
+    bwe_record_reader *self = (bwe_record_reader *)reader;
+    const size_t width = bwe_layout_width(&reader->layout), frame_bytes = width * sizeof *frames;
+    for (*got = 0; *got < max;) {
+        size_t size;
+        BWE_TRY(bwe_records_data(self, &size, err));
+        if (size == 0)
+            break;
+        if (size % frame_bytes)
+            return bwe_records_damaged(self, "no valid block starts there", err);
+        const size_t count = bwe_min(max - *got, size / frame_bytes);
+        BWE_TRY(bwe_records_take(self, frames + *got * width, count * frame_bytes, err));
+        self->frames += count;
+        *got += count;
+    }
+    return BWE_OK;
+}
+
+bwe_status bwe_feat_reader_open(bwe_reader **out, bwe_input *input, const bwe_foreign *foreign,
+                                bwe_error *err)
+{
+    (void)foreign;
+    BWE_TRY(bwe_records_open(out, sizeof(bwe_record_reader), input, BWE_MAGIC_FEATURES, err));
+    bwe_record_reader *self = (bwe_record_reader *)*out;
+    self->reader.layout = self->header.layout;
+    self->reader.read = feat_read;
+    return BWE_OK;
+}
+
+static bwe_status write_block(bwe_record_writer *self, bwe_error *err)
+{
+    const size_t values = self->held * bwe_layout_width(&self->writer.layout);
+    return bwe_records_write(&self->writer, "DATA", self->block, values * sizeof(float), err);
+}
+
+bwe_status bwe_feat_writer_open(bwe_writer **out, bwe_output *output, const bwe_layout *layout,
+                                bwe_error *err)
+{
+    const bwe_stream_header header = {.magic = BWE_MAGIC_FEATURES, .layout = *layout};
+    BWE_TRY(bwe_records_create(out, sizeof(bwe_record_writer), output, layout, BLOCK_FRAMES, header,
+                               err));
+    ((bwe_record_writer *)*out)->write_block = write_block;
+    return BWE_OK;
+}

@@ -1,0 +1,196 @@
+#include "io/native/records.h"
+
+#include "base/checksum.h"
+#include "io/magic.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static size_t stored_bytes(const bwe_stream_header *header)
+{
+    return offsetof(bwe_stream_header, word) + header->words * sizeof *header->word;
+}
+
+static bool is_at(const bwe_record_reader *self, const char *tag)
+{
+    return memcmp(self->current.tag, tag, sizeof self->current.tag) == 0;
+}
+
+bwe_status bwe_records_damaged(const bwe_record_reader *self, const char *cause, bwe_error *err)
+{
+    return bwe_fail(err, BWE_EDATA, "%s: damaged or cut before byte %" PRIu64 ": %s",
+                    self->input->name, self->input->offset, cause);
+}
+
+static bwe_status read_record(bwe_record_reader *self, bwe_error *err)
+{
+    BWE_TRY(bwe_input_need(self->input, &self->current, sizeof self->current, err));
+    const size_t size = self->current.size;
+    if (is_at(self, "DATA") || (is_at(self, "NAME") && size <= BWE_MAX_NAME) ||
+        (is_at(self, "END ") && size == sizeof self->frames))
+        return BWE_OK;
+    return bwe_records_damaged(self, "no valid block starts there", err);
+}
+
+static bwe_status read_header(bwe_record_reader *self, const char *magic, bwe_stream_header *header,
+                              bwe_error *err)
+{
+    const size_t layout_at = offsetof(bwe_stream_header, layout);
+    *header = (bwe_stream_header){0};
+    BWE_TRY(bwe_input_need(self->input, header, layout_at, err));
+    if (memcmp(header->magic, magic, sizeof header->magic) != 0)
+        return bwe_records_damaged(self, "something else follows the end mark", err);
+    BWE_TRY(bwe_check_version(header->version, self->input->name, err));
+    BWE_TRY(bwe_input_need(self->input, (char *)header + layout_at,
+                           offsetof(bwe_stream_header, word) - layout_at, err));
+    if (header->words > BWE_MAX_HEADER_WORDS)
+        return bwe_records_damaged(self, "the header is too long", err);
+    uint32_t checksum;
+    BWE_TRY(bwe_input_need(self->input, header->word, header->words * sizeof *header->word, err));
+    BWE_TRY(bwe_input_need(self->input, &checksum, sizeof checksum, err));
+    if (checksum != bwe_crc32(0, header, stored_bytes(header)))
+        return bwe_records_damaged(self, "the header's checksum is wrong", err);
+    self->frames = 0;
+    self->current = (bwe_record){.tag = "HEAD"};
+    return bwe_layout_validate(&header->layout, self->input->name, err);
+}
+
+bwe_status bwe_records_resume(bwe_record_reader *self, bwe_input *input, bwe_error *err)
+{
+    const bwe_stream_header *first = &self->header;
+    bwe_stream_header next;
+    self->reader.input = self->input = input;
+    BWE_TRY(read_header(self, first->magic, &next, err));
+    if (!bwe_layout_equal(&next.layout, &first->layout))
+        return bwe_fail(err, BWE_EMISMATCH, "%s: joins streams that differ: (%s), then (%s)",
+                        input->name, bwe_layout_describe(&first->layout).text,
+                        bwe_layout_describe(&next.layout).text);
+    if (next.words != first->words || memcmp(next.word, first->word, sizeof next.word) != 0)
+        return bwe_fail(err, BWE_EMISMATCH,
+                        "%s: joins streams that differ: of codebook %08x, then of codebook %08x",
+                        input->name, first->word[0], next.word[0]);
+    return BWE_OK;
+}
+
+/* Checks the end mark, and goes on into the next stream if files were concatenated. */
+static bwe_status pass_end_mark(bwe_record_reader *self, bwe_error *err)
+{
+    uint64_t frames;
+    BWE_TRY(bwe_input_need(self->input, &frames, sizeof frames, err));
+    if (frames != self->frames)
+        return bwe_records_damaged(self, "the end mark counts other frames than came before it",
+                                   err);
+    const unsigned char *bytes;
+    size_t available;
+    BWE_TRY(bwe_input_peek(self->input, 1, &bytes, &available, err));
+    self->current = (bwe_record){.tag = "DONE"};
+    return available ? bwe_records_resume(self, self->input, err) : BWE_OK;
+}
+
+bwe_status bwe_records_next(bwe_reader *reader, const char **name, bwe_error *err)
+{
+    bwe_record_reader *self = (bwe_record_reader *)reader;
+    *name = NULL;
+    while (!is_at(self, "NAME")) {
+        if (is_at(self, "DONE"))
+            return BWE_OK;
+        if (is_at(self, "DATA") && self->current.size)
+            return bwe_records_damaged(self, "frames lie outside an utterance", err);
+        BWE_TRY(is_at(self, "END ") ? pass_end_mark(self, err) : read_record(self, err));
+    }
+    BWE_TRY(bwe_input_need(self->input, self->name, self->current.size, err));
+    self->name[self->current.size] = '\0';
+    if (strlen(self->name) != self->current.size)
+        return bwe_records_damaged(self, "a name holds a zero byte", err);
+    self->current = (bwe_record){.tag = "DATA"};
+    *name = self->name;
+    return BWE_OK;
+}
+
+bwe_status bwe_records_data(bwe_record_reader *self, size_t *size, bwe_error *err)
+{
+    while (is_at(self, "DATA") && self->current.size == 0)
+        BWE_TRY(read_record(self, err));
+    *size = is_at(self, "DATA") ? self->current.size : 0;
+    return BWE_OK;
+}
+
+bwe_status bwe_records_take(bwe_record_reader *self, void *bytes, size_t size, bwe_error *err)
+{
+    self->current.size -= (uint32_t)size;
+    return bwe_input_need(self->input, bytes, size, err);
+}
+
+bwe_status bwe_records_open(bwe_reader **out, size_t size, bwe_input *input, const char *magic,
+                            bwe_error *err)
+{
+    BWE_TRY(bwe_reader_new(out, size, input, err));
+    bwe_record_reader *self = (bwe_record_reader *)*out;
+    self->input = input;
+    self->reader.next = bwe_records_next;
+    return read_header(self, magic, &self->header, err);
+}
+
+bwe_status bwe_records_write(bwe_writer *writer, const char *tag, const void *bytes, size_t size,
+                             bwe_error *err)
+{
+    bwe_record start = {.size = (uint32_t)size};
+    memcpy(start.tag, tag, sizeof start.tag);
+    BWE_TRY(bwe_output_write(writer->output, &start, sizeof start, err));
+    return bwe_output_write(writer->output, bytes, size, err);
+}
+
+static bwe_status write_name(bwe_writer *writer, const char *name, bwe_error *err)
+{
+    return bwe_records_write(writer, "NAME", name, strlen(name), err);
+}
+
+static bwe_status end_block(bwe_writer *writer, bwe_error *err)
+{
+    bwe_record_writer *self = (bwe_record_writer *)writer;
+    if (self->held)
+        BWE_TRY(self->write_block(self, err));
+    self->frames += self->held;
+    self->held = 0;
+    return BWE_OK;
+}
+
+static bwe_status gather(bwe_writer *writer, const float *frames, size_t count, bwe_error *err)
+{
+    bwe_record_writer *self = (bwe_record_writer *)writer;
+    const size_t width = bwe_layout_width(&writer->layout);
+    for (size_t done = 0, taken; done < count; done += taken) {
+        taken = bwe_min(count - done, self->block_frames - self->held);
+        memcpy(self->block + self->held * width, frames + done * width,
+               taken * width * sizeof *frames);
+        self->held += taken;
+        if (self->held == self->block_frames)
+            BWE_TRY(end_block(writer, err));
+    }
+    return BWE_OK;
+}
+
+static bwe_status write_end_mark(bwe_writer *writer, bwe_error *err)
+{
+    const bwe_record_writer *self = (bwe_record_writer *)writer;
+    return bwe_records_write(writer, "END ", &self->frames, sizeof self->frames, err);
+}
+
+bwe_status bwe_records_create(bwe_writer **out, size_t size, bwe_output *output,
+                              const bwe_layout *frames, size_t block_frames,
+                              bwe_stream_header header, bwe_error *err)
+{
+    BWE_TRY(bwe_writer_new(out, size, output, frames, err));
+    bwe_record_writer *self = (bwe_record_writer *)*out;
+    self->writer.begin = write_name;
+    self->writer.write = gather;
+    self->writer.end = end_block;
+    self->writer.finish = write_end_mark;
+    self->block_frames = block_frames;
+    self->block = BWE_NEW(&self->writer.arena, bwe_layout_width(frames) * block_frames, float);
+    BWE_TRY(bwe_arena_check(&self->writer.arena, err));
+    header.version = BWE_FORMAT_VERSION;
+    const uint32_t checksum = bwe_crc32(0, &header, stored_bytes(&header));
+    BWE_TRY(bwe_output_write(output, &header, stored_bytes(&header), err));
+    return bwe_output_write(output, &checksum, sizeof checksum, err);
+}

@@ -1,0 +1,135 @@
+#include "pipeline/batch.h"
+
+#include "bwekit/limits.h"
+#include "io/source.h"
+
+#include <string.h>
+
+enum {
+    BATCH_VALUES = 1 << 19,
+    BATCH_FRAMES = 1 << 15,
+    MAX_SPANS = 4096,
+    NAME_BYTES = 1 << 18,
+    STEP_FRAMES = 64, /* read between looks at the pipe: one block of a feature stream */
+};
+
+typedef struct {
+    bwe_batch batch;
+    bwe_arena arena;
+    bwe_reader *reader;
+    size_t width, lookahead, names_used;
+    float *values;
+    bwe_span *span;
+    char *names;
+} batcher;
+
+bwe_status bwe_batch_create(bwe_batch **out, bwe_reader *reader, size_t lookahead, bwe_error *err)
+{
+    *out = NULL;
+    BWE_SCRATCH(arena);
+    const size_t width = bwe_layout_width(bwe_reader_layout(reader));
+    const size_t capacity = bwe_min(BATCH_FRAMES, BATCH_VALUES / width) + lookahead;
+    batcher *self = BWE_NEW(&arena, 1, batcher);
+    float *values = BWE_NEW(&arena, capacity * width, float);
+    bwe_span *span = BWE_NEW(&arena, MAX_SPANS, bwe_span);
+    char *names = BWE_NEW(&arena, NAME_BYTES, char);
+    BWE_TRY(bwe_arena_check(&arena, err));
+    *self = (batcher){.batch = {.capacity = capacity, .values = values, .span = span},
+                      .arena = bwe_arena_move(&arena),
+                      .reader = reader,
+                      .width = width,
+                      .lookahead = lookahead,
+                      .values = values,
+                      .span = span,
+                      .names = names};
+    *out = &self->batch;
+    return BWE_OK;
+}
+
+void bwe_batch_destroy(bwe_batch *batch)
+{
+    if (batch)
+        bwe_arena_release(&((batcher *)batch)->arena);
+}
+
+static bwe_span *add_span(batcher *self, const char *name)
+{
+    const size_t size = strlen(name) + 1;
+    bwe_span *span = &self->span[self->batch.spans++];
+    *span = (bwe_span){.name = memmove(self->names + self->names_used, name, size),
+                       .first = self->batch.frames};
+    self->names_used += size;
+    return span;
+}
+
+/* Empties the batch, but for an unfinished utterance and the frames that were held back of it. */
+static bwe_span *carry_over(batcher *self)
+{
+    const bwe_span last =
+        self->batch.spans ? self->span[self->batch.spans - 1] : (bwe_span){.ends = true};
+    self->batch.frames = self->batch.spans = self->names_used = 0;
+    if (last.ends)
+        return NULL;
+    bwe_span *span = add_span(self, last.name);
+    span->position = last.position + last.frames;
+    span->frames = self->batch.frames = last.ahead;
+    memmove(self->values, self->values + (last.first + last.frames) * self->width,
+            last.ahead * self->width * sizeof(float));
+    return span;
+}
+
+static bool has_room_for_span(const batcher *self)
+{
+    return self->batch.spans < MAX_SPANS && self->names_used + BWE_MAX_NAME < NAME_BYTES &&
+           self->batch.frames + self->lookahead < self->batch.capacity;
+}
+
+static bwe_status extend(batcher *self, bwe_span *span, bwe_error *err)
+{
+    bwe_batch *batch = &self->batch;
+    do {
+        const size_t step = STEP_FRAMES - (span->position + span->frames) % STEP_FRAMES;
+        const size_t wanted = bwe_min(step, batch->capacity - batch->frames);
+        size_t got;
+        BWE_TRY(bwe_reader_read(self->reader, self->values + batch->frames * self->width, wanted,
+                                &got, err));
+        span->frames += got;
+        batch->frames += got;
+        span->ends = got < wanted;
+    } while (!span->ends && batch->frames < batch->capacity &&
+             (span->frames <= self->lookahead || !bwe_reader_would_wait(self->reader)));
+    span->ahead = span->ends ? 0 : self->lookahead;
+    span->frames -= span->ahead;
+    batch->frames -= span->ahead;
+    return BWE_OK;
+}
+
+bwe_status bwe_batch_next(bwe_batch *batch, bwe_error *err)
+{
+    batcher *self = (batcher *)batch;
+    for (bwe_span *span = carry_over(self);; span = NULL) {
+        if (!span) {
+            const char *name;
+            BWE_TRY(bwe_reader_next(self->reader, &name, err));
+            if (!name)
+                return BWE_OK;
+            span = add_span(self, name);
+            span->begins = true;
+        }
+        BWE_TRY(extend(self, span, err));
+        if (!span->ends || !has_room_for_span(self) || bwe_reader_would_wait(self->reader))
+            return BWE_OK;
+    }
+}
+
+bwe_status bwe_batch_write(const bwe_batch *batch, const float *results, bwe_writer *writer,
+                           bwe_error *err)
+{
+    const size_t width = bwe_layout_width(&writer->layout);
+    for (const bwe_span *span = batch->span; span < batch->span + batch->spans; span++) {
+        if (span->begins)
+            BWE_TRY(bwe_writer_begin(writer, span->name, err));
+        BWE_TRY(bwe_writer_write(writer, results + span->first * width, span->frames, err));
+    }
+    return bwe_writer_flush(writer, batch->spans && batch->span[batch->spans - 1].ends, err);
+}

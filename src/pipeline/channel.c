@@ -1,0 +1,105 @@
+#include "pipeline/channel.h"
+
+#include "base/random.h"
+#include "codec/kind.h"
+#include "io/source.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    bwe_reader reader;
+    const bwe_coder *coder;
+    const bwe_decoder_input *received;
+    bwe_decoding_counts *counts;
+    /* Apart, so that a seed loses the same frames at any rate of bit errors. */
+    bwe_random losses, flips;
+    uint64_t frame; /* within the utterance */
+} channel_reader;
+
+static bwe_status channel_next(bwe_reader *reader, const char **name, bwe_error *err)
+{
+    channel_reader *self = (channel_reader *)reader;
+    const bwe_status status = bwe_reader_next(self->received->indices, name, err);
+    reader->input = self->received->indices->input;
+    self->frame = 0;
+    return status;
+}
+
+static bwe_status check_bare(const channel_reader *self, const float *frame, bwe_error *err)
+{
+    const bwe_code *code = &self->coder->code;
+    for (size_t part = 0; part < code->parts; part++) {
+        const float index = frame[part];
+        if (!(index >= -1 && index < (float)code->size[part]) || index != (float)(int)index)
+            return bwe_fail(err, BWE_EDATA,
+                            "%s: frame %" PRIu64 ": %.9g is no index of part %zu of %s; it takes 0 "
+                            "to %u, or -1 for a lost frame",
+                            bwe_reader_name(&self->reader), self->frame, index, part + 1,
+                            bwe_container_name(self->coder->container), code->size[part] - 1);
+    }
+    return BWE_OK;
+}
+
+static void flip_bits(channel_reader *self, float *frame)
+{
+    const bwe_code *code = &self->coder->code;
+    for (size_t part = 0; part < code->parts; part++)
+        for (unsigned bit = bwe_index_bits(code->size[part]); bit--;) {
+            const bool flips =
+                bwe_random_uniform(&self->flips) < self->received->channel.bit_error_rate;
+            if (flips && frame[part] >= 0) {
+                frame[part] = (float)((uint32_t)frame[part] ^ 1U << bit);
+                self->counts->flipped_bits++;
+            }
+        }
+}
+
+static void transmit(channel_reader *self, float *frame)
+{
+    const bwe_channel *channel = &self->received->channel;
+    const bwe_code *code = &self->coder->code;
+    if (channel->bit_error_rate > 0)
+        flip_bits(self, frame);
+    bool lost = channel->loss_rate > 0 && bwe_random_uniform(&self->losses) < channel->loss_rate;
+    for (size_t part = 0; part < code->parts; part++)
+        lost |= frame[part] < 0 || frame[part] >= (float)code->size[part];
+    for (size_t part = 0; lost && part < code->parts; part++)
+        frame[part] = -1;
+    self->counts->lost += lost;
+}
+
+static bwe_status channel_read(bwe_reader *reader, float *frames, size_t max, size_t *got,
+                               bwe_error *err)
+{
+    channel_reader *self = (channel_reader *)reader;
+    BWE_TRY(bwe_reader_read(self->received->indices, frames, max, got, err));
+    for (size_t t = 0; t < *got; t++, self->frame++, frames += self->coder->code.parts) {
+        if (!self->received->code)
+            BWE_TRY(check_bare(self, frames, err));
+        transmit(self, frames);
+    }
+    return BWE_OK;
+}
+
+static bool channel_would_wait(const bwe_reader *reader)
+{
+    return bwe_reader_would_wait(((const channel_reader *)reader)->received->indices);
+}
+
+bwe_status bwe_channel_open(bwe_reader **out, const bwe_coder *coder,
+                            const bwe_decoder_input *received, bwe_decoding_counts *counts,
+                            bwe_error *err)
+{
+    BWE_TRY(bwe_reader_new(out, sizeof(channel_reader), received->indices->input, err));
+    channel_reader *self = (channel_reader *)*out;
+    self->reader.layout = received->indices->layout;
+    self->reader.next = channel_next;
+    self->reader.read = channel_read;
+    self->reader.would_wait = channel_would_wait;
+    self->coder = coder;
+    self->received = received;
+    self->counts = counts;
+    self->losses = bwe_random_start(received->channel.seed, 0);
+    self->flips = bwe_random_start(received->channel.seed, 1);
+    return BWE_OK;
+}

@@ -1,0 +1,154 @@
+#include "train/checkpoint.h"
+
+#include "base/memory.h"
+#include "bwekit/core.h"
+#include "parallel/parallel.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MAX_REGIONS = 32 };
+
+/* Saving waits at least this long, and longer if it would take over 2% of the time. */
+static const double shortest_interval = 1, interval_per_saving_time = 50;
+
+struct bwe_checkpoint {
+    const char *path, *job;
+    const volatile sig_atomic_t *stop;
+    bwe_container *saved; /* until all of it has been handed back */
+    size_t restored;
+    double due;
+    size_t regions;
+    bwe_array tracked[MAX_REGIONS];
+};
+
+static double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static bwe_status load(bwe_checkpoint *checkpoint, bwe_error *err)
+{
+    if (access(checkpoint->path, F_OK) != 0 && errno == ENOENT)
+        return BWE_OK;
+    BWE_TRY(bwe_container_load(&checkpoint->saved, checkpoint->path, err));
+    const char *type = bwe_container_type(checkpoint->saved);
+    const char *job = bwe_container_settings(checkpoint->saved);
+    if (strcmp(type, "checkpoint") != 0)
+        return bwe_fail(err, BWE_EMISMATCH, "%s: is a %s, not a checkpoint", checkpoint->path,
+                        type);
+    if (strcmp(job, checkpoint->job) != 0)
+        return bwe_fail(err, BWE_EMISMATCH,
+                        "%s: is the checkpoint of other data or settings (%s) than these (%s); "
+                        "remove it to start again",
+                        checkpoint->path, job, checkpoint->job);
+    return BWE_OK;
+}
+
+bwe_status bwe_checkpoint_open(bwe_checkpoint **out, const char *path, const char *job,
+                               const volatile sig_atomic_t *stop, bwe_error *err)
+{
+    *out = NULL;
+    bwe_checkpoint *checkpoint = malloc(sizeof *checkpoint);
+    if (!checkpoint)
+        return bwe_fail_memory(err);
+    *checkpoint = (bwe_checkpoint){.path = path, .job = job, .stop = stop};
+    const bwe_status status = load(checkpoint, err);
+    if (status == BWE_OK)
+        *out = checkpoint;
+    else
+        bwe_checkpoint_destroy(checkpoint);
+    return status;
+}
+
+void bwe_checkpoint_destroy(bwe_checkpoint *checkpoint)
+{
+    if (checkpoint)
+        bwe_container_destroy(checkpoint->saved);
+    free(checkpoint);
+}
+
+bwe_status bwe_checkpoint_register(const bwe_training *training, const char *name, void *state,
+                                   size_t bytes, bwe_error *err)
+{
+    bwe_checkpoint *checkpoint = training->checkpoint;
+    if (!checkpoint)
+        return BWE_OK;
+    if (checkpoint->regions == MAX_REGIONS)
+        return bwe_fail(err, BWE_EINVAL, "a checkpoint holds at most %d arrays", MAX_REGIONS);
+    checkpoint->tracked[checkpoint->regions++] = (bwe_array){name, BWE_BYTE, 1, bytes, state};
+    if (!checkpoint->saved || checkpoint->restored == bwe_container_arrays(checkpoint->saved))
+        return BWE_OK;
+    const bwe_array saved = bwe_container_array(checkpoint->saved, checkpoint->restored++);
+    if (strcmp(saved.name, name) != 0 || saved.element != BWE_BYTE || saved.rows != 1 ||
+        saved.columns != bytes)
+        return bwe_fail(err, BWE_EMISMATCH, "%s: holds '%s' where this trainer keeps '%s'",
+                        checkpoint->path, saved.name, name);
+    memcpy(state, saved.values, bytes);
+    return BWE_OK;
+}
+
+void bwe_checkpoint_unregister(const bwe_training *training, size_t regions)
+{
+    if (training->checkpoint)
+        training->checkpoint->regions -= regions;
+}
+
+static bwe_status write_regions(const bwe_checkpoint *checkpoint, bwe_container **container,
+                                bwe_output **output, bwe_error *err)
+{
+    const bwe_layout unused = bwe_layout_foreign(0, 1);
+    BWE_TRY(bwe_container_create(container, "checkpoint", &unused, checkpoint->job, err));
+    for (size_t region = 0; region < checkpoint->regions; region++)
+        BWE_TRY(bwe_container_add(*container, checkpoint->tracked[region], err));
+    BWE_TRY(bwe_output_open(output, checkpoint->path, err));
+    BWE_TRY(bwe_container_write(*container, *output, err));
+    return bwe_output_commit(*output, err);
+}
+
+static bwe_status save(bwe_checkpoint *checkpoint, bwe_error *err)
+{
+    const double start = seconds_now();
+    bwe_container *container = NULL;
+    bwe_output *output = NULL;
+    const bwe_status status = write_regions(checkpoint, &container, &output, err);
+    bwe_output_destroy(output);
+    bwe_container_destroy(container);
+    const double end = seconds_now();
+    checkpoint->due = end + fmax(shortest_interval, interval_per_saving_time * (end - start));
+    return status;
+}
+
+bwe_status bwe_training_step(const bwe_training *training, const bwe_progress *progress,
+                             bwe_error *err)
+{
+    if (training->report)
+        training->report(training->user, progress);
+    bwe_checkpoint *checkpoint = training->checkpoint;
+    if (!checkpoint)
+        return BWE_OK;
+    bwe_container_destroy(checkpoint->saved);
+    checkpoint->saved = NULL;
+
+    /* A signal may reach the ranks at different times, so they vote, before and after saving. */
+    double stopping = checkpoint->stop && *checkpoint->stop;
+    bwe_sum_ranks(training->pool, &stopping, 1);
+    if (bwe_pool_rank(training->pool) == 0 && (stopping > 0 || seconds_now() >= checkpoint->due))
+        BWE_TRY(save(checkpoint, err));
+    if (stopping == 0)
+        return BWE_OK;
+    bwe_sum_ranks(training->pool, &stopping, 1);
+    return bwe_fail(err, BWE_ESTOPPED, "stopped; the same command goes on from %s",
+                    checkpoint->path);
+}
+
+bool bwe_training_converged(const bwe_training *training, double gain, double score)
+{
+    return training->tolerance > 0 && gain <= training->tolerance * fabs(score);
+}

@@ -1,0 +1,328 @@
+#include "train/closed_loop/rollout.h"
+
+#include "parallel/parallel.h"
+#include "train/checkpoint.h"
+
+#include <string.h>
+
+/* An evaluation uses no more lanes than can each run for this many frames, so that memories fill.
+ */
+enum { LEAST_LANE_FRAMES = 200 };
+
+/* In training, the targets of each utterance of a cepstrum get a random offset of this deviation,
+ * as if from another microphone. The network must then find a speaker's upper band in its memory of
+ * decoded frames, and cannot store it in its weights. */
+static const float channel_offset = 0.13F;
+
+/* Targets get noise of this deviation in the likelihood, so that no scale collapses to zero. */
+static const float dither = 0.03F;
+
+/* The gradient of the distortion is mostly quantization noise, so the likelihood stays in the loss.
+ */
+static const float likelihood_weight = 0.5F;
+
+/* A corrupted decoder gets a new error when its gap g is under this, or after this many frames. The
+ * corrupted lanes thus spend most of their time where errors are slow to fade. */
+static const float recovered_gap = 0.05F;
+enum { LONGEST_RECOVERY = 100, LOST_ONE_IN = 4 };
+
+struct bwe_rollout_workspace {
+    bwe_loop loop;      /* with the parameters of this step */
+    float *y, *weights; /* of each clean decoder of the group */
+    float *target, *codeword, *wrong_codeword;
+    bwe_decoding clean, corrupted;
+    bwe_loop_search_state search;
+};
+
+static size_t clean_lanes(const bwe_rollout *self)
+{
+    return BWE_GROUP_LANES - self->corrupted_lanes;
+}
+
+static float *memory_of(const bwe_rollout *self, size_t lane)
+{
+    return self->memories + lane * bwe_memory_size(self->loop);
+}
+
+static float *results_of(const bwe_rollout *self, size_t lane)
+{
+    return self->results + lane * 2 * self->loop->width;
+}
+
+static bwe_random *random_of(bwe_rollout *self, size_t lane)
+{
+    return &self->batch.cursors[lane].random;
+}
+
+/* Uniform, with mean 0 and variance 1. */
+static float unit_noise(bwe_random *random)
+{
+    return (float)(int32_t)bwe_random_bits(random) * 0x1p-31F * 1.7320508F;
+}
+
+static void add_noise(float *values, size_t count, float deviation, bwe_random *random)
+{
+    for (size_t j = 0; j < count; j++)
+        values[j] += deviation * unit_noise(random);
+}
+
+static void reserve_workspace(bwe_rollout_workspace *work, const bwe_loop *loop, bwe_arena *arena)
+{
+    work->loop = *loop;
+    work->y = BWE_NEW(arena, (BWE_GROUP_LANES * loop->dim), float);
+    work->weights = BWE_NEW(arena, (BWE_GROUP_LANES * loop->dim), float);
+    work->search = bwe_loop_search_reserve(loop, arena);
+    float **vectors[] = {
+        &work->target,           &work->codeword,          &work->wrong_codeword,
+        &work->clean.scales,     &work->clean.decoded,     &work->clean.gradient,
+        &work->corrupted.scales, &work->corrupted.decoded, &work->corrupted.gradient};
+    for (size_t i = 0; i < BWE_COUNT(vectors); i++)
+        *vectors[i] = BWE_NEW(arena, loop->width, float);
+}
+
+bwe_status bwe_rollout_start(bwe_rollout *self, const bwe_dataset *data,
+                             const bwe_segments *segments, const bwe_training *training,
+                             size_t number, bwe_arena *arena, bwe_error *err)
+{
+    const bwe_loop *loop = self->loop;
+    double bits = 0;
+    for (size_t p = 0; p < loop->codebook.parts; p++)
+        bits += log2((double)loop->codebook.part[p].size);
+    self->bits = (float)bits;
+    self->batch = (bwe_minibatch){data, segments, &loop->context};
+    bwe_minibatch_start(&self->batch, training->seed, number * BWE_LANES, arena);
+    memset(self->lanes, 0, sizeof self->lanes);
+    self->memories = BWE_NEW(arena, (BWE_LANES * bwe_memory_size(loop)), float);
+    self->indices = BWE_NEW(arena, (BWE_LANES * loop->codebook.parts), uint32_t);
+    self->results = BWE_NEW(arena, (2 * BWE_LANES * loop->width), float);
+    const size_t workers = bwe_min(BWE_GROUPS, (size_t)bwe_pool_threads(training->pool));
+    self->workspaces = BWE_NEW(arena, workers, bwe_rollout_workspace);
+    for (size_t w = 0; self->workspaces && w < workers; w++)
+        reserve_workspace(&self->workspaces[w], loop, arena);
+    return bwe_arena_check(arena, err);
+}
+
+bwe_status bwe_rollout_register(bwe_rollout *self, const bwe_training *training, bwe_error *err)
+{
+    BWE_TRY(bwe_minibatch_register(&self->batch, training, err));
+    BWE_TRY(bwe_checkpoint_register(training, "lanes", self->lanes, sizeof self->lanes, err));
+    return bwe_checkpoint_register(training, "memories", self->memories,
+                                   BWE_LANES * bwe_memory_size(self->loop) * sizeof(float), err);
+}
+
+void bwe_rollout_fill(bwe_rollout *self, size_t first, bool augment, float *rows)
+{
+    const bwe_loop *loop = self->loop;
+    const size_t stride = loop->network.stride, x_inputs = bwe_context_inputs(&loop->context);
+    const size_t memory_bytes = bwe_memory_size(loop) * sizeof(float);
+    float *inputs = rows + loop->network.first_input;
+    for (size_t lane = first; lane < first + clean_lanes(self); lane++, inputs += stride) {
+        const bool begins = bwe_lane_advance(&self->batch, lane);
+        if (begins) {
+            memset(memory_of(self, lane), 0, memory_bytes);
+            self->lanes[lane].offset_seed =
+                augment && loop->context.y_level ? bwe_random_bits(random_of(self, lane)) : 0;
+        }
+        bwe_lane_inputs(&self->batch, lane, augment, inputs);
+        memcpy(inputs + x_inputs, memory_of(self, lane), memory_bytes);
+        if (lane - first >= self->corrupted_lanes)
+            continue;
+
+        const size_t partner = lane + clean_lanes(self);
+        float *partner_inputs = inputs + clean_lanes(self) * stride;
+        if (begins)
+            self->lanes[partner].frames_since_error = 0;
+        if (self->lanes[partner].frames_since_error == 0)
+            memcpy(memory_of(self, partner), memory_of(self, lane), memory_bytes);
+        memcpy(partner_inputs, inputs, x_inputs * sizeof *inputs);
+        memcpy(partner_inputs + x_inputs, memory_of(self, partner), memory_bytes);
+    }
+}
+
+/* Reconstructs the codeword, and adds the frame to the memory of `lane`. The context of x is always
+ * that of the clean decoder. */
+static void decode_frame(bwe_rollout *self, size_t lane, size_t clean_lane, bwe_decoding *frame,
+                         const float *codeword)
+{
+    bwe_loop_reconstruct(self->loop, frame->outputs, frame->scales, codeword, frame->decoded);
+    bwe_memory_observe(self->loop, memory_of(self, lane), bwe_lane_state(&self->batch, clean_lane),
+                       frame->decoded, codeword);
+}
+
+/* The Gaussian test channel of rate-distortion theory, for a quantizer 1.8 dB short of the bound.
+ * By reverse water-filling, all columns get the same weighted error, except that a column whose
+ * weight is under that error gets no bits. */
+static void imitate_quantizer(const bwe_rollout *self, bwe_random *random, const float *whitened,
+                              const float *weights, float *restrict codeword)
+{
+    const size_t dim = self->loop->dim;
+    float log_weights = 0;
+    for (size_t j = 0; j < dim; j++)
+        log_weights += log2f(weights[j]);
+    const float water_level = 1.5F * exp2f((log_weights - 2 * self->bits) / (float)dim);
+    for (size_t j = 0; j < dim; j++) {
+        const float error = water_level < weights[j] ? water_level / weights[j] : 1;
+        codeword[j] = (1 - error) * bwe_clamp_magnitude(whitened[j], 3) +
+                      sqrtf(error * (1 - error)) * unit_noise(random);
+    }
+}
+
+static double step_without_codebook(bwe_rollout *self, bwe_rollout_workspace *work, size_t lane,
+                                    const float *weights)
+{
+    const bwe_loop *loop = &work->loop;
+    float *whitened = results_of(self, lane), *whitened_weights = whitened + loop->width;
+    add_noise(work->target, loop->dim, dither, random_of(self, lane));
+    const double bits = bwe_likelihood_loss(loop, &work->clean, work->target, 1, whitened);
+    bwe_whitened_weights(loop, &work->clean, weights, whitened_weights);
+    imitate_quantizer(self, random_of(self, lane), whitened, whitened_weights, work->codeword);
+    decode_frame(self, lane, lane, &work->clean, work->codeword);
+    return bits;
+}
+
+/* Steps the corrupted decoder that is paired with a clean one, and returns L_recovery. */
+static double step_corrupted(bwe_rollout *self, bwe_rollout_workspace *work, size_t clean_lane,
+                             const float *weights)
+{
+    const bwe_loop *loop = &work->loop;
+    const size_t lane = clean_lane + clean_lanes(self),
+                 apart = clean_lanes(self) * loop->network.stride;
+    size_t *frames_since_error = &self->lanes[lane].frames_since_error;
+    bwe_decoding *frame = &work->corrupted;
+    frame->outputs = work->clean.outputs + apart;
+    frame->deltas = work->clean.deltas + apart;
+    bwe_loop_scales(loop, frame->outputs, frame->scales);
+    if (*frames_since_error == 0) { /* the error: random indices, or now and then a lost frame */
+        uint32_t indices[BWE_MAX_PARTS];
+        for (size_t p = 0; p < loop->codebook.parts; p++)
+            indices[p] =
+                (uint32_t)bwe_random_below(random_of(self, lane), loop->codebook.part[p].size);
+        bwe_loop_sum_codewords(loop, indices, work->wrong_codeword);
+        if (bwe_random_below(random_of(self, lane), LOST_ONE_IN) == 0)
+            memset(work->wrong_codeword, 0, loop->width * sizeof(float));
+        decode_frame(self, lane, clean_lane, frame, work->wrong_codeword);
+        *frames_since_error = 1;
+        return 0;
+    }
+    decode_frame(self, lane, clean_lane, frame, work->codeword);
+    float gap;
+    const double loss = bwe_recovery_loss(loop, self->settings, *frames_since_error, &work->clean,
+                                          frame, weights, &gap);
+    bwe_backpropagate_to_outputs(loop, frame, work->codeword, frame->decoded);
+    const bool is_over = gap < recovered_gap || *frames_since_error == LONGEST_RECOVERY;
+    *frames_since_error = is_over ? 0 : *frames_since_error + 1;
+    return loss;
+}
+
+/* The codewords learn from L_distortion alone, and the network from all three losses. */
+static double step_with_codebook(bwe_rollout *self, bwe_rollout_workspace *work, size_t lane,
+                                 const float *weights)
+{
+    const bwe_loop *loop = &work->loop;
+    bwe_decoding *frame = &work->clean;
+    uint32_t *indices = self->indices + lane * loop->codebook.parts;
+    bwe_loop_search(loop, &work->search, frame->outputs, frame->scales, work->target, weights,
+                    indices);
+    bwe_loop_sum_codewords(loop, indices, work->codeword);
+    decode_frame(self, lane, lane, frame, work->codeword);
+
+    double loss = bwe_distortion_loss(loop, self->settings, frame, work->target, weights);
+    bwe_backpropagate_to_codeword(loop, frame, results_of(self, lane));
+    if (lane % BWE_GROUP_LANES < self->corrupted_lanes)
+        loss += step_corrupted(self, work, lane, weights);
+    bwe_backpropagate_to_outputs(loop, frame, work->codeword, frame->decoded);
+    add_noise(work->target, loop->dim, dither, random_of(self, lane));
+    bwe_likelihood_loss(loop, frame, work->target, likelihood_weight, work->codeword);
+    return loss;
+}
+
+double bwe_rollout_decode(bwe_rollout *self, const float *parameters, size_t first,
+                          const float *rows, float *deltas, int worker)
+{
+    bwe_rollout_workspace *work = &self->workspaces[worker];
+    work->loop.parameters = parameters;
+    const bwe_loop *loop = &work->loop;
+    const bwe_network *network = &loop->network;
+    const size_t dim = loop->dim;
+    for (size_t i = 0; i < clean_lanes(self); i++)
+        memcpy(work->y + i * dim, bwe_lane_y(&self->batch, first + i), dim * sizeof(float));
+    bwe_loop_weights(loop, work->y, dim, clean_lanes(self), work->weights);
+    for (size_t i = 0; i < BWE_GROUP_LANES; i++)
+        memset(deltas + i * network->stride + network->first_output, 0,
+               network->outputs * sizeof *deltas);
+    double loss = 0;
+    for (size_t i = 0; i < clean_lanes(self); i++) {
+        const size_t lane = first + i, at = i * network->stride + network->first_output;
+        bwe_lane_target(&self->batch, lane, work->target);
+        if (self->lanes[lane].offset_seed)
+            add_noise(work->target, dim, channel_offset,
+                      &(bwe_random){self->lanes[lane].offset_seed});
+        work->clean.outputs = rows + at;
+        work->clean.deltas = deltas + at;
+        bwe_loop_scales(loop, rows + at, work->clean.scales);
+        loss += (self->has_codebook ? step_with_codebook : step_without_codebook)(
+            self, work, lane, work->weights + i * dim);
+    }
+    return loss;
+}
+
+void bwe_rollout_add_codeword_gradient(const bwe_rollout *self, float *gradient)
+{
+    const bwe_loop *loop = self->loop;
+    const size_t parts = loop->codebook.parts;
+    for (size_t lane = 0; lane < BWE_LANES; lane++)
+        for (size_t p = 0; p < parts && lane % BWE_GROUP_LANES < clean_lanes(self); p++) {
+            const bwe_part *part = &loop->codebook.part[p];
+            const float *from = results_of(self, lane);
+            float *to = gradient + bwe_loop_codeword_at(loop, p, self->indices[lane * parts + p]);
+            for (size_t j = part->first; j < part->first + part->width; j++)
+                to[j * BWE_PAD] += from[j];
+            for (size_t j = loop->dim; j < loop->width; j++)
+                to[j * BWE_PAD] += from[j];
+        }
+}
+
+typedef struct {
+    bwe_rollout *rollout;
+    const float *parameters;
+    size_t steps;
+    float *rows, *deltas, *results;
+} evaluation;
+
+static void evaluate_group(void *context, size_t group, int worker, double *loss)
+{
+    const evaluation *job = context;
+    const bwe_loop *loop = job->rollout->loop;
+    const size_t first = group * BWE_GROUP_LANES, values = BWE_GROUP_LANES * 2 * loop->width;
+    float *rows = job->rows + first * loop->network.stride,
+          *deltas = job->deltas + first * loop->network.stride;
+    for (size_t step = 0; step < job->steps; step++) {
+        bwe_rollout_fill(job->rollout, first, false, rows);
+        bwe_network_forward(&loop->network, job->parameters, rows, NULL, BWE_GROUP_LANES);
+        *loss += bwe_rollout_decode(job->rollout, job->parameters, first, rows, deltas, worker);
+        if (job->results)
+            memcpy(job->results + (group * job->steps + step) * values,
+                   results_of(job->rollout, first), values * sizeof(float));
+    }
+}
+
+bwe_status bwe_rollout_evaluate(bwe_rollout *self, const float *parameters, bwe_pool *pool,
+                                size_t frames, float *results, double *loss, bwe_error *err)
+{
+    BWE_SCRATCH(scratch);
+    size_t groups = BWE_GROUPS;
+    while (groups > 1 && groups * BWE_GROUP_LANES * LEAST_LANE_FRAMES > frames)
+        groups /= 2;
+    const bwe_network *network = &self->loop->network;
+    const size_t lanes = groups * BWE_GROUP_LANES;
+    evaluation job = {self,
+                      parameters,
+                      bwe_divide_up(frames, lanes),
+                      bwe_network_rows(network, lanes, &scratch),
+                      BWE_NEW(&scratch, (lanes * network->stride), float),
+                      results};
+    BWE_TRY(bwe_arena_check(&scratch, err));
+    BWE_TRY(bwe_reduce(pool, groups, evaluate_group, &job, loss, 1, err));
+    *loss /= (double)(job.steps * groups * clean_lanes(self));
+    return BWE_OK;
+}

@@ -1,0 +1,71 @@
+/* A rollout runs the coder along the training data, with one decoder in each lane of a minibatch.
+ * So the network is trained on the memories that its own decoding leads to. losses.h has the
+ * losses.
+ *
+ * Some lanes of each group may be corrupted decoders. Such a lane reads no data of its own. It
+ * shares x and the indices with one of the group's clean decoders, but has had a channel error, so
+ * its memory differs. Once it is back near the clean decoder, it gets a new error. */
+#ifndef BWEKIT_TRAIN_CLOSED_LOOP_ROLLOUT_H
+#define BWEKIT_TRAIN_CLOSED_LOOP_ROLLOUT_H
+
+#include "train/closed_loop/losses.h"
+#include "train/network/minibatch.h"
+
+typedef struct {
+    uint64_t offset_seed; /* of a clean decoder: seeds the channel offset of its targets, or 0 */
+    size_t frames_since_error; /* of a corrupted decoder, or 0 if it is due for a new error */
+} bwe_lane_extras;
+
+typedef struct bwe_rollout_workspace bwe_rollout_workspace;
+
+typedef struct {
+    const bwe_loop *loop; /* its parameters are not used: each call is given some */
+    /* Before there is a codebook, noise stands in for the quantizer, and the loss is L_likelihood.
+     * With one, the loss is L_distortion + L_recovery + L_likelihood / 2. */
+    bool has_codebook;
+    /* The last lanes of each group are corrupted decoders. The i-th of them is paired with lane i.
+     */
+    size_t corrupted_lanes;
+    bwe_loss_settings settings;
+
+    /* bwe_rollout_start sets the rest. */
+    float bits; /* per frame */
+    bwe_minibatch batch;
+    bwe_lane_extras lanes[BWE_LANES];
+    float *memories; /* [lane][bwe_memory_size] */
+    /* What each clean decoder found in the last step. Without a codebook, a result is the whitened
+     * error z and then the weights of its columns. With one, it is the gradient by the codeword. */
+    uint32_t *indices;                 /* [lane][parts] */
+    float *results;                    /* [lane][2][width] */
+    bwe_rollout_workspace *workspaces; /* one for each thread */
+} bwe_rollout;
+
+/* Starts all lanes on these segments. Rollouts with different numbers draw independently. */
+BWE_MUST_USE bwe_status bwe_rollout_start(bwe_rollout *rollout, const bwe_dataset *data,
+                                          const bwe_segments *segments,
+                                          const bwe_training *training, size_t number,
+                                          bwe_arena *arena, bwe_error *err);
+
+/* Registers the state of the lanes with the checkpoint, as BWE_ROLLOUT_REGIONS regions. */
+enum { BWE_ROLLOUT_REGIONS = BWE_MINIBATCH_REGIONS + 2 };
+BWE_MUST_USE bwe_status bwe_rollout_register(bwe_rollout *rollout, const bwe_training *training,
+                                             bwe_error *err);
+
+/* A step of the group that starts at lane `first` is: fill the rows, run the network on them, and
+ * decode. Decoding updates the memories, writes the deltas, and returns the sum of the losses. That
+ * sum is in bits without a codebook, and with one it leaves out L_likelihood. */
+void bwe_rollout_fill(bwe_rollout *rollout, size_t first, bool augment, float *rows);
+double bwe_rollout_decode(bwe_rollout *rollout, const float *parameters, size_t first,
+                          const float *rows, float *deltas, int worker);
+
+/* Adds the gradient by the codewords, from the last step of all groups, to one that is laid out
+ * like the codewords among the parameters. */
+void bwe_rollout_add_codeword_gradient(const bwe_rollout *rollout, float *gradient);
+
+/* Runs for about this many frames without augmenting or learning, and gives the mean loss. Unless
+ * `results` is NULL, it gets those of every frame, and `frames` must be a multiple of BWE_LANES. */
+BWE_MUST_USE bwe_status bwe_rollout_evaluate(bwe_rollout *rollout, const float *parameters,
+                                             bwe_pool *pool, size_t frames, float *results,
+                                             double *loss, bwe_error *err);
+
+#endif

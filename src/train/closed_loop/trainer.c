@@ -1,0 +1,247 @@
+/* Training the closed-loop coder, in three stages. losses.h states the losses.
+ *
+ * 1. The network learns the distribution of the target by likelihood. Noise stands in for the
+ *    quantizer, so that the decoder's memory is realistic.
+ * 2. LBG fits the codewords to the whitened prediction errors of that network.
+ * 3. The network and the codewords together minimize the distortion of real coding. */
+#include "core/container.h"
+#include "train/checkpoint.h"
+#include "train/closed_loop/rollout.h"
+#include "train/distinct.h"
+#include "train/lbg/lbg.h"
+#include "train/network/context_fit.h"
+#include "train/network/optimizer.h"
+
+#include <string.h>
+
+typedef enum { LIKELIHOOD_STAGE, LBG_STAGE, CODING_STAGE, STAGES } stage;
+
+/* The numbers of the random streams: for the first weights, each stage's rollout, and validation.
+ */
+enum { WEIGHT_STREAM, STAGE_STREAMS, VALIDATION_STREAM = STAGE_STREAMS + STAGES };
+
+enum {
+    LEAST_VALIDATION_FRAMES = 4096,
+    LBG_FRAMES_PER_CODEWORD = 64,
+    LEAST_LBG_FRAMES = 32768,
+    LBG_ITERATIONS = 10,
+    CORRUPTED_LANES = 6, /* in each group */
+};
+
+/* Peak learning rates. That of the codewords is in units of the quantizer's step size. */
+static const float likelihood_rate = 4e-3F, coding_rate = 1e-3F, codeword_rate = 2e-2F;
+static const float weight_decay = 0.3F;
+
+/* A quantizer of LSFs is judged by its worst frames as much as by its mean distortion. */
+static const float lsf_outlier_weight = 0.5F;
+
+typedef struct {
+    const bwe_dataset *data;
+    const bwe_training *training;
+    bwe_loop loop;
+    bwe_segments training_set, held_out;
+    float *parameters;
+    bwe_rollout rollout;
+} trainer;
+
+static void fill_batch(void *user, size_t first, float *rows)
+{
+    bwe_rollout_fill(&((trainer *)user)->rollout, first, true, rows);
+}
+
+static void loss_gradient(void *user, const float *parameters, size_t first, const float *rows,
+                          float *deltas, int worker)
+{
+    bwe_rollout_decode(&((trainer *)user)->rollout, parameters, first, rows, deltas, worker);
+}
+
+static void add_codeword_gradient(void *user, float *gradient)
+{
+    bwe_rollout_add_codeword_gradient(&((trainer *)user)->rollout, gradient);
+}
+
+/* Every validation draws the same frames and the same noise, so that their losses are comparable.
+ */
+static bwe_status validate(void *user, const float *parameters, double *loss, bwe_error *err)
+{
+    const trainer *self = user;
+    BWE_SCRATCH(scratch);
+    bwe_rollout rollout = self->rollout;
+    BWE_TRY(bwe_rollout_start(&rollout, self->data, &self->held_out, self->training,
+                              VALIDATION_STREAM, &scratch, err));
+    BWE_TRY(bwe_rollout_evaluate(&rollout, parameters, self->training->pool,
+                                 bwe_max(LEAST_VALIDATION_FRAMES, self->held_out.frames), NULL,
+                                 loss, err));
+    /* Bits may be negative, so the optimizer gets 2 to the bits per column, which is like a scale.
+     */
+    if (!rollout.has_codebook)
+        *loss = exp2(*loss / (double)self->loop.dim);
+    return BWE_OK;
+}
+
+static bwe_status start_rollout(trainer *self, stage which, bwe_arena *arena, bwe_error *err)
+{
+    return bwe_rollout_start(&self->rollout, self->data, &self->training_set, self->training,
+                             STAGE_STREAMS + which, arena, err);
+}
+
+/* Completes the objective with what both stages that train the network share, and runs it. */
+static bwe_status optimize(trainer *self, bwe_objective objective, int epochs, bwe_error *err)
+{
+    bwe_training training = *self->training;
+    training.iterations = epochs;
+    objective.network = &self->loop.network;
+    objective.epoch_frames = self->training_set.frames;
+    objective.decay = weight_decay;
+    objective.measure = "held-out loss";
+    objective.user = self;
+    objective.fill_batch = fill_batch;
+    objective.loss_gradient = loss_gradient;
+    objective.validate = validate;
+    BWE_TRY(bwe_rollout_register(&self->rollout, &training, err));
+    BWE_TRY(bwe_optimize(&objective, &training, self->parameters, err));
+    bwe_checkpoint_unregister(&training, BWE_ROLLOUT_REGIONS);
+    return BWE_OK;
+}
+
+static bwe_status train_likelihood(trainer *self, bwe_error *err)
+{
+    BWE_SCRATCH(scratch);
+    bwe_random random = bwe_random_start(self->training->seed, WEIGHT_STREAM);
+    bwe_network_randomize(&self->loop.network, &random, self->parameters);
+    BWE_TRY(start_rollout(self, LIKELIHOOD_STAGE, &scratch, err));
+    const bwe_objective objective = {.rate = likelihood_rate, .stage = "likelihood"};
+    return optimize(self, objective, 1 + self->training->iterations / 2, err);
+}
+
+/* Copies LBG's codewords into the parameters. Their latent values start as small products of pairs
+ * of their first columns, so that the loadings B can at once express a skewed distribution. The
+ * first part's squares have their mean of 1 removed. */
+static void initialize_codewords(trainer *self, const bwe_codebook *codebook)
+{
+    static const size_t pairs[BWE_LATENT][2] = {{0, 0}, {0, 1}, {1, 1}, {0, 2},
+                                                {1, 2}, {2, 2}, {0, 3}, {1, 3}};
+    const float latent_scale = 0.15F;
+    const bwe_loop *loop = &self->loop;
+    float *codewords = self->parameters + loop->network.size;
+    for (size_t p = 0; p < codebook->parts; p++) {
+        const bwe_part *part = &codebook->part[p];
+        bwe_loop_put_columns(loop, p, part->first, part->width, part->codewords, codewords);
+        for (size_t k = 0; k < part->size; k++)
+            for (size_t l = 0; l < BWE_LATENT; l++) {
+                const float *codeword = part->codewords + k * part->width;
+                const size_t a = pairs[l][0] % part->width, b = pairs[l][1] % part->width;
+                codewords[bwe_loop_codeword_at(loop, p, k) + (loop->dim + l) * BWE_PAD] =
+                    latent_scale * (codeword[a] * codeword[b] - (a == b && p == 0));
+            }
+    }
+}
+
+static bwe_status train_codebook(trainer *self, bwe_error *err)
+{
+    BWE_SCRATCH(scratch);
+    bwe_codebook codebook = self->loop.codebook;
+    const size_t width = self->loop.width;
+    const size_t frames = bwe_round_up(
+        bwe_max(LEAST_LBG_FRAMES, LBG_FRAMES_PER_CODEWORD * bwe_largest_part(&codebook)),
+        BWE_LANES);
+    float *results = BWE_NEW(&scratch, (frames * 2 * width), float);
+    float *codewords = BWE_NEW(&scratch, bwe_codebook_values(&codebook), float);
+    BWE_TRY(start_rollout(self, LBG_STAGE, &scratch, err));
+    double loss;
+    BWE_TRY(bwe_rollout_evaluate(&self->rollout, self->parameters, self->training->pool, frames,
+                                 results, &loss, err));
+    bwe_training brief = *self->training;
+    brief.iterations = LBG_ITERATIONS;
+    brief.tolerance = 1e-3;
+    const bwe_vectors whitened = {frames, results, results + width, 2 * width, 2 * width};
+    BWE_TRY(bwe_codebook_train(&brief, &whitened, &codebook, codewords, false, err));
+    initialize_codewords(self, &codebook);
+    return BWE_OK;
+}
+
+static bwe_status train_coding(trainer *self, bwe_error *err)
+{
+    BWE_SCRATCH(scratch);
+    bwe_rollout *rollout = &self->rollout;
+    /* With these settings the loss is the plain weighted error, whose mean is the normalizer. */
+    rollout->has_codebook = true;
+    rollout->settings = (bwe_loss_settings){.normalizer = 1};
+    double mean_error;
+    BWE_TRY(validate(self, self->parameters, &mean_error, err));
+    rollout->settings =
+        (bwe_loss_settings){(float)fmax(mean_error, 1e-12),
+                            bwe_layout_is_lsf(&self->loop.layout) ? lsf_outlier_weight : 0};
+    rollout->corrupted_lanes = CORRUPTED_LANES;
+    BWE_TRY(start_rollout(self, CODING_STAGE, &scratch, err));
+    const bwe_objective objective = {.extras = bwe_loop_codeword_values(&self->loop),
+                                     .rate = coding_rate,
+                                     .extra_rate = codeword_rate *
+                                                   exp2f(-rollout->bits / (float)self->loop.dim),
+                                     .stage = "closed loop",
+                                     .finish_batch = add_codeword_gradient};
+    return optimize(self, objective, self->training->iterations, err);
+}
+
+/* Sets the loop's shape and context, and with a start also its parameters. */
+static bwe_status plan(trainer *self, const bwe_pvq_design *design, bwe_arena *arena,
+                       bwe_error *err)
+{
+    const bwe_dataset *data = self->data;
+    bwe_loop *loop = &self->loop;
+    if (design->start) {
+        if (!bwe_coder_loop(design->start))
+            return bwe_fail(err, BWE_EMISMATCH, "only a closed-loop coder can be a start");
+        *loop = *bwe_coder_loop(design->start);
+        return bwe_coder_accepts(design->start, &data->layout, "the training data", true, err);
+    }
+    if (!data->layout.y.dim || data->layout.residual_of)
+        return bwe_fail(
+            err, BWE_EMISMATCH,
+            "the training data (%s) must hold y itself, since the coder does its own predicting",
+            bwe_layout_describe(&data->layout).text);
+    *loop = (bwe_loop){data->layout, .codebook = design->codebook};
+    BWE_TRY(bwe_loop_plan(loop, &design->network, err));
+    /* LBG gets dithered vectors, so it would not notice itself that too few are distinct. */
+    const bwe_vectors y = {data->frames, data->values + data->layout.x.dim,
+                           .stride = bwe_layout_width(&data->layout)};
+    BWE_TRY(bwe_require_distinct(self->training->pool, &y, loop->dim,
+                                 bwe_largest_part(&loop->codebook), "codewords", err));
+    return bwe_context_fit(&loop->context, data, design->network.levels, self->training->pool,
+                           arena, err);
+}
+
+static bwe_status run_stages(trainer *self, bool has_start, bwe_arena *arena, bwe_error *err)
+{
+    static bwe_status (*const stages[STAGES])(trainer *, bwe_error *) = {
+        train_likelihood, train_codebook, train_coding};
+    const size_t bytes =
+        (self->loop.network.size + bwe_loop_codeword_values(&self->loop)) * sizeof(float);
+    self->parameters = bwe_arena_take(arena, 1, bytes);
+    BWE_TRY(bwe_arena_check(arena, err));
+    if (has_start)
+        memcpy(self->parameters, self->loop.parameters, bytes);
+    self->loop.parameters = self->parameters;
+    self->rollout.loop = &self->loop;
+    uint32_t next = has_start ? CODING_STAGE : LIKELIHOOD_STAGE;
+    BWE_TRY(bwe_checkpoint_register(self->training, "pvq_stage", &next, sizeof next, err));
+    BWE_TRY(
+        bwe_checkpoint_register(self->training, "pvq_parameters", self->parameters, bytes, err));
+    for (; next < STAGES; next++)
+        BWE_TRY(stages[next](self, err));
+    bwe_checkpoint_unregister(self->training, 2);
+    return BWE_OK;
+}
+
+bwe_status bwe_pvq_train(bwe_container **out, const bwe_dataset *data, const bwe_pvq_design *design,
+                         const bwe_training *training, bwe_error *err)
+{
+    *out = NULL;
+    BWE_SCRATCH(scratch);
+    trainer self = {data, training};
+    BWE_TRY(plan(&self, design, &scratch, err));
+    BWE_TRY(bwe_segments_split(data, &self.training_set, &self.held_out, &scratch, err));
+    BWE_TRY(run_stages(&self, design->start, &scratch, err));
+    BWE_TRY(bwe_container_create(out, "pvq", &data->layout, training->settings, err));
+    return bwe_container_keep_if_ok(out, bwe_loop_save(&self.loop, *out, err));
+}

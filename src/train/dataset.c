@@ -1,0 +1,68 @@
+#include "bwekit/training.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { READ_VALUES = 1 << 15 };
+
+static bwe_status read_utterance(bwe_dataset *data, size_t *capacity, bwe_reader *reader,
+                                 bwe_error *err)
+{
+    const size_t width = bwe_layout_width(bwe_reader_layout(reader));
+    const size_t kept = bwe_layout_width(&data->layout), max = READ_VALUES / width;
+    for (size_t got = max; got == max; data->frames += got) {
+        BWE_TRY(bwe_reserve(&data->values, capacity, data->frames * kept + max * width,
+                            sizeof(float), err));
+        float *frames = data->values + data->frames * kept;
+        BWE_TRY(bwe_reader_read(reader, frames, max, &got, err));
+        for (size_t t = 0; kept < width && t < got; t++)
+            memmove(frames + t * kept, frames + (t + 1) * width - kept, kept * sizeof *frames);
+    }
+    return BWE_OK;
+}
+
+static bwe_status read_all(bwe_dataset *data, bwe_reader *reader, bwe_error *err)
+{
+    if (bwe_layout_width(&data->layout) == 0)
+        return bwe_fail(err, BWE_EDATA, "%s (%s) has no y", bwe_reader_name(reader),
+                        bwe_layout_describe(bwe_reader_layout(reader)).text);
+    for (size_t capacity = 0, starts = 0;; data->utterances++) {
+        BWE_TRY(bwe_reserve(&data->starts, &starts, data->utterances + 1, sizeof(size_t), err));
+        data->starts[data->utterances] = data->frames;
+        const char *name;
+        BWE_TRY(bwe_reader_next(reader, &name, err));
+        if (!name)
+            break;
+        BWE_TRY(read_utterance(data, &capacity, reader, err));
+    }
+    if (data->frames == 0)
+        return bwe_fail(err, BWE_EDATA, "%s: holds no frames", bwe_reader_name(reader));
+    return BWE_OK;
+}
+
+bwe_status bwe_dataset_load(bwe_dataset **out, bwe_reader *reader, bool keep_x, bwe_error *err)
+{
+    *out = NULL;
+    bwe_dataset *data = calloc(1, sizeof *data);
+    if (!data)
+        return bwe_fail_memory(err);
+    const bwe_layout *layout = bwe_reader_layout(reader);
+    data->layout = keep_x ? *layout : bwe_layout_only_y(layout);
+    const bwe_status status = read_all(data, reader, err);
+    if (status == BWE_OK)
+        *out = data;
+    else
+        bwe_dataset_destroy(data);
+    return status;
+}
+
+void bwe_dataset_destroy(bwe_dataset *dataset)
+{
+    if (!dataset)
+        return;
+    free(dataset->values);
+    free(dataset->starts);
+    free(dataset);
+}

@@ -1,0 +1,13 @@
+#ifndef BWEKIT_TRAIN_DISTINCT_H
+#define BWEKIT_TRAIN_DISTINCT_H
+
+#include "bwekit/parallel.h"
+#include "kernels/vectors.h"
+
+/* Fails with BWE_EDATA unless the ranks together hold at least `size` distinct vectors, for that
+ * many `things`. It reads no further than it must. */
+BWE_MUST_USE bwe_status bwe_require_distinct(const bwe_pool *pool, const bwe_vectors *vectors,
+                                             size_t dim, size_t size, const char *things,
+                                             bwe_error *err);
+
+#endif

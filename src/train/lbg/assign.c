@@ -1,0 +1,128 @@
+#include "train/lbg/assign.h"
+
+#include <math.h>
+
+/* Words. With more, measuring them all from each anchor costs more than the tree does. */
+enum { TOO_FEW_FOR_GROUPS = 24, MOST_FOR_GROUPS = 20000, MOST_WITH_WEIGHTS = 6000 };
+
+struct bwe_assigner_scratch {
+    bwe_search_index_scratch search_index;
+    float *from_anchor; /* each codeword's squared distance */
+    uint32_t *list;
+    bool *listed;
+};
+
+bwe_assigner_scratch *bwe_assigner_reserve(bwe_arena *arena, int threads, size_t size, size_t dim)
+{
+    const size_t padded = bwe_round_up(size, BWE_FAN);
+    bwe_assigner_scratch *scratch = BWE_NEW(arena, (size_t)threads, bwe_assigner_scratch);
+    for (int i = 0; scratch && i < threads; i++)
+        scratch[i] = (bwe_assigner_scratch){
+            bwe_search_index_scratch_reserve(arena, size, dim), BWE_NEW(arena, padded, float),
+            BWE_NEW(arena, padded + BWE_FAN, uint32_t), BWE_NEW(arena, size, bool)};
+    return scratch;
+}
+
+static size_t list_distinct(bwe_assigner_scratch *scratch, const uint32_t *cells, size_t count)
+{
+    uint32_t *list = scratch->list;
+    bool *listed = scratch->listed;
+    size_t distinct = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t cell = list[distinct] = cells[i];
+        distinct += !listed[cell];
+        listed[cell] = true;
+    }
+    for (size_t i = 0; i < distinct; i++)
+        listed[list[i]] = false;
+    return distinct;
+}
+
+/* Without hints, the codewords nearest to the anchor stand in. */
+static size_t list_central(const bwe_search_index *search_index, bwe_assigner_scratch *scratch)
+{
+    const bwe_nearest_kernels *kernels = bwe_nearest();
+    const size_t blocks = bwe_search_index_blocks(search_index);
+    float bins[2 * BWE_FAN];
+    const float limit = kernels->threshold(scratch->from_anchor, blocks, BWE_FAN / 2, bins);
+    scratch->list[0] = 0;
+    return bwe_max(1, kernels->select(scratch->from_anchor, 0, blocks, limit, scratch->list));
+}
+
+/* Lists the codewords that may be nearest to one of the loaded vectors, in order of index. */
+static size_t list_candidates(const bwe_assigner *job, bwe_assigner_scratch *scratch, size_t first,
+                              size_t count)
+{
+    const bwe_nearest_kernels *kernels = bwe_nearest();
+    const bwe_search_index *search_index = job->search_index;
+    bwe_scan *scan = &scratch->search_index.scan;
+    const size_t guesses = job->hinted ? list_distinct(scratch, job->cells + first, count)
+                                       : list_central(search_index, scratch);
+    kernels->scan(scan, search_index->tree.codewords, scratch->list, guesses);
+    const float reach = kernels->reach(scan->errors, job->groups.radii + first,
+                                       job->groups.stretches + first, count);
+    const float limit = reach * reach * (1 + (float)(scan->dim + 8) * 0x1p-21F) + 1e-34F;
+    if (!(limit < INFINITY))
+        return search_index->tree.size;
+    return kernels->select(scratch->from_anchor, 0, bwe_search_index_blocks(search_index), limit,
+                           scratch->list);
+}
+
+static void assign_plainly(const bwe_assigner *job, bwe_assigner_scratch *scratch, size_t first,
+                           size_t count)
+{
+    const bwe_vectors some = bwe_vectors_slice(&job->groups.vectors, first, count);
+    bwe_search_index_run(job->search_index, &scratch->search_index, &some,
+                         job->hinted ? BWE_WALK_HINTED : BWE_WALK_COLD, job->cells + first,
+                         job->errors + first);
+}
+
+static void assign_in_group(const bwe_assigner *job, bwe_assigner_scratch *scratch, size_t group,
+                            size_t first, size_t end)
+{
+    const bwe_search_index *search_index = job->search_index;
+    const size_t dim = search_index->tree.dim, size = search_index->tree.size;
+    bwe_nearest()->measure(job->groups.anchors + group * dim,
+                           job->groups.vectors.weights ? job->groups.metrics + group * dim : NULL,
+                           dim, search_index->blocks, dim * BWE_FAN,
+                           bwe_search_index_blocks(search_index), scratch->from_anchor);
+    for (; first < end; first += BWE_SCAN) {
+        const bwe_vectors some =
+            bwe_vectors_slice(&job->groups.vectors, first, bwe_min(BWE_SCAN, end - first));
+        bwe_search_index_load(&scratch->search_index, &some, dim);
+        const size_t candidates = list_candidates(job, scratch, first, some.count);
+        /* The vectors that follow lie farther out, and would fare no better. */
+        if (candidates == 0 || candidates > size - size / 8 ||
+            bwe_search_index_would_walk(&scratch->search_index, some.count, candidates)) {
+            assign_plainly(job, scratch, first, end - first);
+            return;
+        }
+        bwe_search_index_scan(search_index, &scratch->search_index, scratch->list, candidates,
+                              some.count, job->cells + first, job->errors + first);
+    }
+}
+
+static size_t group_of(const bwe_groups *groups, size_t vector)
+{
+    size_t low = 0;
+    for (size_t high = groups->count; high - low > 1;) {
+        const size_t middle = (low + high) / 2;
+        *(groups->starts[middle] <= vector ? &low : &high) = middle;
+    }
+    return low;
+}
+
+void bwe_assign(void *assigner, size_t first, size_t count, int worker)
+{
+    const bwe_assigner *job = assigner;
+    const bwe_groups *groups = &job->groups;
+    bwe_assigner_scratch *scratch = &job->scratch[worker];
+    const size_t size = job->search_index->tree.size, end = first + count;
+    const size_t most = groups->vectors.weights ? MOST_WITH_WEIGHTS : MOST_FOR_GROUPS;
+    if (groups->count == 0 || size <= TOO_FEW_FOR_GROUPS || size > most) {
+        assign_plainly(job, scratch, first, count);
+        return;
+    }
+    for (size_t group = group_of(groups, first); first < end; first = groups->starts[++group])
+        assign_in_group(job, scratch, group, first, bwe_min(groups->starts[group + 1], end));
+}

@@ -1,0 +1,374 @@
+/* Groups come from a rough k-means, applied again to each cluster until it is small enough. */
+#include "train/lbg/groups.h"
+
+#include "base/random.h"
+#include "parallel/parallel.h"
+#include "vq/rank.h"
+#include "vq/search_index.h"
+
+enum {
+    USUAL_GROUP = 256,
+    LARGEST_GROUP = 3 * USUAL_GROUP,
+    MOST_CENTRES = 96,
+    SAMPLE_PER_CENTRE = 16,
+    ROUNDS = 3,
+    DEEPEST = 8,
+    BLOCK = 8192,
+    GROUPS_PER_TASK = 16,
+    FETCH_AHEAD = 16,
+};
+
+/* Packed rows that are being written. */
+typedef struct {
+    float *values, *weights;
+    size_t dim;
+} table;
+
+typedef struct {
+    bwe_search_index_scratch search_index;
+    float *centres, *sums;
+    table rows; /* one group */
+} workspace;
+
+typedef struct {
+    bwe_groups *groups;
+    const bwe_vectors *source;
+    size_t dim;
+    table rows;
+    size_t *order, *spare; /* the source of each row */
+    uint8_t *labels, *begins_group;
+    uint32_t every[MOST_CENTRES];
+    workspace *spaces;
+} grouping;
+
+/* One k-means of the rows from `first` on, and the counting sort that follows it. */
+typedef struct {
+    grouping *job;
+    bwe_vectors vectors;
+    size_t first, centres, block;
+    int depth;
+    workspace *own, *spaces;
+    size_t (*places)[MOST_CENTRES]; /* for each block and centre */
+    size_t starts[MOST_CENTRES + 1];
+} clustering;
+
+static table reserve_table(bwe_arena *arena, const bwe_vectors *like, size_t count, size_t dim)
+{
+    return (table){BWE_NEW(arena, count * dim, float),
+                   like->weights ? BWE_NEW(arena, count * dim, float) : NULL, dim};
+}
+
+static bwe_vectors table_rows(table rows, size_t first, size_t count)
+{
+    const bwe_vectors all = {first + count, rows.values, rows.weights, rows.dim, rows.dim};
+    return bwe_vectors_slice(&all, first, count);
+}
+
+/* Rows are short: moves of a constant size, the last overlapping, beat a call. */
+static void copy_floats(float *to, const float *from, size_t count)
+{
+    if (count < 4) {
+        to[0] = from[0];
+        to[count / 2] = from[count / 2];
+        to[count - 1] = from[count - 1];
+        return;
+    }
+    for (size_t j = 0; j < count; j += 4)
+        memcpy(to + bwe_min(j, count - 4), from + bwe_min(j, count - 4), 4 * sizeof *to);
+}
+
+static void copy_row(table rows, size_t row, const bwe_vectors *from, size_t index)
+{
+    copy_floats(rows.values + row * rows.dim, bwe_values_at(from, index), rows.dim);
+    if (rows.weights)
+        copy_floats(rows.weights + row * rows.dim, bwe_weights_at(from, index), rows.dim);
+}
+
+static bwe_vectors fetch(table rows, size_t first, const bwe_vectors *from, const size_t *order,
+                         size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const size_t ahead = order[bwe_min(i + FETCH_AHEAD, count - 1)];
+        __builtin_prefetch(bwe_values_at(from, ahead));
+        __builtin_prefetch(bwe_values_at(from, ahead) + rows.dim - 1);
+        if (from->weights) {
+            __builtin_prefetch(bwe_weights_at(from, ahead));
+            __builtin_prefetch(bwe_weights_at(from, ahead) + rows.dim - 1);
+        }
+        copy_row(rows, first + i, from, order[i]);
+    }
+    return table_rows(rows, first, count);
+}
+
+static const uint32_t *nearest_centres(const clustering *step, workspace *space,
+                                       const bwe_vectors *some)
+{
+    bwe_search_index_load(&space->search_index, some, step->job->dim);
+    bwe_nearest()->scan(&space->search_index.scan, step->own->centres, step->job->every,
+                        step->centres);
+    return space->search_index.scan.cells;
+}
+
+static void place_centres(const clustering *step)
+{
+    const size_t dim = step->job->dim, count = step->vectors.count;
+    const size_t taken = step->centres * SAMPLE_PER_CENTRE, skip = count / taken;
+    float *centres = step->own->centres, *sums = step->own->sums;
+    for (size_t c = 0; c < step->centres; c++)
+        copy_floats(centres + c * dim, bwe_values_at(&step->vectors, c * count / step->centres),
+                    dim);
+    for (size_t round = 0; round < ROUNDS; round++) {
+        bwe_vectors sample = bwe_vectors_slice(&step->vectors, round * skip / ROUNDS, taken);
+        sample.stride *= skip;
+        sample.weight_stride *= skip;
+        size_t members[MOST_CENTRES] = {0};
+        memset(sums, 0, step->centres * dim * sizeof *sums);
+        for (size_t first = 0; first < taken; first += BWE_SCAN) {
+            const bwe_vectors some = bwe_vectors_slice(&sample, first, BWE_SCAN);
+            const uint32_t *cells = nearest_centres(step, step->own, &some);
+            for (size_t i = 0; i < some.count; members[cells[i++]]++)
+                for (size_t j = 0; j < dim; j++)
+                    sums[cells[i] * dim + j] += bwe_values_at(&some, i)[j];
+        }
+        for (size_t c = 0; c < step->centres; c++)
+            for (size_t j = 0; members[c] && j < dim; j++)
+                centres[c * dim + j] = sums[c * dim + j] / (float)members[c];
+    }
+}
+
+static void label_block(void *context, size_t block, int worker)
+{
+    const clustering *step = context;
+    const size_t end = bwe_min((block + 1) * step->block, step->vectors.count);
+    for (size_t first = block * step->block; first < end; first += BWE_SCAN) {
+        const bwe_vectors some = bwe_vectors_slice(&step->vectors, first, BWE_SCAN);
+        const uint32_t *cells = nearest_centres(step, &step->spaces[worker], &some);
+        for (size_t i = 0, row = step->first + first; i < some.count; i++, row++) {
+            step->job->labels[row] = (uint8_t)cells[i];
+            step->job->spare[row] = step->depth ? step->job->order[row] : row;
+            step->places[block][cells[i]]++;
+        }
+    }
+}
+
+static void sort_block(void *context, size_t block, int worker)
+{
+    (void)worker;
+    const clustering *step = context;
+    const grouping *job = step->job;
+    const size_t end = step->first + bwe_min((block + 1) * step->block, step->vectors.count);
+    for (size_t row = step->first + block * step->block; row < end; row++)
+        job->order[step->places[block][job->labels[row]]++] = job->spare[row];
+}
+
+static void divide_cluster(void *context, size_t centre, int worker);
+
+static void cluster(clustering *step, bwe_pool *pool)
+{
+    const size_t count = step->vectors.count, blocks = bwe_divide_up(count, step->block);
+    const size_t groups = count / USUAL_GROUP;
+    step->centres =
+        groups <= MOST_CENTRES ? groups : bwe_min(MOST_CENTRES, (size_t)sqrt((double)groups));
+    place_centres(step);
+    bwe_parallel_for(pool, blocks, label_block, step);
+    size_t place = step->starts[0] = step->first;
+    for (size_t c = 0; c < step->centres; step->starts[++c] = place)
+        for (size_t block = 0; block < blocks; block++) {
+            const size_t members = step->places[block][c];
+            step->places[block][c] = place;
+            place += members;
+        }
+    bwe_parallel_for(pool, blocks, sort_block, step);
+    bwe_parallel_for(pool, step->centres, divide_cluster, step);
+}
+
+static void divide_cluster(void *context, size_t centre, int worker)
+{
+    const clustering *parent = context;
+    grouping *job = parent->job;
+    const size_t first = parent->starts[centre], count = parent->starts[centre + 1] - first;
+    /* Equal vectors cannot be divided by distance, so those are cut anywhere. */
+    if (count <= LARGEST_GROUP || count == parent->vectors.count || parent->depth == DEEPEST) {
+        for (size_t row = 0; row < count; row += LARGEST_GROUP)
+            job->begins_group[first + row] = 1;
+        return;
+    }
+    size_t places[1][MOST_CENTRES] = {{0}};
+    cluster(
+        &(clustering){.job = job,
+                      .vectors = fetch(job->rows, first, job->source, job->order + first, count),
+                      .first = first,
+                      .block = count,
+                      .depth = parent->depth + 1,
+                      .own = &parent->spaces[worker],
+                      .spaces = &parent->spaces[worker],
+                      .places = places},
+        NULL);
+}
+
+static void average(float *restrict mean, const float *restrict rows, size_t count, size_t dim)
+{
+    memset(mean, 0, dim * sizeof *mean);
+    for (size_t i = 1; i < count; i++)
+        for (size_t j = 0; j < dim; j++)
+            mean[j] += rows[i * dim + j] - rows[j];
+    for (size_t j = 0; j < dim; j++)
+        mean[j] = rows[j] + mean[j] / (float)count;
+}
+
+/* The radii and stretches of a scan's vectors, in loops across them that compilers vectorize. */
+static void measure_scan(const bwe_scan *scan, const float *anchor, const float *metric,
+                         float *restrict radii, float *restrict stretches)
+{
+    for (size_t i = 0; i < BWE_SCAN; i++) {
+        radii[i] = 0;
+        stretches[i] = scan->weights ? 0 : 1;
+    }
+    for (size_t j = 0; j < scan->dim; j++) {
+        const float *values = scan->values + j * BWE_SCAN;
+        for (size_t i = 0; i < BWE_SCAN; i++)
+            radii[i] += metric[j] * (values[i] - anchor[j]) * (values[i] - anchor[j]);
+        for (size_t i = 0; scan->weights && i < BWE_SCAN; i++) {
+            const float ratio = metric[j] / scan->weights[j * BWE_SCAN + i];
+            stretches[i] = ratio > stretches[i] ? ratio : stretches[i];
+        }
+    }
+    for (size_t i = 0; i < BWE_SCAN; i++)
+        radii[i] = sqrtf(radii[i]);
+}
+
+static void finish_group(const grouping *job, size_t group, workspace *space)
+{
+    const bwe_groups *groups = job->groups;
+    const size_t dim = job->dim, first = groups->starts[group];
+    const size_t count = groups->starts[group + 1] - first;
+    const bwe_vectors members = fetch(space->rows, 0, job->source, job->order + first, count);
+    float *anchor = groups->anchors + group * dim, *metric = groups->metrics + group * dim;
+    average(anchor, members.values, count, dim);
+    for (size_t j = 0; j < dim; j++)
+        metric[j] = 1;
+    if (members.weights)
+        average(metric, members.weights, count, dim);
+
+    float radii[LARGEST_GROUP], stretches[LARGEST_GROUP];
+    uint64_t keys[LARGEST_GROUP];
+    for (size_t i = 0; i < count; i += BWE_SCAN) {
+        const bwe_vectors some = bwe_vectors_slice(&members, i, BWE_SCAN);
+        bwe_search_index_load(&space->search_index, &some, dim);
+        measure_scan(&space->search_index.scan, anchor, metric, radii + i, stretches + i);
+    }
+    for (size_t i = 0; i < count; i++)
+        keys[i] = bwe_key(radii[i] * (1 + sqrtf(stretches[i])), i);
+    bwe_keys_sort(keys, count, BWE_SCAN);
+    for (size_t i = 0; i < count; i++) {
+        const size_t member = bwe_key_number(keys[i]);
+        copy_row(job->rows, first + i, &members, member);
+        groups->radii[first + i] = radii[member];
+        groups->stretches[first + i] = stretches[member];
+    }
+}
+
+static void finish_groups(void *context, size_t task, int worker)
+{
+    const grouping *job = context;
+    const size_t end = bwe_min((task + 1) * GROUPS_PER_TASK, job->groups->count);
+    for (size_t group = task * GROUPS_PER_TASK; group < end; group++)
+        finish_group(job, group, &job->spaces[worker]);
+}
+
+/* Counts the groups, and writes their starts unless that is NULL. */
+static size_t find_starts(const grouping *job, size_t *starts)
+{
+    const uint8_t *marks = job->begins_group, *end = marks + job->source->count;
+    size_t count = 0;
+    for (const uint8_t *at = marks; (at = memchr(at, 1, (size_t)(end - at))); at++, count++)
+        if (starts)
+            starts[count] = (size_t)(at - marks);
+    return count;
+}
+
+static workspace *reserve_spaces(bwe_arena *arena, size_t count, const bwe_vectors *like,
+                                 size_t dim)
+{
+    workspace *spaces = BWE_NEW(arena, count, workspace);
+    for (size_t i = 0; spaces && i < count; i++)
+        spaces[i] = (workspace){.search_index = bwe_search_index_scratch_reserve(arena, 0, dim),
+                                .centres = BWE_NEW(arena, MOST_CENTRES * dim, float),
+                                .sums = BWE_NEW(arena, MOST_CENTRES * dim, float),
+                                .rows = reserve_table(arena, like, LARGEST_GROUP, dim)};
+    return spaces;
+}
+
+bwe_status bwe_groups_form(bwe_groups *groups, bwe_arena *arena, bwe_pool *pool,
+                           const bwe_vectors *vectors, size_t dim, bwe_error *err)
+{
+    const size_t count = vectors->count;
+    *groups = (bwe_groups){*vectors};
+    if (count <= LARGEST_GROUP)
+        return BWE_OK;
+    BWE_SCRATCH(scratch);
+    grouping job = {.groups = groups,
+                    .source = vectors,
+                    .dim = dim,
+                    .rows = reserve_table(arena, vectors, count, dim),
+                    .order = BWE_NEW(&scratch, count, size_t),
+                    .spare = BWE_NEW(&scratch, count, size_t),
+                    .labels = BWE_NEW(&scratch, count, uint8_t),
+                    .begins_group = BWE_NEW(&scratch, count, uint8_t),
+                    .spaces =
+                        reserve_spaces(&scratch, (size_t)bwe_pool_threads(pool), vectors, dim)};
+    clustering top = {.job = &job,
+                      .vectors = *vectors,
+                      .block = BLOCK,
+                      .own = job.spaces,
+                      .spaces = job.spaces,
+                      .places = bwe_arena_take(&scratch, count / BLOCK + 1, sizeof *top.places)};
+    BWE_TRY(bwe_arena_check(&scratch, err));
+    BWE_TRY(bwe_arena_check(arena, err));
+    for (uint32_t c = 0; c < MOST_CENTRES; c++)
+        job.every[c] = c;
+    cluster(&top, pool);
+
+    const size_t found = find_starts(&job, NULL);
+    *groups = (bwe_groups){.vectors = table_rows(job.rows, 0, count),
+                           .count = found,
+                           .starts = BWE_NEW(arena, found + 1, size_t),
+                           .anchors = BWE_NEW(arena, found * dim, float),
+                           .metrics = BWE_NEW(arena, found * dim, float),
+                           .radii = BWE_NEW(arena, count, float),
+                           .stretches = BWE_NEW(arena, count, float)};
+    BWE_TRY(bwe_arena_check(arena, err));
+    groups->starts[find_starts(&job, groups->starts)] = count;
+    bwe_parallel_for(pool, bwe_divide_up(found, GROUPS_PER_TASK), finish_groups, &job);
+    return BWE_OK;
+}
+
+typedef struct {
+    const bwe_vectors *source;
+    table rows;
+    size_t count, step;
+    uint64_t seed;
+} sampling;
+
+static void sample_block(void *context, size_t block, int worker)
+{
+    (void)worker;
+    const sampling *job = context;
+    bwe_random random = bwe_random_start(job->seed, block);
+    const size_t first = block * BLOCK, count = bwe_min(BLOCK, job->count - first);
+    size_t order[BLOCK];
+    for (size_t i = 0, from = first * job->step; i < count; i++, from += job->step)
+        order[i] = from + bwe_random_below(&random, bwe_min(job->step, job->source->count - from));
+    fetch(job->rows, first, job->source, order, count);
+}
+
+bwe_vectors bwe_vectors_sample(bwe_arena *arena, bwe_pool *pool, const bwe_vectors *vectors,
+                               size_t dim, size_t step, uint64_t seed)
+{
+    const size_t count = bwe_divide_up(vectors->count, step);
+    sampling job = {vectors, reserve_table(arena, vectors, count, dim), count, step, seed};
+    if (arena->refused)
+        return (bwe_vectors){0};
+    bwe_parallel_for(pool, bwe_divide_up(count, BLOCK), sample_block, &job);
+    return table_rows(job.rows, 0, count);
+}

@@ -1,0 +1,248 @@
+/* Training the network predictor.
+ *
+ * With o the network's outputs, t the target and v[d] the share of column d in the variance of y,
+ * the loss of a frame is
+ *
+ *   1/2 sum_d v[d] (o[d] - t[d] - 0.9 r[d])^2
+ *
+ * r is a random effect, as in a linear mixed model. Part of a recording's error is peculiar to it,
+ * such as the treble of its microphone, and a network that learned it would only overfit. So each
+ * training segment has a small linear model r = A p of its own error o - t, where p holds a 1 and
+ * the first three columns of x less their running means. A is fitted alongside the network, by
+ * normalized least mean squares, and is discarded afterwards. Validation uses the plain squared
+ * error of y. */
+#include "model/mlp.h"
+
+#include "core/container.h"
+#include "train/checkpoint.h"
+#include "train/network/context_fit.h"
+#include "train/network/optimizer.h"
+
+#include <string.h>
+
+/* Neighbouring frames are much alike, so a lane moves on by 1 to this many between minibatches. */
+enum { LONGEST_STEP = 3 };
+
+enum { EFFECT_TERMS = 4 }; /* the length of p */
+static const float effect_share = 0.9F, largest_effect_rate = 0.04F;
+
+static const float peak_rate = 6e-3F, weight_decay = 0.2F;
+
+typedef struct {
+    const bwe_dataset *data;
+    const bwe_training *training;
+    bwe_mlp mlp;
+    bwe_segments training_set, held_out;
+    bwe_minibatch batch;
+    float *error_weights; /* v[y_dim] */
+    float *effects;       /* A[segment][y_dim][EFFECT_TERMS] */
+    float effect_rate;
+    /* What each lane saw in this step, for the update of A. */
+    float terms[BWE_LANES][EFFECT_TERMS]; /* p */
+    float *unexplained;                   /* [lane][y_dim]: o - t - r */
+} trainer;
+
+static void fill_batch(void *user, size_t first, float *rows)
+{
+    trainer *self = user;
+    const bwe_network *network = &self->mlp.network;
+    for (size_t lane = first; lane < first + BWE_GROUP_LANES; lane++, rows += network->stride) {
+        bwe_random *random = &self->batch.cursors[lane].random;
+        for (size_t steps = 1 + bwe_random_below(random, LONGEST_STEP); steps > 0; steps--)
+            bwe_lane_advance(&self->batch, lane);
+        bwe_lane_inputs(&self->batch, lane, true, rows + network->first_input);
+    }
+}
+
+static float *effects_of(const trainer *self, size_t lane)
+{
+    return self->effects +
+           self->batch.cursors[lane].segment * self->mlp.context.y_dim * EFFECT_TERMS;
+}
+
+static void lane_gradient(trainer *self, size_t lane, const float *outputs, float *deltas)
+{
+    const bwe_context *context = &self->mlp.context;
+    const float *effects = effects_of(self, lane);
+    float *terms = self->terms[lane];
+    for (size_t k = 0; k < EFFECT_TERMS; k++)
+        terms[k] = k ? bwe_context_contrast(context, bwe_lane_state(&self->batch, lane), k - 1) : 1;
+    float *target = deltas; /* each value is used just before its delta replaces it */
+    bwe_lane_target(&self->batch, lane, target);
+    for (size_t d = 0; d < context->y_dim; d++) {
+        const float error = outputs[d] - target[d];
+        float effect = 0;
+        for (size_t k = 0; k < EFFECT_TERMS; k++)
+            effect += effects[d * EFFECT_TERMS + k] * terms[k];
+        self->unexplained[lane * context->y_dim + d] = error - effect;
+        deltas[d] = self->error_weights[d] * (error - effect_share * effect);
+    }
+}
+
+static void loss_gradient(void *user, const float *parameters, size_t first, const float *rows,
+                          float *deltas, int worker)
+{
+    (void)parameters, (void)worker;
+    trainer *self = user;
+    const bwe_network *network = &self->mlp.network;
+    for (size_t i = 0; i < BWE_GROUP_LANES; i++) {
+        const size_t at = i * network->stride + network->first_output;
+        lane_gradient(self, first + i, rows + at, deltas + at);
+    }
+}
+
+/* One step of normalized least mean squares: A += rate (o - t - r) p' / |p|^2. */
+static void fit_random_effects(void *user, float *extra_gradient)
+{
+    (void)extra_gradient;
+    const trainer *self = user;
+    const size_t y_dim = self->mlp.context.y_dim;
+    for (size_t lane = 0; lane < BWE_LANES; lane++) {
+        const float *terms = self->terms[lane];
+        float *restrict effects = effects_of(self, lane);
+        float power = 0;
+        for (size_t k = 0; k < EFFECT_TERMS; k++)
+            power += terms[k] * terms[k];
+        const float rate = self->effect_rate / power;
+        for (size_t d = 0; d < y_dim; d++)
+            for (size_t k = 0; k < EFFECT_TERMS; k++)
+                effects[d * EFFECT_TERMS + k] +=
+                    rate * self->unexplained[lane * y_dim + d] * terms[k];
+    }
+}
+
+/* All the lanes that are in one segment add their steps to the same A. With few segments there are
+ * many such lanes, so each must move it less, or it would overshoot. */
+static float choose_effect_rate(const bwe_segments *segments)
+{
+    size_t longest = 0;
+    for (size_t i = 0; i < segments->count; i++)
+        longest = bwe_max(longest, segments->segment[i].end - segments->segment[i].first);
+    const float lanes_in_longest = BWE_LANES * (float)longest / (float)segments->frames;
+    return fminf(largest_effect_rate, 0.2F / lanes_in_longest);
+}
+
+static bwe_status validate(void *user, const float *parameters, double *loss, bwe_error *err)
+{
+    trainer *self = user;
+    self->mlp.weights = parameters;
+    const bwe_filter filter = bwe_prediction_filter(&self->mlp.model, BWE_PREDICT);
+    return bwe_score(&filter, BWE_SQUARED_ERROR, &self->data->layout, self->data->values,
+                     &self->held_out, self->training->pool, loss, err);
+}
+
+static bwe_status optimize(trainer *self, float *weights, bwe_error *err)
+{
+    BWE_SCRATCH(scratch);
+    const bwe_training *training = self->training;
+    const bwe_context *context = &self->mlp.context;
+    const size_t effect_values = self->training_set.count * context->y_dim * EFFECT_TERMS;
+    self->batch = (bwe_minibatch){self->data, &self->training_set, context};
+    bwe_minibatch_start(&self->batch, training->seed, 1, &scratch);
+    self->error_weights = BWE_NEW(&scratch, context->y_dim, float);
+    self->effects = BWE_NEW(&scratch, effect_values, float);
+    self->unexplained = BWE_NEW(&scratch, (BWE_LANES * context->y_dim), float);
+    BWE_TRY(bwe_arena_check(&scratch, err));
+    self->effect_rate = choose_effect_rate(&self->training_set);
+    bwe_context_error_weights(context, self->error_weights);
+    const bwe_objective objective = {.network = &self->mlp.network,
+                                     .epoch_frames = self->training_set.frames,
+                                     .rate = peak_rate,
+                                     .decay = weight_decay,
+                                     .stage = "mlp",
+                                     .measure = "held-out error",
+                                     .user = self,
+                                     .fill_batch = fill_batch,
+                                     .loss_gradient = loss_gradient,
+                                     .finish_batch = fit_random_effects,
+                                     .validate = validate};
+    BWE_TRY(bwe_minibatch_register(&self->batch, training, err));
+    BWE_TRY(bwe_checkpoint_register(training, "random_effects", self->effects,
+                                    effect_values * sizeof(float), err));
+    BWE_TRY(bwe_optimize(&objective, training, weights, err));
+    bwe_checkpoint_unregister(training, BWE_MINIBATCH_REGIONS + 1);
+    return BWE_OK;
+}
+
+/* Sets the skip connection to the least-squares map from x. Where there is too little data to learn
+ * more, early stopping then falls back on that. The first two blocks of the inputs add up to the
+ * current frame, so both get the same weights. */
+static bwe_status start_from_linear(const trainer *self, float *weights, bwe_error *err)
+{
+    const bwe_context *context = &self->mlp.context;
+    const bwe_layer *last = &self->mlp.network.layer[self->mlp.network.layers - 1];
+    bwe_container *linear;
+    BWE_TRY(bwe_linear_train(&linear, self->data, true, self->training, err));
+    bwe_array map = {"weights", BWE_FLOAT64};
+    const bwe_status status = bwe_container_get(linear, &map, err);
+    for (size_t i = 0; status == BWE_OK && i < 2 * context->x_dim; i++)
+        for (size_t j = 0; j < context->y_dim; j++) {
+            const size_t column = i % context->x_dim;
+            const bool in_target = context->y_level && column == 0 && j == 0;
+            const double weight =
+                ((const double *)map.values)[column * context->y_dim + j] - in_target;
+            weights[last->weights + (1 + i) * last->columns + j] =
+                (float)(weight * context->scale[column] / context->scale[context->x_dim + j]);
+        }
+    bwe_container_destroy(linear);
+    return status;
+}
+
+/* Sets the context and the shape of the network, and with a start also its weights. */
+static bwe_status plan(trainer *self, const bwe_mlp_design *design, bwe_arena *arena,
+                       bwe_error *err)
+{
+    const bwe_layout *layout = &self->data->layout;
+    bwe_mlp *mlp = &self->mlp;
+    if (design->start) {
+        const bwe_container *start = bwe_model_container(design->start);
+        if (!bwe_model_mlp(design->start))
+            return bwe_fail(err, BWE_EMISMATCH, "%s: is a %s, and only an mlp can be a start",
+                            bwe_container_name(start), bwe_container_type(start));
+        *mlp = *bwe_model_mlp(design->start);
+        return bwe_model_accepts(design->start, layout, "the training data", true, err);
+    }
+    if (!layout->x.dim || !layout->y.dim)
+        return bwe_fail_because(err, BWE_EDATA, BWE_CAUSE_SPLIT_UNKNOWN,
+                                "the training data (%s) needs both x and y",
+                                bwe_layout_describe(layout).text);
+    if (design->lookahead > BWE_MAX_LOOKAHEAD)
+        return bwe_fail(err, BWE_EINVAL, "the look-ahead is 0 to %d frames", BWE_MAX_LOOKAHEAD);
+    BWE_TRY(bwe_context_fit(&mlp->context, self->data, design->network.levels, self->training->pool,
+                            arena, err));
+    mlp->context.lookahead = design->lookahead;
+    BWE_TRY(bwe_network_plan(&mlp->network, bwe_context_inputs(&mlp->context), &design->network,
+                             layout->y.dim, err));
+    bwe_mlp_complete(mlp);
+    return BWE_OK;
+}
+
+static bwe_status initialize(const trainer *self, float *weights, bwe_error *err)
+{
+    const bwe_mlp *mlp = &self->mlp;
+    if (mlp->weights) {
+        memcpy(weights, mlp->weights, mlp->network.size * sizeof *weights);
+        return BWE_OK;
+    }
+    bwe_random random = bwe_random_start(self->training->seed, 0);
+    bwe_network_randomize(&mlp->network, &random, weights);
+    const bool enough_for_least_squares = self->data->frames > 2 * (mlp->context.x_dim + 1);
+    return enough_for_least_squares ? start_from_linear(self, weights, err) : BWE_OK;
+}
+
+bwe_status bwe_mlp_train(bwe_container **out, const bwe_dataset *data, const bwe_mlp_design *design,
+                         const bwe_training *training, bwe_error *err)
+{
+    *out = NULL;
+    BWE_SCRATCH(scratch);
+    trainer self = {data, training};
+    BWE_TRY(plan(&self, design, &scratch, err));
+    float *weights = BWE_NEW(&scratch, self.mlp.network.size, float);
+    BWE_TRY(bwe_arena_check(&scratch, err));
+    BWE_TRY(bwe_segments_split(data, &self.training_set, &self.held_out, &scratch, err));
+    BWE_TRY(initialize(&self, weights, err));
+    BWE_TRY(optimize(&self, weights, err));
+    BWE_TRY(bwe_container_create(out, "mlp", &data->layout, training->settings, err));
+    BWE_TRY(bwe_container_keep_if_ok(out, bwe_context_save(&self.mlp.context, *out, err)));
+    return bwe_container_keep_if_ok(out, bwe_network_save(&self.mlp.network, weights, *out, err));
+}

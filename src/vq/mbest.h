@@ -1,0 +1,38 @@
+/* The M-best (beam) search of a codebook in stages. A path is one codeword from each stage so far.
+ * At each stage every path is extended by every codeword, and the M extensions with the least
+ * weighted squared error survive. Only the best one survives the last stage. */
+#ifndef BWEKIT_VQ_MBEST_H
+#define BWEKIT_VQ_MBEST_H
+
+#include "base/memory.h"
+#include "bwekit/quantizer.h"
+
+typedef struct {
+    size_t count;
+    float *residuals;  /* [count][dim]: the target, less the codewords of the path */
+    uint32_t *indices; /* [count][parts] */
+} bwe_paths;
+
+/* One thread's search. After the last stage, paths.indices[parts] is the result. */
+typedef struct {
+    size_t dim, parts, survivors;
+    size_t stage;         /* the next one */
+    const float *weights; /* [dim], or NULL for all ones */
+    bwe_paths paths, next;
+    float *root_weights, *scaled_residuals; /* the extension kernel takes no weights */
+    float *errors, *least_errors, *bins;
+    uint32_t *candidates;
+    uint64_t *keys;
+} bwe_mbest;
+
+/* For codebooks of this shape, with M = survivors. The caller checks the arena. */
+bwe_mbest bwe_mbest_reserve(bwe_arena *arena, const bwe_codebook *codebook, size_t survivors);
+
+/* Begins with the empty path. The weights must stay in place during the search. */
+void bwe_mbest_start(bwe_mbest *mbest, const float *target, const float *weights);
+
+/* Searches the next stage. Its `size` codewords lie in blocks[][dim][BWE_PAD], with one codeword in
+ * each lane. The spare lanes of the last block hold an infinity. */
+void bwe_mbest_extend(bwe_mbest *mbest, const float *blocks, size_t size);
+
+#endif

@@ -1,0 +1,151 @@
+#include "../support.h"
+#include "base/algebra.h"
+#include "base/checksum.h"
+#include "bwekit/limits.h"
+#include "parallel/cpus.h"
+#include "parallel/parallel.h"
+
+#include <malloc.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+TEST(the_checksum_is_the_standard_crc32)
+{
+    const char *text = "The quick brown fox jumps over the lazy dog";
+    assert_int_equal(bwe_crc32(0, "123456789", 9), 0xcbf43926);
+    assert_int_equal(bwe_crc32(bwe_crc32(0, text, 11), text + 11, strlen(text) - 11), 0x414fa339);
+}
+
+TEST(a_message_stays_on_one_line)
+{
+    bwe_describe(&err, BWE_CAUSE_OTHER, "name '%s'", "a\tb\nc\033");
+    assert_string_equal(err.message, "name 'a\\tb\\nc\\x1b'");
+}
+
+TEST(impossible_sizes_are_errors)
+{
+    BWE_SCRATCH(arena);
+    assert_int_equal((uintptr_t)BWE_NEW(&arena, 3, char) % 64, 0);
+    assert_null(BWE_NEW(&arena, SIZE_MAX / 4, double));
+    assert_refused(bwe_arena_check(&arena, &err), BWE_ENOMEM, "out of memory");
+    double *array = NULL;
+    size_t capacity = 0;
+    assert_refused(bwe_reserve(&array, &capacity, SIZE_MAX / 4, sizeof *array, &err), BWE_ENOMEM,
+                   "out of memory");
+}
+
+TEST(a_large_array_grows_without_a_copy)
+{
+    const size_t bytes = (32 << 20) - 16; /* malloc maps a further page, which the array lacks */
+    char *array = NULL;
+    size_t capacity = 0;
+    assert_ok(bwe_reserve(&array, &capacity, bytes, 1, &err));
+    const bool sanitized = malloc_usable_size(array) == bytes; /* then realloc always copies */
+    memset(array, 1, bytes);
+    struct rusage before, after;
+    getrusage(RUSAGE_SELF, &before);
+    assert_ok(bwe_reserve(&array, &capacity, bytes + 1, 1, &err));
+    getrusage(RUSAGE_SELF, &after);
+    assert_int_equal(array[bytes - 1], 1);
+    assert_true(sanitized || after.ru_maxrss - before.ru_maxrss < 8192);
+    free(array);
+}
+
+/* Terms of very different size, so that another order of adding gives other bits. */
+static void add_terms(void *context, size_t block, int worker, double *sums)
+{
+    (void)context, (void)worker;
+    bwe_random random = bwe_random_start(1, block);
+    sums[0] += (double)block;
+    sums[1] += exp(20 * bwe_random_uniform(&random));
+}
+
+TEST(the_reduction_gives_the_same_bits_on_any_team)
+{
+    for (int threads = 2; threads <= 9; threads += 7) {
+        bwe_pool *pool;
+        assert_ok(bwe_pool_create(&pool, threads, NULL, &err));
+        for (size_t blocks = 0; blocks < 300; blocks += 1 + blocks / 8) {
+            double alone[2], shared[2];
+            assert_ok(bwe_reduce(NULL, blocks, add_terms, NULL, alone, 2, &err));
+            assert_ok(bwe_reduce(pool, blocks, add_terms, NULL, shared, 2, &err));
+            assert_near(alone[0], (double)blocks * ((double)blocks - 1) / 2, 0);
+            assert_memory_equal(alone, shared, sizeof alone);
+        }
+        bwe_pool_destroy(pool);
+    }
+}
+
+static const char *text_file(const char *name, const char *text)
+{
+    return scratch_file(name, text, strlen(text));
+}
+
+TEST(the_tightest_cpu_quota_counts)
+{
+    static const char *const groups[] = {"job", "job/step", "cpu", "cpu/old"};
+    for (size_t i = 0; i < BWE_COUNT(groups); i++)
+        assert_int_equal(mkdir(scratch_path(groups[i]), 0700), 0);
+    text_file("job/cpu.max", "100000 100000\n");
+    text_file("job/step/cpu.max", "max 100000\n");
+    text_file("cpu/old/cpu.cfs_quota_us", "250000\n");
+    text_file("cpu/old/cpu.cfs_period_us", "100000\n");
+    text_file("cpu/cpu.cfs_quota_us", "-1\n");
+    const char *mount = scratch_path("");
+    assert_int_equal(bwe_cgroup_cpus(text_file("in", "0::/job/step\n"), mount), 1);
+    assert_int_equal(bwe_cgroup_cpus(text_file("in", "5:pids:/\n4:cpu,cpuacct:/old\n"), mount), 3);
+    assert_int_equal(bwe_cgroup_cpus(text_file("in", "3:cpuset:/old\n0::/\n"), mount), 0);
+    setenv("OMP_NUM_THREADS", "5,2", 1);
+    assert_int_equal(bwe_default_threads(), 5);
+    unsetenv("OMP_NUM_THREADS");
+    assert_in_range(bwe_default_threads(), 1, BWE_MAX_THREADS);
+}
+
+enum { N = 7 };
+
+TEST(factors_reproduce_their_matrix)
+{
+    bwe_random random = bwe_random_start(2, 0);
+    const float *root = random_floats(&random, N * N);
+    double matrix[N * N] = {0}, factor[N * N], values[N * N], vectors[N * N], v[N];
+    for (size_t i = 0; i < N * N * N; i++)
+        matrix[i / N] += (double)root[i / N / N * N + i % N] * root[i / N % N * N + i % N];
+    memcpy(factor, matrix, sizeof matrix);
+    memcpy(values, matrix, sizeof matrix);
+    assert_true(bwe_cholesky(factor, N));
+    bwe_eigen(values, N, vectors);
+    memcpy(v, matrix + 2 * N, sizeof v);
+    bwe_cholesky_solve(factor, N, v);
+    double inverse[N * N];
+    memcpy(inverse, factor, sizeof factor);
+    bwe_invert_lower(inverse, N);
+    for (size_t i = 0; i < N; i++) {
+        assert_near(v[i], i == 2, 1e-9);
+        for (size_t j = 0; j < N; j++) {
+            double by_factor = 0, by_eigenvectors = 0, identity = 0;
+            for (size_t k = 0; k < N; k++) {
+                by_factor += factor[i * N + k] * factor[j * N + k];
+                by_eigenvectors += vectors[k * N + i] * values[k * N + k] * vectors[k * N + j];
+                identity += inverse[i * N + k] * factor[k * N + j];
+            }
+            assert_near(by_factor, matrix[i * N + j], 1e-12);
+            assert_near(by_eigenvectors, matrix[i * N + j], 1e-12);
+            assert_near(identity, i == j, 1e-10);
+        }
+    }
+    assert_false(bwe_cholesky((double[]){1, 2, 2, 1}, 2));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_checksum_is_the_standard_crc32),
+        cmocka_unit_test(a_message_stays_on_one_line),
+        cmocka_unit_test(impossible_sizes_are_errors),
+        cmocka_unit_test(a_large_array_grows_without_a_copy),
+        cmocka_unit_test(the_reduction_gives_the_same_bits_on_any_team),
+        cmocka_unit_test(the_tightest_cpu_quota_counts),
+        cmocka_unit_test(factors_reproduce_their_matrix),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

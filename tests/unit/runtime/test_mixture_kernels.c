@@ -1,0 +1,192 @@
+#include "../support.h"
+#include "kernels/chain.h"
+#include "kernels/gaussian.h"
+#include "kernels/scatter.h"
+
+static const size_t frame_counts[] = {1, 15, 17, 49, 64};
+#define EACH_CASE(isa, frames)                                                                     \
+    EACH_ISA (isa)                                                                                 \
+        for (size_t n = 0, (frames); n < BWE_COUNT(frame_counts) && ((frames) = frame_counts[n]);  \
+             n++)
+
+static float *copy_of(const float *values, size_t count)
+{
+    return memcpy(test_memory(count, sizeof *values), values, count * sizeof *values);
+}
+
+TEST(expanding_gives_the_standardized_terms)
+{
+    enum { DIM = 3, ROWS = 10 };
+    bwe_random random = bwe_random_start(1, 0);
+    const float *values = random_floats(&random, ROWS * BWE_TILE);
+    const float *centre = random_floats(&random, DIM), *gain = random_floats(&random, DIM);
+    EACH_CASE(isa, frames)
+    for (int full = 0; full < 2; full++) {
+        float *tile = copy_of(values, ROWS * BWE_TILE);
+        bwe_gaussian_for(isa)->expand(tile, frames, DIM, centre, gain, full);
+        for (size_t t = 0; t < frames; t++) {
+            double z[DIM];
+            for (size_t i = 0; i < DIM; i++)
+                z[i] = ((double)values[(1 + i) * BWE_TILE + t] - centre[i]) * gain[i];
+            assert_near(tile[t], 1, 0);
+            for (size_t i = 0, row = 1 + DIM; i < DIM; i++) {
+                assert_near(tile[(1 + i) * BWE_TILE + t], z[i], 1e-5);
+                for (size_t j = i; j < (full ? DIM : i + 1); j++)
+                    assert_near(tile[row++ * BWE_TILE + t], z[i] * z[j], 1e-4);
+            }
+        }
+    }
+}
+
+static void check_softmax(bwe_isa isa, size_t frames, const float *scores, size_t groups,
+                          size_t size)
+{
+    const bwe_gaussian_kernels *kernels = bwe_gaussian_for(isa);
+    const size_t rows = groups * size;
+    float *tile = copy_of(scores, rows * BWE_TILE), *sums = test_memory(rows * BWE_TILE, 4);
+    float peak[BWE_TILE];
+    kernels->column_max(tile, frames, rows, peak);
+    kernels->soften(tile, frames, groups, size, peak, sums);
+    float *weighed = copy_of(tile, rows * BWE_TILE);
+    kernels->weigh(weighed, frames, groups, size, sums);
+    for (size_t t = 0; t < frames; t++) {
+        double best = -INFINITY, likelihood[9], sum[9] = {0};
+        for (size_t row = 0; row < rows; row++)
+            best = fmax(best, scores[row * BWE_TILE + t]);
+        assert_near(peak[t], best, 0);
+        for (size_t row = 0; row < rows; row++) {
+            const double bits = scores[row * BWE_TILE + t] - best;
+            sum[row / size] += likelihood[row] = bits > -BWE_NEGLIGIBLE_BITS ? exp2(bits) : 0;
+        }
+        for (size_t row = 0; row < rows; row++) {
+            const double total = sum[row / size];
+            assert_near(sums[row / size * BWE_TILE + t], total, 1e-5 * total);
+            assert_near(tile[row * BWE_TILE + t], total > 0 ? likelihood[row] / total : 0, 1e-5);
+            assert_near(weighed[row * BWE_TILE + t], likelihood[row], 1e-5 * likelihood[row]);
+        }
+    }
+}
+
+TEST(the_softmax_matches_a_double_loop)
+{
+    bwe_random random = bwe_random_start(2, 0);
+    float *scores = random_floats(&random, 9 * BWE_TILE);
+    for (size_t i = 0; i < 9 * BWE_TILE; i++)
+        scores[i] = i % 8 == 3 ? -7 : scores[i] * (i % 2 ? 40.0F : 2.0F); /* ties, and far apart */
+    EACH_CASE(isa, frames)
+    for (size_t size = 1; size <= 9; size *= 3)
+        check_softmax(isa, frames, scores, 9 / size, size);
+}
+
+TEST(dot_products_and_logarithms_match_a_double_loop)
+{
+    bwe_random random = bwe_random_start(3, 0);
+    const float *a = random_floats(&random, 5 * BWE_TILE),
+                *b = random_floats(&random, 5 * BWE_TILE);
+    float positive[BWE_TILE];
+    for (size_t t = 0; t < BWE_TILE; t++)
+        positive[t] = expf(a[t] * (float)(t % 8));
+    EACH_CASE(isa, frames)
+    {
+        float sum[BWE_TILE];
+        double logs[BWE_TILE] = {5};
+        bwe_gaussian_for(isa)->column_dot(a, b, frames, 5, sum);
+        bwe_gaussian_for(isa)->add_log2(positive, frames, logs);
+        for (size_t t = 0; t < frames; t++) {
+            double expected = 0;
+            for (size_t at = t; at < 5 * BWE_TILE; at += BWE_TILE)
+                expected += (double)a[at] * b[at];
+            assert_near(sum[t], expected, 1e-5);
+            assert_near(logs[t], (t ? 0 : 5) + log2((double)positive[t]), 2e-6);
+        }
+    }
+}
+
+TEST(marked_posteriors_are_summed_as_in_a_double_loop)
+{
+    enum { ROWS = 5, WIDTH = 7 * BWE_PAD };
+    bwe_random random = bwe_random_start(6, 0);
+    float *tile = random_floats(&random, ROWS * BWE_TILE);
+    const float *terms = random_floats(&random, BWE_TILE * WIDTH), least = tile[7];
+    memset(tile + BWE_TILE, 0xfe, BWE_TILE * sizeof *tile); /* a row with nothing to mark */
+    EACH_CASE(isa, frames)
+    {
+        uint64_t marks[ROWS];
+        double sums[ROWS][WIDTH] = {0};
+        const size_t marked = bwe_gaussian_for(isa)->mark(tile, frames, ROWS, least, marks);
+        bwe_gaussian_for(isa)->add_marked(tile, marks, ROWS, terms, WIDTH, *sums);
+        size_t expected = 0;
+        for (size_t row = 0; row < ROWS; row++)
+            for (size_t t = 0; t < frames; t++) {
+                const double posterior = tile[row * BWE_TILE + t];
+                expected += posterior > least;
+                for (size_t j = 0; posterior > least && j < WIDTH; j++)
+                    sums[row][j] -= posterior * terms[t * WIDTH + j];
+            }
+        assert_int_equal(marked, expected);
+        for (size_t i = 0; i < ROWS * WIDTH; i++)
+            assert_near(sums[i / WIDTH][i % WIDTH], 0, 2e-5);
+    }
+}
+
+TEST(chain_steps_match_a_double_loop)
+{
+    enum { COUNT = 3, WIDTH = 3 * BWE_PAD, SIZE = COUNT * WIDTH };
+    bwe_random random = bwe_random_start(4, 0);
+    float predicted[SIZE], emissions[SIZE], beta[SIZE], evidence[COUNT];
+    for (size_t i = 0; i < SIZE; i++) {
+        predicted[i] = (float)bwe_random_uniform(&random);
+        emissions[i] = i % WIDTH < 37 ? (float)bwe_random_uniform(&random) : 0;
+        beta[i] = (float)bwe_random_uniform(&random);
+    }
+    EACH_ISA (isa) {
+        float *alpha = copy_of(predicted, SIZE), *message = copy_of(emissions, SIZE);
+        float *posterior = copy_of(beta, SIZE);
+        bwe_chain_for(isa)->observe(alpha, emissions, COUNT, WIDTH, evidence);
+        bwe_chain_for(isa)->look_back(posterior, alpha, message, COUNT, WIDTH, evidence);
+        double sum[COUNT] = {0};
+        for (size_t i = 0; i < SIZE; i++)
+            sum[i / WIDTH] += (double)predicted[i] * emissions[i];
+        for (size_t i = 0; i < SIZE; i++) {
+            const double scaled = emissions[i] / sum[i / WIDTH];
+            assert_near(evidence[i / WIDTH], sum[i / WIDTH], 1e-5);
+            assert_near(alpha[i], predicted[i] * scaled, 1e-7);
+            assert_near(message[i], beta[i] * scaled, 1e-7);
+            assert_near(posterior[i], beta[i] * predicted[i] * scaled, 1e-7);
+        }
+    }
+}
+
+TEST(outer_products_match_a_double_loop)
+{
+    enum { COUNT = 13, WIDTH = 3 * BWE_SCATTER_PAD };
+    bwe_random random = bwe_random_start(5, 0);
+    double *rows = test_memory(COUNT * WIDTH, sizeof *rows);
+    for (size_t i = 0; i < COUNT * WIDTH; i++)
+        rows[i] = bwe_random_normal(&random);
+    EACH_ISA (isa) {
+        double *sums = test_memory(WIDTH * WIDTH, sizeof *sums);
+        bwe_scatter_for(isa)->add_outer_products(rows, 4, WIDTH, sums);
+        bwe_scatter_for(isa)->add_outer_products(rows + 4 * WIDTH, COUNT - 4, WIDTH, sums);
+        for (size_t i = 0; i < WIDTH; i++)
+            for (size_t j = i; j < WIDTH; j++) {
+                double expected = 0;
+                for (size_t t = 0; t < COUNT; t++)
+                    expected += rows[t * WIDTH + i] * rows[t * WIDTH + j];
+                assert_near(sums[i * WIDTH + j], expected, 1e-13);
+            }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(expanding_gives_the_standardized_terms),
+        cmocka_unit_test(the_softmax_matches_a_double_loop),
+        cmocka_unit_test(dot_products_and_logarithms_match_a_double_loop),
+        cmocka_unit_test(marked_posteriors_are_summed_as_in_a_double_loop),
+        cmocka_unit_test(chain_steps_match_a_double_loop),
+        cmocka_unit_test(outer_products_match_a_double_loop),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

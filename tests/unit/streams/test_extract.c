@@ -1,0 +1,206 @@
+/* Audio, corpora and extraction through the library, where the sanitizers can watch. */
+#include "../support.h"
+
+#include "bwekit/audio.h"
+#include "bwekit/training.h"
+#include "io/audio/wav.h"
+#include "pipeline/synthesis.h"
+
+#include <stdio.h>
+
+enum { LONG = 1100000, SHORT = 3000 };
+
+static int16_t sample_at(size_t t)
+{
+    return (int16_t)((t * t * 2654435761U >> 9) % 8001 - 4000);
+}
+
+static unsigned char *make_wav(uint32_t rate, size_t count, size_t *size)
+{
+    const bwe_wav_header header = bwe_wav_header_for(rate, count);
+    *size = sizeof header + 2 * count;
+    bwe_wav_header *wav = test_memory(*size, 1);
+    *wav = header;
+    for (size_t t = 0; t < count; t++)
+        ((int16_t *)(wav + 1))[t] = sample_at(t);
+    return (unsigned char *)wav;
+}
+
+static const char *wav_file(const char *name, uint32_t rate, size_t count)
+{
+    size_t size;
+    const unsigned char *bytes = make_wav(rate, count, &size);
+    return scratch_file(name, bytes, size);
+}
+
+static bwe_status read_all(const char *path, float *samples, size_t *got)
+{
+    bwe_audio *audio;
+    BWE_TRY(bwe_audio_open(&audio, path, &(bwe_audio_options){0}, &err));
+    const bwe_status status = bwe_audio_read(audio, samples, SHORT, got, &err);
+    bwe_audio_destroy(audio);
+    return status;
+}
+
+TEST(a_wav_cut_at_any_byte_is_refused_and_a_damaged_one_is_harmless)
+{
+    size_t size, got;
+    unsigned char *bytes = make_wav(16000, 20, &size);
+    float samples[SHORT];
+    assert_ok(read_all(scratch_file("a.wav", bytes, size), samples, &got));
+    assert_int_equal(got, 20);
+    for (size_t t = 0; t < got; t++)
+        assert_near(samples[t], sample_at(t) / 32768.0, 0);
+    for (size_t cut = 0; cut < size; cut++)
+        assert_refused(read_all(scratch_file("a.wav", bytes, cut), samples, &got), BWE_EDATA,
+                       "a.wav");
+    for (size_t bit = 0; bit < 8 * sizeof(bwe_wav_header); bit++) {
+        bytes[bit / 8] ^= 1U << bit % 8;
+        const bwe_status status = read_all(scratch_file("a.wav", bytes, size), samples, &got);
+        assert_true(status == BWE_EDATA || (status == BWE_OK && got <= 40));
+        bytes[bit / 8] ^= 1U << bit % 8;
+    }
+}
+
+static int skips;
+
+static void count_skip(void *user, const bwe_error *error)
+{
+    (void)user;
+    skips += strstr(error->message, "missing.wav") != NULL;
+}
+
+static bwe_status extract(const bwe_corpus *corpus, const bwe_analyser *analyser, int threads,
+                          bool keep_going, const char *path)
+{
+    bwe_extraction how = {.skip = keep_going ? count_skip : NULL};
+    bwe_output *output;
+    bwe_writer *writer;
+    bwe_extract_totals totals;
+    assert_ok(bwe_pool_create(&how.pool, threads, NULL, &err));
+    assert_ok(bwe_output_open(&output, path, &err));
+    assert_ok(
+        bwe_writer_open(&writer, output, BWE_FORMAT_FEAT, bwe_analyser_layout(analyser), &err));
+    const bwe_status status = bwe_extract(corpus, analyser, &how, writer, &totals, &err);
+    if (status == BWE_OK) {
+        assert_ok(bwe_writer_finish(writer, &err));
+        assert_ok(bwe_output_commit(output, &err));
+    }
+    bwe_writer_destroy(writer);
+    bwe_output_destroy(output);
+    bwe_pool_destroy(how.pool);
+    return status;
+}
+
+static bwe_dataset *load(const char *path)
+{
+    bwe_reader *reader;
+    bwe_dataset *data;
+    assert_ok(bwe_reader_open(&reader, &path, 1, NULL, &err));
+    assert_ok(bwe_dataset_load(&data, reader, true, &err));
+    bwe_reader_destroy(reader);
+    return data;
+}
+
+/* Every frame of the utterance is that of the samples that the definition gives it. */
+static void check_frames(const bwe_dataset *data, size_t utterance, const bwe_analyser *analyser)
+{
+    static _Alignas(64) float scratch[1 << 14];
+    assert_true(bwe_analyser_scratch(analyser) <= BWE_COUNT(scratch));
+    const size_t first = data->starts[utterance], frames = data->starts[utterance + 1] - first;
+    float *samples = test_memory(LONG, sizeof *samples),
+          *rows = test_memory(frames, 4 * sizeof *rows);
+    for (size_t t = 0; t < LONG; t++)
+        samples[t] = (float)sample_at(t) / 32768;
+    assert_int_equal(frames, bwe_analyser_frames(analyser, LONG));
+    bwe_analyse(analyser, samples, frames, rows, scratch);
+    assert_memory_equal(rows, data->values + 4 * first, frames * 4 * sizeof *rows);
+}
+
+TEST(pieces_of_files_and_pipes_join_exactly)
+{
+    const char *paths[] = {wav_file("long.wav", 8000, LONG), wav_file("fast.wav", 11025, LONG)};
+    char command[4200], text[16384];
+    snprintf(command, sizeof command, "cat '%s'", paths[1]);
+    FILE *stream = popen(command, "r");
+    assert_non_null(stream);
+    const int length =
+        snprintf(text, sizeof text, "%s\n%s\nmissing.wav\nname %s\n/dev/fd/%d\n", paths[0],
+                 paths[1], wav_file("short.wav", 8000, SHORT), fileno(stream));
+    bwe_corpus corpus = {0};
+    assert_ok(bwe_corpus_add_list(&corpus, scratch_file("list", text, (size_t)length), &err));
+    assert_ok(bwe_corpus_finish(&corpus, &err));
+    assert_string_equal(corpus.recordings[3].name, "name");
+    bwe_analyser *analyser;
+    assert_ok(bwe_analyser_create_lsf(&analyser, 10, 41.125, 8000, 4, &err));
+    assert_ok(extract(&corpus, analyser, 3, true, scratch_path("out")));
+    assert_int_equal(pclose(stream), 0);
+    assert_int_equal(skips, 1);
+
+    bwe_dataset *data = load(scratch_path("out"));
+    assert_int_equal(data->utterances, 4);
+    check_frames(data, 0, analyser);
+    const size_t *starts = data->starts,
+                 frames = bwe_analyser_frames(analyser, 8000ULL * LONG / 11025);
+    assert_int_equal(starts[2] - starts[1], frames);
+    assert_int_equal(starts[4] - starts[3], frames);
+    assert_memory_equal(data->values + 4 * starts[1], data->values + 4 * starts[3],
+                        frames * 4 * sizeof(float));
+    corpus.count--;
+    assert_refused(extract(&corpus, analyser, 2, false, scratch_path("out")), BWE_EIO,
+                   "missing.wav");
+    corpus.count++;
+    bwe_dataset_destroy(data);
+    bwe_analyser_destroy(analyser);
+    bwe_corpus_release(&corpus);
+}
+
+TEST(a_directory_is_walked_in_order)
+{
+    bwe_corpus corpus = {0};
+    assert_ok(bwe_corpus_add(&corpus, "data/demo/test/", &err));
+    assert_ok(bwe_corpus_finish(&corpus, &err));
+    assert_int_equal(corpus.count, 11);
+    assert_string_equal(corpus.recordings[0].name, "en/confbridge-pin");
+    assert_string_equal(corpus.recordings[10].path, "data/demo/test/ru/vm-opts.flac");
+    assert_refused(bwe_corpus_add(&corpus, "include", &err), BWE_EDATA, "no audio");
+    bwe_corpus_release(&corpus);
+}
+
+static bwe_status synthesize(const char *path, const char *envelope, uint64_t *samples)
+{
+    bwe_audio *audio;
+    bwe_reader *reader;
+    bwe_output *output;
+    assert_ok(bwe_audio_open(&audio, path, &(bwe_audio_options){0}, &err));
+    assert_ok(bwe_reader_open(&reader, &envelope, 1, &(bwe_foreign){.y_dim = 5}, &err));
+    assert_ok(bwe_output_open(&output, scratch_path("out.wav"), &err));
+    const bwe_status status =
+        bwe_synthesize(audio, (bwe_envelope){.reader = reader}, output, samples, &err);
+    bwe_output_destroy(output);
+    bwe_reader_destroy(reader);
+    bwe_audio_destroy(audio);
+    return status;
+}
+
+TEST(synthesis_takes_any_rate_and_checks_the_envelope_length)
+{
+    const float rows[10][5] = {{-30}, {-40, 3}, {1e14F, -1e14F}};
+    const char *envelope = scratch_file("y", rows, sizeof rows);
+    uint64_t samples;
+    assert_ok(synthesize(wav_file("in.wav", 44100, 8820), envelope, &samples));
+    assert_int_equal(samples, 3200);
+    assert_refused(synthesize(wav_file("in.wav", 8000, SHORT), envelope, &samples), BWE_EMISMATCH,
+                   "ends after 10 frames");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_wav_cut_at_any_byte_is_refused_and_a_damaged_one_is_harmless),
+        cmocka_unit_test(pieces_of_files_and_pipes_join_exactly),
+        cmocka_unit_test(a_directory_is_walked_in_order),
+        cmocka_unit_test(synthesis_takes_any_rate_and_checks_the_envelope_length),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,427 @@
+/* Training codebooks. */
+#include "../vq_support.h"
+#include "bwekit/lbg.h"
+#include "train/lbg/assign.h"
+#include "train/lbg/lbg.h"
+#include "train/lbg/stages.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+static const bwe_training usual = {.seed = 1, .iterations = 12, .tolerance = 1e-3};
+
+static bwe_codebook full(size_t size, size_t dim)
+{
+    return (bwe_codebook){BWE_FULL, dim, 1, 1, {{size, 0, dim}}};
+}
+
+static const bwe_codebook shapes[] = {
+    {BWE_FULL, 3, 1, 1, {{70, 0, 3}}},
+    {BWE_SPLIT, 3, 2, 1, {{3, 0, 1}, {7, 1, 2}}},
+    {BWE_MULTISTAGE, 3, 2, 9, {{3, 0, 3}, {4, 0, 3}}},
+};
+
+static float *room_for(const bwe_codebook *codebook)
+{
+    return test_memory(bwe_codebook_values(codebook), sizeof(float));
+}
+
+static double mean_error(bwe_codebook codebook, const float *codewords, const bwe_vectors *vectors)
+{
+    uint32_t *indices = test_memory(vectors->count * codebook.parts, sizeof *indices);
+    bwe_codebook_attach(&codebook, codewords);
+    assert_ok(bwe_codebook_encode(NULL, &codebook, vectors, indices, &err));
+    double sum = 0;
+    for (size_t i = 0; i < vectors->count; i++) {
+        float decoded[8];
+        bwe_codebook_sum(&codebook, indices + i * codebook.parts, decoded);
+        sum += plain_error(vectors, i, decoded, codebook.dim);
+    }
+    return sum / (double)vectors->count;
+}
+
+static double train_error(const bwe_training *training, bwe_codebook codebook,
+                          const bwe_vectors *vectors)
+{
+    float *codewords = room_for(&codebook);
+    assert_ok(bwe_codebook_train(training, vectors, &codebook, codewords, false, &err));
+    return mean_error(codebook, codewords, vectors);
+}
+
+static void check_assignment(bwe_assigner *job, bwe_search_index_scratch *scratch)
+{
+    const bwe_vectors *vectors = &job->groups.vectors;
+    const bwe_tree *tree = &job->search_index->tree;
+    bwe_assign(job, 0, 77, 0);
+    bwe_assign(job, 77, vectors->count - 77, 0);
+    for (size_t first = 0; first < vectors->count; first += BWE_SCAN) {
+        const bwe_vectors some = bwe_vectors_slice(vectors, first, BWE_SCAN);
+        bwe_search_index_load(scratch, &some, tree->dim);
+        bwe_nearest()->scan(&scratch->scan, tree->codewords, job->search_index->every, tree->size);
+        assert_memory_equal(job->cells + first, scratch->scan.cells, some.count * sizeof(uint32_t));
+        assert_memory_equal(job->errors + first, scratch->scan.errors, some.count * sizeof(float));
+    }
+}
+
+static double checksum(const bwe_vectors *vectors, size_t dim)
+{
+    const float origin[64] = {1, 2, 3};
+    double sum = 0;
+    for (size_t i = 0; i < vectors->count; i++)
+        sum += plain_error(vectors, i, origin, dim);
+    return sum;
+}
+
+TEST(pruning_by_groups_gives_the_bits_of_the_exhaustive_search)
+{
+    static const size_t dims[] = {1, 2, 5, 10, 64};
+    bwe_random random = bwe_random_start(1, 0);
+    for (size_t trial = 0; trial < BWE_COUNT(dims) * DATA_KINDS * 2; trial++) {
+        BWE_SCRATCH(arena);
+        const data_kind kind = trial / 2 % DATA_KINDS;
+        const size_t dim = dims[trial / 2 / DATA_KINDS], size = dim < 64 ? 101 : 43;
+        const size_t count = dim == 1 && trial % 2 ? 26000 : dim < 64 ? 1500 : 800;
+        const bwe_vectors vectors = draw_vectors(&random, kind, count, dim, trial % 2);
+        bwe_search_index search_index = bwe_search_index_reserve(&arena, size, dim);
+        bwe_search_index_scratch scratch = bwe_search_index_scratch_reserve(&arena, size, dim);
+        bwe_assigner job = {&search_index, bwe_assigner_reserve(&arena, 1, size, dim),
+                            .cells = BWE_NEW(&arena, count, uint32_t),
+                            .errors = BWE_NEW(&arena, count, float)};
+        assert_ok(bwe_groups_form(&job.groups, &arena, NULL, &vectors, dim, &err));
+        assert_true(job.groups.count > 1);
+        assert_near(checksum(&job.groups.vectors, dim) / checksum(&vectors, dim), 1, 1e-10);
+        /* Without hints, with the right ones, and with those of other codewords. */
+        for (int round = 0; round < 3; round++, job.hinted = true) {
+            if (round != 1)
+                bwe_search_index_build(&search_index, NULL, draw_values(&random, kind, size, dim),
+                                       size);
+            check_assignment(&job, &scratch);
+        }
+    }
+}
+
+static void plain_lloyd(const bwe_vectors *vectors, float *codewords, size_t size, size_t dim)
+{
+    double(*sums)[2] = test_memory(size * dim, sizeof *sums);
+    for (size_t i = 0; i < vectors->count; i++) {
+        const size_t cell = plain_nearest(vectors, i, codewords, size, dim);
+        for (size_t j = 0; j < dim; j++) {
+            const double weight = vectors->weights ? bwe_weights_at(vectors, i)[j] : 1;
+            sums[cell * dim + j][0] += weight * bwe_values_at(vectors, i)[j];
+            sums[cell * dim + j][1] += weight;
+        }
+    }
+    for (size_t i = 0; i < size * dim; i++)
+        codewords[i] = (float)(sums[i][0] / sums[i][1]);
+}
+
+TEST(a_start_without_a_tolerance_takes_exactly_so_many_lloyd_iterations)
+{
+    enum { SIZE = 67, DIM = 3 };
+    bwe_random random = bwe_random_start(2, 0);
+    for (int trial = 0; trial < 4; trial++) {
+        const bwe_training plain = {.iterations = trial};
+        const bwe_vectors vectors = draw_vectors(&random, CLUSTERED, 1200, DIM, trial % 2);
+        bwe_codebook codebook = full(SIZE, DIM);
+        float codewords[SIZE * DIM], expected[SIZE * DIM];
+        memcpy(codewords, vectors.values, sizeof codewords);
+        memcpy(expected, vectors.values, sizeof codewords);
+        assert_ok(bwe_codebook_train(&plain, &vectors, &codebook, codewords, true, &err));
+        for (int i = 0; i < plain.iterations; i++)
+            plain_lloyd(&vectors, expected, SIZE, DIM);
+        for (size_t i = 0; i < SIZE * DIM; i++)
+            assert_near(codewords[i], expected[i], 2e-6);
+    }
+}
+
+TEST(a_gaussian_gets_the_known_optimum)
+{
+    bwe_random random = bwe_random_start(3, 0);
+    const bwe_vectors vectors = {40000, random_floats(&random, 40000), .stride = 1};
+    assert_near(train_error(&usual, full(1, 1), &vectors), 1, 0.02);
+    assert_near(train_error(&usual, full(3, 1), &vectors), 0.1902, 0.004); /* Max's table */
+    assert_near(train_error(&usual, full(8, 1), &vectors), 0.03454, 0.001);
+}
+
+TEST(tight_clusters_far_apart_are_quantized_as_well_as_one_at_zero)
+{
+    bwe_random random = bwe_random_start(4, 0);
+    const bwe_vectors vectors = draw_vectors(&random, FAR_APART, 3000, 2, false);
+    /* Each square of side 0.03 is best cut in nine. */
+    assert_near(train_error(&usual, full(18, 2), &vectors) / (2 * 0.01 * 0.01 / 12), 1, 0.07);
+}
+
+TEST(codewords_move_out_of_a_start_where_lloyd_is_stuck)
+{
+    float values[400], stuck[] = {0, 0.5F, 1, 200}, moved[4];
+    for (size_t i = 0; i < 400; i++)
+        values[i] = (float)(i % 4) * 100 + (float)i / 400;
+    const bwe_vectors vectors = {400, values, .stride = 1};
+    bwe_codebook codebook = full(4, 1);
+    memcpy(moved, stuck, sizeof stuck);
+    assert_ok(bwe_codebook_train(&(bwe_training){.iterations = 12}, &vectors, &codebook, stuck,
+                                 true, &err));
+    assert_ok(bwe_codebook_train(&usual, &vectors, &codebook, moved, true, &err));
+    assert_true(mean_error(codebook, stuck, &vectors) > 1000);
+    assert_near(mean_error(codebook, moved, &vectors), 1.0 / 12, 1e-3);
+}
+
+TEST(every_distinct_vector_can_get_a_codeword_and_no_more_can)
+{
+    enum { COUNT = 17000, DISTINCT = 30 };
+    bwe_random random = bwe_random_start(5, 0);
+    /* Nearly all frames are the same, so a sample misses most of the others. */
+    float *values = test_memory(COUNT * 3, sizeof *values), codewords[2 * (DISTINCT + 1)];
+    for (size_t i = 0; i < COUNT; i++) {
+        const size_t ulps = i % 500 || i >= 500 * DISTINCT ? 0 : i / 500;
+        values[3 * i] = 1e4F + (float)ulps * 0x1p-10F;
+        values[3 * i + 1] = 7;
+    }
+    uint32_t *cells = test_memory(COUNT, sizeof *cells);
+    assert_ok(bwe_lbg_cluster(&usual, values, 3, COUNT, 2, DISTINCT, codewords, cells, &err));
+    for (size_t i = 0; i < COUNT; i++)
+        assert_memory_equal(codewords + 2 * cells[i], values + 3 * i, 2 * sizeof(float));
+    assert_refused(
+        bwe_lbg_cluster(&usual, values, 3, COUNT, 2, DISTINCT + 1, codewords, NULL, &err),
+        BWE_EDATA, "only 30 distinct vectors for 31 codewords");
+    assert_refused(bwe_lbg_cluster(&usual, values, 3, 4, 2, 5, codewords, NULL, &err), BWE_EDATA,
+                   "only 4 vectors for 5 codewords");
+
+    for (int weighted = 0; weighted < 2; weighted++) {
+        const bwe_vectors few = draw_vectors(&random, CLUSTERED, 300, 5, weighted);
+        assert_near(train_error(&usual, full(300, 5), &few), 0, weighted ? 1e-12 : 0);
+    }
+}
+
+TEST(empty_cells_of_a_start_are_refilled)
+{
+    bwe_random random = bwe_random_start(6, 0);
+    const bwe_vectors vectors = draw_vectors(&random, UNIFORM, 500, 3, true);
+    for (size_t trial = 0; trial < 2 * BWE_COUNT(shapes); trial++) {
+        bwe_codebook codebook = shapes[trial / 2];
+        const bwe_training training = trial % 2 ? usual : (bwe_training){.iterations = 12};
+        uint32_t indices[500 * 2];
+        assert_ok(
+            bwe_codebook_train(&training, &vectors, &codebook, room_for(&codebook), true, &err));
+        assert_ok(bwe_codebook_encode(NULL, &codebook, &vectors, indices, &err));
+        for (size_t p = 0; p < codebook.parts; p++) {
+            bool used[70] = {0};
+            for (size_t i = 0; i < vectors.count; i++)
+                used[indices[i * codebook.parts + p]] = true;
+            assert_null(memchr(used, 0, codebook.part[p].size));
+        }
+    }
+}
+
+static int reports, stop_after, rises;
+static volatile sig_atomic_t stop;
+static bwe_progress last;
+
+static void watch(void *user, const bwe_progress *progress)
+{
+    (void)user;
+    /* Words are reseeded after iterations 2, 4 and 8. */
+    const int before = progress->iteration - 1;
+    const bool reseeded =
+        strcmp(progress->stage, "lloyd") == 0 && before > 1 && !(before & (before - 1));
+    rises += before > 0 && !reseeded && progress->score > last.score * (1 + 1e-6);
+    last = *progress;
+    stop = ++reports == stop_after;
+}
+
+TEST(the_error_never_rises_and_joint_refinement_lowers_it)
+{
+    bwe_random random = bwe_random_start(7, 0);
+    const bwe_vectors vectors = draw_vectors(&random, CLUSTERED, 1000, 3, true);
+    bwe_training training = {.seed = 1, .iterations = 16, .report = watch};
+    double error = 0;
+    for (size_t shape = 0; shape < BWE_COUNT(shapes); shape++)
+        error = train_error(&training, shapes[shape], &vectors);
+    assert_int_equal(rises, 0);
+    assert_string_equal(last.stage, "joint");
+    assert_int_equal(last.iteration, 16);
+    assert_true(error <= last.score && error > 0.95 * last.score);
+    training.iterations = 0;
+    assert_true(error < 0.9 * train_error(&training, shapes[2], &vectors));
+}
+
+static bwe_status train_until(int steps, const bwe_vectors *vectors, bwe_codebook codebook,
+                              float *codewords)
+{
+    bwe_training training = {.seed = 1, .iterations = 4, .tolerance = 1e-3, .report = watch};
+    stop = reports = 0;
+    stop_after = steps;
+    assert_ok(
+        bwe_checkpoint_open(&training.checkpoint, scratch_path("checkpoint"), "job", &stop, &err));
+    const bwe_status status =
+        bwe_codebook_train(&training, vectors, &codebook, codewords, false, &err);
+    bwe_checkpoint_destroy(training.checkpoint);
+    if (status == BWE_OK)
+        unlink(scratch_path("checkpoint"));
+    return status;
+}
+
+TEST(stopping_after_every_step_changes_nothing)
+{
+    bwe_random random = bwe_random_start(8, 0);
+    for (size_t shape = 0; shape < BWE_COUNT(shapes); shape++) {
+        const bwe_codebook *codebook = &shapes[shape];
+        const bwe_vectors vectors =
+            draw_vectors(&random, UNIFORM, shape == 1 ? 16400 : 800, 3, shape != 1);
+        float *whole = room_for(codebook), *resumed;
+        assert_ok(train_until(0, &vectors, *codebook, whole));
+        int steps = reports;
+        for (bwe_status status = BWE_ESTOPPED; status != BWE_OK; steps--) {
+            status = train_until(1, &vectors, *codebook, resumed = room_for(codebook));
+            assert_int_equal(status, steps ? BWE_ESTOPPED : BWE_OK);
+        }
+        assert_memory_equal(resumed, whole, bwe_codebook_values(codebook) * sizeof *whole);
+    }
+}
+
+TEST(threads_change_nothing)
+{
+    bwe_random random = bwe_random_start(9, 0);
+    const bwe_vectors vectors = draw_vectors(&random, CLUSTERED, 9000, 2, true);
+    bwe_codebook codebook = full(2100, 2);
+    bwe_training training = {.seed = 1, .iterations = 2, .tolerance = 1e-3};
+    float *alone = room_for(&codebook), *together = room_for(&codebook);
+    assert_ok(bwe_codebook_train(&training, &vectors, &codebook, alone, false, &err));
+    assert_ok(bwe_pool_create(&training.pool, 3, NULL, &err));
+    assert_ok(bwe_codebook_train(&training, &vectors, &codebook, together, false, &err));
+    assert_memory_equal(together, alone, bwe_codebook_values(&codebook) * sizeof *alone);
+    bwe_pool_destroy(training.pool);
+}
+
+TEST(a_dataset_trains_on_its_y_and_is_scored_by_its_y)
+{
+    /* One cell at (1, 2), and one around (0.5, 2.5). */
+    float values[] = {9, 1, 2, -9, 0.4F, 2.5F, 5, 1, 2, 7, 0.6F, 2.5F};
+    bwe_dataset data = {bwe_layout_foreign(1, 2), 4, 1, values, (size_t[]){0, 4}};
+    const bwe_codebook shape = full(2, 2), narrow = full(2, 1);
+    bwe_container *container;
+    bwe_quantizer *quantizer;
+    assert_refused(bwe_lbg_train(&container, &usual, &data, &shape, BWE_WEIGHTS_PA, &err),
+                   BWE_EMISMATCH, "need whole LSF vectors");
+    assert_refused(bwe_lbg_train(&container, &usual, &data, &narrow, BWE_WEIGHTS_NONE, &err),
+                   BWE_EINVAL, "another width");
+    assert_ok(bwe_lbg_train(&container, &usual, &data, &shape, BWE_WEIGHTS_NONE, &err));
+    assert_ok(bwe_quantizer_open(&quantizer, container, &err));
+    assert_int_equal(bwe_quantizer_layout(quantizer)->x.dim, 0);
+    assert_near(bwe_quantizer_mean(quantizer)[0], 0.75, 1e-7);
+    double score;
+    assert_ok(bwe_coding_distortion(container, &data, NULL, &score, &err));
+    assert_near(score, sqrt(0.02 / 4), 1e-7);
+    data.layout = bwe_layout_foreign(0, 3);
+    assert_refused(bwe_coding_distortion(container, &data, NULL, &score, &err), BWE_EMISMATCH,
+                   "does not match");
+    bwe_quantizer_destroy(quantizer);
+    bwe_container_destroy(container);
+}
+
+/* A cluster whose ranks are threads. */
+enum { RANKS = 3 };
+typedef struct {
+    int number;
+    bwe_training training;
+    bwe_vectors share;
+    bwe_codebook codebook;
+    float *codewords, *start;
+    bwe_status status;
+    const double *offered;
+} rank;
+
+static rank ranks[RANKS];
+static _Thread_local rank *this_rank;
+static pthread_barrier_t barrier;
+
+static void sum_over_threads(double *values, size_t count)
+{
+    double *sums = calloc(count, sizeof *sums);
+    if (!sums)
+        abort();
+    this_rank->offered = values;
+    pthread_barrier_wait(&barrier);
+    for (size_t i = 0; i < count * RANKS; i++)
+        sums[i % count] += ranks[i / count].offered[i % count];
+    pthread_barrier_wait(&barrier);
+    memcpy(values, sums, count * sizeof *sums);
+    free(sums);
+}
+
+static void *run_rank(void *argument)
+{
+    rank *self = this_rank = argument;
+    self->status = bwe_pool_create(&self->training.pool, 1,
+                                   &(bwe_cluster){self->number, RANKS, sum_over_threads}, NULL);
+    if (self->status == BWE_OK)
+        self->status = bwe_codebook_train(&self->training, &self->share, &self->codebook,
+                                          self->codewords, self->start, NULL);
+    bwe_pool_destroy(self->training.pool);
+    return NULL;
+}
+
+/* The first rank has no vectors at all, and the second few. */
+static double error_over_ranks(const bwe_vectors *vectors, const bwe_codebook *codebook,
+                               float *start)
+{
+    const bwe_vectors shares[RANKS] = {
+        {0}, bwe_vectors_slice(vectors, 0, 5), bwe_vectors_slice(vectors, 5, SIZE_MAX)};
+    const size_t bytes = bwe_codebook_values(codebook) * sizeof(float);
+    pthread_t threads[RANKS];
+    pthread_barrier_init(&barrier, NULL, RANKS);
+    for (int r = 0; r < RANKS; r++) {
+        ranks[r] = (rank){r, usual, shares[r], *codebook, room_for(codebook), start};
+        if (start)
+            memcpy(ranks[r].codewords, start, bytes);
+        assert_int_equal(pthread_create(&threads[r], NULL, run_rank, &ranks[r]), 0);
+    }
+    for (int r = 0; r < RANKS; r++)
+        pthread_join(threads[r], NULL);
+    pthread_barrier_destroy(&barrier);
+    for (int r = 0; r < RANKS; r++) {
+        assert_int_equal(ranks[r].status, BWE_OK);
+        assert_memory_equal(ranks[r].codewords, ranks[0].codewords, bytes);
+    }
+    return mean_error(*codebook, ranks[0].codewords, vectors);
+}
+
+TEST(ranks_with_any_shares_reach_the_result_of_one)
+{
+    bwe_random random = bwe_random_start(10, 0);
+    const bwe_vectors vectors = draw_vectors(&random, CLUSTERED, 1000, 3, true);
+    for (size_t shape = 0; shape < BWE_COUNT(shapes); shape++) {
+        bwe_codebook codebook = shapes[shape];
+        assert_near(error_over_ranks(&vectors, &codebook, NULL) /
+                        train_error(&usual, codebook, &vectors),
+                    1, 1e-4);
+        float *start = draw_values(&random, CLUSTERED, bwe_codebook_values(&codebook), 3);
+        const double shared = error_over_ranks(&vectors, &codebook, start);
+        assert_ok(bwe_codebook_train(&usual, &vectors, &codebook, start, true, &err));
+        assert_near(shared / mean_error(codebook, start, &vectors), 1, 1e-4);
+    }
+    const bwe_vectors many = draw_vectors(&random, UNIFORM, 17000, 1, false); /* enough to sample */
+    const bwe_codebook scalar = full(4, 1), large = full(2100, 1);
+    const bwe_vectors some = bwe_vectors_slice(&many, 0, 2100);
+    assert_true(error_over_ranks(&some, &large, NULL) == 0);
+    assert_near(error_over_ranks(&many, &scalar, NULL) * 12 * 16, 1, 0.03);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(pruning_by_groups_gives_the_bits_of_the_exhaustive_search),
+        cmocka_unit_test(a_start_without_a_tolerance_takes_exactly_so_many_lloyd_iterations),
+        cmocka_unit_test(a_gaussian_gets_the_known_optimum),
+        cmocka_unit_test(tight_clusters_far_apart_are_quantized_as_well_as_one_at_zero),
+        cmocka_unit_test(codewords_move_out_of_a_start_where_lloyd_is_stuck),
+        cmocka_unit_test(every_distinct_vector_can_get_a_codeword_and_no_more_can),
+        cmocka_unit_test(empty_cells_of_a_start_are_refilled),
+        cmocka_unit_test(the_error_never_rises_and_joint_refinement_lowers_it),
+        cmocka_unit_test(stopping_after_every_step_changes_nothing),
+        cmocka_unit_test(threads_change_nothing),
+        cmocka_unit_test(a_dataset_trains_on_its_y_and_is_scored_by_its_y),
+        cmocka_unit_test(ranks_with_any_shares_reach_the_result_of_one),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,283 @@
+/* The closed-loop coder. */
+#include "../network_support.h"
+#include "train/closed_loop/losses.h"
+
+enum { LENGTH = 100, PARTS = 2 };
+
+static bwe_dataset data;
+static bwe_container *container;
+static bwe_coder *coder;
+
+static bwe_status train(bwe_container **out, const bwe_training *training)
+{
+    const bwe_pvq_design design = {{1, {8}, BWE_LEVELS_YES},
+                                   {BWE_MULTISTAGE, Y, PARTS, 4, {{3, 0, Y}, {2, 0, Y}}}};
+    return bwe_pvq_train(out, &data, &design, training, &err);
+}
+
+static int open_coder(void **state)
+{
+    (void)state;
+    data = toy_speech(20, LENGTH);
+    assert_ok(train(&container, &(bwe_training){.seed = 1, .iterations = 2}));
+    assert_ok(bwe_coder_open(&coder, container, NULL, &err));
+    return 0;
+}
+
+static int close_coder(void **state)
+{
+    (void)state;
+    bwe_coder_destroy(coder);
+    bwe_container_destroy(container);
+    return 0;
+}
+
+/* A coder of this shape for a y alone, with random codewords. */
+static bwe_loop random_loop(bwe_codebook codebook, bwe_random *random)
+{
+    static const float ones[32] = {1, 1, 1};
+    bwe_loop loop = {bwe_layout_foreign(0, codebook.dim),
+                     {0, codebook.dim, .centre = ones, .scale = ones},
+                     .codebook = codebook};
+    assert_ok(bwe_loop_plan(&loop, &(bwe_network_design){1, {1}}, &err));
+    loop.parameters = random_floats(random, loop.network.size + bwe_loop_codeword_values(&loop));
+    return loop;
+}
+
+static double error_of(const bwe_loop *loop, const float *outputs, const uint32_t *indices,
+                       const float *target, const float *weights)
+{
+    float scales[32], codeword[32 + BWE_LATENT], reconstruction[32];
+    bwe_loop_scales(loop, outputs, scales);
+    bwe_loop_sum_codewords(loop, indices, codeword);
+    bwe_loop_reconstruct(loop, outputs, scales, codeword, reconstruction);
+    double error = 0;
+    for (size_t j = 0; j < loop->dim; j++)
+        error +=
+            (double)weights[j] * (reconstruction[j] - target[j]) * (reconstruction[j] - target[j]);
+    return error;
+}
+
+TEST(the_search_finds_the_best_codeword_when_every_path_survives)
+{
+    const bwe_codebook codebooks[] = {
+        {BWE_FULL, 1, 1, 1, {{1, 0, 1}, {1}}},
+        {BWE_FULL, 5, 1, 1, {{150, 0, 5}, {1}}},
+        {BWE_SPLIT, 3, 2, 1, {{7, 0, 1}, {18, 1, 2}}},
+        {BWE_MULTISTAGE, 21, 2, 17, {{17, 0, 21}, {5, 0, 21}}},
+    };
+    BWE_SCRATCH(arena);
+    bwe_random random = bwe_random_start(1, 0);
+    for (size_t trial = 0; trial < 10 * BWE_COUNT(codebooks); trial++) {
+        const bwe_codebook *codebook = &codebooks[trial % BWE_COUNT(codebooks)];
+        const bwe_loop loop = random_loop(*codebook, &random);
+        bwe_loop_search_state search_state = bwe_loop_search_reserve(&loop, &arena);
+        const float *outputs = random_floats(&random, loop.network.outputs);
+        const float *target = random_floats(&random, loop.dim);
+        float weights[32], scales[32];
+        for (size_t j = 0; j < loop.dim; j++)
+            weights[j] = (float)exp(bwe_random_normal(&random));
+        uint32_t found[2];
+        bwe_loop_scales(&loop, outputs, scales);
+        bwe_loop_search(&loop, &search_state, outputs, scales, target, weights, found);
+        double least = INFINITY;
+        for (uint32_t a = 0; a < codebook->part[0].size; a++)
+            for (uint32_t b = 0; b < codebook->part[1].size; b++)
+                least = fmin(least, error_of(&loop, outputs, (uint32_t[]){a, b}, target, weights));
+        assert_near(error_of(&loop, outputs, found, target, weights), least, 1e-5 * least);
+    }
+}
+
+typedef enum { LIKELIHOOD, DISTORTION, RECOVERY, LOSSES } loss_kind;
+
+/* A frame of three columns as a clean and a corrupted decoder see it. */
+typedef struct {
+    bwe_loop loop;
+    float outputs[2][64], deltas[2][64];
+    float codeword[3 + BWE_LATENT], codeword_gradient[3 + BWE_LATENT];
+} loss_case;
+
+/* Returns the loss as losses.h defines it, and leaves its derivatives in the case. */
+static double loss_of(loss_case *self, loss_kind kind)
+{
+    static const float target[] = {0.4F, -0.8F, 0.3F}, weights[] = {1.5F, 0.5F, 1};
+    const bwe_loss_settings settings = {.normalizer = 2, .outlier_weight = 0.5F};
+    const bwe_loop *loop = &self->loop;
+    float vectors[2][3][3 + BWE_LATENT] = {0}, whitened[3 + BWE_LATENT], gap;
+    bwe_decoding frames[2];
+    memset(self->deltas, 0, sizeof self->deltas);
+    for (size_t i = 0; i < 2; i++) {
+        frames[i] = (bwe_decoding){self->outputs[i], self->deltas[i], vectors[i][0], vectors[i][1],
+                                   vectors[i][2]};
+        bwe_loop_scales(loop, frames[i].outputs, frames[i].scales);
+        bwe_loop_reconstruct(loop, frames[i].outputs, frames[i].scales, self->codeword,
+                             frames[i].decoded);
+    }
+    if (kind == LIKELIHOOD)
+        return 0.5 * M_LN2 * bwe_likelihood_loss(loop, frames, target, 0.5F, whitened);
+    double loss;
+    if (kind == DISTORTION) {
+        loss = bwe_distortion_loss(loop, settings, frames, target, weights);
+    } else {
+        loss = bwe_recovery_loss(loop, settings, 15, frames, frames + 1, weights, &gap);
+        assert_near(loss, 2 * gap, 1e-6);
+        loss = 2 * sqrt(gap * gap + 0.01);
+    }
+    bwe_backpropagate_to_codeword(loop, frames, self->codeword_gradient);
+    for (size_t i = 0; i < 2; i++)
+        bwe_backpropagate_to_outputs(loop, frames + i, self->codeword, frames[i].decoded);
+    return loss;
+}
+
+static double finite_difference(loss_case *self, loss_kind kind, float *value)
+{
+    const float was = *value, step = 2e-3F;
+    *value = was + step;
+    const double higher = loss_of(self, kind);
+    *value = was - step;
+    const double lower = loss_of(self, kind);
+    *value = was;
+    return (higher - lower) / (2 * step);
+}
+
+TEST(the_gradients_of_the_losses_match_finite_differences)
+{
+    bwe_random random = bwe_random_start(2, 0);
+    loss_case self = {random_loop((bwe_codebook){BWE_FULL, 3, 1, 1, {{3, 0, 3}}}, &random)};
+    const size_t outputs = self.loop.network.outputs;
+    for (size_t i = 0; i < 2 * outputs; i++)
+        self.outputs[i % 2][i / 2] = 0.3F * (float)bwe_random_normal(&random);
+    memcpy(self.codeword, random_floats(&random, self.loop.width), sizeof self.codeword);
+    for (loss_kind kind = LIKELIHOOD; kind < LOSSES; kind++) {
+        loss_of(&self, kind);
+        const loss_case found = self;
+        for (size_t i = 0; i < 2 * outputs; i++)
+            assert_near(found.deltas[i % 2][i / 2],
+                        finite_difference(&self, kind, &self.outputs[i % 2][i / 2]), 2e-3);
+        for (size_t j = 0; kind == DISTORTION && j < self.loop.width; j++)
+            assert_near(found.codeword_gradient[j],
+                        finite_difference(&self, kind, &self.codeword[j]), 2e-3);
+    }
+}
+
+/* Both deal an utterance in runs of `run`, twice, so that the first time must leave no trace. */
+static uint32_t *encode(const float *frames, size_t run)
+{
+    bwe_encoder *encoder;
+    assert_ok(bwe_encoder_create(&encoder, coder, &err));
+    uint32_t *indices = test_memory(LENGTH * PARTS, sizeof *indices);
+    for (size_t pass = 0; pass < (run < LENGTH ? 2 : 1); pass++) {
+        for (size_t t = 0; t < LENGTH; t += run)
+            assert_int_equal(bwe_encoder_push(encoder, frames + t * WIDTH, WIDTH,
+                                              frames + t * WIDTH + X, WIDTH, run,
+                                              indices + t * PARTS),
+                             run);
+        assert_int_equal(bwe_encoder_flush(encoder, NULL), 0);
+    }
+    bwe_encoder_destroy(encoder);
+    return indices;
+}
+
+static float *decode(const float *frames, const uint32_t *indices, size_t run)
+{
+    bwe_decoder *decoder;
+    assert_ok(bwe_decoder_create(&decoder, coder, &err));
+    float *y = test_memory(LENGTH * Y, sizeof *y);
+    for (size_t pass = 0; pass < (run < LENGTH ? 2 : 1); pass++) {
+        for (size_t t = 0; t < LENGTH; t += run)
+            assert_int_equal(bwe_decoder_push(decoder, frames + t * WIDTH, WIDTH,
+                                              indices + t * PARTS, run, y + t * Y),
+                             run);
+        assert_int_equal(bwe_decoder_flush(decoder, NULL), 0);
+    }
+    bwe_decoder_destroy(decoder);
+    return y;
+}
+
+TEST(the_ends_give_the_same_bits_however_frames_are_dealt_and_the_score_is_theirs)
+{
+    double error = 0, score;
+    for (size_t u = 0; u < data.utterances; u++) {
+        const float *frames = data.values + u * LENGTH * WIDTH;
+        const uint32_t *indices = encode(frames, LENGTH);
+        const float *y = decode(frames, indices, LENGTH);
+        assert_memory_equal(encode(frames, u % 2 ? 1 : 25), indices,
+                            LENGTH * PARTS * sizeof *indices);
+        assert_memory_equal(decode(frames, indices, u % 2 ? 1 : 25), y, LENGTH * Y * sizeof *y);
+        for (size_t i = 0; i < LENGTH * Y; i++)
+            error += pow(y[i] - frames[i / Y * WIDTH + X + i % Y], 2);
+    }
+    assert_ok(bwe_coding_distortion(container, &data, NULL, &score, &err));
+    assert_near(score, sqrt(error / (double)data.frames), 1e-5);
+    assert_true(score < 1); /* y itself has an rms of 5.8 */
+}
+
+TEST(a_lost_frame_takes_the_prediction_and_is_forgotten)
+{
+    enum { LOST = 10 };
+    uint32_t *indices = encode(data.values, LENGTH);
+    const float *clean = decode(data.values, indices, LENGTH);
+    indices[LOST * PARTS] = BWE_LOST;
+    const float *y = decode(data.values, indices, LENGTH);
+    indices[LOST * PARTS + 1] ^= 1;
+    assert_memory_equal(decode(data.values, indices, LENGTH), y, LENGTH * Y * sizeof *y);
+    assert_memory_equal(y, clean, LOST * Y * sizeof *y);
+    assert_true(y[LOST * Y] != clean[LOST * Y]);
+    assert_near(y[LOST * Y], data.values[LOST * WIDTH + X], 3);
+    for (size_t i = (LOST + 50) * Y; i < LENGTH * Y; i++)
+        assert_near(y[i], clean[i], 0.02);
+}
+
+TEST(wild_input_gives_valid_indices_and_finite_frames)
+{
+    float *wild = test_memory(LENGTH * WIDTH, sizeof(float));
+    for (size_t i = 0; i < LENGTH * WIDTH; i++)
+        wild[i] = i % 3 ? BWE_MAX_VALUE : -BWE_MAX_VALUE;
+    const uint32_t *indices = encode(wild, LENGTH);
+    const float *y = decode(wild, indices, LENGTH);
+    for (size_t t = 0; t < LENGTH; t++)
+        assert_true(indices[t * PARTS] < 3 && indices[t * PARTS + 1] < 2 &&
+                    isfinite(y[t * Y] + y[t * Y + 1]));
+}
+
+TEST(stopping_and_threads_change_nothing)
+{
+    assert_true(check_resuming(train, 2, 1, container) >= 6);
+}
+
+TEST(a_damaged_coder_is_refused)
+{
+    const float zeros[WIDTH] = {0};
+    const struct {
+        bwe_array array;
+        const char *codewords;
+    } cases[] = {
+        {{"context", BWE_INT32, 1, 3, (int32_t[]){1, 1, 1}}, "looks ahead"},
+        {{"design", BWE_INT32, 1, 3, (int32_t[]){BWE_MULTISTAGE, 0, PARTS}}, "survivors"},
+        {{"design", BWE_INT32, 1, 3, (int32_t[]){BWE_MULTISTAGE, 4, -1}}, "number of parts"},
+        {{"part2", BWE_FLOAT32, 1, WIDTH, zeros}, "columns"},
+        {{"latent2", BWE_FLOAT32, 1, WIDTH, zeros}, "latent2"},
+    };
+    for (size_t c = 0; c < BWE_COUNT(cases); c++) {
+        bwe_container *damaged = altered(container, cases[c].array);
+        bwe_coder *refused;
+        assert_refused(bwe_coder_open(&refused, damaged, NULL, &err), BWE_EDATA,
+                       cases[c].codewords);
+        bwe_container_destroy(damaged);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_search_finds_the_best_codeword_when_every_path_survives),
+        cmocka_unit_test(the_gradients_of_the_losses_match_finite_differences),
+        cmocka_unit_test(
+            the_ends_give_the_same_bits_however_frames_are_dealt_and_the_score_is_theirs),
+        cmocka_unit_test(a_lost_frame_takes_the_prediction_and_is_forgotten),
+        cmocka_unit_test(wild_input_gives_valid_indices_and_finite_frames),
+        cmocka_unit_test(stopping_and_threads_change_nothing),
+        cmocka_unit_test(a_damaged_coder_is_refused),
+    };
+    return cmocka_run_group_tests(tests, open_coder, close_coder);
+}

@@ -1,0 +1,33 @@
+#include "table.h"
+
+static const cli_tool tool = {
+    .name = "eval-sd",
+    .summary = "measure the spectral distortion of quantized LSFs",
+    .operands = "REFERENCE [QUANTIZED]",
+    .description =
+        "A frame's distortion is the rms difference in dB between the two LPC envelopes, over "
+        "100-3000 Hz for LSFs at 8 kHz, and 50-7000 Hz at 16 kHz. Prints a table: its mean, sd_db, "
+        "and the percentage of frames in each bin of 1 dB.\n"
+        "The quantized stream is standard input unless named. Utterances are paired by position, "
+        "and must be equally long.",
+    .example = "pvq-encode -c lsf.cb test.lsf | pvq-decode -c lsf.cb | eval-sd test.lsf\n"
+               "eval-sd -l 10 -K lsf:hz original.f32 quantized.f32",
+    .options = {cli_table_options, cli_feature_options},
+    .min_operands = 1,
+    .max_operands = 2,
+};
+
+static const cli_column columns[BWE_SD_FIGURES] = {
+    {"sd_db"}, {"pct_0_1"}, {"pct_1_2"}, {"pct_2_3"}, {"pct_3_4"}, {"pct_over_4"},
+};
+
+int main(int argc, char **argv)
+{
+    cli_parse(&tool, argc, argv);
+    const bwe_report *table = cli_table(columns, BWE_SD_FIGURES);
+    bwe_reader *reference = cli_read_operand(0);
+    bwe_reader *quantized = cli_read_operand(1);
+    cli_check(bwe_evaluate_distortion(reference, quantized, cli_pool(), table, &cli_error));
+    cli_finish();
+    return 0;
+}

@@ -1,0 +1,195 @@
+#include "inspect/export.h"
+
+#include "bwekit/quantizer.h"
+#include "io/external/decimal.h"
+#include "io/external/npy.h"
+#include "io/source.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Codec 2 reads lines into a small buffer, and people read C. */
+enum { CODEC2_LINE_VALUES = 16, C_LINE_VALUES = 6, MAX_PREFIX = 63 };
+
+typedef struct {
+    const bwe_container *container;
+    const bwe_quantizer *quantizer; /* NULL unless it is a codebook */
+    bwe_export_options options;
+    bwe_output *output;
+    bwe_array *arrays;
+    size_t count;
+} job;
+
+static bwe_status gather_parts(job *self, bwe_arena *arena, bwe_error *err)
+{
+    const bwe_codebook *codebook = bwe_quantizer_codebook(self->quantizer);
+    const uint32_t rate = bwe_container_layout(self->container)->y.rate;
+    const double scale = self->options.lsf_in_hz ? rate / (2 * M_PI) : 1;
+    self->arrays = BWE_NEW(arena, codebook->parts, bwe_array);
+    for (const bwe_part *part = codebook->part; part < codebook->part + codebook->parts; part++) {
+        bwe_string *name = BWE_NEW(arena, 1, bwe_string);
+        float *codewords = bwe_arena_take(arena, part->size * part->width, sizeof *codewords);
+        BWE_TRY(bwe_arena_check(arena, err));
+        for (size_t i = 0; i < part->size * part->width; i++)
+            codewords[i] = (float)(part->codewords[i] * scale);
+        snprintf(name->text, sizeof name->text, "part%zu", self->count + 1);
+        self->arrays[self->count++] =
+            (bwe_array){name->text, BWE_FLOAT32, part->size, part->width, codewords};
+    }
+    return BWE_OK;
+}
+
+static bwe_status gather_arrays(job *self, bwe_arena *arena, bwe_error *err)
+{
+    const size_t stored = bwe_container_arrays(self->container);
+    self->arrays = BWE_NEW(arena, stored, bwe_array);
+    BWE_TRY(bwe_arena_check(arena, err));
+    for (size_t i = 0; i < stored; i++) {
+        const bwe_array array = bwe_container_array(self->container, i);
+        if (array.rows && array.columns)
+            self->arrays[self->count++] = array;
+    }
+    return BWE_OK;
+}
+
+static bwe_status choose_part(job *self, bwe_error *err)
+{
+    const char *part = self->options.part;
+    if (!part && (self->count == 1 || self->options.format == BWE_EXPORT_C))
+        return BWE_OK;
+    char names[1024] = "", number[24];
+    for (size_t i = 0; i < self->count; i++) {
+        snprintf(number, sizeof number, "%zu", i + 1);
+        if (part && (strcmp(part, self->arrays[i].name) == 0 || strcmp(part, number) == 0)) {
+            self->arrays += i;
+            self->count = 1;
+            return BWE_OK;
+        }
+        const size_t used = strlen(names);
+        snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", self->arrays[i].name);
+    }
+    return bwe_fail(err, BWE_EINVAL, "%s: -P must choose one of its arrays: %s",
+                    bwe_container_name(self->container), names);
+}
+
+static char *write_value(char *text, bwe_array array, size_t i, bool as_c)
+{
+    if (array.element == BWE_BYTE)
+        return text + sprintf(text, "%u", ((const unsigned char *)array.values)[i]);
+    if (array.element == BWE_INT32)
+        return text + sprintf(text, "%d", ((const int32_t *)array.values)[i]);
+    if (array.element == BWE_FLOAT64)
+        return text + sprintf(text, "%.17g", ((const double *)array.values)[i]);
+    char *end = bwe_decimal_write(text, ((const float *)array.values)[i]);
+    *end = '\0';
+    return as_c ? stpcpy(end, strpbrk(text, ".e") ? "f" : ".0f") : end;
+}
+
+typedef struct {
+    const char *row_start, *gap, *line_break, *row_end;
+    size_t line_values;
+} style;
+
+static bwe_status write_rows(const job *self, bwe_array array, style look, bwe_error *err)
+{
+    for (size_t row = 0; row < array.rows; row++)
+        for (size_t column = 0; column < array.columns; column++) {
+            char text[3 * BWE_DECIMAL_ROOM];
+            const char *gap = column % look.line_values ? look.gap : look.line_break;
+            char *end =
+                write_value(stpcpy(text, column ? gap : look.row_start), array,
+                            row * array.columns + column, self->options.format == BWE_EXPORT_C);
+            if (column + 1 == array.columns)
+                end = stpcpy(end, look.row_end);
+            BWE_TRY(bwe_output_write(self->output, text, (size_t)(end - text), err));
+        }
+    return BWE_OK;
+}
+
+static bwe_status write_c_comment(const job *self, bwe_error *err)
+{
+    const bwe_layout *layout = bwe_container_layout(self->container);
+    bwe_string settings;
+    char safe[3 * sizeof settings.text];
+    snprintf(settings.text, sizeof settings.text, "%s", bwe_container_settings(self->container));
+    bwe_percent_encode(safe, settings.text, "*?\\");
+    BWE_TRY(bwe_output_print(self->output, err, "/* bwekit %s %08x for %s.\n * Made by: %s\n",
+                             bwe_container_type(self->container), bwe_container_id(self->container),
+                             bwe_layout_describe(layout).text, safe));
+    if (!self->quantizer)
+        return bwe_output_print(self->output, err, " */\n");
+    const bwe_codebook *codebook = bwe_quantizer_codebook(self->quantizer);
+    const char *unit = self->options.lsf_in_hz ? "; in Hz" : "; in radians";
+    return bwe_output_print(self->output, err,
+                            " * Structure: %s; weights: %s; survivors: %zu%s.\n */\n",
+                            bwe_structure_name(codebook->structure),
+                            bwe_weighting_names[bwe_quantizer_weighting(self->quantizer)],
+                            codebook->survivors, layout->y.kind == BWE_KIND_LSF ? unit : "");
+}
+
+static bwe_status write_c(const job *self, bwe_error *err)
+{
+    static const char *const types[BWE_ELEMENT_COUNT] = {"unsigned char", "int", "float", "double"};
+    const char *prefix = self->options.prefix;
+    const size_t length = strlen(prefix);
+    bool valid = length > 0 && length <= MAX_PREFIX && !isdigit((unsigned char)*prefix);
+    for (size_t i = 0; i < length; i++)
+        valid &= prefix[i] == '_' || isalnum((unsigned char)prefix[i]);
+    if (!valid)
+        return bwe_fail(err, BWE_EINVAL, "-p %s: takes a C name of up to %d characters", prefix,
+                        MAX_PREFIX);
+    BWE_TRY(write_c_comment(self, err));
+    for (const bwe_array *array = self->arrays; array < self->arrays + self->count; array++) {
+        bwe_string name;
+        snprintf(name.text, sizeof name.text, "%s_%s", prefix, array->name);
+        BWE_TRY(bwe_output_print(self->output, err,
+                                 "\nenum { %s_rows = %zu, %s_columns = %zu };\n"
+                                 "static const %s %s[%zu][%zu] = {\n",
+                                 name.text, array->rows, name.text, array->columns,
+                                 types[array->element], name.text, array->rows, array->columns));
+        BWE_TRY(write_rows(self, *array, (style){"    {", ", ", ",\n     ", "},\n", C_LINE_VALUES},
+                           err));
+        BWE_TRY(bwe_output_print(self->output, err, "};\n"));
+    }
+    return BWE_OK;
+}
+
+static bwe_status run(job self, bwe_error *err)
+{
+    BWE_SCRATCH(arena);
+    BWE_TRY((self.quantizer ? gather_parts : gather_arrays)(&self, &arena, err));
+    BWE_TRY(choose_part(&self, err));
+    if (self.options.format == BWE_EXPORT_C)
+        return write_c(&self, err);
+    const bwe_array array = self.arrays[0];
+    if (self.options.format == BWE_EXPORT_NPY)
+        return bwe_npy_write(self.output, array, err);
+    const bool codec2 = self.options.format == BWE_EXPORT_CODEC2;
+    if (codec2)
+        BWE_TRY(bwe_output_print(self.output, err, "%zu %zu\n", array.columns, array.rows));
+    return write_rows(&self, array,
+                      (style){"", " ", "\n", "\n", codec2 ? CODEC2_LINE_VALUES : SIZE_MAX}, err);
+}
+
+bwe_status bwe_export(const bwe_container *container, bwe_export_options options,
+                      bwe_output *output, bwe_error *err)
+{
+    const char *name = bwe_container_name(container), *type = bwe_container_type(container);
+    const bwe_layout *layout = bwe_container_layout(container);
+    bwe_quantizer *quantizer = NULL;
+    const bool is_codebook = bwe_is_quantizer(container);
+    if (options.format == BWE_EXPORT_CODEC2 && !is_codebook)
+        return bwe_fail(err, BWE_EMISMATCH, "%s: is of type %s, but Codec 2 takes a codebook", name,
+                        type);
+    if (options.lsf_in_hz && !(is_codebook && layout->y.kind == BWE_KIND_LSF))
+        return bwe_fail(err, BWE_EMISMATCH,
+                        "%s (%s for %s) is no codebook of LSFs, so it has no form in Hz", name,
+                        type, bwe_layout_describe(layout).text);
+    if (is_codebook)
+        BWE_TRY(bwe_quantizer_open(&quantizer, container, err));
+    const bwe_status status = run((job){container, quantizer, options, output}, err);
+    bwe_quantizer_destroy(quantizer);
+    return status;
+}

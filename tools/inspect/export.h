@@ -1,0 +1,21 @@
+/* The arrays of a model or codebook, in forms that other programs read. */
+#ifndef BWEKIT_INSPECT_EXPORT_H
+#define BWEKIT_INSPECT_EXPORT_H
+
+#include "bwekit/stream.h"
+
+typedef enum { BWE_EXPORT_C, BWE_EXPORT_CODEC2, BWE_EXPORT_NPY, BWE_EXPORT_TEXT } bwe_export_format;
+
+/* A codebook's arrays are its parts, "part1" and so on, with a codeword in each row. Any other
+ * container's are those that it stores. Only C holds more than one. */
+typedef struct {
+    bwe_export_format format;
+    const char *part;   /* an array's name, or its number from 1; NULL for all */
+    const char *prefix; /* of C names */
+    bool lsf_in_hz;     /* for a codebook of LSFs, or of their residuals */
+} bwe_export_options;
+
+BWE_MUST_USE bwe_status bwe_export(const bwe_container *container, bwe_export_options options,
+                                   bwe_output *output, bwe_error *err);
+
+#endif

@@ -1,0 +1,26 @@
+#include "mixture.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+void cli_train_mixture(bwe_mixture_shape shape, const bwe_container *start)
+{
+    const cli_corpus corpus = cli_load_corpus(CLI_OVER_RANKS);
+    if (corpus.held_out && shape.states)
+        cli_check(bwe_layout_match(&corpus.held_out->layout, cli_held_out_path,
+                                   &corpus.data->layout, "the HMM's training data", BWE_USES_TIME,
+                                   &cli_error));
+    const bwe_training *training = cli_train_from(&corpus, start);
+    bwe_container *model;
+    bwe_em_result result;
+    cli_check(bwe_mixture_train(&model, corpus.data, shape, start, training, &result, &cli_error));
+    char held_out[64] = "";
+    if (corpus.held_out) {
+        double score;
+        cli_check(bwe_mixture_score(model, corpus.held_out, cli_pool(), &score, &cli_error));
+        snprintf(held_out, sizeof held_out, " held_out_log_likelihood %.9g", score);
+    }
+    cli_save(model);
+    cli_note("frames %" PRIu64 " iterations %d reseeded %zu log_likelihood %.9g%s", corpus.frames,
+             result.iterations, result.reseeded, result.log_likelihood, held_out);
+}

@@ -1,0 +1,36 @@
+#include "network.h"
+
+#include <string.h>
+
+const char *cli_hidden_widths;
+int cli_levels = BWE_LEVELS_AUTO;
+const char *const cli_levels_names[] = {"auto", "yes", "no", NULL};
+
+bwe_network_design cli_network_design(void)
+{
+    bwe_network_design design = {.levels = (bwe_levels)cli_levels};
+    design.layers = cli_parse_numbers('n', cli_hidden_widths, ',', 1, BWE_MAX_UNITS, design.widths,
+                                      BWE_MAX_LAYERS);
+    return design;
+}
+
+const bwe_container *cli_load_start(const char *path, const char *type, const char *letters)
+{
+    for (; path && *letters; letters++)
+        if (cli_given(*letters))
+            cli_usage_error("-I gives the shape, so leave out -%c", *letters);
+    const bwe_container *start = cli_load(path);
+    if (start && strcmp(bwe_container_type(start), type) != 0)
+        cli_fail("%s: is of type %s, and -I takes type %s", path, bwe_container_type(start), type);
+    return start;
+}
+
+cli_corpus cli_load_ordered_corpus(void)
+{
+    const cli_corpus corpus = cli_load_corpus(0);
+    if (corpus.held_out)
+        cli_check(bwe_layout_match(&corpus.held_out->layout, cli_held_out_path,
+                                   &corpus.data->layout, "the training data", BWE_USES_TIME,
+                                   &cli_error));
+    return corpus;
+}

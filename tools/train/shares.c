@@ -1,0 +1,73 @@
+/* Dealing the input files out to the ranks of a cluster job. */
+#include "base/memory.h"
+#include "cli/internal.h"
+#include "parallel/parallel.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* Each file goes to the rank that has the fewest bytes so far. Rank 0 measures them for all, so
+ * that the ranks agree even where their views of a file system do not. */
+static size_t deal(const char **mine, bwe_arena *arena)
+{
+    const size_t ranks = (size_t)cli_cluster->ranks;
+    double *sizes = BWE_NEW(arena, cli.operand_count, double);
+    double *loads = BWE_NEW(arena, ranks, double);
+    cli_check(bwe_arena_check(arena, &cli_error));
+    for (size_t i = 0; cli_cluster->rank == 0 && i < cli.operand_count; i++) {
+        struct stat file;
+        sizes[i] = 1 + (stat(cli.operands[i], &file) == 0 ? (double)file.st_size : 0);
+    }
+    bwe_sum_ranks(cli_pool(), sizes, cli.operand_count);
+    size_t count = 0;
+    for (size_t i = 0; i < cli.operand_count; i++) {
+        size_t lightest = 0;
+        for (size_t rank = 1; rank < ranks; rank++)
+            lightest = loads[rank] < loads[lightest] ? rank : lightest;
+        loads[lightest] += sizes[i];
+        if (lightest == (size_t)cli_cluster->rank)
+            mine[count++] = cli.operands[i];
+    }
+    return count;
+}
+
+static bwe_layout layout_of_first_rank(const bwe_reader *reader)
+{
+    unsigned char bytes[sizeof(bwe_layout)] = {0};
+    double values[sizeof bytes];
+    if (cli_cluster->rank == 0)
+        memcpy(bytes, bwe_reader_layout(reader), sizeof bytes);
+    for (size_t i = 0; i < sizeof bytes; i++)
+        values[i] = bytes[i];
+    bwe_sum_ranks(cli_pool(), values, sizeof bytes);
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (unsigned char)values[i];
+    bwe_layout layout;
+    memcpy(&layout, bytes, sizeof layout);
+    return layout;
+}
+
+bwe_reader *cli_read_share(bwe_layout *layout)
+{
+    bool has_standard_input = cli.operand_count == 0;
+    for (size_t i = 0; i < cli.operand_count; i++)
+        has_standard_input |= strcmp(cli.operands[i], "-") == 0;
+    if (has_standard_input)
+        cli_usage_error("ranks cannot share standard input; name a file or more for each");
+    if (cli.operand_count < (size_t)cli_cluster->ranks)
+        cli_note("warning: %d ranks but only %zu files, so some ranks are idle", cli_cluster->ranks,
+                 cli.operand_count);
+    static bwe_arena arena;
+    const char **mine = BWE_NEW(&arena, cli.operand_count, const char *);
+    const size_t count = deal(mine, &arena);
+    bwe_reader *reader = NULL;
+    if (count)
+        cli_check(bwe_reader_open(&reader, mine, count, &cli.foreign, &cli_error));
+    *layout = layout_of_first_rank(reader);
+    if (reader && !bwe_layout_equal(bwe_reader_layout(reader), layout))
+        cli_fail("%s (%s) does not match %s (%s)", mine[0],
+                 bwe_layout_describe(bwe_reader_layout(reader)).text, cli.operands[0],
+                 bwe_layout_describe(layout).text);
+    return reader;
+}

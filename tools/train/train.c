@@ -1,0 +1,127 @@
+#include "train.h"
+
+#include "base/checksum.h"
+#include "cli/internal.h"
+#include "parallel/parallel.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+bwe_training cli_training = {.seed = 1};
+const char *cli_held_out_path;
+
+static const char *checkpoint_path;
+static volatile sig_atomic_t stop_requested;
+
+const cli_option cli_training_options[] = {
+    {'i', "N", "at most this many iterations", .integer = &cli_training.iterations, .min = 0,
+     .max = BWE_MAX_ITERATIONS},
+    {'e', "TOL", "stop under this relative gain; 0 runs all iterations",
+     .real = &cli_training.tolerance, .min = 0, .max = 1},
+    {'s', "SEED", "seed", .count = &cli_training.seed, .min = 0, .max = UINT32_MAX},
+    {'S', "FILE", "keep a checkpoint here; the same command run again goes on from it",
+     .path = &checkpoint_path, .incidental = true},
+    {0},
+};
+
+static const bwe_dataset *load(bwe_reader *reader, unsigned flags)
+{
+    bwe_dataset *data;
+    cli_check(bwe_dataset_load(&data, reader, !(flags & CLI_ONLY_Y), &cli_error));
+    bwe_reader_destroy(reader);
+    return data;
+}
+
+static const bwe_dataset *load_share(unsigned flags)
+{
+    static size_t no_utterances;
+    static bwe_dataset empty = {.starts = &no_utterances};
+    bwe_reader *reader = cli_read_share(&empty.layout);
+    if (flags & CLI_ONLY_Y)
+        empty.layout = bwe_layout_only_y(&empty.layout);
+    return reader ? load(reader, flags) : &empty;
+}
+
+cli_corpus cli_load_corpus(unsigned flags)
+{
+    if (checkpoint_path && cli_same_file(cli_output_path ? cli_output_path : "-", checkpoint_path))
+        cli_usage_error("-S needs a file of its own");
+    if (flags & CLI_OVER_RANKS)
+        cli_cluster = cli_cluster_join();
+    if (bwe_pool_rank(cli_pool()) == 0)
+        cli_try_output();
+    const bool shared = bwe_pool_ranks(cli_pool()) > 1;
+    cli_corpus corpus = {.data = shared ? load_share(flags) : load(cli_read_operands(), flags)};
+    double frames = (double)corpus.data->frames;
+    bwe_sum_ranks(cli_pool(), &frames, 1);
+    corpus.frames = (uint64_t)frames;
+    if (cli_held_out_path) {
+        corpus.held_out = load(cli_read_file(&cli_held_out_path), flags);
+        cli_check(bwe_layout_match(&corpus.held_out->layout, cli_held_out_path,
+                                   &corpus.data->layout, "the training data",
+                                   BWE_USES_X | BWE_USES_Y, &cli_error));
+    }
+    return corpus;
+}
+
+static void report(void *user, const bwe_progress *progress)
+{
+    (void)user;
+    if (cli.verbose)
+        cli_note("%s %zu, iteration %d: %s %.9g", progress->stage, progress->size,
+                 progress->iteration, progress->measure, progress->score);
+    else
+        cli_progress(progress->done, "%s %zu, %s %.5g", progress->stage, progress->size,
+                     progress->measure, progress->score);
+}
+
+static void request_stop(int number)
+{
+    stop_requested = number;
+}
+
+static uint64_t fingerprint(const bwe_dataset *data, const void *start, size_t bytes)
+{
+    uint32_t crc = bwe_crc32(0, start, bytes);
+    crc = bwe_crc32(crc, &data->layout, sizeof data->layout);
+    crc = bwe_crc32(crc, data->starts, data->utterances * sizeof *data->starts);
+    double sum = bwe_crc32(crc, data->values,
+                           data->frames * bwe_layout_width(&data->layout) * sizeof(float));
+    bwe_sum_ranks(cli_pool(), &sum, 1);
+    return (uint64_t)sum;
+}
+
+const bwe_training *cli_start_training(const cli_corpus *corpus, const void *start, size_t bytes)
+{
+    cli_training.pool = cli_pool();
+    cli_training.settings = cli_settings();
+    cli_training.report = report;
+    if (checkpoint_path) {
+        static char job[1024];
+        snprintf(job, sizeof job, "%.900s, %" PRIu64 " frames, data %08" PRIx64,
+                 cli_training.settings, corpus->frames, fingerprint(corpus->data, start, bytes));
+        cli_check(bwe_checkpoint_open(&cli_training.checkpoint, checkpoint_path, job,
+                                      &stop_requested, &cli_error));
+        signal(SIGTERM, request_stop);
+    }
+    return &cli_training;
+}
+
+const bwe_training *cli_train_from(const cli_corpus *corpus, const bwe_container *start)
+{
+    const uint32_t id = start ? bwe_container_id(start) : 0;
+    return cli_start_training(corpus, &id, sizeof id);
+}
+
+void cli_save(const bwe_container *result)
+{
+    if (bwe_pool_rank(cli_pool()) == 0) {
+        cli_check(bwe_container_write(result, cli_output(CLI_BINARY), &cli_error));
+        cli_finish();
+        if (checkpoint_path)
+            unlink(checkpoint_path);
+    }
+    cli_cluster_leave(0);
+}
