@@ -25,7 +25,7 @@ install: all man
 	install -m 644 docs/man/*.5 "$(ROOT)"/share/man/man5
 	install -m 644 docs/man/*.7 "$(ROOT)"/share/man/man7
 	tar -c --exclude=out recipes examples -C data . | tar -x --no-same-owner -C "$(ROOT)"/share/bwekit
-	tar -c --exclude=man README.md LICENSE docs | tar -x --no-same-owner -C "$(ROOT)"/share/doc/bwekit
+	tar -c --exclude=man README.md CHANGELOG.md LICENSE docs | tar -x --no-same-owner -C "$(ROOT)"/share/doc/bwekit
 	{ printf 'prefix=%s\n' "$(PREFIX)" | sed 's/ /\\ /g'; sed 's/@VERSION@/$(VERSION)/' bwekit.pc.in; } \
 	    > "$(ROOT)"/lib/pkgconfig/bwekit.pc
 
@@ -35,7 +35,7 @@ uninstall:
 	    "$(ROOT)"/lib/libbwekit.a "$(ROOT)"/lib/pkgconfig/bwekit.pc
 	rm -rf "$(ROOT)"/include/bwekit "$(ROOT)"/share/bwekit "$(ROOT)"/share/doc/bwekit
 
-DIST_FILES := Makefile install.mk bwekit.pc.in README.md LICENSE .clang-format .clang-tidy ruff.toml mypy.ini \
+DIST_FILES := Makefile install.mk bwekit.pc.in README.md CHANGELOG.md LICENSE .clang-format .clang-tidy ruff.toml mypy.ini \
               include src tools examples data recipes docs scripts tests
 
 TARBALL ?= bwekit-$(VERSION).tar.gz

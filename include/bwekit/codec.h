@@ -60,7 +60,7 @@ BWE_MUST_USE bwe_status bwe_coder_accepts(const bwe_coder *coder, const bwe_layo
  * push takes the next frames, writes the results that are then due, and returns how many: all of
  * them, unless the coder has a delay. flush ends the utterance: it writes the results still owed
  * (at most the delay), returns how many, and is ready for the next utterance. Neither allocates or
- * fails, and results are the same however the frames are dealt to calls.
+ * fails, and results are the same however the frames are divided among calls.
  *
  * Strides count floats from frame to frame. x may be NULL if the coder needs none. Indices are
  * [frames][parts], and decoded y is [frames][dim]. */

@@ -1,4 +1,6 @@
-/* Training predictors and closed-loop coders. bwekit/lbg.h adds codebooks. */
+/* Training predictors and closed-loop coders; bwekit/lbg.h adds codebooks. Every trainer makes a
+ * container. It writes the same bytes for any number of threads, and also when it is stopped and
+ * resumed. */
 #ifndef BWEKIT_TRAINING_H
 #define BWEKIT_TRAINING_H
 
@@ -13,9 +15,8 @@
 extern "C" {
 #endif
 
-/* Features held in memory, for training. */
-
-/* A caller may also fill one in over its own arrays. In a cluster job, each rank has its share. */
+/* Features held in memory. A caller may also fill one in over its own arrays. In a cluster job,
+ * each rank has its share. */
 typedef struct {
     bwe_layout layout;
     size_t frames, utterances;
@@ -28,10 +29,7 @@ BWE_MUST_USE bwe_status bwe_dataset_load(bwe_dataset **out, bwe_reader *reader, 
                                          bwe_error *err);
 void bwe_dataset_destroy(bwe_dataset *dataset);
 
-/* What every iterative trainer is given: threads, a stopping rule, and where to report and keep
- * its progress. A trainer writes the same bytes for any number of threads, and also when it is
- * stopped and resumed. */
-
+/* What a trainer reports after an iteration. */
 typedef struct {
     const char *stage; /* such as "lbg" or "em" */
     size_t size;       /* codewords, Gaussians or weights at this stage */
@@ -43,6 +41,8 @@ typedef struct {
 
 typedef struct bwe_checkpoint bwe_checkpoint;
 
+/* What every trainer is given: threads, a stopping rule, and where to report and keep its progress.
+ */
 typedef struct {
     bwe_pool *pool;
     uint64_t seed;
@@ -63,24 +63,22 @@ BWE_MUST_USE bwe_status bwe_checkpoint_open(bwe_checkpoint **out, const char *pa
                                             const volatile sig_atomic_t *stop, bwe_error *err);
 void bwe_checkpoint_destroy(bwe_checkpoint *checkpoint);
 
-/* The linear predictor: y = H'x + intercept, by least squares. */
-
-/* Of the training, only the pool and the settings matter. Constant or dependent columns of x are
- * allowed; fewer frames than unknowns per column of y is an error. */
+/* The linear predictor y = H'x + c, by least squares. Of `training`, only the pool and the settings
+ * matter. Constant or dependent columns of x are allowed; fewer frames than unknowns per column of
+ * y is an error. */
 BWE_MUST_USE bwe_status bwe_linear_train(bwe_container **out, const bwe_dataset *data,
                                          bool intercept, const bwe_training *training,
                                          bwe_error *err);
 
-/* Gaussian mixtures and ergodic hidden Markov models of [x | y], trained by EM. */
-
 typedef struct {
     int iterations;
     double log_likelihood; /* of the saved model, in nats per frame */
-    size_t reseeded;       /* times that a starved Gaussian was moved */
+    size_t reseeded;       /* times that a Gaussian without frames was moved */
 } bwe_em_result;
 
-/* Starts from LBG, or from `start` if that is not NULL: a model of this shape, or for an HMM also
- * a diagonal GMM with as many Gaussians in all. */
+/* A Gaussian mixture or an ergodic hidden Markov model of [x | y], by EM. It starts from LBG, or
+ * from `start` if that is not NULL: a model of this shape, or for an HMM also a diagonal GMM with
+ * as many Gaussians in all. */
 BWE_MUST_USE bwe_status bwe_mixture_train(bwe_container **out, const bwe_dataset *data,
                                           bwe_mixture_shape shape, const bwe_container *start,
                                           const bwe_training *training, bwe_em_result *result,
@@ -90,22 +88,18 @@ BWE_MUST_USE bwe_status bwe_mixture_train(bwe_container **out, const bwe_dataset
 BWE_MUST_USE bwe_status bwe_mixture_score(const bwe_container *model, const bwe_dataset *data,
                                           bwe_pool *pool, double *log_likelihood, bwe_error *err);
 
-/* A small network that predicts y from x and its context. */
-
 typedef struct {
     bwe_network_design network;
     size_t lookahead;       /* frames; 0 is causal */
     const bwe_model *start; /* an MLP to go on from, which overrides the above; or NULL */
 } bwe_mlp_design;
 
-/* training->iterations counts epochs. The result is the best one on utterances that the trainer
- * holds out, and it stops when that has not gained training->tolerance for some epochs. */
+/* A small network that predicts y from x and its context. training->iterations counts epochs. The
+ * trainer holds out some utterances, and the result is the network that did best on those. It stops
+ * early when their error has not fallen by training->tolerance for several epochs. */
 BWE_MUST_USE bwe_status bwe_mlp_train(bwe_container **out, const bwe_dataset *data,
                                       const bwe_mlp_design *design, const bwe_training *training,
                                       bwe_error *err);
-
-/* Designing a closed-loop coder: a predictor and a quantizer in one container of type "pvq", which
- * bwekit/codec.h opens. */
 
 typedef struct {
     bwe_network_design network;
@@ -113,9 +107,10 @@ typedef struct {
     const bwe_coder *start; /* a closed-loop coder to go on from, which overrides these; or NULL */
 } bwe_pvq_design;
 
-/* x may be empty. training->iterations counts epochs in closed loop, and the stopping rule is that
- * of bwe_mlp_train. Fails with BWE_EDATA if a part has more codewords than there are distinct
- * frames of y. */
+/* A closed-loop coder, which is a predictor and a quantizer in one container. x may be empty.
+ * training->iterations counts epochs in closed loop, and the stopping rule is that of
+ * bwe_mlp_train. Fails with BWE_EDATA if a part has more codewords than there are distinct frames
+ * of y. */
 BWE_MUST_USE bwe_status bwe_pvq_train(bwe_container **out, const bwe_dataset *data,
                                       const bwe_pvq_design *design, const bwe_training *training,
                                       bwe_error *err);

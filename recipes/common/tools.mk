@@ -10,7 +10,7 @@ export LC_ALL := C
 
 # The tools of the checkout or installation that this file lies in come first, then those on PATH.
 override COMMON := $(abspath $(COMMON))
-CHECKOUT := $(patsubst %/tools/bwe-info.c,%,$(realpath $(COMMON)/../../tools/bwe-info.c))
+CHECKOUT := $(patsubst %/tools/cli/cli.h,%,$(realpath $(COMMON)/../../tools/cli/cli.h))
 CHECKOUT_BIN := $(if $(filter /%,$(BUILD)),,$(CHECKOUT)/)$(or $(BUILD),build)/bin
 INFO := $(realpath $(COMMON)/../../../../bin/bwe-info $(shell command -v bwe-info))
 BIN := $(if $(CHECKOUT),$(CHECKOUT_BIN),$(dir $(firstword $(INFO))))

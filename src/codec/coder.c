@@ -28,8 +28,8 @@ bool bwe_is_coder(const bwe_container *container)
     return kind_of(container) != NULL;
 }
 
-/* The file that knows both x and y. */
-static const bwe_container *predicting(const bwe_coder *coder)
+/* The container whose layout has both x and y: the model if there is one. */
+static const bwe_container *predictor_container(const bwe_coder *coder)
 {
     return coder->model ? coder->model : coder->container;
 }
@@ -100,7 +100,7 @@ void bwe_coder_destroy(bwe_coder *coder)
 
 const bwe_layout *bwe_coder_layout(const bwe_coder *coder)
 {
-    return bwe_container_layout(predicting(coder));
+    return bwe_container_layout(predictor_container(coder));
 }
 
 const bwe_code *bwe_coder_code(const bwe_coder *coder)
@@ -124,7 +124,7 @@ bwe_status bwe_coder_accepts(const bwe_coder *coder, const bwe_layout *layout, c
     const unsigned uses = (coder->x_dim ? BWE_USES_X : 0) | (uses_y ? BWE_USES_Y : 0) |
                           (coder->has_memory ? BWE_USES_TIME : 0);
     return bwe_layout_match(layout, name, bwe_coder_layout(coder),
-                            bwe_container_name(predicting(coder)), uses, err);
+                            bwe_container_name(predictor_container(coder)), uses, err);
 }
 
 static void destroy_end(bwe_end *end)

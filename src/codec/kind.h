@@ -1,6 +1,8 @@
-/* What a kind of coder implements. Its own structures begin with a bwe_coder and a bwe_end, arrive
- * zeroed but for those, and take further memory from their arenas. bwekit/coder.h has the contract,
- * and coder.c the list of kinds. */
+/* The interface that each kind of coder implements. bwekit/codec.h has the contract, and coder.c
+ * lists the kinds.
+ *
+ * A kind's own structures begin with a bwe_coder and a bwe_end. It gets them with those fields set
+ * and the rest zero, and takes any further memory from their arenas. */
 #ifndef BWEKIT_CODEC_KIND_H
 #define BWEKIT_CODEC_KIND_H
 
@@ -22,7 +24,7 @@ struct bwe_coder {
     size_t multiplications; /* per frame, to predict */
 };
 
-/* An encoder or a decoder. */
+/* One end of the channel: an encoder or a decoder. */
 typedef struct {
     bwe_arena arena;
     const bwe_coder *coder;

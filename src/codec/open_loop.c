@@ -1,4 +1,4 @@
-/* A codebook for y, or for what a model's prediction leaves of y. */
+/* The open-loop coder: a codebook quantizes y, or the residual of a model's prediction from x. */
 #include "bwekit/model.h"
 #include "bwekit/quantizer.h"
 #include "codec/kind.h"
@@ -19,7 +19,8 @@ typedef struct {
     bwe_end end;
     bwe_predictor *predictor;
     bwe_search_state *search_state;
-    /* y, or the decoded residual, of the frames whose estimates the model still owes. */
+    /* A model with look-ahead gives its estimates late. Until then, an encoder keeps those frames'
+     * y here, and a decoder their decoded residuals. */
     float *waiting;
     size_t waiting_frames;
     float *estimates;
@@ -147,7 +148,8 @@ static size_t encode(bwe_end *end, const float *x, size_t x_stride, const float 
     return written;
 }
 
-/* Looks up runs of frames that arrived. A lost residual is zero, which leaves the prediction. */
+/* Decodes each run of frames that arrived. A lost frame takes the mean of the training data, or
+ * with a model a residual of zero, which leaves the prediction. */
 static void look_up(const open_coder *self, const uint32_t *indices, size_t frames, float *y)
 {
     const bwe_code *code = &self->coder.code;

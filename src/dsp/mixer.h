@@ -5,10 +5,10 @@
 
 #include <stdint.h>
 
-enum { BWE_MIXER_CELL = 64 };
+enum { BWE_MIXER_BLOCK = 64 };
 
-/* Gains move in a straight line across each cell, so the mixer needs the cells on both sides:
- * it reads lower and upper from -BWE_MIXER_CELL up to 2 BWE_MIXER_CELL. */
-void bwe_mix_cell(const float *lower, const float *upper, int16_t out[BWE_MIXER_CELL]);
+/* Gains move in a straight line across each block, so the mixer needs the blocks on both sides:
+ * it reads lower and upper from -BWE_MIXER_BLOCK up to 2 BWE_MIXER_BLOCK. */
+void bwe_mix_block(const float *lower, const float *upper, int16_t out[BWE_MIXER_BLOCK]);
 
 #endif

@@ -15,33 +15,33 @@ typedef struct {
     size_t capacity;
 } bwe_sliding_buffer;
 
-static inline float *bwe_sliding_at(const bwe_sliding_buffer *track, int64_t index)
+static inline float *bwe_sliding_at(const bwe_sliding_buffer *buffer, int64_t index)
 {
-    return track->values + (size_t)(index - track->first) * track->width;
+    return buffer->values + (size_t)(index - buffer->first) * buffer->width;
 }
 
 /* Adds rows of zeros up to `end`, or takes back those from it on. */
-static inline BWE_MUST_USE bwe_status bwe_sliding_resize(bwe_sliding_buffer *track, int64_t end,
+static inline BWE_MUST_USE bwe_status bwe_sliding_resize(bwe_sliding_buffer *buffer, int64_t end,
                                                          bwe_error *err)
 {
-    const size_t values = (size_t)(end - track->first) * track->width;
-    BWE_TRY(bwe_reserve(&track->values, &track->capacity, values + 1, sizeof(float), err));
-    if (end > track->end)
-        memset(bwe_sliding_at(track, track->end), 0,
-               (size_t)(end - track->end) * track->width * sizeof(float));
-    track->end = end;
+    const size_t values = (size_t)(end - buffer->first) * buffer->width;
+    BWE_TRY(bwe_reserve(&buffer->values, &buffer->capacity, values + 1, sizeof(float), err));
+    if (end > buffer->end)
+        memset(bwe_sliding_at(buffer, buffer->end), 0,
+               (size_t)(end - buffer->end) * buffer->width * sizeof(float));
+    buffer->end = end;
     return BWE_OK;
 }
 
 /* Forgets the rows before `index`, but never the last. */
-static inline void bwe_sliding_forget(bwe_sliding_buffer *track, int64_t index)
+static inline void bwe_sliding_forget(bwe_sliding_buffer *buffer, int64_t index)
 {
-    index = index < track->end ? index : track->end - 1;
-    if (index <= track->first)
+    index = index < buffer->end ? index : buffer->end - 1;
+    if (index <= buffer->first)
         return;
-    memmove(track->values, bwe_sliding_at(track, index),
-            (size_t)(track->end - index) * track->width * sizeof(float));
-    track->first = index;
+    memmove(buffer->values, bwe_sliding_at(buffer, index),
+            (size_t)(buffer->end - index) * buffer->width * sizeof(float));
+    buffer->first = index;
 }
 
 #endif

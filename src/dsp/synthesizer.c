@@ -1,6 +1,6 @@
-/* A chain of stages, each of which goes as far as the one before allows. The first makes a flat
- * excitation. Each later one measures its input with the analysis that defines the envelope, and
- * filters out the difference: one pass leaves errors, since bands overlap and so do blocks. */
+/* Each step of the method is a stage with its own output signal. When samples arrive, every stage
+ * runs as far as the output of the one before it allows. Samples and frames are numbered from the
+ * start of the stream, and lie in sliding buffers. */
 #include "dsp/synthesizer.h"
 
 #include "bwekit/limits.h"
@@ -18,56 +18,60 @@ enum {
     PASSES = 2,
     BATCH = 64,
     LEAD = BWE_EXCITE_SIZE / 2, /* zeros before the signal */
-    TAIL = BWE_EXCITE_SIZE + PASSES * BWE_SHAPE_SIZE + 2 * BWE_MIXER_CELL, /* and after it */
-    LOWEST_HZ = 3600, /* under which the filters remove what their own changes of gain spread */
+    TAIL = BWE_EXCITE_SIZE + PASSES * BWE_SHAPE_SIZE + 2 * BWE_MIXER_BLOCK, /* and after it */
+    LOWEST_HZ = 3600, /* shaping removes what its changing gains smear below this */
 };
-_Static_assert(BANDS == (int)BWE_KNOTS, "each band has a knot");
+_Static_assert(BANDS == (int)BWE_SHAPE_BANDS, "each band has a band");
 
 static const float QUIETEST_DB = -150, LOUDEST_DB = 20;
-static const float LEAST_SHARE = 0.01F; /* of a level, however much the lower band leaks into it */
+/* The upper band supplies at least this share of a level, however much the lower band leaks. */
+static const float LEAST_SHARE = 0.01F;
 /* An excitation this far under its usual 0 dB has been gated by silence, and must stay so. */
 static const float GATED_DB = -10;
 static const float LARGEST_CORRECTION_DB = 10;
 
-/* Block j covers the samples from (j - 1) size / 2 up to (j + 1) size / 2. */
+/* Block j of a stage's STFT covers the samples from (j - 1) size / 2 up to (j + 1) size / 2. */
 typedef struct {
-    const bwe_blocking *blocking;
-    int64_t blocks;
-    bwe_sliding_buffer signal;
-    bwe_sliding_buffer gains; /* in dB, for each frame */
+    const bwe_stft *stft;
+    int64_t blocks;            /* done so far */
+    bwe_sliding_buffer signal; /* the stage's output */
+    bwe_sliding_buffer gains;  /* in dB, for each frame and band; the excitation has none */
 } stage;
 
 struct bwe_synthesizer {
     bwe_arena arena;
     const bwe_analyser *analyser;
-    bwe_synthesizer_ports ports;
-    int64_t hop, window, length, written;
+    bwe_synthesizer_callbacks callbacks;
+    int64_t hop, window;     /* of the MFCC frames, in samples */
+    int64_t length, written; /* samples taken in, and given out */
     bool ended;
-    bwe_sliding_buffer lower;
-    bwe_sliding_buffer leaks,
-        wanted; /* levels that the lower band gives, and that the upper must add */
-    stage stages[1 + PASSES];
+    bwe_sliding_buffer lower; /* the input */
+    bwe_sliding_buffer
+        leakage; /* the upper-band levels that the analysis finds in the input alone */
+    bwe_sliding_buffer wanted; /* the levels that the added band must have */
+    stage stages[1 + PASSES];  /* the excitation, then the shaping passes */
 
-    bwe_blocking exciting, shaping;
-    float places[BWE_SHAPE_SIZE / 2], basis[BANDS][BANDS];
+    bwe_stft excitation_stft, shaping_stft;
+    float positions[BWE_SHAPE_SIZE / 2]; /* of each bin among the mel bands */
+    float basis[BANDS][BANDS];           /* the inverse DCT, from cepstra to band levels */
     float frames[BATCH][WIDTH], asked[BATCH + BWE_MAX_LOOKAHEAD][BANDS];
     float blocks[BATCH * BWE_EXCITE_SIZE], *scratch;
 };
 
-static bwe_blocking make_blocking(bwe_arena *arena, size_t size)
+static bwe_stft make_stft(bwe_arena *arena, size_t size)
 {
-    float *taper = BWE_NEW(arena, size, float);
-    for (size_t t = 0; taper && t < size; t++)
-        taper[t] = (float)sin(M_PI * ((double)t + 0.5) / (double)size);
-    return (bwe_blocking){size, bwe_fft_tables(arena, 2 * size), taper};
+    float *window = BWE_NEW(arena, size, float);
+    for (size_t t = 0; window && t < size; t++)
+        window[t] = (float)sin(M_PI * ((double)t + 0.5) / (double)size);
+    return (bwe_stft){size, bwe_fft_tables(arena, 2 * size), window};
 }
 
 static void fill_tables(bwe_synthesizer *self)
 {
     for (size_t k = 0; k < BWE_SHAPE_SIZE / 2; k++) {
         const double hz = (double)k * BWE_MFCC_RATE / BWE_SHAPE_SIZE;
-        const double place = bwe_mel_position(hz, BWE_CROSSOVER_HZ, BWE_UPPER_EDGE_HZ, BANDS);
-        self->places[k] = hz < LOWEST_HZ ? -1 : (float)fmin(fmax(place, 0), BANDS - 1.0001);
+        const double position = bwe_mel_position(hz, BWE_CROSSOVER_HZ, BWE_UPPER_EDGE_HZ, BANDS);
+        self->positions[k] = hz < LOWEST_HZ ? -1 : (float)fmin(fmax(position, 0), BANDS - 1.0001);
     }
     for (size_t b = 0; b < BANDS; b++)
         for (size_t k = 0; k < BANDS; k++)
@@ -75,26 +79,26 @@ static void fill_tables(bwe_synthesizer *self)
 }
 
 bwe_status bwe_synthesizer_create(bwe_synthesizer **out, const bwe_analyser *analyser,
-                                  const bwe_synthesizer_ports *ports, bwe_error *err)
+                                  const bwe_synthesizer_callbacks *callbacks, bwe_error *err)
 {
     *out = NULL;
     BWE_SCRATCH(arena);
     bwe_synthesizer *self = BWE_NEW(&arena, 1, bwe_synthesizer);
     BWE_TRY(bwe_arena_check(&arena, err));
-    self->exciting = make_blocking(&arena, BWE_EXCITE_SIZE);
-    self->shaping = make_blocking(&arena, BWE_SHAPE_SIZE);
+    self->excitation_stft = make_stft(&arena, BWE_EXCITE_SIZE);
+    self->shaping_stft = make_stft(&arena, BWE_SHAPE_SIZE);
     self->scratch =
         BWE_NEW(&arena, bwe_max(BWE_SYNTHESIS_SCRATCH, bwe_analyser_scratch(analyser)), float);
     BWE_TRY(bwe_arena_check(&arena, err));
     self->analyser = analyser;
-    self->ports = *ports;
+    self->callbacks = *callbacks;
     self->hop = (int64_t)bwe_analyser_hop(analyser);
     self->window = (int64_t)bwe_analyser_window(analyser);
     self->lower = (bwe_sliding_buffer){1, -LEAD, -LEAD};
-    self->leaks = self->wanted = (bwe_sliding_buffer){BANDS};
+    self->leakage = self->wanted = (bwe_sliding_buffer){BANDS};
     for (int i = 0; i <= PASSES; i++)
-        self->stages[i] =
-            (stage){i ? &self->shaping : &self->exciting, 0, self->lower, self->leaks};
+        self->stages[i] = (stage){i ? &self->shaping_stft : &self->excitation_stft, 0, self->lower,
+                                  self->leakage};
     fill_tables(self);
     self->arena = bwe_arena_move(&arena);
     *out = self;
@@ -106,7 +110,7 @@ void bwe_synthesizer_destroy(bwe_synthesizer *synthesizer)
     if (!synthesizer)
         return;
     free(synthesizer->lower.values);
-    free(synthesizer->leaks.values);
+    free(synthesizer->leakage.values);
     free(synthesizer->wanted.values);
     for (int i = 0; i <= PASSES; i++) {
         free(synthesizer->stages[i].signal.values);
@@ -138,7 +142,7 @@ static int64_t frames_before(const bwe_synthesizer *self, int64_t sample)
     return sample > 0 ? (int64_t)bwe_analyser_frames(self->analyser, (size_t)sample) : 0;
 }
 
-/* Adds the upper-band levels of a batch of the signal's frames, short of `end`, to a track.
+/* Adds the upper-band levels of a batch of the signal's frames, short of `end`, to a buffer.
  * The frames themselves are left in self->frames. */
 static bwe_status measure(bwe_synthesizer *self, const bwe_sliding_buffer *signal, int64_t end,
                           bwe_sliding_buffer *levels, bwe_error *err)
@@ -155,7 +159,8 @@ static bwe_status measure(bwe_synthesizer *self, const bwe_sliding_buffer *signa
     return BWE_OK;
 }
 
-/* The window leaks a loud lower band into the upper levels, here as in the original. */
+/* The analysis window leaks a loud lower band into the upper levels. It did so when the envelope
+ * was measured, and will again in our output, so the leaked power is taken off what we must add. */
 static bwe_status add_wanted(bwe_synthesizer *self, size_t count, bwe_error *err)
 {
     const int64_t first = self->wanted.end;
@@ -164,7 +169,7 @@ static bwe_status add_wanted(bwe_synthesizer *self, size_t count, bwe_error *err
         for (size_t b = 0; b < BANDS; b++) {
             const float asked = band_level(self, self->asked[n - first], b);
             const float leaked =
-                expf((bwe_sliding_at(&self->leaks, n)[b] - asked) * (float)(M_LN10 / 10));
+                expf((bwe_sliding_at(&self->leakage, n)[b] - asked) * (float)(M_LN10 / 10));
             bwe_sliding_at(&self->wanted, n)[b] =
                 asked + 10 * log10f(clamp(1 - leaked, LEAST_SHARE, 1));
         }
@@ -175,29 +180,29 @@ static bwe_status ask_for_envelope(bwe_synthesizer *self, bwe_error *err)
 {
     const int64_t frames = frames_before(self, self->length);
     do {
-        const int64_t first = self->leaks.end;
-        BWE_TRY(measure(self, &self->lower, frames, &self->leaks, err));
+        const int64_t first = self->leakage.end;
+        BWE_TRY(measure(self, &self->lower, frames, &self->leakage, err));
         size_t made;
-        BWE_TRY(self->ports.envelope(
-            self->ports.context, *self->frames, (size_t)(self->leaks.end - first),
-            self->ended && self->leaks.end == frames, *self->asked, &made, err));
+        BWE_TRY(self->callbacks.envelope(
+            self->callbacks.context, *self->frames, (size_t)(self->leakage.end - first),
+            self->ended && self->leakage.end == frames, *self->asked, &made, err));
         BWE_TRY(add_wanted(self, made, err));
-    } while (self->leaks.end < frames);
+    } while (self->leakage.end < frames);
     return BWE_OK;
 }
 
 static int64_t block_hop(const stage *step)
 {
-    return (int64_t)step->blocking->size / 2;
+    return (int64_t)step->stft->size / 2;
 }
 
-/* Where the samples end that no later block adds to. */
+/* The stage's output is final up to this sample: no later block overlaps it. */
 static int64_t finished(const stage *step)
 {
     return (step->blocks - 1) * block_hop(step);
 }
 
-static bwe_status overlap(stage *step, const float *blocks, int64_t count, bwe_error *err)
+static bwe_status overlap_add(stage *step, const float *blocks, int64_t count, bwe_error *err)
 {
     const int64_t hop = block_hop(step);
     BWE_TRY(bwe_sliding_resize(&step->signal, (step->blocks + count) * hop, err));
@@ -213,9 +218,9 @@ static bwe_status excite(bwe_synthesizer *self, stage *step, bwe_error *err)
 {
     for (int64_t count;
          (count = least(self->lower.end / block_hop(step) - step->blocks, BATCH)) > 0;) {
-        bwe_synthesis()->excite(step->blocking, bwe_sliding_at(&self->lower, finished(step)),
+        bwe_synthesis()->excite(step->stft, bwe_sliding_at(&self->lower, finished(step)),
                                 (size_t)count, (uint32_t)step->blocks, self->blocks, self->scratch);
-        BWE_TRY(overlap(step, self->blocks, count, err));
+        BWE_TRY(overlap_add(step, self->blocks, count, err));
     }
     return BWE_OK;
 }
@@ -238,7 +243,8 @@ static bwe_status find_gains(bwe_synthesizer *self, const stage *source, stage *
     return BWE_OK;
 }
 
-/* Gains hold at the frames' centres, and move smoothly in dB between them. */
+/* A frame's gains apply at its centre. Between centres they are interpolated in dB by smoothstep.
+ */
 static void gains_at(const bwe_synthesizer *self, const bwe_sliding_buffer *gains, int64_t sample,
                      float *out)
 {
@@ -267,34 +273,34 @@ static bwe_status shape(bwe_synthesizer *self, const stage *source, stage *step,
         float gains[BATCH][BANDS];
         for (int64_t i = 0; i < count; i++)
             gains_at(self, &step->gains, (step->blocks + i) * hop, gains[i]);
-        bwe_synthesis()->shape(step->blocking, bwe_sliding_at(&source->signal, finished(step)),
-                               (size_t)count, *gains, self->places, self->blocks, self->scratch);
-        BWE_TRY(overlap(step, self->blocks, count, err));
+        bwe_synthesis()->shape(step->stft, bwe_sliding_at(&source->signal, finished(step)),
+                               (size_t)count, *gains, self->positions, self->blocks, self->scratch);
+        BWE_TRY(overlap_add(step, self->blocks, count, err));
     }
     return BWE_OK;
 }
 
 static bwe_status mix(bwe_synthesizer *self, const stage *upper, bwe_error *err)
 {
-    const int64_t end = least(self->length, finished(upper) - 2 * BWE_MIXER_CELL + 1);
+    const int64_t end = least(self->length, finished(upper) - 2 * BWE_MIXER_BLOCK + 1);
     while (self->written < end) {
-        int16_t samples[BATCH * BWE_MIXER_CELL];
+        int16_t samples[BATCH * BWE_MIXER_BLOCK];
         int64_t count = 0;
-        for (; count < least(end - self->written, BWE_COUNT(samples)); count += BWE_MIXER_CELL)
-            bwe_mix_cell(bwe_sliding_at(&self->lower, self->written + count),
-                         bwe_sliding_at(&upper->signal, self->written + count), samples + count);
+        for (; count < least(end - self->written, BWE_COUNT(samples)); count += BWE_MIXER_BLOCK)
+            bwe_mix_block(bwe_sliding_at(&self->lower, self->written + count),
+                          bwe_sliding_at(&upper->signal, self->written + count), samples + count);
         count = least(count, self->length - self->written);
-        BWE_TRY(self->ports.write(self->ports.context, samples, (size_t)count, err));
+        BWE_TRY(self->callbacks.write(self->callbacks.context, samples, (size_t)count, err));
         self->written += count;
     }
     return BWE_OK;
 }
 
-static void forget_the_past(bwe_synthesizer *self)
+static void drop_old_rows(bwe_synthesizer *self)
 {
     const int64_t sample = self->written - self->window - LEAD, frame = sample / self->hop - 1;
     bwe_sliding_forget(&self->lower, sample);
-    bwe_sliding_forget(&self->leaks, frame);
+    bwe_sliding_forget(&self->leakage, frame);
     bwe_sliding_forget(&self->wanted, frame);
     for (int i = 0; i <= PASSES; i++) {
         bwe_sliding_forget(&self->stages[i].signal, sample);
@@ -316,6 +322,6 @@ bwe_status bwe_synthesizer_push(bwe_synthesizer *self, const float *samples, siz
     for (int i = 1; i <= PASSES; i++)
         BWE_TRY(shape(self, &self->stages[i - 1], &self->stages[i], err));
     BWE_TRY(mix(self, &self->stages[PASSES], err));
-    forget_the_past(self);
+    drop_old_rows(self);
     return BWE_OK;
 }

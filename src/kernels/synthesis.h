@@ -8,25 +8,26 @@
 enum {
     BWE_EXCITE_SIZE = 256, /* holds a pitch period, so the pulses survive whitening */
     BWE_SHAPE_SIZE = 128,  /* short enough to follow the envelope from frame to frame */
-    BWE_KNOTS = 5,
+    BWE_SHAPE_BANDS = 5,
     BWE_SYNTHESIS_SCRATCH = 9 * BWE_EXCITE_SIZE * BWE_PAD, /* floats, aligned to 64 bytes */
 };
 
 typedef struct {
     size_t size;
-    bwe_fft fft;        /* of twice the size, so its complex transform takes a block */
-    const float *taper; /* [size], on the way in and out: its squares overlap to 1 */
-} bwe_blocking;
+    bwe_fft fft;         /* planned for 2 size floats, which is size complex points */
+    const float *window; /* [size]: a sine window, for both analysis and synthesis */
+} bwe_stft;
 
 typedef struct {
     /* A flat upper band with a power near 1, patched from the whitened lower band and noise; or
      * silence for silence. The number of the first block seeds the noise. */
-    void (*excite)(const bwe_blocking *blocking, const float *samples, size_t blocks,
-                   uint32_t number, float *out, float *scratch);
-    /* Multiplies bin k by gains_db[blocks][BWE_KNOTS], interpolated at knot number places[k]. A
-     * negative place removes the bin, and none reaches the last knot. */
-    void (*shape)(const bwe_blocking *blocking, const float *samples, size_t blocks,
-                  const float *gains_db, const float *places, float *out, float *scratch);
+    void (*excite)(const bwe_stft *stft, const float *samples, size_t blocks, uint32_t number,
+                   float *out, float *scratch);
+    /* Multiplies bin k by a gain that is interpolated in gains_db[blocks][BWE_SHAPE_BANDS] at the
+     * fractional band positions[k]. That is below the last band, and if negative removes the bin.
+     */
+    void (*shape)(const bwe_stft *stft, const float *samples, size_t blocks, const float *gains_db,
+                  const float *positions, float *out, float *scratch);
 } bwe_synthesis_kernels;
 
 BWE_DECLARE_KERNELS(synthesis)

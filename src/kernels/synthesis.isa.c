@@ -32,24 +32,23 @@ static void transform_lanes(const bwe_fft *fft, vcomplex *z, size_t count, works
 }
 
 /* Leaves bin k in in[k], and clears `out` for the new spectrum. */
-static void to_spectrum(const bwe_blocking *blocking, const float *samples, size_t count,
-                        workspace *work)
+static void to_spectrum(const bwe_stft *stft, const float *samples, size_t count, workspace *work)
 {
-    lanes_gather(samples, blocking->size / 2, count, blocking->size, work->rows);
-    for (size_t t = 0; t < blocking->size; t++)
-        work->in[t] = (vcomplex){work->rows[t] * blocking->taper[t]};
-    transform_lanes(&blocking->fft, work->in, count, work);
-    memset(work->out, 0, blocking->size * sizeof *work->out);
+    lanes_gather(samples, stft->size / 2, count, stft->size, work->rows);
+    for (size_t t = 0; t < stft->size; t++)
+        work->in[t] = (vcomplex){work->rows[t] * stft->window[t]};
+    transform_lanes(&stft->fft, work->in, count, work);
+    memset(work->out, 0, stft->size * sizeof *work->out);
 }
 
 /* out[k] holds the positive frequencies. Transforming forward again reverses time. */
-static void to_samples(const bwe_blocking *blocking, workspace *work, size_t count, float *samples)
+static void to_samples(const bwe_stft *stft, workspace *work, size_t count, float *samples)
 {
-    const size_t size = blocking->size;
+    const size_t size = stft->size;
     const float scale = 2 / (float)size;
-    transform_lanes(&blocking->fft, work->out, count, work);
+    transform_lanes(&stft->fft, work->out, count, work);
     for (size_t t = 0; t < size; t++)
-        work->rows[t] = work->out[(size - t) & (size - 1)].re * (blocking->taper[t] * scale);
+        work->rows[t] = work->out[(size - t) & (size - 1)].re * (stft->window[t] * scale);
     lanes_scatter(work->rows, count, size, samples);
 }
 
@@ -84,44 +83,45 @@ static void patch(vbits numbers, workspace *work)
         /* Overlapping blocks of noise add in power, and those of the patch in amplitude. */
         const vfloat copied = v_sqrt((1 - share) * EXCITE_BINS / smooth);
         const vfloat added = presence * sqrtf(share * BWE_EXCITE_SIZE);
-        const vcomplex bin = work->in[source], hiss = noise(numbers * EXCITE_BINS + k);
+        const vcomplex bin = work->in[source], random = noise(numbers * EXCITE_BINS + k);
         work->out[k] =
-            (vcomplex){copied * bin.re + added * hiss.re, copied * bin.im + added * hiss.im};
+            (vcomplex){copied * bin.re + added * random.re, copied * bin.im + added * random.im};
     }
 }
 
-static void excite(const bwe_blocking *blocking, const float *samples, size_t blocks,
-                   uint32_t number, float *out, float *scratch)
+static void excite(const bwe_stft *stft, const float *samples, size_t blocks, uint32_t number,
+                   float *out, float *scratch)
 {
     workspace *work = (workspace *)scratch;
     for (size_t first = 0; first < blocks; first += LANES) {
         const size_t count = bwe_min(LANES, blocks - first);
-        to_spectrum(blocking, samples + first * blocking->size / 2, count, work);
+        to_spectrum(stft, samples + first * stft->size / 2, count, work);
         patch((vbits)v_lane_numbers() + (uint32_t)(number + first), work);
-        to_samples(blocking, work, count, out + first * blocking->size);
+        to_samples(stft, work, count, out + first * stft->size);
     }
 }
 
-static void shape(const bwe_blocking *blocking, const float *samples, size_t blocks,
-                  const float *gains_db, const float *places, float *out, float *scratch)
+static void shape(const bwe_stft *stft, const float *samples, size_t blocks, const float *gains_db,
+                  const float *positions, float *out, float *scratch)
 {
     workspace *work = (workspace *)scratch;
     for (size_t first = 0; first < blocks; first += LANES) {
         const size_t count = bwe_min(LANES, blocks - first);
-        to_spectrum(blocking, samples + first * blocking->size / 2, count, work);
-        const vfloat *knots = work->rows;
-        lanes_gather(gains_db + first * BWE_KNOTS, BWE_KNOTS, count, BWE_KNOTS, work->rows);
-        for (size_t k = 0; k < blocking->size / 2; k++) {
-            if (places[k] < 0)
+        to_spectrum(stft, samples + first * stft->size / 2, count, work);
+        const vfloat *band_gains = work->rows;
+        lanes_gather(gains_db + first * BWE_SHAPE_BANDS, BWE_SHAPE_BANDS, count, BWE_SHAPE_BANDS,
+                     work->rows);
+        for (size_t k = 0; k < stft->size / 2; k++) {
+            if (positions[k] < 0)
                 continue;
-            const int knot = (int)places[k];
-            const vfloat db =
-                knots[knot] + (places[k] - (float)knot) * (knots[knot + 1] - knots[knot]);
+            const int band = (int)positions[k];
+            const vfloat db = band_gains[band] + (positions[k] - (float)band) *
+                                                     (band_gains[band + 1] - band_gains[band]);
             const vfloat gain = v_exp2(db * (float)(M_LN10 / M_LN2 / 20));
             const vcomplex bin = work->in[k];
             work->out[k] = (vcomplex){gain * bin.re, gain * bin.im};
         }
-        to_samples(blocking, work, count, out + first * blocking->size);
+        to_samples(stft, work, count, out + first * stft->size);
     }
 }
 

@@ -131,8 +131,8 @@ static bwe_status open_reader(synthesis *self, bwe_arena *arena, bwe_error *err)
 }
 
 /* Passes samples through the resamplers from `step` on. NULL samples end the signal. */
-static bwe_status pass_on(synthesis *self, size_t step, const float *samples, size_t count,
-                          bwe_error *err)
+static bwe_status resample_and_push(synthesis *self, size_t step, const float *samples,
+                                    size_t count, bwe_error *err)
 {
     if (step == BWE_COUNT(self->resamplers))
         return bwe_synthesizer_push(self->synthesizer, samples, count, !samples, err);
@@ -140,25 +140,25 @@ static bwe_status pass_on(synthesis *self, size_t step, const float *samples, si
         BWE_TRY(bwe_resample(&self->resamplers[step], &samples, &count, self->resampled[step],
                              BLOCK, &made, err));
         if (made)
-            BWE_TRY(pass_on(self, step + 1, self->resampled[step], made, err));
+            BWE_TRY(resample_and_push(self, step + 1, self->resampled[step], made, err));
     }
-    return samples ? BWE_OK : pass_on(self, step + 1, NULL, 0, err);
+    return samples ? BWE_OK : resample_and_push(self, step + 1, NULL, 0, err);
 }
 
-static bwe_status pump(synthesis *self, bwe_error *err)
+static bwe_status read_audio(synthesis *self, bwe_error *err)
 {
     for (size_t held = 0, got = READ_STEP; got == READ_STEP;) {
         BWE_TRY(bwe_audio_read(self->audio, self->input + held, READ_STEP, &got, err));
         held += got;
-        const bool is_dry = bwe_audio_would_wait(self->audio, READ_STEP);
-        if (is_dry || held == BLOCK || got < READ_STEP) {
-            BWE_TRY(pass_on(self, 0, self->input, held, err));
+        const bool would_wait = bwe_audio_would_wait(self->audio, READ_STEP);
+        if (would_wait || held == BLOCK || got < READ_STEP) {
+            BWE_TRY(resample_and_push(self, 0, self->input, held, err));
             held = 0;
         }
-        if (is_dry)
+        if (would_wait)
             BWE_TRY(bwe_output_flush(self->output, err));
     }
-    return pass_on(self, 0, NULL, 0, err);
+    return resample_and_push(self, 0, NULL, 0, err);
 }
 
 static bwe_status write_wav(synthesis *self, bwe_error *err)
@@ -172,7 +172,7 @@ static bwe_status write_wav(synthesis *self, bwe_error *err)
     bwe_wav_header header =
         bwe_wav_header_for(BWE_MFCC_RATE, known ? known : BWE_WAV_UNKNOWN_LENGTH);
     BWE_TRY(bwe_output_write(self->output, &header, sizeof header, err));
-    BWE_TRY(pump(self, err));
+    BWE_TRY(read_audio(self, err));
     header = bwe_wav_header_for(BWE_MFCC_RATE, self->samples);
     return bwe_output_amend(self->output, sizeof header + self->samples * sizeof(int16_t), &header,
                             sizeof header, err);
@@ -189,12 +189,12 @@ bwe_status bwe_synthesize(bwe_audio *audio, bwe_envelope envelope, bwe_output *o
     self->audio = audio;
     self->reader = envelope.reader;
     self->output = output;
-    const bwe_synthesizer_ports ports = {self, envelope.model ? predict_envelope : read_envelope,
-                                         write_samples};
+    const bwe_synthesizer_callbacks callbacks = {
+        self, envelope.model ? predict_envelope : read_envelope, write_samples};
     bwe_status status =
         envelope.model ? open_model(self, envelope.model, err) : open_reader(self, &arena, err);
     if (status == BWE_OK)
-        status = bwe_synthesizer_create(&self->synthesizer, self->analyser, &ports, err);
+        status = bwe_synthesizer_create(&self->synthesizer, self->analyser, &callbacks, err);
     if (status == BWE_OK)
         status = write_wav(self, err);
     *samples = self->samples;

@@ -218,7 +218,8 @@ TEST(a_stream_passes_through_a_bitstream_and_a_channel)
 TEST(a_codebook_opens_only_with_its_own_model)
 {
     bwe_coder *coder;
-    assert_refused(bwe_coder_open(&coder, residual_codebook, NULL, &err), BWE_EMISMATCH, "residual of model");
+    assert_refused(bwe_coder_open(&coder, residual_codebook, NULL, &err), BWE_EMISMATCH,
+                   "residual of model");
     assert_int_equal(err.cause, BWE_CAUSE_MODEL_MISSING);
     assert_refused(bwe_coder_open(&coder, plain_codebook, model, &err), BWE_EMISMATCH, "y itself");
     assert_refused(bwe_coder_open(&coder, model, NULL, &err), BWE_EMISMATCH, "codebook belongs");

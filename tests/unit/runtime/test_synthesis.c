@@ -12,12 +12,12 @@ enum { BLOCKS = 19, LENGTH = 12001, BANDS = BWE_UPPER_MFCCS };
 
 static _Alignas(64) float scratch[BWE_SYNTHESIS_SCRATCH];
 
-static bwe_blocking make_blocking(bwe_arena *arena, size_t size)
+static bwe_stft make_stft(bwe_arena *arena, size_t size)
 {
-    float *taper = test_memory(size, sizeof *taper);
+    float *window = test_memory(size, sizeof *window);
     for (size_t t = 0; t < size; t++)
-        taper[t] = (float)sin(M_PI * ((double)t + 0.5) / (double)size);
-    return (bwe_blocking){size, bwe_fft_tables(arena, 2 * size), taper};
+        window[t] = (float)sin(M_PI * ((double)t + 0.5) / (double)size);
+    return (bwe_stft){size, bwe_fft_tables(arena, 2 * size), window};
 }
 
 static double complex plain_bin(const double *block, size_t size, size_t k)
@@ -28,25 +28,25 @@ static double complex plain_bin(const double *block, size_t size, size_t k)
     return sum;
 }
 
-static void plain_shape(const float *samples, const float *taper, const float *gains_db,
-                        const float *places, double *out)
+static void plain_shape(const float *samples, const float *window, const float *gains_db,
+                        const float *positions, double *out)
 {
     enum { SIZE = BWE_SHAPE_SIZE };
     double block[SIZE];
     for (size_t t = 0; t < SIZE; t++) {
-        block[t] = samples[t] * taper[t];
+        block[t] = samples[t] * window[t];
         out[t] = 0;
     }
     for (size_t k = 0; k < SIZE / 2; k++) {
-        if (places[k] < 0)
+        if (positions[k] < 0)
             continue;
         double db = 0;
-        for (int knot = 0; knot < BWE_KNOTS; knot++)
-            db += gains_db[knot] * fmax(0, 1 - fabs((double)places[k] - knot));
+        for (int band = 0; band < BWE_SHAPE_BANDS; band++)
+            db += gains_db[band] * fmax(0, 1 - fabs((double)positions[k] - band));
         const double complex bin = plain_bin(block, SIZE, k) * pow(10, db / 20);
         for (size_t t = 0; t < SIZE; t++)
             out[t] +=
-                2 * creal(bin * cexp(2 * M_PI * I * (double)(k * t) / SIZE)) / SIZE * taper[t];
+                2 * creal(bin * cexp(2 * M_PI * I * (double)(k * t) / SIZE)) / SIZE * window[t];
     }
 }
 
@@ -54,19 +54,19 @@ TEST(shaping_matches_a_plain_filter)
 {
     enum { SIZE = BWE_SHAPE_SIZE };
     BWE_SCRATCH(arena);
-    const bwe_blocking blocking = make_blocking(&arena, SIZE);
+    const bwe_stft stft = make_stft(&arena, SIZE);
     bwe_random random = bwe_random_start(1, 0);
     const float *samples = random_floats(&random, (BLOCKS + 1) * SIZE / 2);
-    const float *gains = random_floats(&random, BLOCKS * BWE_KNOTS);
-    float places[SIZE / 2], out[BLOCKS * SIZE];
+    const float *gains = random_floats(&random, BLOCKS * BWE_SHAPE_BANDS);
+    float positions[SIZE / 2], out[BLOCKS * SIZE];
     for (int k = 0; k < SIZE / 2; k++)
-        places[k] = (float)(k - 24) / 10;
+        positions[k] = (float)(k - 24) / 10;
     for (size_t i = 0; i < BLOCKS; i += 6) {
         double expected[SIZE];
-        plain_shape(samples + i * SIZE / 2, blocking.taper, gains + i * BWE_KNOTS, places,
+        plain_shape(samples + i * SIZE / 2, stft.window, gains + i * BWE_SHAPE_BANDS, positions,
                     expected);
         EACH_ISA (isa) {
-            bwe_synthesis_for(isa)->shape(&blocking, samples, BLOCKS, gains, places, out, scratch);
+            bwe_synthesis_for(isa)->shape(&stft, samples, BLOCKS, gains, positions, out, scratch);
             for (size_t t = 0; t < SIZE; t++)
                 assert_near(out[i * SIZE + t], expected[t], 1e-5);
         }
@@ -77,16 +77,16 @@ TEST(the_excitation_is_a_flat_upper_band_at_any_input_level)
 {
     enum { SIZE = BWE_EXCITE_SIZE };
     BWE_SCRATCH(arena);
-    const bwe_blocking blocking = make_blocking(&arena, SIZE);
+    const bwe_stft stft = make_stft(&arena, SIZE);
     bwe_random random = bwe_random_start(2, 0);
     float *samples = random_floats(&random, (BLOCKS + 1) * SIZE / 2);
     static float first[BLOCKS * SIZE], out[BLOCKS * SIZE];
-    bwe_synthesis_base.excite(&blocking, samples, BLOCKS, 7, first, scratch);
+    bwe_synthesis_base.excite(&stft, samples, BLOCKS, 7, first, scratch);
     double quarters[4] = {0}; /* 2 kHz each; the second only up to 3.7 kHz */
     for (size_t i = 0; i < BLOCKS; i += 3) {
         double block[SIZE];
         for (size_t t = 0; t < SIZE; t++)
-            block[t] = first[i * SIZE + t] / blocking.taper[t];
+            block[t] = first[i * SIZE + t] / stft.window[t];
         for (size_t k = 0; k < SIZE / 2; k++)
             quarters[k >= 59 && k < 64 ? 2 : k / 32] += pow(cabs(plain_bin(block, SIZE, k)), 2);
     }
@@ -96,7 +96,7 @@ TEST(the_excitation_is_a_flat_upper_band_at_any_input_level)
     for (size_t t = 0; t < (BLOCKS + 1) * SIZE / 2; t++)
         samples[t] *= 1e-3F;
     EACH_ISA (isa) {
-        bwe_synthesis_for(isa)->excite(&blocking, samples + SIZE / 2, BLOCKS - 1, 8, out, scratch);
+        bwe_synthesis_for(isa)->excite(&stft, samples + SIZE / 2, BLOCKS - 1, 8, out, scratch);
         for (size_t t = 0; t < (BLOCKS - 1) * SIZE; t++)
             assert_near(out[t], first[SIZE + t], 1e-4);
     }
@@ -104,19 +104,19 @@ TEST(the_excitation_is_a_flat_upper_band_at_any_input_level)
 
 TEST(the_mixer_never_clips_and_spares_the_lower_band)
 {
-    enum { CELL = BWE_MIXER_CELL };
+    enum { BLOCK = BWE_MIXER_BLOCK };
     bwe_random random = bwe_random_start(3, 0);
     for (int trial = 0; trial < 60; trial++) {
-        float lower[3 * CELL], *upper = random_floats(&random, 3 * CELL);
+        float lower[3 * BLOCK], *upper = random_floats(&random, 3 * BLOCK);
         const float level = (float)trial / 40;
-        for (int t = 0; t < 3 * CELL; t++) {
+        for (int t = 0; t < 3 * BLOCK; t++) {
             lower[t] = level;
             upper[t] *= 0.1F;
         }
-        int16_t out[CELL];
-        bwe_mix_cell(lower + CELL, upper + CELL, out);
-        for (int t = 0; t < CELL; t++) {
-            const double added = out[t] / 32768.0 - fmin(level, 0.999), whole = upper[CELL + t];
+        int16_t out[BLOCK];
+        bwe_mix_block(lower + BLOCK, upper + BLOCK, out);
+        for (int t = 0; t < BLOCK; t++) {
+            const double added = out[t] / 32768.0 - fmin(level, 0.999), whole = upper[BLOCK + t];
             assert_true(out[t] < 32740);
             assert_near(added, whole / 2, fabs(whole) / 2 + 2e-5);
             if (level < 0.5)
@@ -160,9 +160,9 @@ static const listener *widen(const bwe_analyser *analyser, const float *samples,
     listener *heard = test_memory(1, sizeof *heard);
     heard->delay = delay;
     bwe_synthesizer *synthesizer;
-    assert_ok(bwe_synthesizer_create(&synthesizer, analyser,
-                                     &(bwe_synthesizer_ports){heard, give_envelope, take_samples},
-                                     &err));
+    assert_ok(bwe_synthesizer_create(
+        &synthesizer, analyser, &(bwe_synthesizer_callbacks){heard, give_envelope, take_samples},
+        &err));
     for (size_t t = 0; t < length; t += step)
         assert_ok(
             bwe_synthesizer_push(synthesizer, samples + t, bwe_min(step, length - t), false, &err));

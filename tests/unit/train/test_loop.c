@@ -160,7 +160,7 @@ TEST(the_gradients_of_the_losses_match_finite_differences)
     }
 }
 
-/* Both deal an utterance in runs of `run`, twice, so that the first time must leave no trace. */
+/* Both push an utterance in runs of `run`, twice, so that the first time must leave no trace. */
 static uint32_t *encode(const float *frames, size_t run)
 {
     bwe_encoder *encoder;
@@ -194,7 +194,7 @@ static float *decode(const float *frames, const uint32_t *indices, size_t run)
     return y;
 }
 
-TEST(the_ends_give_the_same_bits_however_frames_are_dealt_and_the_score_is_theirs)
+TEST(the_ends_give_the_same_bits_however_frames_are_divided_and_the_score_is_theirs)
 {
     double error = 0, score;
     for (size_t u = 0; u < data.utterances; u++) {
@@ -273,7 +273,7 @@ int main(void)
         cmocka_unit_test(the_search_finds_the_best_codeword_when_every_path_survives),
         cmocka_unit_test(the_gradients_of_the_losses_match_finite_differences),
         cmocka_unit_test(
-            the_ends_give_the_same_bits_however_frames_are_dealt_and_the_score_is_theirs),
+            the_ends_give_the_same_bits_however_frames_are_divided_and_the_score_is_theirs),
         cmocka_unit_test(a_lost_frame_takes_the_prediction_and_is_forgotten),
         cmocka_unit_test(wild_input_gives_valid_indices_and_finite_frames),
         cmocka_unit_test(stopping_and_threads_change_nothing),

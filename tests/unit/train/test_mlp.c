@@ -31,7 +31,7 @@ static int destroy_both(void **state)
     return 0;
 }
 
-/* Deals the frames in runs of `run`, after another utterance that must leave no trace. */
+/* Pushes the frames in runs of `run`, after another utterance that must leave no trace. */
 static float *predict(const bwe_container *container, const float *x, size_t frames, size_t run)
 {
     bwe_model *model;
@@ -84,7 +84,7 @@ TEST(it_learns_from_context_and_reports_the_true_gain)
     bwe_model_destroy(model);
 }
 
-TEST(estimates_are_the_same_bits_however_frames_are_dealt)
+TEST(estimates_are_the_same_bits_however_frames_are_divided)
 {
     static const size_t lengths[] = {1, AHEAD, AHEAD + 1, LENGTH}, runs[] = {1, 2, 49};
     for (size_t l = 0; l < BWE_COUNT(lengths); l++)
@@ -203,7 +203,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_learns_from_context_and_reports_the_true_gain),
-        cmocka_unit_test(estimates_are_the_same_bits_however_frames_are_dealt),
+        cmocka_unit_test(estimates_are_the_same_bits_however_frames_are_divided),
         cmocka_unit_test(an_estimate_sees_exactly_as_far_as_the_look_ahead),
         cmocka_unit_test(gain_moves_the_level_alone_and_wild_input_stays_finite),
         cmocka_unit_test(stopping_and_threads_change_nothing),
