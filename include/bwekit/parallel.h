@@ -15,7 +15,8 @@ typedef struct bwe_pool bwe_pool;
 typedef struct {
     int rank, ranks;
     /* Replaces values[count] by their sums over all ranks, the same bits on every rank. */
-    void (*sum)(double *values, size_t count);
+    void (*sum)(void *user, double *values, size_t count);
+    void *user;
 } bwe_cluster;
 
 /* The first number in OMP_NUM_THREADS, else the CPUs that affinity and cgroup quota allow. */

@@ -146,7 +146,7 @@ bwe_executor *bwe_pool_executor(bwe_pool *pool)
 void bwe_sum_ranks(const bwe_pool *pool, double *values, size_t count)
 {
     if (bwe_pool_ranks(pool) > 1)
-        pool->cluster.sum(values, count);
+        pool->cluster.sum(pool->cluster.user, values, count);
 }
 
 bwe_status bwe_pool_create(bwe_pool **out, int threads, const bwe_cluster *cluster, bwe_error *err)

@@ -12,8 +12,9 @@ enum { VALUES_PER_CALL = 1 << 26 }; /* MPI counts in ints */
 static bwe_cluster cluster;
 
 /* MPI_Allreduce does not promise every rank the same bits, so one rank sums for all. */
-static void sum(double *values, size_t count)
+static void sum(void *user, double *values, size_t count)
 {
+    (void)user;
     for (size_t done = 0; done < count; done += VALUES_PER_CALL) {
         const int size = (int)bwe_min(VALUES_PER_CALL, count - done);
         MPI_Reduce(cluster.rank == 0 ? MPI_IN_PLACE : values + done,

@@ -332,15 +332,14 @@ typedef struct {
 } rank;
 
 static rank ranks[RANKS];
-static _Thread_local rank *this_rank;
 static pthread_barrier_t barrier;
 
-static void sum_over_threads(double *values, size_t count)
+static void sum_over_threads(void *user, double *values, size_t count)
 {
     double *sums = calloc(count, sizeof *sums);
     if (!sums)
         abort();
-    this_rank->offered = values;
+    ((rank *)user)->offered = values;
     pthread_barrier_wait(&barrier);
     for (size_t i = 0; i < count * RANKS; i++)
         sums[i % count] += ranks[i / count].offered[i % count];
@@ -351,9 +350,9 @@ static void sum_over_threads(double *values, size_t count)
 
 static void *run_rank(void *argument)
 {
-    rank *self = this_rank = argument;
-    self->status = bwe_pool_create(&self->training.pool, 1,
-                                   &(bwe_cluster){self->number, RANKS, sum_over_threads}, NULL);
+    rank *self = argument;
+    const bwe_cluster cluster = {self->number, RANKS, sum_over_threads, self};
+    self->status = bwe_pool_create(&self->training.pool, 1, &cluster, NULL);
     if (self->status == BWE_OK)
         self->status = bwe_codebook_train(&self->training, &self->share, &self->codebook,
                                           self->codewords, self->start, NULL);
