@@ -1,5 +1,6 @@
-/* The threads, and the processes of a cluster job, that share one piece of work.
- * Wherever a pool is asked for, NULL means the calling thread alone. */
+/* Parallel work. A pool stands for the threads of this process and, in a cluster job, for the other
+ * processes too. Trainers and stream drivers take one, and give the same bytes for any number of
+ * threads. Wherever a pool is asked for, NULL means the calling thread alone. */
 #ifndef BWEKIT_PARALLEL_H
 #define BWEKIT_PARALLEL_H
 
@@ -11,26 +12,25 @@ extern "C" {
 
 typedef struct bwe_pool bwe_pool;
 
-/* The processes that each hold a share of the training data. */
+/* The processes of a cluster job, each of which holds a part of the training data. As in MPI, a
+ * process is called a rank. The library knows nothing of MPI but the callback. */
 typedef struct {
-    int rank, ranks;
-    /* Replaces values[count] by their sums over all ranks, the same bits on every rank. */
+    int rank, ranks; /* the number of this process, from 0, and how many there are */
+    /* Replaces values[count] by their sums over all ranks. Every rank must get the same bits. It is
+     * called only on the thread that called the trainer. */
     void (*sum)(void *user, double *values, size_t count);
     void *user;
 } bwe_cluster;
 
-/* The first number in OMP_NUM_THREADS, else the CPUs that affinity and cgroup quota allow. */
+/* Returns the first number in OMP_NUM_THREADS if there is one, and otherwise the number of CPUs
+ * that the affinity mask and the cgroup quota allow. */
 int bwe_default_threads(void);
 
-/* Threads start when work first needs them, and sleep when idle. cluster may be NULL.
- * One thread at a time may give a pool work. */
+/* `threads` includes the calling thread. The others start when work first needs them, and sleep
+ * when idle. cluster may be NULL. Only one thread at a time may give a pool work. */
 BWE_MUST_USE bwe_status bwe_pool_create(bwe_pool **out, int threads, const bwe_cluster *cluster,
                                         bwe_error *err);
 void bwe_pool_destroy(bwe_pool *pool);
-
-int bwe_pool_threads(const bwe_pool *pool);
-int bwe_pool_rank(const bwe_pool *pool);
-int bwe_pool_ranks(const bwe_pool *pool);
 
 #ifdef __cplusplus
 }

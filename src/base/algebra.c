@@ -14,7 +14,8 @@ bool bwe_cholesky(double *matrix, size_t n)
         const double pivot = sqrt(pivot_row[j]);
         for (size_t k = j; k < n; k++)
             pivot_row[k] /= pivot;
-        /* Works on the upper triangle, whose rows are contiguous, and then mirrors it. */
+        /* The updates go to the upper triangle, whose rows are contiguous in memory. Each finished
+         * row of it is then moved to the matching column of the lower triangle. */
         for (size_t i = j + 1; i < n; i++) {
             double *row = matrix + i * n;
             row[j] = pivot_row[i];
@@ -54,6 +55,7 @@ void bwe_invert_lower(double *factor, size_t n)
     }
 }
 
+/* Applies a Givens rotation to two rows or two columns. */
 static void rotate(double *a, double *b, size_t n, size_t stride, double cosine, double sine)
 {
     for (size_t i = 0; i < n * stride; i += stride) {
@@ -63,7 +65,8 @@ static void rotate(double *a, double *b, size_t n, size_t stride, double cosine,
     }
 }
 
-/* Cyclic Jacobi: slower than QR, but short, and accurate in the small eigenvalues. */
+/* This is the cyclic Jacobi method. It is slower than the QR algorithm, but it is short, and it
+ * finds small eigenvalues accurately. */
 void bwe_eigen(double *matrix, size_t n, double *vectors)
 {
     for (size_t i = 0; i < n * n; i++)

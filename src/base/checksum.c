@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+/* This is the slicing-by-8 method, which takes eight bytes at each step. */
 enum { SLICES = 8 };
 
 /* tables[n][b] is the CRC of byte b followed by n zero bytes. */

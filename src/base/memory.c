@@ -15,8 +15,9 @@
 
 enum { ALIGNMENT = 64, PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
-/* Faulting in small pages would cost as much as a pass over the data. The advice covers all of
- * malloc's block: a mapping that it cut in two could not be moved, so realloc would copy it. */
+/* With small pages, the page faults of a large array would cost as much as a pass over its data.
+ * The advice must cover the whole of malloc's block. Advice on a part would split the mapping in
+ * two, which mremap cannot move, and realloc would then have to copy the array. */
 static void prefer_huge_pages(char *start)
 {
     const size_t bytes = malloc_usable_size(start), into_page = (uintptr_t)start % PAGE;
@@ -26,21 +27,23 @@ static void prefer_huge_pages(char *start)
 
 void *bwe_arena_take(bwe_arena *arena, size_t count, size_t size)
 {
-    if (arena->refused)
+    if (arena->failed_bytes)
         return NULL;
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2) {
-        arena->refused = SIZE_MAX;
+        arena->failed_bytes = SIZE_MAX;
         return NULL;
     }
-    /* A core prefetches past the end of an array, which must not be into another core's scratch. */
+    /* A core prefetches past the end of an array. The padding keeps it from fetching cache lines
+     * that another core is writing to, which would be false sharing. */
     const size_t padding = 4 * bwe_min(bytes, 4 * PAGE);
     char *block = calloc(1, ALIGNMENT + bytes + padding);
     if (!block) {
-        arena->refused = bytes + ALIGNMENT;
+        arena->failed_bytes = bytes + ALIGNMENT;
         return NULL;
     }
     prefer_huge_pages(block);
+    /* The blocks form a linked list, and the array follows the link at an aligned address. */
     memcpy(block, &arena->newest, sizeof arena->newest);
     arena->newest = block;
     char *array = block + ALIGNMENT - (uintptr_t)block % ALIGNMENT;
@@ -67,7 +70,7 @@ bwe_status bwe_reserve(void *array_pointer, size_t *capacity, size_t needed, siz
     void *array;
     memcpy(&array, array_pointer, sizeof array);
     if (__builtin_mul_overflow(count, size, &bytes) || !(array = realloc(array, bytes)))
-        return bwe_arena_check(&(bwe_arena){.refused = bytes ? bytes : SIZE_MAX}, err);
+        return bwe_arena_check(&(bwe_arena){.failed_bytes = bytes ? bytes : SIZE_MAX}, err);
     prefer_huge_pages(array);
     memcpy(array_pointer, &array, sizeof array);
     *capacity = count;

@@ -1,4 +1,4 @@
-/* Arenas: many allocations, one check and one release. */
+/* An arena owns many allocations, which are checked once and released together. */
 #ifndef BWEKIT_BASE_MEMORY_H
 #define BWEKIT_BASE_MEMORY_H
 
@@ -8,20 +8,21 @@
 
 typedef struct {
     void *newest;
-    size_t refused; /* bytes of the first request that failed, or 0 */
+    size_t failed_bytes; /* the size of the first request that failed, or 0 */
 } bwe_arena;
 
-/* Zeroed and aligned to 64 bytes. Pages cost nothing until they are touched. Returns NULL on
- * failure, which the arena remembers: allocate everything, then call bwe_arena_check once. */
+/* Allocates an array that is zeroed and aligned to 64 bytes. Its pages cost nothing until they are
+ * touched. Returns NULL on failure, and the arena remembers that: allocate everything, and then
+ * call bwe_arena_check once. */
 void *bwe_arena_take(bwe_arena *arena, size_t count, size_t size);
 #define BWE_NEW(arena, count, type) ((type *)bwe_arena_take(arena, count, sizeof(type)))
 
 static inline BWE_MUST_USE bwe_status bwe_arena_check(const bwe_arena *arena, bwe_error *err)
 {
-    if (!arena->refused)
+    if (!arena->failed_bytes)
         return BWE_OK;
     return bwe_fail(err, BWE_ENOMEM, "out of memory: could not get %.1f MB more",
-                    (double)arena->refused / 1e6);
+                    (double)arena->failed_bytes / 1e6);
 }
 
 /* Frees everything. The arena may itself lie in memory that it owns. */
@@ -30,7 +31,8 @@ void bwe_arena_release(bwe_arena *arena);
 /* An arena that is released when the scope is left, so that BWE_TRY leaks nothing. */
 #define BWE_SCRATCH(name) __attribute__((cleanup(bwe_arena_release))) bwe_arena name = {0}
 
-/* Hands over all that a scratch arena holds: how a constructor keeps its object on success. */
+/* Transfers ownership of all that the arena holds, and leaves it empty. A constructor builds its
+ * object in a scratch arena, and calls this once nothing more can fail. */
 static inline bwe_arena bwe_arena_move(bwe_arena *arena)
 {
     const bwe_arena moved = *arena;
@@ -42,8 +44,8 @@ static inline bwe_arena bwe_arena_move(bwe_arena *arena)
 BWE_MUST_USE bwe_status bwe_reserve(void *array_pointer, size_t *capacity, size_t needed,
                                     size_t size, bwe_error *err);
 
-/* Starts loading values that a tile will need next. A kernel runs too long between its bursts of
- * loads for the hardware to see the pattern. */
+/* Starts loading values that will be needed soon. A kernel computes for so long between its bursts
+ * of loads that the hardware prefetcher does not detect the pattern. */
 static inline void bwe_prefetch(const float *values, size_t count)
 {
     for (size_t i = 0; i < count; i += 64 / sizeof *values)

@@ -17,7 +17,8 @@ static inline uint64_t bwe_random_bits(bwe_random *random)
     return z ^ (z >> 31);
 }
 
-/* Each `stream` of a seed is independent: give one to each block, not to each thread. */
+/* Each `stream` of a seed is an independent sequence. Give one to each block of work, and not to
+ * each thread, so that the result does not depend on the number of threads. */
 static inline bwe_random bwe_random_start(uint64_t seed, uint64_t stream)
 {
     bwe_random random = {seed};
@@ -38,6 +39,7 @@ static inline uint64_t bwe_random_below(bwe_random *random, uint64_t count)
     return (uint64_t)(((unsigned __int128)bwe_random_bits(random) * count) >> 64);
 }
 
+/* A standard normal value, by the Box-Muller method. */
 static inline double bwe_random_normal(bwe_random *random)
 {
     const double radius = sqrt(-2 * log(1 - bwe_random_uniform(random)));

@@ -1,7 +1,6 @@
-#include "parallel/cpus.h"
-
+/* How many CPUs this process may use. */
 #include "bwekit/limits.h"
-#include "bwekit/parallel.h"
+#include "parallel/parallel.h"
 
 #include <math.h>
 #include <sched.h>
@@ -9,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Reads up to two numbers. What is missing, or "max", reads as 0. */
+/* Reads up to two numbers from a file. One that is missing, or is "max", reads as 0. */
 static void read_numbers(const char *directory, const char *name, double numbers[2])
 {
     char path[3 * BWE_MAX_NAME], text[64] = "", *rest;
@@ -24,6 +23,7 @@ static void read_numbers(const char *directory, const char *name, double numbers
     numbers[1] = strtod(rest, NULL);
 }
 
+/* Version 2 of cgroups keeps the quota and its period in one file, and version 1 in two. */
 static double quota_in(const char *directory, int version)
 {
     double quota[2], period[2];
@@ -48,6 +48,7 @@ int bwe_cgroup_cpus(const char *membership, const char *mount)
         const int version = strncmp(line, "0::", 3) == 0 ? 2 : 1;
         if (!group || (version == 1 && !strstr(line, "cpu:") && !strstr(line, "cpu,")))
             continue;
+        /* The quotas of the ancestors apply too, so go up the path one name at a time. */
         for (char *end = strchr(++group, '\0'); end; end = strrchr(group, '/')) {
             *end = '\0';
             snprintf(directory, sizeof directory, "%s%s%s", mount, version == 1 ? "/cpu" : "",

@@ -1,29 +1,41 @@
-/* Work shared among a pool. Results must not depend on the number of threads, so cut work into
- * pieces by the sizes of data and model alone, and use `worker` only to choose scratch. */
+/* Dividing work among the threads of a pool. Results must not depend on the number of threads. So
+ * choose the blocks of work by the sizes of the data and the model alone, and use the number of the
+ * worker only to choose scratch memory. */
 #ifndef BWEKIT_PARALLEL_PARALLEL_H
 #define BWEKIT_PARALLEL_PARALLEL_H
 
 #include "base/tasks.h"
 #include "bwekit/parallel.h"
 
-/* The pool as the runtime takes it. NULL gives NULL. */
+int bwe_pool_threads(const bwe_pool *pool);
+int bwe_pool_rank(const bwe_pool *pool);
+int bwe_pool_ranks(const bwe_pool *pool);
+
+/* The pool as an executor, which is the form in which the runtime takes it. NULL gives NULL. */
 bwe_executor *bwe_pool_executor(bwe_pool *pool);
 
-/* Runs task for each index below count, starting them in order, and waits for all. worker is
- * below both count and the pool's threads. A task gives the pool no work of its own. */
+/* Runs the task for each index below count, starting them in order, and waits for all of them. The
+ * number of a worker is below both count and the pool's number of threads. A task must not give the
+ * same pool work of its own. */
 void bwe_parallel_for(bwe_pool *pool, size_t count, bwe_task *task, void *context);
 
-/* Replaces values[count] by their sums over the ranks. Every rank must call it in the same order,
- * so whatever steers a trainer must come from summed values. */
+/* Replaces values[count] by their sums over the ranks. All ranks must make the same calls in the
+ * same order, so a trainer must base every decision on values that have been summed. */
 void bwe_sum_ranks(const bwe_pool *pool, double *values, size_t count);
 
-/* Adds the statistics of one block to sums[width], which start at zero and are aligned to 64. */
+/* Adds the statistics of one block to sums[width], which start at zero and are aligned to 64 bytes.
+ */
 typedef void bwe_accumulator(void *context, size_t block, int worker, double *sums);
 
-/* The one reduction: total[width] becomes the sum over all blocks of all ranks. Blocks merge
- * along a fixed binary tree as they finish, so the bits do not depend on threads or timing, no
- * merging is left to one thread, and few partial sums are alive at once. */
+/* Sets total[width] to the sum over all blocks of all ranks. The sums of the blocks are added along
+ * a fixed binary tree, so the result does not depend on the threads or their timing. Each addition
+ * is made as soon as both its operands are ready, which spreads the additions over the threads and
+ * keeps few partial sums in memory. */
 BWE_MUST_USE bwe_status bwe_reduce(bwe_pool *pool, size_t blocks, bwe_accumulator *accumulate,
                                    void *context, double *total, size_t width, bwe_error *err);
+
+/* Returns the tightest CPU quota, rounded up, or 0 if there is none. It looks at the control groups
+ * that the file `membership` lists, and at their ancestors, below the directory `mount`. */
+int bwe_cgroup_cpus(const char *membership, const char *mount);
 
 #endif

@@ -1,4 +1,5 @@
-#include "base/fail.h"
+/* The thread pool. The thread that calls bwe_parallel_for posts a job, and works on it as worker 0.
+ * Other threads join the job as they wake, and all take the next index from a shared counter. */
 #include "base/memory.h"
 #include "bwekit/limits.h"
 #include "parallel/parallel.h"
@@ -11,36 +12,39 @@
 
 enum { STACK_BYTES = 1 << 20 };
 
-/* Waking a thread takes longer than a step of a small network. So a thread first offers its core to
- * others this many times, some tens of microseconds in all, and only then sleeps. */
+/* Waking a sleeping thread takes longer than a training step of a small network. So a thread that
+ * must wait first yields this many times, some tens of microseconds in all, before it sleeps. */
 enum { YIELDS_BEFORE_SLEEP = 200 };
 
 struct bwe_pool {
     bwe_executor executor; /* first, so that a pointer to it is also one to the pool */
     bwe_cluster cluster;
-    int threads, started;
+    int threads, started; /* `started` leaves out the calling thread */
     pthread_mutex_t lock;
     pthread_cond_t work_posted, work_done;
     bool closing;
 
+    /* The current job. */
     bwe_task *task;
     void *context;
     size_t count;
     atomic_size_t next;
-    atomic_int seats, seated, busy; /* helpers that the job can use, has had, and still has */
+    /* Besides the caller: the workers that may join it, that have joined, and that are still busy.
+     */
+    atomic_int wanted, joined, busy;
 
-    pthread_t helpers[];
+    pthread_t workers[];
 };
 
-static void take_tasks(bwe_pool *pool, int worker)
+static void run_tasks(bwe_pool *pool, int worker)
 {
     for (size_t index; (index = atomic_fetch_add(&pool->next, 1)) < pool->count;)
         pool->task(pool->context, index, worker);
 }
 
-static bool has_seat(bwe_pool *pool)
+static bool needs_worker(bwe_pool *pool)
 {
-    return pool->seated < pool->seats;
+    return pool->joined < pool->wanted;
 }
 
 static bool is_done(bwe_pool *pool)
@@ -48,8 +52,9 @@ static bool is_done(bwe_pool *pool)
     return pool->busy == 0;
 }
 
-/* Called with the lock, which it lets go of meanwhile. */
-static void linger(bwe_pool *pool, bool (*until)(bwe_pool *))
+/* Waits briefly for a condition without sleeping. The caller holds the lock, which is released
+ * during the wait. */
+static void spin_wait(bwe_pool *pool, bool (*until)(bwe_pool *))
 {
     pthread_mutex_unlock(&pool->lock);
     for (int turn = 0; turn < YIELDS_BEFORE_SLEEP && !until(pool); turn++)
@@ -57,46 +62,47 @@ static void linger(bwe_pool *pool, bool (*until)(bwe_pool *))
     pthread_mutex_lock(&pool->lock);
 }
 
-static void *help(void *argument)
+static void *run_worker(void *argument)
 {
     bwe_pool *pool = argument;
     pthread_mutex_lock(&pool->lock);
     while (!pool->closing) {
-        if (!has_seat(pool)) {
+        if (!needs_worker(pool)) {
             pthread_cond_wait(&pool->work_posted, &pool->lock);
             continue;
         }
-        const int worker = ++pool->seated;
+        const int worker = ++pool->joined;
         pool->busy++;
         pthread_mutex_unlock(&pool->lock);
-        /* Each helper wakes two more, so waking a large pool takes logarithmic time. */
+        /* Each worker wakes two more, so waking a large pool takes logarithmic time. */
         pthread_cond_signal(&pool->work_posted);
         pthread_cond_signal(&pool->work_posted);
-        take_tasks(pool, worker);
+        run_tasks(pool, worker);
         pthread_mutex_lock(&pool->lock);
-        pool->seats = 0;
+        pool->wanted = 0; /* every task has been taken */
         if (--pool->busy == 0)
             pthread_cond_signal(&pool->work_done);
-        linger(pool, has_seat);
+        spin_wait(pool, needs_worker);
     }
     pthread_mutex_unlock(&pool->lock);
     return NULL;
 }
 
-/* A thread that the system refuses only makes the pool smaller: the results are the same. */
-static void start_helpers(bwe_pool *pool, int wanted)
+/* If the system refuses a thread, the pool is just smaller, and the results are the same. */
+static void start_workers(bwe_pool *pool, int wanted)
 {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    sigset_t outside, before; /* signals from outside go to the program's own threads */
-    sigemptyset(&outside);
-    sigaddset(&outside, SIGHUP);
-    sigaddset(&outside, SIGINT);
-    sigaddset(&outside, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &outside, &before);
+    /* The workers block these signals, so that they are delivered to the program's own threads. */
+    sigset_t blocked, before;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGHUP);
+    sigaddset(&blocked, SIGINT);
+    sigaddset(&blocked, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
     while (pool->started < wanted &&
-           pthread_create(&pool->helpers[pool->started], &attributes, help, pool) == 0)
+           pthread_create(&pool->workers[pool->started], &attributes, run_worker, pool) == 0)
         pool->started++;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
@@ -110,24 +116,24 @@ void bwe_parallel_for(bwe_pool *pool, size_t count, bwe_task *task, void *contex
         return;
     }
     if (pool->started < workers - 1)
-        start_helpers(pool, workers - 1);
+        start_workers(pool, workers - 1);
 
     pthread_mutex_lock(&pool->lock);
     pool->task = task;
     pool->context = context;
     pool->count = count;
     atomic_store(&pool->next, 0);
-    pool->seats = workers - 1;
-    pool->seated = 0;
+    pool->wanted = workers - 1;
+    pool->joined = 0;
     pthread_mutex_unlock(&pool->lock);
     pthread_cond_signal(&pool->work_posted);
 
-    take_tasks(pool, 0);
+    run_tasks(pool, 0);
 
-    /* Helpers that have not woken yet are not waited for, which matters on a busy machine. */
+    /* Do not wait for workers that have not woken yet. On a busy machine that could take long. */
     pthread_mutex_lock(&pool->lock);
-    pool->seats = 0;
-    linger(pool, is_done);
+    pool->wanted = 0;
+    spin_wait(pool, is_done);
     while (!is_done(pool))
         pthread_cond_wait(&pool->work_done, &pool->lock);
     pthread_mutex_unlock(&pool->lock);
@@ -154,7 +160,7 @@ bwe_status bwe_pool_create(bwe_pool **out, int threads, const bwe_cluster *clust
     *out = NULL;
     if (threads < 1 || threads > BWE_MAX_THREADS)
         return bwe_fail(err, BWE_EINVAL, "a pool has 1 to %d threads", BWE_MAX_THREADS);
-    bwe_pool *pool = calloc(1, sizeof *pool + (size_t)threads * sizeof pool->helpers[0]);
+    bwe_pool *pool = calloc(1, sizeof *pool + (size_t)threads * sizeof pool->workers[0]);
     if (!pool)
         return bwe_fail_memory(err);
     pool->cluster = cluster ? *cluster : (bwe_cluster){.ranks = 1};
@@ -175,8 +181,8 @@ void bwe_pool_destroy(bwe_pool *pool)
     pool->closing = true;
     pthread_cond_broadcast(&pool->work_posted);
     pthread_mutex_unlock(&pool->lock);
-    for (int helper = 0; helper < pool->started; helper++)
-        pthread_join(pool->helpers[helper], NULL);
+    for (int i = 0; i < pool->started; i++)
+        pthread_join(pool->workers[i], NULL);
     pthread_cond_destroy(&pool->work_done);
     pthread_cond_destroy(&pool->work_posted);
     pthread_mutex_destroy(&pool->lock);

@@ -1,3 +1,6 @@
+/* A tree reduction. Each inner node of the tree adds two adjacent ranges of blocks, and is numbered
+ * by the first block of its right range. Whichever thread reaches a node first leaves its sum
+ * there. The second adds the two, and goes on up the tree. */
 #include "base/memory.h"
 #include "parallel/parallel.h"
 
@@ -10,8 +13,8 @@ typedef struct {
     size_t blocks, width;
     pthread_mutex_t lock;
     bwe_arena *arena;
-    double **waiting; /* [b]: the sum that reached the join in front of block b first */
-    double **spare;
+    double **waiting; /* [node]: the sum that reached it first, or NULL */
+    double **spare;   /* [spares]: buffers that can be used again */
     size_t spares;
     double *total;
 } reduction;
@@ -25,12 +28,12 @@ static double *take_buffer(reduction *job)
     return buffer ? memset(buffer, 0, job->width * sizeof *buffer) : NULL;
 }
 
-/* Returns the other side's sum, or leaves ours for it and returns NULL. */
-static double *meet(reduction *job, size_t join, double *sums)
+/* Returns the sum that waits at the node. If there is none, leaves this one and returns NULL. */
+static double *arrive(reduction *job, size_t node, double *sums)
 {
     pthread_mutex_lock(&job->lock);
-    double *other = job->waiting[join];
-    job->waiting[join] = sums;
+    double *other = job->waiting[node];
+    job->waiting[node] = sums;
     pthread_mutex_unlock(&job->lock);
     return other;
 }
@@ -52,10 +55,10 @@ static void reduce_block(void *context, size_t block, int worker)
         return;
     job->accumulate(job->context, block, worker, sums);
     for (size_t span = 1; span < job->blocks; span *= 2) {
-        const size_t join = block / (2 * span) * (2 * span) + span;
-        if (join >= job->blocks)
+        const size_t node = block / (2 * span) * (2 * span) + span;
+        if (node >= job->blocks)
             continue;
-        double *other = meet(job, join, sums);
+        double *other = arrive(job, node, sums);
         if (!other)
             return;
         merge(job, sums, other);

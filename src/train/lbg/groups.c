@@ -367,7 +367,7 @@ bwe_vectors bwe_vectors_sample(bwe_arena *arena, bwe_pool *pool, const bwe_vecto
 {
     const size_t count = bwe_divide_up(vectors->count, step);
     sampling job = {vectors, reserve_table(arena, vectors, count, dim), count, step, seed};
-    if (arena->refused)
+    if (arena->failed_bytes)
         return (bwe_vectors){0};
     bwe_parallel_for(pool, bwe_divide_up(count, BLOCK), sample_block, &job);
     return table_rows(job.rows, 0, count);

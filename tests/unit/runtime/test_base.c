@@ -2,7 +2,6 @@
 #include "base/algebra.h"
 #include "base/checksum.h"
 #include "bwekit/limits.h"
-#include "parallel/cpus.h"
 #include "parallel/parallel.h"
 
 #include <malloc.h>
@@ -60,17 +59,17 @@ static void add_terms(void *context, size_t block, int worker, double *sums)
     sums[1] += exp(20 * bwe_random_uniform(&random));
 }
 
-TEST(the_reduction_gives_the_same_bits_on_any_team)
+TEST(the_reduction_gives_the_same_bits_for_any_number_of_threads)
 {
     for (int threads = 2; threads <= 9; threads += 7) {
         bwe_pool *pool;
         assert_ok(bwe_pool_create(&pool, threads, NULL, &err));
         for (size_t blocks = 0; blocks < 300; blocks += 1 + blocks / 8) {
-            double alone[2], shared[2];
+            double alone[2], threaded[2];
             assert_ok(bwe_reduce(NULL, blocks, add_terms, NULL, alone, 2, &err));
-            assert_ok(bwe_reduce(pool, blocks, add_terms, NULL, shared, 2, &err));
+            assert_ok(bwe_reduce(pool, blocks, add_terms, NULL, threaded, 2, &err));
             assert_near(alone[0], (double)blocks * ((double)blocks - 1) / 2, 0);
-            assert_memory_equal(alone, shared, sizeof alone);
+            assert_memory_equal(alone, threaded, sizeof alone);
         }
         bwe_pool_destroy(pool);
     }
@@ -143,7 +142,7 @@ int main(void)
         cmocka_unit_test(a_message_stays_on_one_line),
         cmocka_unit_test(impossible_sizes_are_errors),
         cmocka_unit_test(a_large_array_grows_without_a_copy),
-        cmocka_unit_test(the_reduction_gives_the_same_bits_on_any_team),
+        cmocka_unit_test(the_reduction_gives_the_same_bits_for_any_number_of_threads),
         cmocka_unit_test(the_tightest_cpu_quota_counts),
         cmocka_unit_test(factors_reproduce_their_matrix),
     };
