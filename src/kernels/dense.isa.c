@@ -1,12 +1,16 @@
 #include "kernels/dense.h"
 
 #include "base/memory.h"
-#include "kernels/panel.h"
+#include "kernels/vector.h"
 
-typedef enum { STORE, ADD, ADD_TO_DOUBLES } ending;
+/* A product is computed in panels, which are blocks of the result that are summed in registers. The
+ * sums of a panel, one row of B and one broadcast element of A must all fit there. */
+enum { PANEL_ROWS = 6, PANEL_VECTORS = REGISTERS == 32 ? 4 : 2 };
+
+typedef enum { STORE, ADD, ADD_TO_DOUBLES } store_mode;
 
 typedef struct {
-    ending how;
+    store_mode mode;
     void *c;
     size_t c_row;
 } destination;
@@ -17,10 +21,11 @@ typedef struct {
         UNROLL                                                                                     \
     for (int v = 0; v < vectors; v++)
 
+/* `rows` and `vectors` must be constants at the call, or the sums would not stay in registers. */
 INLINE void multiply_panel(int rows, int vectors, const bwe_product *p, destination to, size_t row,
                            size_t column)
 {
-    panel sums;
+    vfloat sums[PANEL_ROWS][PANEL_VECTORS];
     if (p->bias) {
         EACH_SUM
             sums[i][v] = v_all(p->bias[row + i]);
@@ -28,16 +33,28 @@ INLINE void multiply_panel(int rows, int vectors, const bwe_product *p, destinat
         EACH_SUM
             sums[i][v] = v_all(0);
     }
-    panel_multiply(rows, vectors, sums, p->a + row * p->a_row, p->a_row, p->a_step, p->b + column,
-                   p->b_step, p->depth);
+    const float *a = p->a + row * p->a_row, *b = p->b + column;
+    for (size_t k = 0; k < p->depth; k++, a += p->a_step, b += p->b_step) {
+        vfloat b_row[PANEL_VECTORS];
+        UNROLL
+        for (int v = 0; v < vectors; v++)
+            b_row[v] = v_load(b + v * LANES);
+        UNROLL
+        for (int i = 0; i < rows; i++) {
+            const vfloat factor = v_all(a[i * p->a_row]);
+            UNROLL
+            for (int v = 0; v < vectors; v++)
+                sums[i][v] += factor * b_row[v];
+        }
+    }
     const size_t corner = row * to.c_row + column;
-    if (to.how == ADD_TO_DOUBLES) {
+    if (to.mode == ADD_TO_DOUBLES) {
         EACH_SUM
             v_add_to_doubles((double *)to.c + corner + i * to.c_row + v * LANES, sums[i][v]);
         return;
     }
     float *c = (float *)to.c + corner;
-    if (to.how == ADD) {
+    if (to.mode == ADD) {
         EACH_SUM
             sums[i][v] += v_load(c + i * to.c_row + v * LANES);
     }
@@ -48,7 +65,8 @@ INLINE void multiply_panel(int rows, int vectors, const bwe_product *p, destinat
 INLINE void multiply_strip(int vectors, const bwe_product *p, destination to, size_t column)
 {
     size_t row = 0;
-    /* Eight rows go as four and four: a panel of two cannot hide the latency of an FMA. */
+    /* The last eight rows are taken as four and four, since a panel of two rows cannot hide the
+     * latency of a multiply-add. */
     for (; row + PANEL_ROWS <= p->rows && row + 8 != p->rows; row += PANEL_ROWS)
         multiply_panel(PANEL_ROWS, vectors, p, to, row, column);
     for (; row + 4 <= p->rows; row += 4)
@@ -64,6 +82,7 @@ static void multiply_into(const bwe_product *product, destination to)
     const bwe_product p = *product; /* a copy, which the stores cannot alias */
     for (size_t column = 0, vectors; column < p.columns; column += vectors * LANES) {
         const size_t left = (p.columns - column) / LANES;
+        /* For the same reason, the last five vectors are taken as three and two. */
         vectors = LANES == BWE_PAD && left == 5 ? 3 : bwe_min(left, PANEL_VECTORS);
         if (LANES < BWE_PAD || vectors == PANEL_VECTORS)
             multiply_strip(PANEL_VECTORS, &p, to, column);
@@ -122,4 +141,20 @@ static void transpose(const float *from, size_t from_row, size_t rows, size_t co
         }
 }
 
-BWE_DEFINE_KERNELS(dense) = {multiply, multiply_add, multiply_sum, transpose};
+static void add_outer_products(const double *rows, size_t count, size_t width, double *sums)
+{
+    for (size_t i = 0; i < width; i += BWE_DOUBLE_PAD)
+        for (size_t j = i; j < width; j += LANES / 2) {
+            vdouble block[BWE_DOUBLE_PAD] = {0};
+            for (const double *row = rows; row < rows + count * width; row += width) {
+                UNROLL
+                for (int r = 0; r < BWE_DOUBLE_PAD; r++)
+                    block[r] += row[i + r] * *(const vdouble *)(row + j);
+            }
+            UNROLL
+            for (int r = 0; r < BWE_DOUBLE_PAD; r++)
+                *(vdouble *)(sums + (i + r) * width + j) += block[r];
+        }
+}
+
+BWE_DEFINE_KERNELS(dense) = {multiply, multiply_add, multiply_sum, transpose, add_outer_products};

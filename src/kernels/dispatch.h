@@ -7,11 +7,11 @@
 #include <stddef.h>
 
 enum {
-    /* A tile is a matrix [rows][BWE_TILE] with one frame in each column. Frames then lie across
-     * the lanes of a vector, so any number of components fits, and a softmax or an argmin never
-     * has to look sideways. */
+    /* A tile is a matrix [rows][BWE_TILE] with one frame in each column. Each lane of a SIMD vector
+     * then holds another frame. So the number of rows need not be a multiple of the vector width,
+     * and a softmax or an argmin over the rows needs no operations across lanes. */
     BWE_TILE = 64,
-    BWE_PAD = 16, /* floats in the widest vector */
+    BWE_PAD = 16, /* floats in the widest SIMD vector */
 };
 
 #ifdef __x86_64__

@@ -1,6 +1,6 @@
-/* Row operations on tiles, around the products that score Gaussians and gather their statistics.
- * Each works on the first `frames` columns of a tile, and may touch those up to the next
- * multiple of BWE_PAD. */
+/* The steps that come before and after the matrix products of a Gaussian mixture. They work on
+ * tiles, which have one frame in each column. Each takes the first `frames` columns, and may touch
+ * those up to the next multiple of BWE_PAD. A score is a log-likelihood to base 2. */
 #ifndef BWEKIT_KERNELS_GAUSSIAN_H
 #define BWEKIT_KERNELS_GAUSSIAN_H
 
@@ -8,31 +8,35 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A likelihood this many bits under the best one counts as 0, which keeps denormals out. Two
- * transitions at their floor, 53 bits, cannot lift it to where a float would notice. */
+/* A likelihood under 2^-76 of the best one counts as 0, which avoids slow denormal numbers. In an
+ * HMM, the transitions into and out of a state can favour it by at most 1e16, or 2^53. That leaves
+ * such a likelihood under 2^-23, the precision of a float. */
 enum { BWE_NEGLIGIBLE_BITS = 76 };
 
 typedef struct {
-    /* Rows 1 to dim hold values v. Makes the tile [1, z, z^2] with z = (v - centre) * gain, or if
-     * full, [1, z, the upper triangle of z z' row by row]. Columns past `frames` get z = 0. */
+    /* On entry, rows 1 to dim hold the features v. Standardizes them to z = (v - centre) * gain,
+     * and makes each column [1, z, z^2], or if `full`, [1, z, the upper triangle of z z' row by
+     * row]. Columns past `frames` get z = 0. */
     void (*expand)(float *tile, size_t frames, size_t dim, const float *centre, const float *gain,
                    bool full);
-    /* Ignores NaN. */
+    /* peak[t] = the greatest value in column t, ignoring NaN */
     void (*column_max)(const float *tile, size_t frames, size_t rows, float *peak);
-    /* Row g of sums becomes the sum of 2^(score - peak) over rows g * size .. (g + 1) * size - 1,
-     * and each of those rows its share of that sum, or 0 if the sum is. */
-    void (*soften)(float *scores, size_t frames, size_t groups, size_t size, const float *peak,
-                   float *sums);
-    /* Multiplies those same rows by row g of weights. */
-    void (*weigh)(float *tile, size_t frames, size_t groups, size_t size, const float *weights);
+    /* A softmax within each group of `size` rows. Row g of sums gets the sum of 2^(score - peak)
+     * over group g. Each score is replaced by its term divided by that sum, or by 0 if the sum is
+     * 0. */
+    void (*softmax)(float *scores, size_t frames, size_t groups, size_t size, const float *peak,
+                    float *sums);
+    /* Multiplies the rows of each group g by row g of weights. */
+    void (*weight_rows)(float *tile, size_t frames, size_t groups, size_t size,
+                        const float *weights);
     /* sum[t] = the sum over rows of a[row][t] b[row][t] */
     void (*column_dot)(const float *a, const float *b, size_t frames, size_t rows, float *sum);
     /* logs[t] += log2 values[t], for positive values */
     void (*add_log2)(const float *values, size_t frames, double *logs);
     /* Sets bit t of marks[row] where tile[row][t] > least, and returns how many it set. */
     size_t (*mark)(const float *tile, size_t frames, size_t rows, float least, uint64_t *marks);
-    /* sums[row][width] += the sum over marked t of tile[row][t] terms[t][width]. width is a
-     * multiple of BWE_PAD. */
+    /* A sparse product: sums[row][j] += the sum over the marked t of tile[row][t] terms[t][j], for
+     * j < width. width is a multiple of BWE_PAD. */
     void (*add_marked)(const float *tile, const uint64_t *marks, size_t rows, const float *terms,
                        size_t width, double *sums);
 } bwe_gaussian_kernels;

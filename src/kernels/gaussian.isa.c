@@ -4,7 +4,9 @@
 
 #include <float.h>
 
-/* A whole tile goes a few vectors at a time, for independent chains and whole cache lines. */
+/* A tile is processed WIDE vectors at a time where it has that many, so that independent operations
+ * overlap and whole cache lines are used. Each function NAME_part handles `vectors` of them, from
+ * column t on. */
 enum { WIDE = 4 };
 #define EACH_VECTOR                                                                                \
     UNROLL                                                                                         \
@@ -77,8 +79,8 @@ INLINE vfloat likelihood(vfloat bits)
     return v_if_less(v_all(-BWE_NEGLIGIBLE_BITS), bits, v_exp2(bits), v_all(0));
 }
 
-INLINE void soften_part(size_t vectors, size_t t, float *scores, size_t groups, size_t size,
-                        const float *peak, float *sums)
+INLINE void softmax_part(size_t vectors, size_t t, float *scores, size_t groups, size_t size,
+                         const float *peak, float *sums)
 {
     vfloat best[WIDE], sum[WIDE];
     EACH_VECTOR
@@ -103,18 +105,18 @@ INLINE void soften_part(size_t vectors, size_t t, float *scores, size_t groups, 
     }
 }
 
-static void soften(float *scores, size_t frames, size_t groups, size_t size, const float *peak,
-                   float *sums)
+static void softmax(float *scores, size_t frames, size_t groups, size_t size, const float *peak,
+                    float *sums)
 {
     if (size > 1) {
-        ACROSS_TILE(soften_part, scores, groups, size, peak, sums)
+        ACROSS_TILE(softmax_part, scores, groups, size, peak, sums)
     } else {
-        ACROSS_TILE(soften_part, scores, groups, 1, peak, sums)
+        ACROSS_TILE(softmax_part, scores, groups, 1, peak, sums)
     }
 }
 
-INLINE void weigh_part(size_t vectors, size_t t, float *tile, size_t groups, size_t size,
-                       const float *weights)
+INLINE void weight_part(size_t vectors, size_t t, float *tile, size_t groups, size_t size,
+                        const float *weights)
 {
     for (size_t group = 0; group < groups; group++) {
         vfloat weight[WIDE];
@@ -124,9 +126,10 @@ INLINE void weigh_part(size_t vectors, size_t t, float *tile, size_t groups, siz
     }
 }
 
-static void weigh(float *tile, size_t frames, size_t groups, size_t size, const float *weights)
+static void weight_rows(float *tile, size_t frames, size_t groups, size_t size,
+                        const float *weights)
 {
-    ACROSS_TILE(weigh_part, tile, groups, size, weights)
+    ACROSS_TILE(weight_part, tile, groups, size, weights)
 }
 
 static void column_dot(const float *a, const float *b, size_t frames, size_t rows, float *sum)
@@ -189,5 +192,5 @@ static void add_marked(const float *tile, const uint64_t *marks, size_t rows, co
         add_strip(BWE_PAD / LANES, tile, marks, rows, terms + done, width, sums + done);
 }
 
-BWE_DEFINE_KERNELS(gaussian) = {expand,     column_max, soften, weigh,
-                                column_dot, add_log2,   mark,   add_marked};
+BWE_DEFINE_KERNELS(gaussian) = {expand,     column_max, softmax, weight_rows,
+                                column_dot, add_log2,   mark,    add_marked};

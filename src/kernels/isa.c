@@ -39,7 +39,7 @@ static bwe_status read_cap(bwe_isa *cap, bwe_error *err)
 
 bwe_isa bwe_isa_active(void)
 {
-    /* Threads that meet here all make the same choice, so no lock is needed. */
+    /* Threads that get here at the same time all make the same choice, so no lock is needed. */
     static _Atomic bwe_isa active = BWE_ISA_COUNT;
     bwe_isa isa = atomic_load_explicit(&active, memory_order_relaxed);
     if (isa == BWE_ISA_COUNT) {

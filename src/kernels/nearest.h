@@ -1,8 +1,11 @@
-/* The search for the nearest codeword.
+/* The kernels of the nearest-neighbour search. A query is a vector whose nearest codeword is
+ * sought, and its cell is the index of that codeword. The error is the weighted squared distance of
+ * kernels/vectors.h.
  *
- * Every error is summed from differences, column by column in order. So it stays accurate however
- * far the data lies from zero, `scan` and `walk` give the same bits, and since rounding is
- * monotonic, the error of a box is never above that of a codeword inside it. */
+ * Every error is summed from differences, one column after the other. This has three consequences.
+ * The error stays accurate however far the data lies from zero. `scan` and `traverse` give the same
+ * bits. And since rounding is monotonic, the distance to a bounding box is never above the error of
+ * a codeword inside it, so pruning is exact. */
 #ifndef BWEKIT_KERNELS_NEAREST_H
 #define BWEKIT_KERNELS_NEAREST_H
 
@@ -12,74 +15,86 @@
 #include <stdint.h>
 
 enum {
-    BWE_FAN = BWE_PAD,   /* codewords in a block or leaf, and children of a node */
-    BWE_SCAN = 32,       /* vectors in one scan or walk */
-    BWE_TREE_LEVELS = 4, /* of nodes, for the largest part */
+    /* The children of a node, and the codewords in a leaf or a block. A block is a matrix
+     * [dim][BWE_FANOUT] with one codeword in each column. */
+    BWE_FANOUT = BWE_PAD,
+    BWE_QUERIES = 32,    /* the most that are searched at once */
+    BWE_TREE_LEVELS = 4, /* of inner nodes, in the tree of the largest codebook */
 };
 
-/* Child i of node n is number n * BWE_FAN + i on the next level, or among the leaves. */
+/* A k-d tree in which every node holds the bounding boxes of its children. Child i of node n has
+ * the number n * BWE_FANOUT + i on the next level, or among the leaves. */
 typedef struct {
     size_t dim, size, levels;
     const float *codewords; /* [size][dim] */
-    float *
-        boxes[BWE_TREE_LEVELS]; /* [node][dim][low, high][BWE_FAN]; infinite if there is no child */
-    float
-        *leaves; /* [leaf][dim + 1][BWE_FAN]: the codewords, then their indices, repeated to fill */
+    /* For each level, [node][dim][low, high][BWE_FANOUT]. The box of a missing child is at
+     * infinity. */
+    float *boxes[BWE_TREE_LEVELS];
+    /* [leaf][dim + 1][BWE_FANOUT]: a block of codewords, and then a row with their indices. The
+     * last leaf is filled up with copies of its last codeword. */
+    float *leaves;
 } bwe_tree;
 
-/* Up to BWE_SCAN vectors, transposed to [dim][BWE_SCAN], and what a scan found for them. */
+/* The queries of a linear scan, and its results. */
 typedef struct {
     size_t dim;
-    float *values, *weights; /* weights may be NULL */
-    float errors[BWE_SCAN];
-    uint32_t cells[BWE_SCAN];
+    float *values, *weights; /* [dim][BWE_QUERIES]; weights may be NULL */
+    float errors[BWE_QUERIES];
+    uint32_t cells[BWE_QUERIES];
 } bwe_scan;
 
 typedef enum {
-    BWE_WALK_COLD,
-    BWE_WALK_HINTED, /* cells already hold codewords that are likely to be near */
-    BWE_WALK_RIVALS, /* only the vectors with the least error of all need get their nearest codeword
-                      */
-} bwe_walk_mode;
+    BWE_UNHINTED,
+    /* On entry, the cells hold codewords that are likely to be near. This affects only the time. */
+    BWE_HINTED,
+    /* Only the queries with the least error of all are sure to get their nearest codeword. The
+     * others get some larger error. */
+    BWE_BEST_QUERY_ONLY,
+} bwe_tree_mode;
 
 typedef struct {
-    /* Finds each vector's nearest among the listed codewords[][dim], the first listed among equals.
-     */
+    /* Finds each query's nearest codeword among those of codewords[][dim] that list[count] names.
+     * Ties go to the one that is listed first. */
     void (*scan)(bwe_scan *scan, const float *codewords, const uint32_t *list, size_t count);
 
-    /* Finds the nearest codeword of up to BWE_SCAN vectors, the lowest index among equals. lists
-     * has room for bwe_walk_room numbers. Returns its work, as the codewords that a scan of one
-     * vector would pass in that time. */
-    size_t (*walk)(const bwe_tree *tree, const bwe_vectors *vectors, bwe_walk_mode mode,
-                   uint32_t *lists, uint32_t *cells, float *errors);
+    /* Finds the nearest codewords of up to BWE_QUERIES vectors by branch and bound. Ties go to the
+     * lowest index. `frontier` is scratch for bwe_frontier_size numbers. Returns an estimate of its
+     * cost, where 1 is the cost of comparing one query with one codeword in a scan. */
+    size_t (*traverse)(const bwe_tree *tree, const bwe_vectors *vectors, bwe_tree_mode mode,
+                       uint32_t *frontier, uint32_t *cells, float *errors);
 
-    /* errors[count][BWE_FAN] of one vector against blocks of [dim][BWE_FAN], `pitch` floats apart
+    /* Writes errors[count][BWE_FANOUT] for the vector y and `count` blocks, `stride` floats apart.
      */
-    void (*measure)(const float *y, const float *weights, size_t dim, const float *blocks,
-                    size_t pitch, size_t count, float *errors);
+    void (*distances)(const float *y, const float *weights, size_t dim, const float *blocks,
+                      size_t stride, size_t count, float *errors);
 
-    /* errors[paths][count][BWE_FAN] of residuals[paths][dim] against packed blocks, each column
-     * of which is first multiplied by its scale. paths is a multiple of 4. lows[paths][BWE_FAN]
-     * gets the least over the blocks. */
+    /* Extends the paths of an M-best search. Writes errors[paths][count][BWE_FANOUT], the
+     * unweighted squared distances between residuals[paths][dim] and the codewords of `count`
+     * adjacent blocks, after multiplying component j of each codeword by scales[j].
+     * minima[paths][BWE_FANOUT] gets their least over the blocks. `paths` must be a multiple of 4.
+     */
     void (*extend)(const float *residuals, size_t paths, const float *scales, size_t dim,
-                   const float *blocks, size_t count, float *errors, float *lows);
+                   const float *blocks, size_t count, float *errors, float *minima);
 
-    /* The greatest radii[i] + sqrt(errors[i] * stretches[i]) for i < count. */
-    float (*reach)(const float *errors, const float *radii, const float *stretches, size_t count);
+    /* Returns the greatest radii[i] + sqrt(errors[i] * ratios[i]) for i < count. train/lbg/groups.h
+     * derives this bound. */
+    float (*search_radius)(const float *errors, const float *radii, const float *ratios,
+                           size_t count);
 
-    /* A value that at least `rank` of errors[blocks][BWE_FAN] do not exceed, and few more.
-     * bins has room for 2 * rank + BWE_FAN floats. */
+    /* Returns an upper bound on the rank-th least of errors[blocks][BWE_FANOUT], which is usually
+     * close to it. `bins` is scratch for 2 * rank + BWE_FANOUT floats. */
     float (*threshold)(const float *errors, size_t blocks, size_t rank, float *bins);
 
-    /* Lists the places in errors[][BWE_FAN], within `blocks` from block `first` on, of the finite
-     * values up to `limit` or a rounding error above. Returns how many, and may write BWE_FAN more.
-     */
+    /* Looks at `blocks` rows of errors[][BWE_FANOUT], from row `first` on. Lists the positions of
+     * the finite values that exceed `limit` by at most a rounding error, and returns how many there
+     * are. It may write up to BWE_FANOUT numbers past the end of the list. */
     size_t (*select)(const float *errors, size_t first, size_t blocks, float limit, uint32_t *list);
 } bwe_nearest_kernels;
 
-static inline size_t bwe_walk_room(size_t size)
+/* Room for two lists, each of which could hold every leaf for every query. */
+static inline size_t bwe_frontier_size(size_t size)
 {
-    return 2 * (BWE_SCAN * (size / BWE_FAN + 1) + BWE_FAN);
+    return 2 * (BWE_QUERIES * (size / BWE_FANOUT + 1) + BWE_FANOUT);
 }
 
 BWE_DECLARE_KERNELS(nearest)

@@ -1,4 +1,4 @@
-/* The statistics of the cells of a codebook. */
+/* Accumulating the statistics from which the centroids of a codebook's cells are computed. */
 #ifndef BWEKIT_KERNELS_SUMS_H
 #define BWEKIT_KERNELS_SUMS_H
 
@@ -16,14 +16,14 @@ static inline size_t bwe_cell_row(size_t dim)
 typedef struct {
     bwe_vectors vectors;
     size_t dim;
-    const uint32_t *cells; /* of each vector */
-    const float *errors;
-    const float *planes; /* NULL, or [cell][2][dim]: a point and a normal */
+    const uint32_t *cells; /* the cell of each vector */
+    const float *errors;   /* its error there */
+    const float *planes;   /* NULL, or [cell][2][dim]: a point on a hyperplane, and its normal */
 } bwe_summands;
 
 typedef struct {
     /* Adds the vectors list[count] and their errors to the sums of their cells, in order. With
-     * planes, only those on the side of the normal count. */
+     * planes, it adds only those on the side of their cell's plane to which the normal points. */
     void (*add)(const bwe_summands *summands, const uint32_t *list, size_t count, double *sums);
 } bwe_sums_kernels;
 

@@ -5,8 +5,8 @@
 
 enum { ROWS_AHEAD = 32, CELLS_AHEAD = 8, LINE_BYTES = 64 };
 
-/* All ones if y lies on the side of the plane's normal. */
-INLINE vint beyond(const float *y, const float *plane, size_t dim, size_t vectors)
+/* Returns a mask of all ones if y lies on the side of the plane to which its normal points. */
+INLINE vint is_on_positive_side(const float *y, const float *plane, size_t dim, size_t vectors)
 {
     vfloat sum = v_all(0);
     for (size_t j = 0; j < vectors * LANES && j < dim; j += LANES) {
@@ -27,8 +27,9 @@ INLINE void add_vector(bool weighted, size_t vectors, const bwe_summands *in, si
 {
     const size_t dim = in->dim;
     const float *y = bwe_values_at(&in->vectors, i), *weights = bwe_weights_at(&in->vectors, i);
-    const vint counts =
-        in->planes ? beyond(y, in->planes + in->cells[i] * dim * 2, dim, vectors) : ~(vint){0};
+    const vint included =
+        in->planes ? is_on_positive_side(y, in->planes + in->cells[i] * dim * 2, dim, vectors)
+                   : ~(vint){0};
     for (size_t j = 0; j < vectors * LANES; j += LANES) {
         const size_t at = bwe_min(j, dim), taken = bwe_min(LANES, dim - at);
         const vint past = v_lane_numbers() + (int32_t)j - (int32_t)dim;
@@ -36,11 +37,12 @@ INLINE void add_vector(bool weighted, size_t vectors, const bwe_summands *in, si
         if (weighted) {
             const vfloat weight = v_load_first(weights + at, taken);
             value *= weight;
-            v_add_to_doubles(to + bwe_cell_row(dim) + j, (vfloat)((vint)weight & counts));
+            v_add_to_doubles(to + bwe_cell_row(dim) + j, (vfloat)((vint)weight & included));
         }
+        /* The two lanes after the last column add 1 to the count, and the error to its sum. */
         const vint tail =
             ((past == 0) & (vint)v_all(1)) | ((past == 1) & (vint)v_all(in->errors[i]));
-        v_add_to_doubles(to + j, (vfloat)(((vint)value | tail) & counts));
+        v_add_to_doubles(to + j, (vfloat)(((vint)value | tail) & included));
     }
 }
 
@@ -50,7 +52,8 @@ INLINE void add_listed(bool weighted, size_t vectors, const bwe_summands *summan
     const bwe_summands in = *summands; /* a copy, which the stores cannot alias */
     const size_t width = bwe_cell_row(in.dim) * (weighted ? 2 : 1);
     for (size_t next = 0; next < count; next++) {
-        /* Each step is too long a chain for the processor to run far enough ahead by itself. */
+        /* Each step has so many dependent instructions that the processor does not reach the loads
+         * of later steps early enough by itself. */
         const size_t later = list[bwe_min(next + ROWS_AHEAD, count - 1)];
         const size_t soon = list[bwe_min(next + CELLS_AHEAD, count - 1)];
         prefetch(bwe_values_at(&in.vectors, later), vectors * sizeof(vfloat));
@@ -61,6 +64,7 @@ INLINE void add_listed(bool weighted, size_t vectors, const bwe_summands *summan
     }
 }
 
+/* Ten columns, as of narrowband LSFs, get code with the loop over the columns unrolled. */
 static void add(const bwe_summands *in, const uint32_t *list, size_t count, double *sums)
 {
     const size_t vectors = bwe_divide_up(in->dim + 2, LANES), usual = (12 + LANES - 1) / LANES;

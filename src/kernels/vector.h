@@ -47,7 +47,7 @@ typedef int32_t vint __attribute__((vector_size(4 * LANES)));
 typedef uint32_t vbits __attribute__((vector_size(4 * LANES)));
 typedef double vdouble __attribute__((vector_size(4 * LANES), may_alias)); /* half as many lanes */
 typedef int64_t vlong __attribute__((vector_size(4 * LANES)));
-typedef float vloose __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+typedef float vunaligned __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 
 #ifdef __clang__
 #define V_SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
@@ -65,6 +65,7 @@ typedef float vloose __attribute__((vector_size(4 * LANES), aligned(4), may_alia
 #define LANES_XOR(bit) FOUR_XOR(0, bit)
 #endif
 
+/* The value in every lane. */
 INLINE vfloat v_all(float value)
 {
     return value - (vfloat){0};
@@ -72,12 +73,12 @@ INLINE vfloat v_all(float value)
 
 INLINE vfloat v_load(const float *from)
 {
-    return *(const vloose *)from;
+    return *(const vunaligned *)from;
 }
 
 INLINE void v_store(float *to, vfloat value)
 {
-    *(vloose *)to = value;
+    *(vunaligned *)to = value;
 }
 
 /* 0, 1, 2, ... */
@@ -158,7 +159,7 @@ INLINE unsigned v_less_bits(vfloat a, vfloat b)
 #endif
 }
 
-/* Like v_max, gives b if either is NaN. */
+/* v_min and v_max give b if either argument is NaN. */
 INLINE vfloat v_min(vfloat a, vfloat b)
 {
 #ifdef X86
@@ -177,7 +178,8 @@ INLINE vfloat v_max(vfloat a, vfloat b)
 #endif
 }
 
-/* Keeps a product from being fused into each of the sums that use it. */
+/* Forces a product to be rounded once, and keeps the compiler from fusing the multiplication into
+ * each of the sums that use it. */
 INLINE vfloat v_rounded(vfloat value)
 {
 #ifdef X86
@@ -233,11 +235,6 @@ INLINE uint32_t *v_list_bits(uint32_t *end, uint32_t first, unsigned bits)
     }
     return end;
 #endif
-}
-
-INLINE vfloat v_abs(vfloat value)
-{
-    return (vfloat)((vint)value & INT32_MAX);
 }
 
 INLINE vfloat v_sqrt(vfloat value)

@@ -21,7 +21,7 @@ static inline const float *bwe_weights_at(const bwe_vectors *vectors, size_t ind
     return vectors->weights ? vectors->weights + index * vectors->weight_stride : NULL;
 }
 
-/* Up to `most` vectors, from `first` on. */
+/* A view of up to `most` vectors, from number `first` on. */
 static inline bwe_vectors bwe_vectors_slice(const bwe_vectors *vectors, size_t first, size_t most)
 {
     const size_t left = vectors->count - first;
@@ -29,7 +29,7 @@ static inline bwe_vectors bwe_vectors_slice(const bwe_vectors *vectors, size_t f
                          bwe_weights_at(vectors, first), vectors->stride, vectors->weight_stride};
 }
 
-/* The same vectors, from column `first` on. */
+/* A view of the same vectors without the columns before `first`. */
 static inline bwe_vectors bwe_vectors_columns(const bwe_vectors *vectors, size_t first)
 {
     bwe_vectors columns = *vectors;

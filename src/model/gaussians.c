@@ -249,7 +249,7 @@ void bwe_tile_score(bwe_tile *tile, const bwe_gaussians *g)
             tile->level[t] = rescore_frame(tile, g, t);
             peak[t] = 0;
         }
-    kernels->soften(tile->shares, frames, m->states, m->per_state, peak, tile->emissions);
+    kernels->softmax(tile->shares, frames, m->states, m->per_state, peak, tile->emissions);
 }
 
 void bwe_tile_score_density(bwe_tile *tile, const bwe_gaussians *g)

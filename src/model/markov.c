@@ -1,7 +1,7 @@
 #include "model/markov.h"
 
-#include "kernels/chain.h"
 #include "kernels/dense.h"
+#include "kernels/hmm.h"
 
 #include <string.h>
 
@@ -24,7 +24,7 @@ void bwe_markov_prepare(bwe_markov *markov, const bwe_mixture *mixture)
 }
 
 void bwe_markov_step(const bwe_markov *markov, const float *before, const float *emissions,
-                     size_t count, float *alpha, float *evidence)
+                     size_t count, float *alpha, float *scales)
 {
     const size_t width = markov->width;
     if (before)
@@ -33,5 +33,5 @@ void bwe_markov_step(const bwe_markov *markov, const float *before, const float 
             alpha, width);
     for (size_t row = 0; !before && row < count; row++)
         memcpy(alpha + row * width, markov->initial, width * sizeof *alpha);
-    bwe_chain()->observe(alpha, emissions, count, width, evidence);
+    bwe_hmm()->forward(alpha, emissions, count, width, scales);
 }

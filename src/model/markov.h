@@ -18,6 +18,6 @@ void bwe_markov_prepare(bwe_markov *markov, const bwe_mixture *mixture);
  * given the frames so far, from those of the frame before, or NULL at the start. evidence[count]
  * gets the likelihood of this frame given the earlier ones, in the scale of the emissions. */
 void bwe_markov_step(const bwe_markov *markov, const float *before, const float *emissions,
-                     size_t count, float *alpha, float *evidence);
+                     size_t count, float *alpha, float *scales);
 
 #endif

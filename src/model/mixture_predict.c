@@ -105,15 +105,15 @@ static void follow_states(mixture_predictor *self, const mixture_model *model)
     const size_t states = model->markov.states, width = model->markov.width;
     bwe_dense()->transpose(tile->emissions, BWE_TILE, states, tile->frames, self->emissions, width);
     for (size_t t = 0; t < tile->frames; t++, self->continues = true) {
-        float evidence;
+        float scales;
         bwe_markov_step(&model->markov, self->continues ? self->alpha + t * width : NULL,
-                        self->emissions + t * width, 1, self->alpha + (t + 1) * width, &evidence);
+                        self->emissions + t * width, 1, self->alpha + (t + 1) * width, &scales);
     }
     memcpy(self->alpha, self->alpha + tile->frames * width, width * sizeof(float));
     bwe_dense()->transpose(self->alpha + width, width, tile->frames, states, tile->emissions,
                            BWE_TILE);
-    bwe_gaussian()->weigh(tile->shares, tile->frames, states, model->mixture.per_state,
-                          tile->emissions);
+    bwe_gaussian()->weight_rows(tile->shares, tile->frames, states, model->mixture.per_state,
+                                tile->emissions);
 }
 
 static void blend_estimates(mixture_predictor *self, const mixture_model *model, float *y)

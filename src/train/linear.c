@@ -3,7 +3,7 @@
 
 #include "base/algebra.h"
 #include "base/memory.h"
-#include "kernels/scatter.h"
+#include "kernels/dense.h"
 #include "parallel/parallel.h"
 #include "train/columns.h"
 
@@ -39,7 +39,7 @@ static void gather_block(void *context, size_t block, int worker, double *sums)
                 rows[t * job->padded + d] = (double)frame[d] - job->centre[d];
             rows[t * job->padded + width] = 1;
         }
-        bwe_scatter()->add_outer_products(rows, count, job->padded, sums);
+        bwe_dense()->add_outer_products(rows, count, job->padded, sums);
     }
 }
 
@@ -115,7 +115,7 @@ bwe_status bwe_linear_train(bwe_container **out, const bwe_dataset *data, bool i
                                 "the training data (%s) needs both x and y",
                                 bwe_layout_describe(&data->layout).text);
     BWE_SCRATCH(scratch);
-    const size_t padded = bwe_round_up(width + 1, BWE_SCATTER_PAD);
+    const size_t padded = bwe_round_up(width + 1, BWE_DOUBLE_PAD);
     const size_t workers = (size_t)bwe_pool_threads(training->pool);
     regression job = {.data = data,
                       .x_dim = x_dim,

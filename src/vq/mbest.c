@@ -56,8 +56,8 @@ static float measure_extensions(bwe_mbest *self, const float *blocks, size_t blo
     const float *residuals = self->paths.residuals;
     promising[0] = count == 1;
     if (count == 1) {
-        kernels->measure(residuals, self->weights, dim, blocks, dim * BWE_PAD, block_count,
-                         self->errors);
+        kernels->distances(residuals, self->weights, dim, blocks, dim * BWE_PAD, block_count,
+                           self->errors);
         return kernels->threshold(self->errors, block_count, wanted, self->bins);
     }
     for (size_t j = 0; j < dim; j++)

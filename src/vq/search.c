@@ -83,7 +83,7 @@ static const uint32_t *finish_with_tree(const bwe_search_index *search_index,
     const bwe_vectors residuals = {paths->count, paths->residuals, mbest->weights, mbest->dim, 0};
     uint32_t nearest[BWE_MAX_SURVIVORS];
     float errors[BWE_MAX_SURVIVORS];
-    bwe_search_index_run(search_index, scratch, &residuals, BWE_WALK_RIVALS, nearest, errors);
+    bwe_search_index_run(search_index, scratch, &residuals, BWE_BEST_QUERY_ONLY, nearest, errors);
     size_t best = 0;
     for (size_t path = 1; path < paths->count; path++)
         best = errors[path] < errors[best] ? path : best;
@@ -113,10 +113,10 @@ static void search_parts(const bwe_search *search, bwe_search_scratch *scratch,
     const bwe_codebook *codebook = &search->codebook;
     for (size_t p = 0; p < codebook->parts; p++) {
         const bwe_vectors columns = bwe_vectors_columns(vectors, codebook->part[p].first);
-        uint32_t cells[BWE_SCAN];
-        float errors[BWE_SCAN];
+        uint32_t cells[BWE_QUERIES];
+        float errors[BWE_QUERIES];
         bwe_search_index_run(&search->search_index[p], &scratch->search_index[p], &columns,
-                             BWE_WALK_COLD, cells, errors);
+                             BWE_UNHINTED, cells, errors);
         for (size_t i = 0; i < vectors->count; i++)
             indices[i * codebook->parts + p] = cells[i];
     }
@@ -134,8 +134,8 @@ void bwe_search_run(const bwe_search *search, bwe_search_scratch *scratch,
                    parts * sizeof *indices);
         return;
     }
-    for (size_t first = 0; first < vectors->count; first += BWE_SCAN) {
-        const bwe_vectors some = bwe_vectors_slice(vectors, first, BWE_SCAN);
+    for (size_t first = 0; first < vectors->count; first += BWE_QUERIES) {
+        const bwe_vectors some = bwe_vectors_slice(vectors, first, BWE_QUERIES);
         search_parts(search, scratch, &some, indices + first * parts);
     }
 }

@@ -9,7 +9,7 @@
 
 typedef struct {
     bwe_tree tree;
-    float *blocks;        /* [block][dim][BWE_FAN]: the codewords in order, then infinities */
+    float *blocks;        /* [block][dim][BWE_FANOUT]: the codewords in order, then infinities */
     uint32_t *every;      /* 0, 1, 2, ... */
     uint64_t *places;     /* keys whose numbers are the codewords in the order of the leaves */
     const float *typical; /* weights[dim] that the tree is shaped for, or NULL */
@@ -37,10 +37,10 @@ void bwe_search_index_refit(bwe_search_index *search_index, bwe_executor *execut
 
 static inline size_t bwe_search_index_blocks(const bwe_search_index *search_index)
 {
-    return bwe_divide_up(search_index->tree.size, BWE_FAN);
+    return bwe_divide_up(search_index->tree.size, BWE_FANOUT);
 }
 
-/* Puts up to BWE_SCAN vectors into the scratch's scan. */
+/* Puts up to BWE_QUERIES vectors into the scratch's scan. */
 void bwe_search_index_load(bwe_search_index_scratch *scratch, const bwe_vectors *vectors,
                            size_t dim);
 
@@ -55,7 +55,7 @@ bool bwe_search_index_would_walk(const bwe_search_index_scratch *scratch, size_t
 
 /* Writes each vector's nearest codeword, the lowest index among equals, and its error. */
 void bwe_search_index_run(const bwe_search_index *search_index, bwe_search_index_scratch *scratch,
-                          const bwe_vectors *vectors, bwe_walk_mode mode, uint32_t *cells,
+                          const bwe_vectors *vectors, bwe_tree_mode mode, uint32_t *cells,
                           float *errors);
 
 #endif

@@ -7,33 +7,35 @@
 #include <math.h>
 
 enum {
-    NODE_CODEWORDS = BWE_FAN * BWE_FAN,
+    NODE_CODEWORDS = BWE_FANOUT * BWE_FANOUT,
     TASK_CODEWORDS = 8 * NODE_CODEWORDS,
     SAMPLE = 64,       /* codewords that decide which column is widest */
     MOST_RANGES = 256, /* that threads share */
 };
 
-_Static_assert(4 * (BWE_TREE_LEVELS + 1) >= BWE_MAX_BITS && BWE_FAN == 16, "the tree holds a part");
+_Static_assert(4 * (BWE_TREE_LEVELS + 1) >= BWE_MAX_BITS && BWE_FANOUT == 16,
+               "the tree holds a part");
 
 static size_t count_levels(size_t size)
 {
     size_t levels = 0;
-    for (size_t held = BWE_FAN; held < size; held *= BWE_FAN)
+    for (size_t held = BWE_FANOUT; held < size; held *= BWE_FANOUT)
         levels++;
     return levels;
 }
 
 bwe_search_index bwe_search_index_reserve(bwe_arena *arena, size_t size, size_t dim)
 {
-    const size_t padded = bwe_round_up(size, BWE_FAN);
+    const size_t padded = bwe_round_up(size, BWE_FANOUT);
     bwe_search_index search_index = {
         .tree = {.dim = dim, .leaves = BWE_NEW(arena, (dim + 1) * padded, float)},
         .blocks = BWE_NEW(arena, padded * dim, float),
         .every = BWE_NEW(arena, size, uint32_t),
         .places = BWE_NEW(arena, size, uint64_t)};
-    for (size_t level = 0, nodes = 1; level < count_levels(size); level++, nodes *= BWE_FAN)
+    for (size_t level = 0, nodes = 1; level < count_levels(size); level++, nodes *= BWE_FANOUT)
         search_index.tree.boxes[level] = BWE_NEW(
-            arena, bwe_min(nodes, bwe_divide_up(size, NODE_CODEWORDS)) * dim * 2 * BWE_FAN, float);
+            arena, bwe_min(nodes, bwe_divide_up(size, NODE_CODEWORDS)) * dim * 2 * BWE_FANOUT,
+            float);
     return search_index;
 }
 
@@ -74,9 +76,9 @@ static size_t widest_column(const bwe_search_index *search_index, range codeword
 /* The lower half is made of whole subtrees, so only the last node of a level lacks children. */
 static void halve(const bwe_search_index *search_index, range codewords, range *lower, range *upper)
 {
-    size_t subtree = BWE_FAN;
-    while (subtree * BWE_FAN < codewords.count)
-        subtree *= BWE_FAN;
+    size_t subtree = BWE_FANOUT;
+    while (subtree * BWE_FANOUT < codewords.count)
+        subtree *= BWE_FANOUT;
     const size_t half = bwe_divide_up(codewords.count, subtree) / 2 * subtree;
     const size_t column = widest_column(search_index, codewords);
     for (size_t place = codewords.first; place < codewords.first + codewords.count; place++)
@@ -89,7 +91,7 @@ static void halve(const bwe_search_index *search_index, range codewords, range *
 
 static void divide(const bwe_search_index *search_index, range codewords)
 {
-    if (codewords.count <= BWE_FAN)
+    if (codewords.count <= BWE_FANOUT)
         return;
     range lower, upper;
     halve(search_index, codewords, &lower, &upper);
@@ -111,7 +113,7 @@ static void divide_range(void *context, size_t index, int worker)
     range *codewords = &job->ranges[index];
     if (job->last_round)
         divide(job->search_index, *codewords);
-    else if (codewords->count > BWE_FAN)
+    else if (codewords->count > BWE_FANOUT)
         halve(job->search_index, *codewords, codewords, codewords + job->count);
 }
 
@@ -134,15 +136,16 @@ void bwe_search_index_build(bwe_search_index *search_index, bwe_executor *execut
 static void fit_box(const bwe_tree *tree, size_t level, size_t child, const float *lows,
                     const float *highs, size_t pitch, size_t count)
 {
-    float *box = tree->boxes[level] + child / BWE_FAN * tree->dim * 2 * BWE_FAN + child % BWE_FAN;
-    for (size_t j = 0; j < tree->dim; j++, box += 2 * BWE_FAN) {
+    float *box =
+        tree->boxes[level] + child / BWE_FANOUT * tree->dim * 2 * BWE_FANOUT + child % BWE_FANOUT;
+    for (size_t j = 0; j < tree->dim; j++, box += 2 * BWE_FANOUT) {
         float low = INFINITY, high = count ? -INFINITY : INFINITY;
         for (size_t i = 0; i < count; i++) {
             low = lows[j * pitch + i] < low ? lows[j * pitch + i] : low;
             high = highs[j * pitch + i] > high ? highs[j * pitch + i] : high;
         }
         box[0] = low;
-        box[BWE_FAN] = high;
+        box[BWE_FANOUT] = high;
     }
 }
 
@@ -150,27 +153,28 @@ static void fill_leaf(const bwe_search_index *search_index, size_t number)
 {
     const bwe_tree *tree = &search_index->tree;
     const size_t dim = tree->dim;
-    float *leaf = tree->leaves + number * (dim + 1) * BWE_FAN;
-    float *block = search_index->blocks + number * dim * BWE_FAN;
-    for (size_t i = 0; i < BWE_FAN; i++) {
-        const size_t index = number * BWE_FAN + i, place = bwe_min(index, tree->size - 1);
+    float *leaf = tree->leaves + number * (dim + 1) * BWE_FANOUT;
+    float *block = search_index->blocks + number * dim * BWE_FANOUT;
+    for (size_t i = 0; i < BWE_FANOUT; i++) {
+        const size_t index = number * BWE_FANOUT + i, place = bwe_min(index, tree->size - 1);
         const float *codeword = codeword_at(search_index, place);
         for (size_t j = 0; j < dim; j++) {
-            leaf[j * BWE_FAN + i] = codeword[j];
-            block[j * BWE_FAN + i] =
+            leaf[j * BWE_FANOUT + i] = codeword[j];
+            block[j * BWE_FANOUT + i] =
                 index < tree->size ? tree->codewords[index * dim + j] : INFINITY;
         }
-        leaf[dim * BWE_FAN + i] = (float)bwe_key_number(search_index->places[place]);
+        leaf[dim * BWE_FANOUT + i] = (float)bwe_key_number(search_index->places[place]);
     }
     if (tree->levels)
-        fit_box(tree, tree->levels - 1, number, leaf, leaf, BWE_FAN, BWE_FAN);
+        fit_box(tree, tree->levels - 1, number, leaf, leaf, BWE_FANOUT, BWE_FANOUT);
 }
 
 static void fill_leaves(void *context, size_t task, int worker)
 {
     (void)worker;
-    const size_t first = task * (TASK_CODEWORDS / BWE_FAN);
-    const size_t end = bwe_min(first + TASK_CODEWORDS / BWE_FAN, bwe_search_index_blocks(context));
+    const size_t first = task * (TASK_CODEWORDS / BWE_FANOUT);
+    const size_t end =
+        bwe_min(first + TASK_CODEWORDS / BWE_FANOUT, bwe_search_index_blocks(context));
     for (size_t leaf = first; leaf < end; leaf++)
         fill_leaf(context, leaf);
 }
@@ -180,13 +184,13 @@ void bwe_search_index_refit(bwe_search_index *search_index, bwe_executor *execut
     const bwe_tree *tree = &search_index->tree;
     bwe_run_tasks(executor, bwe_divide_up(tree->size, TASK_CODEWORDS), fill_leaves, search_index);
     size_t children = bwe_search_index_blocks(search_index);
-    for (size_t level = tree->levels; level-- > 0; children = bwe_divide_up(children, BWE_FAN)) {
-        for (size_t missing = children; missing % BWE_FAN; missing++)
+    for (size_t level = tree->levels; level-- > 0; children = bwe_divide_up(children, BWE_FANOUT)) {
+        for (size_t missing = children; missing % BWE_FANOUT; missing++)
             fit_box(tree, level, missing, NULL, NULL, 0, 0);
-        for (size_t node = 0; level > 0 && node * BWE_FAN < children; node++) {
-            const float *box = tree->boxes[level] + node * tree->dim * 2 * BWE_FAN;
-            fit_box(tree, level - 1, node, box, box + BWE_FAN, 2 * BWE_FAN,
-                    bwe_min(BWE_FAN, children - node * BWE_FAN));
+        for (size_t node = 0; level > 0 && node * BWE_FANOUT < children; node++) {
+            const float *box = tree->boxes[level] + node * tree->dim * 2 * BWE_FANOUT;
+            fit_box(tree, level - 1, node, box, box + BWE_FANOUT, 2 * BWE_FANOUT,
+                    bwe_min(BWE_FANOUT, children - node * BWE_FANOUT));
         }
     }
 }

@@ -1,9 +1,9 @@
 /* The forward-backward pass. Utterances are cut into segments, and segments of like length form a
  * bundle whose frames are interleaved in time order. One step of all its segments is then one
  * matrix product, and every few steps fill a tile. */
-#include "kernels/chain.h"
 #include "kernels/dense.h"
 #include "kernels/gaussian.h"
+#include "kernels/hmm.h"
 #include "model/markov.h"
 #include "parallel/parallel.h"
 #include "train/em/expectation.h"
@@ -27,7 +27,7 @@ typedef struct {
 
 typedef struct {
     float *alpha, *emissions; /* [frames of a bundle][width]; emissions has a tile of rows more */
-    float *evidence;          /* [frames of a bundle] */
+    float *scales;            /* [frames of a bundle] */
     float *shares;            /* a tile's shares for each tile, if states have several Gaussians */
     float *posteriors;        /* [BWE_TILE][width] */
     float *frames;            /* [BWE_TILE][dim] */
@@ -80,7 +80,7 @@ static void make_workspace(workspace *space, const bwe_mixture *m, size_t width,
 {
     *space = (workspace){.alpha = BWE_NEW(arena, BUNDLE_FRAMES * width, float),
                          .emissions = BWE_NEW(arena, (BUNDLE_FRAMES + BWE_TILE) * width, float),
-                         .evidence = BWE_NEW(arena, BUNDLE_FRAMES, float),
+                         .scales = BWE_NEW(arena, BUNDLE_FRAMES, float),
                          .shares =
                              BWE_NEW(arena, m->per_state > 1 ? BUNDLE_FRAMES * m->count : 0, float),
                          .posteriors = BWE_NEW(arena, BWE_TILE * width, float),
@@ -157,8 +157,8 @@ static void forward_tile(sweep *self, size_t index, double *sums)
     for (size_t row = top; row < top + BWE_TILE; row += lanes)
         bwe_markov_step(self->markov, row ? space->alpha + (row - lanes) * width : NULL,
                         space->emissions + row * width, lanes, space->alpha + row * width,
-                        space->evidence + row);
-    bwe_gaussian()->add_log2(space->evidence + top, BWE_TILE, self->tile.level);
+                        space->scales + row);
+    bwe_gaussian()->add_log2(space->scales + top, BWE_TILE, self->tile.level);
     double bits = 0;
     for (size_t t = 0, step = top / lanes; t < BWE_TILE; step++)
         for (size_t lane = 0; lane < lanes; lane++, t++)
@@ -179,8 +179,8 @@ static void backward_step(const sweep *self, size_t row, float *posteriors)
     for (size_t lane = 0; lane < self->work.count; lane++)
         for (size_t s = 0; self->work.segments[lane].frames == frames_so_far && s < states; s++)
             posteriors[lane * width + s] = 1;
-    bwe_chain()->look_back(posteriors, space->alpha + row * width, space->emissions + row * width,
-                           lanes, width, space->evidence + row);
+    bwe_hmm()->backward(posteriors, space->alpha + row * width, space->emissions + row * width,
+                        lanes, width, space->scales + row);
 }
 
 static void backward_tile(sweep *self, size_t index, double *moments, double *counts)
@@ -203,7 +203,8 @@ static void backward_tile(sweep *self, size_t index, double *moments, double *co
     float *of_states = m->per_state > 1 ? self->tile.emissions : self->tile.shares;
     bwe_dense()->transpose(space->posteriors, width, BWE_TILE, m->states, of_states, BWE_TILE);
     if (m->per_state > 1)
-        bwe_gaussian()->weigh(self->tile.shares, BWE_TILE, m->states, m->per_state, of_states);
+        bwe_gaussian()->weight_rows(self->tile.shares, BWE_TILE, m->states, m->per_state,
+                                    of_states);
     bwe_moments_add(&self->pass->gaussians, &self->tile, self->scratch, moments);
 }
 

@@ -14,12 +14,12 @@ struct bwe_assigner_scratch {
 
 bwe_assigner_scratch *bwe_assigner_reserve(bwe_arena *arena, int threads, size_t size, size_t dim)
 {
-    const size_t padded = bwe_round_up(size, BWE_FAN);
+    const size_t padded = bwe_round_up(size, BWE_FANOUT);
     bwe_assigner_scratch *scratch = BWE_NEW(arena, (size_t)threads, bwe_assigner_scratch);
     for (int i = 0; scratch && i < threads; i++)
         scratch[i] = (bwe_assigner_scratch){
             bwe_search_index_scratch_reserve(arena, size, dim), BWE_NEW(arena, padded, float),
-            BWE_NEW(arena, padded + BWE_FAN, uint32_t), BWE_NEW(arena, size, bool)};
+            BWE_NEW(arena, padded + BWE_FANOUT, uint32_t), BWE_NEW(arena, size, bool)};
     return scratch;
 }
 
@@ -43,8 +43,8 @@ static size_t list_central(const bwe_search_index *search_index, bwe_assigner_sc
 {
     const bwe_nearest_kernels *kernels = bwe_nearest();
     const size_t blocks = bwe_search_index_blocks(search_index);
-    float bins[2 * BWE_FAN];
-    const float limit = kernels->threshold(scratch->from_anchor, blocks, BWE_FAN / 2, bins);
+    float bins[2 * BWE_FANOUT];
+    const float limit = kernels->threshold(scratch->from_anchor, blocks, BWE_FANOUT / 2, bins);
     scratch->list[0] = 0;
     return bwe_max(1, kernels->select(scratch->from_anchor, 0, blocks, limit, scratch->list));
 }
@@ -59,8 +59,8 @@ static size_t list_candidates(const bwe_assigner *job, bwe_assigner_scratch *scr
     const size_t guesses = job->hinted ? list_distinct(scratch, job->cells + first, count)
                                        : list_central(search_index, scratch);
     kernels->scan(scan, search_index->tree.codewords, scratch->list, guesses);
-    const float reach = kernels->reach(scan->errors, job->groups.radii + first,
-                                       job->groups.stretches + first, count);
+    const float reach = kernels->search_radius(scan->errors, job->groups.radii + first,
+                                               job->groups.stretches + first, count);
     const float limit = reach * reach * (1 + (float)(scan->dim + 8) * 0x1p-21F) + 1e-34F;
     if (!(limit < INFINITY))
         return search_index->tree.size;
@@ -73,7 +73,7 @@ static void assign_plainly(const bwe_assigner *job, bwe_assigner_scratch *scratc
 {
     const bwe_vectors some = bwe_vectors_slice(&job->groups.vectors, first, count);
     bwe_search_index_run(job->search_index, &scratch->search_index, &some,
-                         job->hinted ? BWE_WALK_HINTED : BWE_WALK_COLD, job->cells + first,
+                         job->hinted ? BWE_HINTED : BWE_UNHINTED, job->cells + first,
                          job->errors + first);
 }
 
@@ -82,13 +82,13 @@ static void assign_in_group(const bwe_assigner *job, bwe_assigner_scratch *scrat
 {
     const bwe_search_index *search_index = job->search_index;
     const size_t dim = search_index->tree.dim, size = search_index->tree.size;
-    bwe_nearest()->measure(job->groups.anchors + group * dim,
-                           job->groups.vectors.weights ? job->groups.metrics + group * dim : NULL,
-                           dim, search_index->blocks, dim * BWE_FAN,
-                           bwe_search_index_blocks(search_index), scratch->from_anchor);
-    for (; first < end; first += BWE_SCAN) {
+    bwe_nearest()->distances(job->groups.anchors + group * dim,
+                             job->groups.vectors.weights ? job->groups.metrics + group * dim : NULL,
+                             dim, search_index->blocks, dim * BWE_FANOUT,
+                             bwe_search_index_blocks(search_index), scratch->from_anchor);
+    for (; first < end; first += BWE_QUERIES) {
         const bwe_vectors some =
-            bwe_vectors_slice(&job->groups.vectors, first, bwe_min(BWE_SCAN, end - first));
+            bwe_vectors_slice(&job->groups.vectors, first, bwe_min(BWE_QUERIES, end - first));
         bwe_search_index_load(&scratch->search_index, &some, dim);
         const size_t candidates = list_candidates(job, scratch, first, some.count);
         /* The vectors that follow lie farther out, and would fare no better. */

@@ -123,8 +123,8 @@ static void place_centres(const clustering *step)
         sample.weight_stride *= skip;
         size_t members[MOST_CENTRES] = {0};
         memset(sums, 0, step->centres * dim * sizeof *sums);
-        for (size_t first = 0; first < taken; first += BWE_SCAN) {
-            const bwe_vectors some = bwe_vectors_slice(&sample, first, BWE_SCAN);
+        for (size_t first = 0; first < taken; first += BWE_QUERIES) {
+            const bwe_vectors some = bwe_vectors_slice(&sample, first, BWE_QUERIES);
             const uint32_t *cells = nearest_centres(step, step->own, &some);
             for (size_t i = 0; i < some.count; members[cells[i++]]++)
                 for (size_t j = 0; j < dim; j++)
@@ -140,8 +140,8 @@ static void label_block(void *context, size_t block, int worker)
 {
     const clustering *step = context;
     const size_t end = bwe_min((block + 1) * step->block, step->vectors.count);
-    for (size_t first = block * step->block; first < end; first += BWE_SCAN) {
-        const bwe_vectors some = bwe_vectors_slice(&step->vectors, first, BWE_SCAN);
+    for (size_t first = block * step->block; first < end; first += BWE_QUERIES) {
+        const bwe_vectors some = bwe_vectors_slice(&step->vectors, first, BWE_QUERIES);
         const uint32_t *cells = nearest_centres(step, &step->spaces[worker], &some);
         for (size_t i = 0, row = step->first + first; i < some.count; i++, row++) {
             step->job->labels[row] = (uint8_t)cells[i];
@@ -220,20 +220,20 @@ static void average(float *restrict mean, const float *restrict rows, size_t cou
 static void measure_scan(const bwe_scan *scan, const float *anchor, const float *metric,
                          float *restrict radii, float *restrict stretches)
 {
-    for (size_t i = 0; i < BWE_SCAN; i++) {
+    for (size_t i = 0; i < BWE_QUERIES; i++) {
         radii[i] = 0;
         stretches[i] = scan->weights ? 0 : 1;
     }
     for (size_t j = 0; j < scan->dim; j++) {
-        const float *values = scan->values + j * BWE_SCAN;
-        for (size_t i = 0; i < BWE_SCAN; i++)
+        const float *values = scan->values + j * BWE_QUERIES;
+        for (size_t i = 0; i < BWE_QUERIES; i++)
             radii[i] += metric[j] * (values[i] - anchor[j]) * (values[i] - anchor[j]);
-        for (size_t i = 0; scan->weights && i < BWE_SCAN; i++) {
-            const float ratio = metric[j] / scan->weights[j * BWE_SCAN + i];
+        for (size_t i = 0; scan->weights && i < BWE_QUERIES; i++) {
+            const float ratio = metric[j] / scan->weights[j * BWE_QUERIES + i];
             stretches[i] = ratio > stretches[i] ? ratio : stretches[i];
         }
     }
-    for (size_t i = 0; i < BWE_SCAN; i++)
+    for (size_t i = 0; i < BWE_QUERIES; i++)
         radii[i] = sqrtf(radii[i]);
 }
 
@@ -252,14 +252,14 @@ static void finish_group(const grouping *job, size_t group, workspace *space)
 
     float radii[LARGEST_GROUP], stretches[LARGEST_GROUP];
     uint64_t keys[LARGEST_GROUP];
-    for (size_t i = 0; i < count; i += BWE_SCAN) {
-        const bwe_vectors some = bwe_vectors_slice(&members, i, BWE_SCAN);
+    for (size_t i = 0; i < count; i += BWE_QUERIES) {
+        const bwe_vectors some = bwe_vectors_slice(&members, i, BWE_QUERIES);
         bwe_search_index_load(&space->search_index, &some, dim);
         measure_scan(&space->search_index.scan, anchor, metric, radii + i, stretches + i);
     }
     for (size_t i = 0; i < count; i++)
         keys[i] = bwe_key(radii[i] * (1 + sqrtf(stretches[i])), i);
-    bwe_keys_sort(keys, count, BWE_SCAN);
+    bwe_keys_sort(keys, count, BWE_QUERIES);
     for (size_t i = 0; i < count; i++) {
         const size_t member = bwe_key_number(keys[i]);
         copy_row(job->rows, first + i, &members, member);

@@ -8,7 +8,7 @@
 
 #include <float.h>
 
-enum { ROUNDS = 3, CELLS_PER_TASK = 1024, NODE_CODEWORDS = BWE_FAN * BWE_FAN };
+enum { ROUNDS = 3, CELLS_PER_TASK = 1024, NODE_CODEWORDS = BWE_FANOUT * BWE_FANOUT };
 
 typedef struct {
     bwe_cells *cells;
@@ -139,16 +139,16 @@ static void find_partners(void *context, size_t node, int worker)
     const bwe_search_index *search_index = job->plan->search_index;
     const size_t dim = job->cells->dim, first = node * NODE_CODEWORDS;
     const size_t count = bwe_min(NODE_CODEWORDS, job->count - first);
-    const size_t leaves = bwe_divide_up(count, BWE_FAN);
+    const size_t leaves = bwe_divide_up(count, BWE_FANOUT);
     for (size_t i = 0; i < count; i++) {
         const uint32_t cell = bwe_key_number(search_index->places[first + i]);
-        float errors[NODE_CODEWORDS], bins[2 * BWE_FAN];
-        uint32_t nearest[NODE_CODEWORDS + BWE_FAN];
-        bwe_nearest()->measure(job->cells->codewords + cell * dim, search_index->typical, dim,
-                               search_index->tree.leaves + first * (dim + 1), (dim + 1) * BWE_FAN,
-                               leaves, errors);
+        float errors[NODE_CODEWORDS], bins[2 * BWE_FANOUT];
+        uint32_t nearest[NODE_CODEWORDS + BWE_FANOUT];
+        bwe_nearest()->distances(job->cells->codewords + cell * dim, search_index->typical, dim,
+                                 search_index->tree.leaves + first * (dim + 1),
+                                 (dim + 1) * BWE_FANOUT, leaves, errors);
         errors[i] = INFINITY;
-        for (size_t filler = count; filler < leaves * BWE_FAN; filler++)
+        for (size_t filler = count; filler < leaves * BWE_FANOUT; filler++)
             errors[filler] = INFINITY;
         const float least = bwe_nearest()->threshold(errors, leaves, 1, bins);
         job->losses[cell] = INFINITY;

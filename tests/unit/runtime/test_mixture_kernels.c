@@ -1,7 +1,7 @@
+/* The kernels of GMMs and HMMs, on every instruction set. */
 #include "../support.h"
-#include "kernels/chain.h"
 #include "kernels/gaussian.h"
-#include "kernels/scatter.h"
+#include "kernels/hmm.h"
 
 static const size_t frame_counts[] = {1, 15, 17, 49, 64};
 #define EACH_CASE(isa, frames)                                                                     \
@@ -46,9 +46,9 @@ static void check_softmax(bwe_isa isa, size_t frames, const float *scores, size_
     float *tile = copy_of(scores, rows * BWE_TILE), *sums = test_memory(rows * BWE_TILE, 4);
     float peak[BWE_TILE];
     kernels->column_max(tile, frames, rows, peak);
-    kernels->soften(tile, frames, groups, size, peak, sums);
-    float *weighed = copy_of(tile, rows * BWE_TILE);
-    kernels->weigh(weighed, frames, groups, size, sums);
+    kernels->softmax(tile, frames, groups, size, peak, sums);
+    float *weighted = copy_of(tile, rows * BWE_TILE);
+    kernels->weight_rows(weighted, frames, groups, size, sums);
     for (size_t t = 0; t < frames; t++) {
         double best = -INFINITY, likelihood[9], sum[9] = {0};
         for (size_t row = 0; row < rows; row++)
@@ -62,7 +62,7 @@ static void check_softmax(bwe_isa isa, size_t frames, const float *scores, size_
             const double total = sum[row / size];
             assert_near(sums[row / size * BWE_TILE + t], total, 1e-5 * total);
             assert_near(tile[row * BWE_TILE + t], total > 0 ? likelihood[row] / total : 0, 1e-5);
-            assert_near(weighed[row * BWE_TILE + t], likelihood[row], 1e-5 * likelihood[row]);
+            assert_near(weighted[row * BWE_TILE + t], likelihood[row], 1e-5 * likelihood[row]);
         }
     }
 }
@@ -129,11 +129,11 @@ TEST(marked_posteriors_are_summed_as_in_a_double_loop)
     }
 }
 
-TEST(chain_steps_match_a_double_loop)
+TEST(forward_and_backward_steps_match_a_double_loop)
 {
     enum { COUNT = 3, WIDTH = 3 * BWE_PAD, SIZE = COUNT * WIDTH };
     bwe_random random = bwe_random_start(4, 0);
-    float predicted[SIZE], emissions[SIZE], beta[SIZE], evidence[COUNT];
+    float predicted[SIZE], emissions[SIZE], beta[SIZE], scales[COUNT];
     for (size_t i = 0; i < SIZE; i++) {
         predicted[i] = (float)bwe_random_uniform(&random);
         emissions[i] = i % WIDTH < 37 ? (float)bwe_random_uniform(&random) : 0;
@@ -142,39 +142,18 @@ TEST(chain_steps_match_a_double_loop)
     EACH_ISA (isa) {
         float *alpha = copy_of(predicted, SIZE), *message = copy_of(emissions, SIZE);
         float *posterior = copy_of(beta, SIZE);
-        bwe_chain_for(isa)->observe(alpha, emissions, COUNT, WIDTH, evidence);
-        bwe_chain_for(isa)->look_back(posterior, alpha, message, COUNT, WIDTH, evidence);
+        bwe_hmm_for(isa)->forward(alpha, emissions, COUNT, WIDTH, scales);
+        bwe_hmm_for(isa)->backward(posterior, alpha, message, COUNT, WIDTH, scales);
         double sum[COUNT] = {0};
         for (size_t i = 0; i < SIZE; i++)
             sum[i / WIDTH] += (double)predicted[i] * emissions[i];
         for (size_t i = 0; i < SIZE; i++) {
             const double scaled = emissions[i] / sum[i / WIDTH];
-            assert_near(evidence[i / WIDTH], sum[i / WIDTH], 1e-5);
+            assert_near(scales[i / WIDTH], sum[i / WIDTH], 1e-5);
             assert_near(alpha[i], predicted[i] * scaled, 1e-7);
             assert_near(message[i], beta[i] * scaled, 1e-7);
             assert_near(posterior[i], beta[i] * predicted[i] * scaled, 1e-7);
         }
-    }
-}
-
-TEST(outer_products_match_a_double_loop)
-{
-    enum { COUNT = 13, WIDTH = 3 * BWE_SCATTER_PAD };
-    bwe_random random = bwe_random_start(5, 0);
-    double *rows = test_memory(COUNT * WIDTH, sizeof *rows);
-    for (size_t i = 0; i < COUNT * WIDTH; i++)
-        rows[i] = bwe_random_normal(&random);
-    EACH_ISA (isa) {
-        double *sums = test_memory(WIDTH * WIDTH, sizeof *sums);
-        bwe_scatter_for(isa)->add_outer_products(rows, 4, WIDTH, sums);
-        bwe_scatter_for(isa)->add_outer_products(rows + 4 * WIDTH, COUNT - 4, WIDTH, sums);
-        for (size_t i = 0; i < WIDTH; i++)
-            for (size_t j = i; j < WIDTH; j++) {
-                double expected = 0;
-                for (size_t t = 0; t < COUNT; t++)
-                    expected += rows[t * WIDTH + i] * rows[t * WIDTH + j];
-                assert_near(sums[i * WIDTH + j], expected, 1e-13);
-            }
     }
 }
 
@@ -185,8 +164,7 @@ int main(void)
         cmocka_unit_test(the_softmax_matches_a_double_loop),
         cmocka_unit_test(dot_products_and_logarithms_match_a_double_loop),
         cmocka_unit_test(marked_posteriors_are_summed_as_in_a_double_loop),
-        cmocka_unit_test(chain_steps_match_a_double_loop),
-        cmocka_unit_test(outer_products_match_a_double_loop),
+        cmocka_unit_test(forward_and_backward_steps_match_a_double_loop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,9 +3,9 @@
 #include "kernels/sums.h"
 #include "vq/search_index.h"
 
-static void check_walk_and_scan(const bwe_nearest_kernels *kernels,
-                                const bwe_search_index *search_index,
-                                bwe_search_index_scratch *scratch, const bwe_vectors *vectors)
+static void check_tree_against_scan(const bwe_nearest_kernels *kernels,
+                                    const bwe_search_index *search_index,
+                                    bwe_search_index_scratch *scratch, const bwe_vectors *vectors)
 {
     const bwe_tree *tree = &search_index->tree;
     bwe_search_index_load(scratch, vectors, tree->dim);
@@ -17,18 +17,18 @@ static void check_walk_and_scan(const bwe_nearest_kernels *kernels,
         assert_near(scratch->scan.errors[i], error, 1e-5 * error);
     }
     /* Without hints, with the right ones, and with any. */
-    uint32_t cells[BWE_SCAN];
+    uint32_t cells[BWE_QUERIES];
     for (int round = 0; round < 3; round++) {
-        float errors[BWE_SCAN];
+        float errors[BWE_QUERIES];
         for (size_t i = 0; round == 2 && i < vectors->count; i++)
             cells[i] = (uint32_t)(i * 7 % tree->size);
-        kernels->walk(tree, vectors, round ? BWE_WALK_HINTED : BWE_WALK_COLD, scratch->lists, cells,
-                      errors);
+        kernels->traverse(tree, vectors, round ? BWE_HINTED : BWE_UNHINTED, scratch->lists, cells,
+                          errors);
         assert_memory_equal(cells, scratch->scan.cells, vectors->count * sizeof *cells);
         assert_memory_equal(errors, scratch->scan.errors, vectors->count * sizeof *errors);
     }
-    float errors[BWE_SCAN], least = INFINITY;
-    kernels->walk(tree, vectors, BWE_WALK_RIVALS, scratch->lists, cells, errors);
+    float errors[BWE_QUERIES], least = INFINITY;
+    kernels->traverse(tree, vectors, BWE_BEST_QUERY_ONLY, scratch->lists, cells, errors);
     for (size_t i = 0; i < vectors->count; i++)
         least = fminf(least, scratch->scan.errors[i]);
     for (size_t i = 0; i < vectors->count; i++)
@@ -45,9 +45,9 @@ TEST(the_pruned_search_gives_the_bits_of_the_exhaustive_one)
         for (data_kind kind = 0; kind < DATA_KINDS; kind++) {
             BWE_SCRATCH(arena);
             const size_t size = sizes[bwe_random_below(&random, BWE_COUNT(sizes) - (dim > 8))];
-            const bwe_vectors vectors =
-                draw_vectors(&random, kind, 1 + bwe_random_below(&random, dim > 16 ? 8 : BWE_SCAN),
-                             dim, bwe_random_below(&random, 2));
+            const bwe_vectors vectors = draw_vectors(
+                &random, kind, 1 + bwe_random_below(&random, dim > 16 ? 8 : BWE_QUERIES), dim,
+                bwe_random_below(&random, 2));
             bwe_search_index search_index = bwe_search_index_reserve(&arena, size, dim);
             bwe_search_index_scratch scratch = bwe_search_index_scratch_reserve(&arena, size, dim);
             assert_ok(bwe_arena_check(&arena, &err));
@@ -60,7 +60,7 @@ TEST(the_pruned_search_gives_the_bits_of_the_exhaustive_one)
                 bwe_search_index_refit(&search_index, NULL);
             }
             EACH_ISA (isa)
-                check_walk_and_scan(bwe_nearest_for(isa), &search_index, &scratch, &vectors);
+                check_tree_against_scan(bwe_nearest_for(isa), &search_index, &scratch, &vectors);
         }
 }
 
@@ -73,24 +73,25 @@ TEST(the_tree_prunes)
     bwe_search_index_scratch scratch = bwe_search_index_scratch_reserve(&arena, SIZE, DIM);
     assert_ok(bwe_arena_check(&arena, &err));
     bwe_search_index_build(&search_index, NULL, draw_values(&random, UNIFORM, SIZE, DIM), SIZE);
-    const bwe_vectors vectors = draw_vectors(&random, UNIFORM, BWE_SCAN, DIM, true);
-    const size_t work = bwe_nearest()->walk(&search_index.tree, &vectors, BWE_WALK_COLD,
-                                            scratch.lists, scratch.scan.cells, scratch.scan.errors);
-    assert_true(work / BWE_SCAN < SIZE / 10);
-    check_walk_and_scan(bwe_nearest(), &search_index, &scratch, &vectors);
+    const bwe_vectors vectors = draw_vectors(&random, UNIFORM, BWE_QUERIES, DIM, true);
+    const size_t cost =
+        bwe_nearest()->traverse(&search_index.tree, &vectors, BWE_UNHINTED, scratch.lists,
+                                scratch.scan.cells, scratch.scan.errors);
+    assert_true(cost / BWE_QUERIES < SIZE / 10);
+    check_tree_against_scan(bwe_nearest(), &search_index, &scratch, &vectors);
 }
 
-TEST(blocks_are_measured_as_a_double_loop_does)
+TEST(distances_to_blocks_match_a_double_loop)
 {
-    enum { PATHS = 8, MOST = 5 * BWE_FAN };
+    enum { PATHS = 8, MOST = 5 * BWE_FANOUT };
     bwe_random random = bwe_random_start(3, 0);
     for (size_t dim = 1; dim < 20; dim += 3) {
-        const size_t blocks = 1 + dim % 5, size = blocks * BWE_FAN;
+        const size_t blocks = 1 + dim % 5, size = blocks * BWE_FANOUT;
         const float *codewords = random_floats(&random, size * dim);
         float *packed = test_memory(size * dim, sizeof *packed);
         float *scaled = test_memory(PATHS * dim, sizeof *scaled), scales[20];
         for (size_t i = 0; i < size * dim; i++)
-            packed[(i / dim / BWE_FAN * dim + i % dim) * BWE_FAN + i / dim % BWE_FAN] =
+            packed[(i / dim / BWE_FANOUT * dim + i % dim) * BWE_FANOUT + i / dim % BWE_FANOUT] =
                 codewords[i];
         bwe_vectors paths = draw_vectors(&random, UNIFORM, PATHS, dim, true);
         paths.weight_stride = 0;
@@ -99,11 +100,12 @@ TEST(blocks_are_measured_as_a_double_loop_does)
         const bwe_vectors plain = {1, paths.values};
         EACH_ISA (isa) {
             const bwe_nearest_kernels *kernels = bwe_nearest_for(isa);
-            float errors[PATHS * MOST], lows[PATHS * BWE_FAN], first[MOST], unweighted[MOST];
-            kernels->extend(scaled, PATHS, scales, dim, packed, blocks, errors, lows);
-            kernels->measure(paths.values, paths.weights, dim, packed, dim * BWE_FAN, blocks,
-                             first);
-            kernels->measure(paths.values, NULL, dim, packed, dim * BWE_FAN, blocks, unweighted);
+            float errors[PATHS * MOST], minima[PATHS * BWE_FANOUT], first[MOST], unweighted[MOST];
+            kernels->extend(scaled, PATHS, scales, dim, packed, blocks, errors, minima);
+            kernels->distances(paths.values, paths.weights, dim, packed, dim * BWE_FANOUT, blocks,
+                               first);
+            kernels->distances(paths.values, NULL, dim, packed, dim * BWE_FANOUT, blocks,
+                               unweighted);
             for (size_t i = 0; i < size; i++) {
                 assert_near(first[i], plain_error(&paths, 0, codewords + i * dim, dim), 1e-5);
                 assert_near(unweighted[i], plain_error(&plain, 0, codewords + i * dim, dim), 1e-4);
@@ -111,12 +113,12 @@ TEST(blocks_are_measured_as_a_double_loop_does)
             for (size_t i = 0; i < PATHS * size; i++)
                 assert_near(errors[i],
                             plain_error(&paths, i / size, codewords + i % size * dim, dim), 1e-5);
-            for (size_t i = 0; i < PATHS * BWE_FAN; i++) {
+            for (size_t i = 0; i < PATHS * BWE_FANOUT; i++) {
                 float least = INFINITY;
                 for (size_t block = 0; block < blocks; block++)
-                    least =
-                        fminf(least, errors[i / BWE_FAN * size + block * BWE_FAN + i % BWE_FAN]);
-                assert_near(lows[i], least, 0);
+                    least = fminf(
+                        least, errors[i / BWE_FANOUT * size + block * BWE_FANOUT + i % BWE_FANOUT]);
+                assert_near(minima[i], least, 0);
             }
         }
     }
@@ -124,12 +126,12 @@ TEST(blocks_are_measured_as_a_double_loop_does)
 
 TEST(a_threshold_selects_the_least_and_few_more)
 {
-    enum { BLOCKS = 37, COUNT = BLOCKS * BWE_FAN };
+    enum { BLOCKS = 37, COUNT = BLOCKS * BWE_FANOUT };
     bwe_random random = bwe_random_start(4, 0);
     float *errors = draw_values(&random, UNIFORM, COUNT, 1), bins[2 * COUNT];
     errors[5] = INFINITY;
     errors[6] = errors[300] = errors[301] = 0;
-    uint32_t list[COUNT + BWE_FAN];
+    uint32_t list[COUNT + BWE_FANOUT];
     EACH_ISA (isa)
         for (size_t rank = 1; rank < 2 * COUNT; rank += rank / 2 + 1) {
             const bwe_nearest_kernels *kernels = bwe_nearest_for(isa);
@@ -144,16 +146,17 @@ TEST(a_threshold_selects_the_least_and_few_more)
         }
 }
 
-TEST(the_reach_is_that_of_the_farthest_vector)
+TEST(the_search_radius_is_that_of_the_farthest_vector)
 {
     bwe_random random = bwe_random_start(5, 0);
-    const float *values = draw_values(&random, UNIFORM, 3, BWE_SCAN);
-    const float *radii = values + BWE_SCAN, *stretches = radii + BWE_SCAN;
+    const float *values = draw_values(&random, UNIFORM, 3, BWE_QUERIES);
+    const float *radii = values + BWE_QUERIES, *ratios = radii + BWE_QUERIES;
     double most = 0;
-    for (size_t i = 0; i < BWE_SCAN; i++) {
-        most = fmax(most, radii[i] + sqrt((double)values[i] * stretches[i]));
+    for (size_t i = 0; i < BWE_QUERIES; i++) {
+        most = fmax(most, radii[i] + sqrt((double)values[i] * ratios[i]));
         EACH_ISA (isa)
-            assert_near(bwe_nearest_for(isa)->reach(values, radii, stretches, i + 1), most, 1e-6);
+            assert_near(bwe_nearest_for(isa)->search_radius(values, radii, ratios, i + 1), most,
+                        1e-6);
     }
 }
 
@@ -208,9 +211,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_pruned_search_gives_the_bits_of_the_exhaustive_one),
         cmocka_unit_test(the_tree_prunes),
-        cmocka_unit_test(blocks_are_measured_as_a_double_loop_does),
+        cmocka_unit_test(distances_to_blocks_match_a_double_loop),
         cmocka_unit_test(a_threshold_selects_the_least_and_few_more),
-        cmocka_unit_test(the_reach_is_that_of_the_farthest_vector),
+        cmocka_unit_test(the_search_radius_is_that_of_the_farthest_vector),
         cmocka_unit_test(cell_sums_match_a_double_loop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

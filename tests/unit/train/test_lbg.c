@@ -54,8 +54,8 @@ static void check_assignment(bwe_assigner *job, bwe_search_index_scratch *scratc
     const bwe_tree *tree = &job->search_index->tree;
     bwe_assign(job, 0, 77, 0);
     bwe_assign(job, 77, vectors->count - 77, 0);
-    for (size_t first = 0; first < vectors->count; first += BWE_SCAN) {
-        const bwe_vectors some = bwe_vectors_slice(vectors, first, BWE_SCAN);
+    for (size_t first = 0; first < vectors->count; first += BWE_QUERIES) {
+        const bwe_vectors some = bwe_vectors_slice(vectors, first, BWE_QUERIES);
         bwe_search_index_load(scratch, &some, tree->dim);
         bwe_nearest()->scan(&scratch->scan, tree->codewords, job->search_index->every, tree->size);
         assert_memory_equal(job->cells + first, scratch->scan.cells, some.count * sizeof(uint32_t));
