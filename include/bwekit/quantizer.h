@@ -1,5 +1,13 @@
-/* Vector quantizers of y. A codebook has one or more parts, and a frame is coded as one index for
- * each. The decoded frame is the sum of the chosen codewords, each in its part's columns. */
+/* Vector quantization of y with a stored codebook. A codebook has one or more parts, and a frame is
+ * coded as one index for each. The decoded frame c is the sum of the chosen codewords, each in its
+ * part's columns. The encoder seeks the indices with the least weighted squared error,
+ *
+ *   sum_j w[j] (y[j] - c[j])^2
+ *
+ * where the weights w are computed from y, or are all 1.
+ *
+ * To encode, open a quantizer and create a search state for each thread. To decode, the quantizer
+ * is enough. bwekit/codec.h adds prediction and lost frames, and bwekit/lbg.h trains codebooks. */
 #ifndef BWEKIT_QUANTIZER_H
 #define BWEKIT_QUANTIZER_H
 
@@ -33,10 +41,11 @@ typedef struct {
 /* "full", "split" or "multistage" */
 const char *bwe_structure_name(bwe_structure structure);
 
-/* The codewords in the part that has most. */
+/* The number of codewords in the largest part. */
 size_t bwe_largest_part(const bwe_codebook *codebook);
 
-/* Makes the container of any codebook. mean[dim] stands in for lost frames. */
+/* Makes a container of a codebook for the y of this layout, such as one from a published table.
+ * mean[dim] is what a decoder gives for a lost frame. settings is a line of text, or NULL. */
 BWE_MUST_USE bwe_status bwe_codebook_store(bwe_container **out, const bwe_codebook *codebook,
                                            const bwe_layout *layout, bwe_weighting weighting,
                                            const float *mean, const char *settings, bwe_error *err);
@@ -52,13 +61,12 @@ void bwe_quantizer_destroy(bwe_quantizer *quantizer);
 /* Whether bwe_quantizer_open takes containers of this type. */
 bool bwe_is_quantizer(const bwe_container *container);
 
-const bwe_container *bwe_quantizer_container(const bwe_quantizer *quantizer);
 const bwe_codebook *bwe_quantizer_codebook(const bwe_quantizer *quantizer);
 
-/* Its x is empty, and residual_of is that of the training data. */
+/* The layout of the training data, without its x. */
 const bwe_layout *bwe_quantizer_layout(const bwe_quantizer *quantizer);
 
-/* The weights of its search. */
+/* How the weights w are computed. */
 bwe_weighting bwe_quantizer_weighting(const bwe_quantizer *quantizer);
 
 /* [dim]: the mean of the training data, which stands in for a lost frame. */
@@ -69,16 +77,16 @@ const float *bwe_quantizer_mean(const bwe_quantizer *quantizer);
 void bwe_quantizer_decode(const bwe_quantizer *quantizer, const uint32_t *indices, size_t frames,
                           float *y);
 
-/* The quantizer must outlive the search_state. Its first search_state builds the tree that all
- * share. */
+/* The quantizer must outlive the state. The first call for a quantizer takes longer, since it
+ * builds the search trees that all its states share. */
 BWE_MUST_USE bwe_status bwe_search_state_create(bwe_search_state **out,
                                                 const bwe_quantizer *quantizer, bwe_error *err);
-void bwe_search_state_destroy(bwe_search_state *search_state);
+void bwe_search_state_destroy(bwe_search_state *state);
 
-/* Writes indices[frames][parts] for the frames of y, which lie `stride` floats apart. An index is
- * the same however the frames are dealt to calls. Never allocates, and cannot fail. */
-void bwe_quantizer_encode(bwe_search_state *search_state, const float *y, size_t stride,
-                          size_t frames, uint32_t *indices);
+/* Writes indices[frames][parts] for the frames of y, which lie `stride` floats apart. The result
+ * does not depend on how many frames each call is given. Never allocates, and cannot fail. */
+void bwe_quantizer_encode(bwe_search_state *state, const float *y, size_t stride, size_t frames,
+                          uint32_t *indices);
 
 #ifdef __cplusplus
 }

@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <stdio.h>
-
 #include <string.h>
 
 const char *bwe_structure_name(bwe_structure structure)
@@ -93,7 +92,8 @@ static bwe_status refuse(const bwe_container *container, const char *reason, bwe
 
 bwe_status bwe_codebook_get_array(const bwe_container *container, bwe_array *array, bwe_error *err)
 {
-    /* A later stage may span twice the range of the data and more, yet sums must stay finite. */
+    /* The codewords of a later stage can exceed the data severalfold, so this limit is wider than
+     * that of features. It only has to keep sums of codewords finite. */
     const float largest = 1e3F * BWE_MAX_VALUE;
     array->element = BWE_FLOAT32;
     BWE_TRY(bwe_container_get(container, array, err));

@@ -74,8 +74,9 @@ static float measure_extensions(bwe_mbest *self, const float *blocks, size_t blo
     return limit;
 }
 
-/* Leaves the best extensions in the keys, each numbered by its place in the errors, and returns how
- * many there are. */
+/* Leaves the `wanted` best extensions in the keys, each numbered by its position in the errors, and
+ * returns how many there are. That is at least one: if every error has overflowed, the first
+ * extension is taken. */
 static size_t rank_extensions(bwe_mbest *self, const float *blocks, size_t block_count,
                               size_t wanted)
 {
@@ -86,7 +87,11 @@ static size_t rank_extensions(bwe_mbest *self, const float *blocks, size_t block
         if (promising[path])
             listed += bwe_nearest()->select(self->errors, path * block_count, block_count, limit,
                                             self->candidates + listed);
-    return bwe_keys_rank(self->errors, self->candidates, listed, wanted, self->keys);
+    self->keys[0] = 0;
+    for (size_t i = 0; i < listed; i++)
+        self->keys[i] = bwe_key(self->errors[self->candidates[i]], self->candidates[i]);
+    bwe_keys_select(self->keys, listed, wanted);
+    return bwe_max(1, bwe_min(listed, wanted));
 }
 
 void bwe_mbest_extend(bwe_mbest *mbest, const float *blocks, size_t size)

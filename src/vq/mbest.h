@@ -19,13 +19,16 @@ typedef struct {
     size_t stage;         /* the next one */
     const float *weights; /* [dim], or NULL for all ones */
     bwe_paths paths, next;
-    float *root_weights, *scaled_residuals; /* the extension kernel takes no weights */
+    /* The kernel that extends paths takes no weights. So the residuals and the codewords are both
+     * multiplied by the square roots of the weights. */
+    float *root_weights, *scaled_residuals;
+    /* Scratch for selecting the best extensions. */
     float *errors, *least_errors, *bins;
     uint32_t *candidates;
     uint64_t *keys;
 } bwe_mbest;
 
-/* For codebooks of this shape, with M = survivors. The caller checks the arena. */
+/* Allocates for codebooks of this shape, with M = survivors. The caller checks the arena. */
 bwe_mbest bwe_mbest_reserve(bwe_arena *arena, const bwe_codebook *codebook, size_t survivors);
 
 /* Begins with the empty path. The weights must stay in place during the search. */

@@ -1,30 +1,32 @@
+/* A stored codebook: its container, the weights of its search, and the ordering of decoded LSFs. */
 #include "bwekit/quantizer.h"
-#include "core/container.h"
 
-#include "base/memory.h"
+#include "core/container.h"
 #include "dsp/lsf_order.h"
 #include "vq/search.h"
 
-#include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { WEIGHTED_FRAMES = 128 }; /* at a time */
+enum { BATCH_FRAMES = 128 }; /* whose weights are computed at once */
 
 struct bwe_quantizer {
     const bwe_container *container;
     bwe_codebook codebook;
     bwe_weighting weighting;
     const float *mean;
-    float typical[BWE_MAX_LSF_ORDER];
-    bwe_search *_Atomic search; /* built for the first search state, since decoding needs none */
+    float mean_weights[BWE_MAX_LSF_ORDER]; /* the weights of the mean, which shape the trees */
+    /* A decoder needs no search, so it is built with the first search state. */
+    bwe_search *_Atomic search;
+    bwe_arena search_arena;
 };
 
 struct bwe_search_state {
+    bwe_search_scratch scratch;
     const bwe_quantizer *quantizer;
-    bwe_search_scratch *scratch;
-    float weights[WEIGHTED_FRAMES * BWE_MAX_LSF_ORDER];
+    bwe_arena arena;
+    float weights[BATCH_FRAMES * BWE_MAX_LSF_ORDER];
 };
 
 bwe_status bwe_codebook_store(bwe_container **out, const bwe_codebook *codebook,
@@ -62,8 +64,8 @@ static bwe_status read_codebook(bwe_quantizer *quantizer, bwe_error *err)
     BWE_TRY(bwe_codebook_get_array(container, &mean, err));
     quantizer->mean = mean.values;
     if (quantizer->weighting != BWE_WEIGHTS_NONE)
-        bwe_lsf_weights(quantizer->weighting, &layout->y, quantizer->mean, 0, 1, quantizer->typical,
-                        0);
+        bwe_lsf_weights(quantizer->weighting, &layout->y, quantizer->mean, 0, 1,
+                        quantizer->mean_weights, 0);
     return BWE_OK;
 }
 
@@ -78,29 +80,20 @@ bwe_status bwe_quantizer_open(bwe_quantizer **out, const bwe_container *containe
     if (!bwe_is_quantizer(container))
         return bwe_fail(err, BWE_EDATA, "%s: is of type %s, not a codebook",
                         bwe_container_name(container), bwe_container_type(container));
-    bwe_quantizer *quantizer = calloc(1, sizeof *quantizer);
-    if (!quantizer)
+    bwe_quantizer quantizer = {container};
+    BWE_TRY(read_codebook(&quantizer, err));
+    *out = malloc(sizeof quantizer);
+    if (!*out)
         return bwe_fail_memory(err);
-    quantizer->container = container;
-    const bwe_status status = read_codebook(quantizer, err);
-    if (status == BWE_OK)
-        *out = quantizer;
-    else
-        bwe_quantizer_destroy(quantizer);
-    return status;
+    **out = quantizer;
+    return BWE_OK;
 }
 
 void bwe_quantizer_destroy(bwe_quantizer *quantizer)
 {
-    if (!quantizer)
-        return;
-    bwe_search_destroy(quantizer->search);
+    if (quantizer)
+        bwe_arena_release(&quantizer->search_arena);
     free(quantizer);
-}
-
-const bwe_container *bwe_quantizer_container(const bwe_quantizer *quantizer)
-{
-    return quantizer->container;
 }
 
 const bwe_codebook *bwe_quantizer_codebook(const bwe_quantizer *quantizer)
@@ -135,15 +128,18 @@ void bwe_quantizer_decode(const bwe_quantizer *quantizer, const uint32_t *indice
     }
 }
 
-static bwe_status need_search(bwe_quantizer *quantizer, bwe_error *err)
+/* Several threads may build the search at once. The first to finish publishes its own, and the
+ * others discard theirs. */
+static bwe_status build_search(bwe_quantizer *quantizer, bwe_error *err)
 {
-    if (quantizer->search)
-        return BWE_OK;
-    bwe_search *built, *none = NULL;
-    const float *typical = quantizer->weighting == BWE_WEIGHTS_NONE ? NULL : quantizer->typical;
-    BWE_TRY(bwe_search_create(&built, &quantizer->codebook, typical, err));
-    if (!atomic_compare_exchange_strong(&quantizer->search, &none, built))
-        bwe_search_destroy(built); /* another thread was first */
+    BWE_SCRATCH(arena);
+    bwe_search *search = BWE_NEW(&arena, 1, bwe_search), *none = NULL;
+    BWE_TRY(bwe_arena_check(&arena, err));
+    const float *weights =
+        quantizer->weighting == BWE_WEIGHTS_NONE ? NULL : quantizer->mean_weights;
+    BWE_TRY(bwe_search_build(search, &quantizer->codebook, weights, &arena, err));
+    if (atomic_compare_exchange_strong(&quantizer->search, &none, search))
+        quantizer->search_arena = bwe_arena_move(&arena);
     return BWE_OK;
 }
 
@@ -151,42 +147,38 @@ bwe_status bwe_search_state_create(bwe_search_state **out, const bwe_quantizer *
                                    bwe_error *err)
 {
     *out = NULL;
-    BWE_TRY(need_search((bwe_quantizer *)quantizer, err));
-    bwe_search_state *search_state = malloc(sizeof *search_state);
-    if (!search_state)
-        return bwe_fail_memory(err);
-    search_state->quantizer = quantizer;
-    const bwe_status status =
-        bwe_search_scratch_create(&search_state->scratch, &quantizer->codebook, err);
-    if (status == BWE_OK)
-        *out = search_state;
-    else
-        free(search_state);
-    return status;
+    if (!quantizer->search)
+        BWE_TRY(build_search((bwe_quantizer *)quantizer, err));
+    BWE_SCRATCH(arena);
+    bwe_search_state *state = BWE_NEW(&arena, 1, bwe_search_state);
+    const bwe_search_scratch scratch = bwe_search_scratch_reserve(&arena, &quantizer->codebook);
+    BWE_TRY(bwe_arena_check(&arena, err));
+    *state = (bwe_search_state){scratch, quantizer, bwe_arena_move(&arena)};
+    *out = state;
+    return BWE_OK;
 }
 
-void bwe_search_state_destroy(bwe_search_state *search_state)
+void bwe_search_state_destroy(bwe_search_state *state)
 {
-    if (search_state)
-        bwe_search_scratch_destroy(search_state->scratch);
-    free(search_state);
+    if (state)
+        bwe_arena_release(&state->arena);
 }
 
-void bwe_quantizer_encode(bwe_search_state *search_state, const float *y, size_t stride,
-                          size_t frames, uint32_t *indices)
+void bwe_quantizer_encode(bwe_search_state *state, const float *y, size_t stride, size_t frames,
+                          uint32_t *indices)
 {
-    const bwe_quantizer *quantizer = search_state->quantizer;
+    const bwe_quantizer *quantizer = state->quantizer;
     const bwe_codebook *codebook = &quantizer->codebook;
     const bwe_vectors all = {.count = frames, .values = y, .stride = stride};
-    for (size_t first = 0; first < frames; first += WEIGHTED_FRAMES) {
-        bwe_vectors some = bwe_vectors_slice(&all, first, WEIGHTED_FRAMES);
+    for (size_t first = 0; first < frames; first += BATCH_FRAMES) {
+        bwe_vectors batch = bwe_vectors_slice(&all, first, BATCH_FRAMES);
         if (quantizer->weighting != BWE_WEIGHTS_NONE) {
-            bwe_lsf_weights(quantizer->weighting, &bwe_quantizer_layout(quantizer)->y, some.values,
-                            stride, some.count, search_state->weights, codebook->dim);
-            some.weights = search_state->weights;
-            some.weight_stride = codebook->dim;
+            bwe_lsf_weights(quantizer->weighting, &bwe_quantizer_layout(quantizer)->y, batch.values,
+                            stride, batch.count, state->weights, codebook->dim);
+            batch.weights = state->weights;
+            batch.weight_stride = codebook->dim;
         }
-        bwe_search_run(quantizer->search, search_state->scratch, &some,
+        bwe_search_run(quantizer->search, &state->scratch, &batch,
                        indices + first * codebook->parts);
     }
 }

@@ -2,10 +2,11 @@
 
 #include "base/memory.h"
 
-/* Returns the place of a pivot, with the lower keys before it. No branch depends on the keys. */
+/* Moves the keys that are below a pivot in front of it, and returns its position. No branch depends
+ * on the keys, so none is mispredicted. */
 static size_t partition(uint64_t *keys, size_t count, uint64_t *seed)
 {
-    /* The pivot is drawn, so that no order of the input is slow. */
+    /* The pivot is drawn at random, so that no order of the input is slow. */
     *seed = *seed * 6364136223846793005U + 1442695040888963407U;
     const size_t drawn = (size_t)((*seed >> 32) * count >> 32);
     const uint64_t pivot = keys[drawn];
@@ -25,13 +26,13 @@ static size_t partition(uint64_t *keys, size_t count, uint64_t *seed)
 void bwe_keys_select(uint64_t *keys, size_t count, size_t least)
 {
     for (uint64_t seed = count; least > 0 && least < count;) {
-        const size_t place = partition(keys, count, &seed);
-        if (place < least) {
-            keys += place + 1;
-            count -= place + 1;
-            least -= place + 1;
+        const size_t position = partition(keys, count, &seed);
+        if (position < least) {
+            keys += position + 1;
+            count -= position + 1;
+            least -= position + 1;
         } else {
-            count = place;
+            count = position;
         }
     }
 }
@@ -44,14 +45,4 @@ void bwe_keys_sort(uint64_t *keys, size_t count, size_t unit)
     bwe_keys_select(keys, count, half);
     bwe_keys_sort(keys, half, unit);
     bwe_keys_sort(keys + half, count - half, unit);
-}
-
-size_t bwe_keys_rank(const float *errors, const uint32_t *list, size_t count, size_t wanted,
-                     uint64_t *keys)
-{
-    keys[0] = 0;
-    for (size_t i = 0; i < count; i++)
-        keys[i] = bwe_key(errors[list[i]], list[i]);
-    bwe_keys_select(keys, count, wanted);
-    return bwe_max(1, bwe_min(count, wanted));
 }

@@ -1,5 +1,6 @@
-/* Ranking numbered values. A key holds a float and its number, and keys compare as the floats do,
- * the lower number first among equals. */
+/* Selecting and sorting floats that each carry a number, such as an index. The two are packed into
+ * an integer key. Keys compare as their floats do, and equal floats are ordered by their numbers.
+ */
 #ifndef BWEKIT_VQ_RANK_H
 #define BWEKIT_VQ_RANK_H
 
@@ -11,6 +12,7 @@ static inline uint64_t bwe_key(float value, size_t number)
 {
     uint32_t bits;
     memcpy(&bits, &value, sizeof bits);
+    /* Flip all bits of a negative float, and only the sign bit of a positive one. */
     bits ^= (0 - (bits >> 31)) | 1U << 31;
     return (uint64_t)bits << 32 | number;
 }
@@ -20,15 +22,10 @@ static inline uint32_t bwe_key_number(uint64_t key)
     return (uint32_t)key;
 }
 
-/* Moves the `least` lowest of the distinct keys[count] to the front, in any order. */
+/* Moves the `least` lowest of the distinct keys[count] to the front, in any order (quickselect). */
 void bwe_keys_select(uint64_t *keys, size_t count, size_t least);
 
-/* Leaves in keys[] the `wanted` lowest of the errors at the places list[count], numbered by place,
- * and returns how many. That is at least one: place 0 stands in if every error has overflowed. */
-size_t bwe_keys_rank(const float *errors, const uint32_t *list, size_t count, size_t wanted,
-                     uint64_t *keys);
-
-/* Sorts distinct keys into runs of `unit`, leaving any order within a run. */
+/* Sorts distinct keys, except that each run of `unit` keys is left in any order. */
 void bwe_keys_sort(uint64_t *keys, size_t count, size_t unit);
 
 #endif

@@ -1,27 +1,36 @@
-/* The search of a whole codebook, under weights that the caller gives. */
+/* The search of a whole codebook of any structure, under weights that the caller gives. Both the
+ * quantizer and the trainers use it. */
 #ifndef BWEKIT_VQ_SEARCH_H
 #define BWEKIT_VQ_SEARCH_H
 
-#include "kernels/vectors.h"
 #include "vq/codebook.h"
+#include "vq/mbest.h"
+#include "vq/search_index.h"
 
-typedef struct bwe_search bwe_search;                 /* immutable; threads may share it */
-typedef struct bwe_search_scratch bwe_search_scratch; /* one per thread */
+/* It does not change once it is built, so threads may share it. */
+typedef struct {
+    const bwe_codebook *codebook;
+    bwe_search_index part[BWE_MAX_PARTS];
+} bwe_search;
 
-/* Arranges a copy of the codewords for searching. typical[dim] are the usual weights, which only
- * make the search faster; NULL stands for all ones. */
-BWE_MUST_USE bwe_status bwe_search_create(bwe_search **out, const bwe_codebook *codebook,
-                                          const float *typical, bwe_error *err);
-void bwe_search_destroy(bwe_search *search);
+/* One for each thread. */
+typedef struct {
+    bwe_query_scratch part[BWE_MAX_PARTS];
+    bwe_mbest mbest; /* only for a multistage codebook */
+} bwe_search_scratch;
 
-/* It serves every search of a codebook of this shape. */
-BWE_MUST_USE bwe_status bwe_search_scratch_create(bwe_search_scratch **out,
-                                                  const bwe_codebook *codebook, bwe_error *err);
-void bwe_search_scratch_destroy(bwe_search_scratch *scratch);
+/* Builds an index for each part. The codebook and its codewords must not change while the search is
+ * in use. mean_weights[dim] affect only the speed, and NULL stands for all ones. */
+BWE_MUST_USE bwe_status bwe_search_build(bwe_search *search, const bwe_codebook *codebook,
+                                         const float *mean_weights, bwe_arena *arena,
+                                         bwe_error *err);
 
-/* Writes indices[count][parts]: the nearest codeword of each part, the lowest index among equals,
- * or in a multistage codebook the best of the surviving paths. A vector's indices do not depend on
- * the others. Never allocates. */
+/* Allocates for codebooks of this shape. The caller checks the arena. */
+bwe_search_scratch bwe_search_scratch_reserve(bwe_arena *arena, const bwe_codebook *codebook);
+
+/* Writes indices[count][parts]. They are those of the nearest codeword of each part, with ties
+ * going to the lowest index, or in a multistage codebook those of the best path of the M-best
+ * search. The indices of a vector do not depend on the other vectors. Never allocates. */
 void bwe_search_run(const bwe_search *search, bwe_search_scratch *scratch,
                     const bwe_vectors *vectors, uint32_t *indices);
 

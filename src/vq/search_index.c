@@ -6,34 +6,36 @@
 
 enum {
     LINE_FLOATS = 16,
-    LEAST_WALK_WORK = 160, /* in codewords scanned */
-    SCANNING_PER_PROBE =
-        128, /* the data may change, so the tree is tried again after so many times its work */
+    /* The tree is taken to cost at least as much per query as scanning this many codewords. */
+    MIN_TREE_COST = 160,
+    /* The data may change. So the tree is tried again once the scans have cost this many times as
+     * much as one trial does. */
+    RETRY_FACTOR = 128,
 };
 
-bwe_search_index_scratch bwe_search_index_scratch_reserve(bwe_arena *arena, size_t size, size_t dim)
+bwe_query_scratch bwe_query_scratch_reserve(bwe_arena *arena, size_t size, size_t dim)
 {
-    return (bwe_search_index_scratch){.scan.values = BWE_NEW(arena, dim * BWE_QUERIES, float),
-                                      .weights = BWE_NEW(arena, dim * BWE_QUERIES, float),
-                                      .lists = BWE_NEW(arena, bwe_frontier_size(size), uint32_t)};
+    return (bwe_query_scratch){.scan.values = BWE_NEW(arena, dim * BWE_QUERIES, float),
+                               .weights = BWE_NEW(arena, dim * BWE_QUERIES, float),
+                               .frontier = BWE_NEW(arena, bwe_frontier_size(size), uint32_t)};
 }
 
-/* The next vectors arrive while these are searched. A prefetch past the end does no harm. */
-static void fetch_next(const float *rows, size_t stride, size_t dim)
+/* Starts loading the next batch of queries while this one is searched. A prefetch past the end of
+ * the array does no harm. */
+static void prefetch_next(const float *rows, size_t stride, size_t dim)
 {
     const size_t step = stride <= 2 * dim ? LINE_FLOATS : bwe_max(stride, LINE_FLOATS);
     for (size_t at = BWE_QUERIES * stride; at < 2 * BWE_QUERIES * stride; at += step)
         __builtin_prefetch((const void *)((uintptr_t)rows + at * sizeof *rows)); // NOLINT
 }
 
-void bwe_search_index_load(bwe_search_index_scratch *scratch, const bwe_vectors *vectors,
-                           size_t dim)
+void bwe_load_queries(bwe_query_scratch *scratch, const bwe_vectors *vectors, size_t dim)
 {
     const bwe_dense_kernels *dense = bwe_dense();
     bwe_scan *scan = &scratch->scan;
-    fetch_next(vectors->values, vectors->stride, dim);
+    prefetch_next(vectors->values, vectors->stride, dim);
     if (vectors->weights)
-        fetch_next(vectors->weights, vectors->weight_stride, dim);
+        prefetch_next(vectors->weights, vectors->weight_stride, dim);
     scan->dim = dim;
     scan->weights = vectors->weights ? scratch->weights : NULL;
     dense->transpose(vectors->values, vectors->stride, vectors->count, dim, scan->values,
@@ -43,46 +45,47 @@ void bwe_search_index_load(bwe_search_index_scratch *scratch, const bwe_vectors 
                          scan->weights, BWE_QUERIES);
 }
 
-void bwe_search_index_scan(const bwe_search_index *search_index, bwe_search_index_scratch *scratch,
-                           const uint32_t *list, size_t count, size_t vectors, uint32_t *cells,
-                           float *errors)
+void bwe_scan_candidates(const bwe_search_index *self, bwe_query_scratch *scratch,
+                         const uint32_t *list, size_t count, size_t queries, uint32_t *cells,
+                         float *errors)
 {
-    bwe_nearest()->scan(&scratch->scan, search_index->tree.codewords, list, count);
-    memcpy(cells, scratch->scan.cells, vectors * sizeof *cells);
-    memcpy(errors, scratch->scan.errors, vectors * sizeof *errors);
+    bwe_nearest()->scan(&scratch->scan, self->tree.codewords, list, count);
+    memcpy(cells, scratch->scan.cells, queries * sizeof *cells);
+    memcpy(errors, scratch->scan.errors, queries * sizeof *errors);
 }
 
-bool bwe_search_index_would_walk(const bwe_search_index_scratch *scratch, size_t vectors,
-                                 size_t codewords)
+bool bwe_tree_is_faster(const bwe_query_scratch *scratch, size_t queries, size_t codewords)
 {
-    return codewords * BWE_QUERIES > bwe_max(scratch->walk_work, LEAST_WALK_WORK) * vectors;
+    /* A scan costs the same for any number of queries up to BWE_QUERIES. */
+    return codewords * BWE_QUERIES > bwe_max(scratch->tree_cost, MIN_TREE_COST) * queries;
 }
 
-static void walk(const bwe_search_index *search_index, bwe_search_index_scratch *scratch,
-                 const bwe_vectors *vectors, bwe_tree_mode mode, uint32_t *cells, float *errors)
+static void search_tree(const bwe_search_index *self, bwe_query_scratch *scratch,
+                        const bwe_vectors *vectors, bwe_tree_mode mode, uint32_t *cells,
+                        float *errors)
 {
-    const size_t work =
-        bwe_nearest()->traverse(&search_index->tree, vectors, mode, scratch->lists, cells, errors) /
+    const size_t cost =
+        bwe_nearest()->traverse(&self->tree, vectors, mode, scratch->frontier, cells, errors) /
         vectors->count;
-    scratch->walk_work = scratch->walk_work ? (3 * scratch->walk_work + work) / 4 : work;
-    scratch->scans_since_walk = 0;
+    scratch->tree_cost = scratch->tree_cost ? (3 * scratch->tree_cost + cost) / 4 : cost;
+    scratch->scans_since_tree = 0;
 }
 
-void bwe_search_index_run(const bwe_search_index *search_index, bwe_search_index_scratch *scratch,
-                          const bwe_vectors *vectors, bwe_tree_mode mode, uint32_t *cells,
-                          float *errors)
+void bwe_find_nearest(const bwe_search_index *self, bwe_query_scratch *scratch,
+                      const bwe_vectors *vectors, bwe_tree_mode mode, uint32_t *cells,
+                      float *errors)
 {
-    const size_t size = search_index->tree.size;
+    const size_t size = self->tree.size;
     for (size_t first = 0; first < vectors->count; first += BWE_QUERIES) {
         const bwe_vectors some = bwe_vectors_slice(vectors, first, BWE_QUERIES);
-        if (bwe_search_index_would_walk(scratch, some.count, size)) {
-            walk(search_index, scratch, &some, mode, cells + first, errors + first);
+        if (bwe_tree_is_faster(scratch, some.count, size)) {
+            search_tree(self, scratch, &some, mode, cells + first, errors + first);
             continue;
         }
-        if (++scratch->scans_since_walk * size >= SCANNING_PER_PROBE * scratch->walk_work)
-            scratch->walk_work = 0;
-        bwe_search_index_load(scratch, &some, search_index->tree.dim);
-        bwe_search_index_scan(search_index, scratch, search_index->every, size, some.count,
-                              cells + first, errors + first);
+        if (++scratch->scans_since_tree * size >= RETRY_FACTOR * scratch->tree_cost)
+            scratch->tree_cost = 0;
+        bwe_load_queries(scratch, &some, self->tree.dim);
+        bwe_scan_candidates(self, scratch, self->all, size, some.count, cells + first,
+                            errors + first);
     }
 }

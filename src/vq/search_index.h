@@ -1,5 +1,7 @@
-/* The exact nearest codeword of one part. A tree of bounding boxes prunes the search; where that
- * costs more than it saves, all codewords are scanned. The results are the same bits either way. */
+/* The exact nearest-neighbour search among the codewords of one part. A k-d tree prunes the search.
+ * Where the tree costs more than it saves, all codewords are scanned instead. The results are the
+ * same bits either way. kernels/nearest.h has both methods, tree.c builds the index, and
+ * search_index.c chooses between the methods. */
 #ifndef BWEKIT_VQ_SEARCH_INDEX_H
 #define BWEKIT_VQ_SEARCH_INDEX_H
 
@@ -9,53 +11,57 @@
 
 typedef struct {
     bwe_tree tree;
-    float *blocks;        /* [block][dim][BWE_FANOUT]: the codewords in order, then infinities */
-    uint32_t *every;      /* 0, 1, 2, ... */
-    uint64_t *places;     /* keys whose numbers are the codewords in the order of the leaves */
-    const float *typical; /* weights[dim] that the tree is shaped for, or NULL */
+    float *blocks; /* [block][dim][BWE_FANOUT]: the codewords by index, padded with infinities */
+    uint32_t *all; /* 0, 1, 2, ...: the list for a scan of all codewords */
+    uint64_t *leaf_order; /* the codewords in the order of the leaves, as keys of vq/rank.h */
+    const float
+        *mean_weights; /* [dim], or NULL: the tree is fastest for queries weighted like this */
 } bwe_search_index;
 
-/* One per thread. */
+/* What one thread needs to search one index. */
 typedef struct {
     _Alignas(64) bwe_scan scan;
-    float *weights; /* room for the scan's */
-    uint32_t *lists;
-    size_t walk_work, scans_since_walk;
-} bwe_search_index_scratch;
+    float *weights; /* the memory of scan.weights, which is NULL for unweighted queries */
+    uint32_t *frontier;
+    size_t tree_cost; /* a running mean of the tree's cost per query, or 0 if it is unknown */
+    size_t scans_since_tree;
+} bwe_query_scratch;
 
-/* For up to `size` codewords. The caller checks the arena. */
+/* These allocate for up to `size` codewords. The caller checks the arena. */
 bwe_search_index bwe_search_index_reserve(bwe_arena *arena, size_t size, size_t dim);
-bwe_search_index_scratch bwe_search_index_scratch_reserve(bwe_arena *arena, size_t size,
-                                                          size_t dim);
+bwe_query_scratch bwe_query_scratch_reserve(bwe_arena *arena, size_t size, size_t dim);
 
-/* Builds the tree of codewords[size][dim], which must stay in place. */
-void bwe_search_index_build(bwe_search_index *search_index, bwe_executor *executor,
-                            const float *codewords, size_t size);
+/* Builds the index of codewords[size][dim], which must stay in place while it is used. */
+void bwe_search_index_build(bwe_search_index *self, bwe_executor *executor, const float *codewords,
+                            size_t size);
 
-/* After the codewords have changed: keeps them in their leaves, and fits the boxes to them. */
-void bwe_search_index_refit(bwe_search_index *search_index, bwe_executor *executor);
+/* Updates the index after the values of the codewords have changed. Each stays in its leaf, and the
+ * boxes are fitted anew. This is cheaper than building, but the tree prunes less well. */
+void bwe_search_index_refit(bwe_search_index *self, bwe_executor *executor);
 
-static inline size_t bwe_search_index_blocks(const bwe_search_index *search_index)
+static inline size_t bwe_search_index_blocks(const bwe_search_index *self)
 {
-    return bwe_divide_up(search_index->tree.size, BWE_FANOUT);
+    return bwe_divide_up(self->tree.size, BWE_FANOUT);
 }
 
-/* Puts up to BWE_QUERIES vectors into the scratch's scan. */
-void bwe_search_index_load(bwe_search_index_scratch *scratch, const bwe_vectors *vectors,
-                           size_t dim);
+/* Writes each vector's nearest codeword to cells, and its error to errors. Ties go to the lowest
+ * index. */
+void bwe_find_nearest(const bwe_search_index *self, bwe_query_scratch *scratch,
+                      const bwe_vectors *vectors, bwe_tree_mode mode, uint32_t *cells,
+                      float *errors);
 
-/* Scans list[count] for the vectors that were loaded, and writes what it found. */
-void bwe_search_index_scan(const bwe_search_index *search_index, bwe_search_index_scratch *scratch,
-                           const uint32_t *list, size_t count, size_t vectors, uint32_t *cells,
-                           float *errors);
+/* The calls below are the steps of bwe_find_nearest, for a caller that can rule out codewords. */
 
-/* Whether, going by the last walks, the tree would be faster than a scan of so many codewords. */
-bool bwe_search_index_would_walk(const bwe_search_index_scratch *scratch, size_t vectors,
-                                 size_t codewords);
+/* Whether, going by its recent cost, the tree would be faster for this many queries than a scan of
+ * this many codewords. */
+bool bwe_tree_is_faster(const bwe_query_scratch *scratch, size_t queries, size_t codewords);
 
-/* Writes each vector's nearest codeword, the lowest index among equals, and its error. */
-void bwe_search_index_run(const bwe_search_index *search_index, bwe_search_index_scratch *scratch,
-                          const bwe_vectors *vectors, bwe_tree_mode mode, uint32_t *cells,
-                          float *errors);
+/* Transposes up to BWE_QUERIES vectors into scratch->scan. */
+void bwe_load_queries(bwe_query_scratch *scratch, const bwe_vectors *vectors, size_t dim);
+
+/* Scans the codewords in list[count], and writes the results of the queries that were loaded. */
+void bwe_scan_candidates(const bwe_search_index *self, bwe_query_scratch *scratch,
+                         const uint32_t *list, size_t count, size_t queries, uint32_t *cells,
+                         float *errors);
 
 #endif

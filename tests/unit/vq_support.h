@@ -1,4 +1,5 @@
-/* What the tests of the quantizers share: data of several kinds, and plain answers. */
+/* What the tests of the quantizers share: data of several kinds, and reference answers from
+ * plain loops in double. */
 #ifndef BWEKIT_TESTS_VQ_SUPPORT_H
 #define BWEKIT_TESTS_VQ_SUPPORT_H
 
@@ -64,7 +65,8 @@ static inline size_t plain_nearest(const bwe_vectors *vectors, size_t index, con
     return nearest;
 }
 
-/* The cell is the plain loop's, or as near up to rounding but not exactly as near. */
+/* The cell must be that of the plain loop, or be farther only by a rounding error. An exact tie
+ * must go to the same index. */
 static inline void check_nearest(const bwe_vectors *vectors, size_t index, const float *codewords,
                                  size_t size, size_t dim, uint32_t cell)
 {

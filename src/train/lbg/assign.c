@@ -6,7 +6,7 @@
 enum { TOO_FEW_FOR_GROUPS = 24, MOST_FOR_GROUPS = 20000, MOST_WITH_WEIGHTS = 6000 };
 
 struct bwe_assigner_scratch {
-    bwe_search_index_scratch search_index;
+    bwe_query_scratch search_index;
     float *from_anchor; /* each codeword's squared distance */
     uint32_t *list;
     bool *listed;
@@ -18,7 +18,7 @@ bwe_assigner_scratch *bwe_assigner_reserve(bwe_arena *arena, int threads, size_t
     bwe_assigner_scratch *scratch = BWE_NEW(arena, (size_t)threads, bwe_assigner_scratch);
     for (int i = 0; scratch && i < threads; i++)
         scratch[i] = (bwe_assigner_scratch){
-            bwe_search_index_scratch_reserve(arena, size, dim), BWE_NEW(arena, padded, float),
+            bwe_query_scratch_reserve(arena, size, dim), BWE_NEW(arena, padded, float),
             BWE_NEW(arena, padded + BWE_FANOUT, uint32_t), BWE_NEW(arena, size, bool)};
     return scratch;
 }
@@ -72,9 +72,9 @@ static void assign_plainly(const bwe_assigner *job, bwe_assigner_scratch *scratc
                            size_t count)
 {
     const bwe_vectors some = bwe_vectors_slice(&job->groups.vectors, first, count);
-    bwe_search_index_run(job->search_index, &scratch->search_index, &some,
-                         job->hinted ? BWE_HINTED : BWE_UNHINTED, job->cells + first,
-                         job->errors + first);
+    bwe_find_nearest(job->search_index, &scratch->search_index, &some,
+                     job->hinted ? BWE_HINTED : BWE_UNHINTED, job->cells + first,
+                     job->errors + first);
 }
 
 static void assign_in_group(const bwe_assigner *job, bwe_assigner_scratch *scratch, size_t group,
@@ -89,16 +89,16 @@ static void assign_in_group(const bwe_assigner *job, bwe_assigner_scratch *scrat
     for (; first < end; first += BWE_QUERIES) {
         const bwe_vectors some =
             bwe_vectors_slice(&job->groups.vectors, first, bwe_min(BWE_QUERIES, end - first));
-        bwe_search_index_load(&scratch->search_index, &some, dim);
+        bwe_load_queries(&scratch->search_index, &some, dim);
         const size_t candidates = list_candidates(job, scratch, first, some.count);
         /* The vectors that follow lie farther out, and would fare no better. */
         if (candidates == 0 || candidates > size - size / 8 ||
-            bwe_search_index_would_walk(&scratch->search_index, some.count, candidates)) {
+            bwe_tree_is_faster(&scratch->search_index, some.count, candidates)) {
             assign_plainly(job, scratch, first, end - first);
             return;
         }
-        bwe_search_index_scan(search_index, &scratch->search_index, scratch->list, candidates,
-                              some.count, job->cells + first, job->errors + first);
+        bwe_scan_candidates(search_index, &scratch->search_index, scratch->list, candidates,
+                            some.count, job->cells + first, job->errors + first);
     }
 }
 

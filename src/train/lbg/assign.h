@@ -19,7 +19,7 @@ typedef struct {
 /* For up to `size` codewords. The caller checks the arena. */
 bwe_assigner_scratch *bwe_assigner_reserve(bwe_arena *arena, int threads, size_t size, size_t dim);
 
-/* Writes the cells and errors of `count` vectors from `first` on, as bwe_search_index_run would. */
+/* Writes the cells and errors of `count` vectors from `first` on, as bwe_find_nearest would. */
 void bwe_assign(void *assigner, size_t first, size_t count, int worker);
 
 #endif

@@ -25,7 +25,7 @@ typedef struct {
 } table;
 
 typedef struct {
-    bwe_search_index_scratch search_index;
+    bwe_query_scratch search_index;
     float *centres, *sums;
     table rows; /* one group */
 } workspace;
@@ -103,7 +103,7 @@ static bwe_vectors fetch(table rows, size_t first, const bwe_vectors *from, cons
 static const uint32_t *nearest_centres(const clustering *step, workspace *space,
                                        const bwe_vectors *some)
 {
-    bwe_search_index_load(&space->search_index, some, step->job->dim);
+    bwe_load_queries(&space->search_index, some, step->job->dim);
     bwe_nearest()->scan(&space->search_index.scan, step->own->centres, step->job->every,
                         step->centres);
     return space->search_index.scan.cells;
@@ -254,7 +254,7 @@ static void finish_group(const grouping *job, size_t group, workspace *space)
     uint64_t keys[LARGEST_GROUP];
     for (size_t i = 0; i < count; i += BWE_QUERIES) {
         const bwe_vectors some = bwe_vectors_slice(&members, i, BWE_QUERIES);
-        bwe_search_index_load(&space->search_index, &some, dim);
+        bwe_load_queries(&space->search_index, &some, dim);
         measure_scan(&space->search_index.scan, anchor, metric, radii + i, stretches + i);
     }
     for (size_t i = 0; i < count; i++)
@@ -292,7 +292,7 @@ static workspace *reserve_spaces(bwe_arena *arena, size_t count, const bwe_vecto
 {
     workspace *spaces = BWE_NEW(arena, count, workspace);
     for (size_t i = 0; spaces && i < count; i++)
-        spaces[i] = (workspace){.search_index = bwe_search_index_scratch_reserve(arena, 0, dim),
+        spaces[i] = (workspace){.search_index = bwe_query_scratch_reserve(arena, 0, dim),
                                 .centres = BWE_NEW(arena, MOST_CENTRES * dim, float),
                                 .sums = BWE_NEW(arena, MOST_CENTRES * dim, float),
                                 .rows = reserve_table(arena, like, LARGEST_GROUP, dim)};

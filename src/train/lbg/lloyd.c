@@ -236,7 +236,7 @@ static bwe_status iterate(trainer *job, bwe_error *err)
 
 /* Finds what the ranks must agree on: the count of vectors, whether they have weights, and the
  * typical weights. totals has room for dim + 2. */
-static void survey(trainer *job, double *totals, float *typical)
+static void survey(trainer *job, double *totals, float *mean_weights)
 {
     const bwe_vectors *vectors = &job->part->vectors;
     const size_t dim = job->part->dim;
@@ -251,7 +251,7 @@ static void survey(trainer *job, double *totals, float *typical)
     job->vectors = totals[dim + 1];
     job->cells.weighted = totals[dim] > 0;
     for (size_t j = 0; job->cells.weighted && j < dim; j++)
-        typical[j] = (float)(totals[j] / totals[dim]);
+        mean_weights[j] = (float)(totals[j] / totals[dim]);
 }
 
 bwe_status bwe_lloyd_train(const bwe_training *training, const bwe_lloyd *part, bwe_error *err)
@@ -266,14 +266,14 @@ bwe_status bwe_lloyd_train(const bwe_training *training, const bwe_lloyd *part, 
                    .cells = {.pool = training->pool, .dim = dim, .codewords = part->codewords},
                    .sample_arena = &sample_arena};
     double *totals = BWE_NEW(&arena, dim + 2, double);
-    float *typical = BWE_NEW(&arena, dim, float);
+    float *mean_weights = BWE_NEW(&arena, dim, float);
     BWE_TRY(bwe_arena_check(&arena, err));
-    survey(&job, totals, typical);
+    survey(&job, totals, mean_weights);
     if (job.vectors < (double)size)
         return too_few(part, job.vectors, job.vectors == 1 ? "vector" : "vectors", err);
 
     job.search_index = bwe_search_index_reserve(&arena, size, dim);
-    job.search_index.typical = job.cells.weighted ? typical : NULL;
+    job.search_index.mean_weights = job.cells.weighted ? mean_weights : NULL;
     job.assigner.search_index = &job.search_index;
     job.assigner.scratch =
         bwe_assigner_reserve(&arena, bwe_pool_threads(training->pool), size, dim);

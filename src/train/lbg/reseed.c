@@ -141,11 +141,11 @@ static void find_partners(void *context, size_t node, int worker)
     const size_t count = bwe_min(NODE_CODEWORDS, job->count - first);
     const size_t leaves = bwe_divide_up(count, BWE_FANOUT);
     for (size_t i = 0; i < count; i++) {
-        const uint32_t cell = bwe_key_number(search_index->places[first + i]);
+        const uint32_t cell = bwe_key_number(search_index->leaf_order[first + i]);
         float errors[NODE_CODEWORDS], bins[2 * BWE_FANOUT];
         uint32_t nearest[NODE_CODEWORDS + BWE_FANOUT];
-        bwe_nearest()->distances(job->cells->codewords + cell * dim, search_index->typical, dim,
-                                 search_index->tree.leaves + first * (dim + 1),
+        bwe_nearest()->distances(job->cells->codewords + cell * dim, search_index->mean_weights,
+                                 dim, search_index->tree.leaves + first * (dim + 1),
                                  (dim + 1) * BWE_FANOUT, leaves, errors);
         errors[i] = INFINITY;
         for (size_t filler = count; filler < leaves * BWE_FANOUT; filler++)
@@ -153,7 +153,7 @@ static void find_partners(void *context, size_t node, int worker)
         const float least = bwe_nearest()->threshold(errors, leaves, 1, bins);
         job->losses[cell] = INFINITY;
         if (bwe_nearest()->select(errors, 0, leaves, least, nearest)) {
-            job->partners[cell] = bwe_key_number(search_index->places[first + nearest[0]]);
+            job->partners[cell] = bwe_key_number(search_index->leaf_order[first + nearest[0]]);
             job->losses[cell] = merging_loss(job->cells, cell, job->partners[cell]);
         }
         job->by_loss[cell] = bwe_key(job->losses[cell], cell);

@@ -16,36 +16,32 @@ enum { ROUGH, FINE, DONE };
 enum { ROUGH_FRACTION = 4, FEWEST_ROUGH_SURVIVORS = 8 };
 
 typedef struct {
-    const bwe_codebook *codebook;
     const bwe_vectors *vectors;
     uint32_t *indices;
-    bwe_search *search;
-    bwe_search_scratch *scratch[BWE_MAX_THREADS];
+    bwe_search search;
+    bwe_search_scratch *scratch; /* one for each thread */
 } encoding;
 
 static void encode_block(void *context, size_t block, int worker)
 {
     const encoding *job = context;
     const bwe_vectors some = bwe_vectors_slice(job->vectors, block * ENCODE_BLOCK, ENCODE_BLOCK);
-    bwe_search_run(job->search, job->scratch[worker], &some,
-                   job->indices + block * ENCODE_BLOCK * job->codebook->parts);
+    bwe_search_run(&job->search, &job->scratch[worker], &some,
+                   job->indices + block * ENCODE_BLOCK * job->search.codebook->parts);
 }
 
 bwe_status bwe_codebook_encode(bwe_pool *pool, const bwe_codebook *codebook,
                                const bwe_vectors *vectors, uint32_t *indices, bwe_error *err)
 {
-    encoding job = {codebook, vectors, indices};
+    BWE_SCRATCH(arena);
     const size_t blocks = bwe_divide_up(vectors->count, ENCODE_BLOCK);
     const size_t workers = bwe_min(blocks, (size_t)bwe_pool_threads(pool));
-    bwe_status status = bwe_search_create(&job.search, codebook, NULL, err);
-    for (size_t worker = 0; status == BWE_OK && worker < workers; worker++)
-        status = bwe_search_scratch_create(&job.scratch[worker], codebook, err);
-    if (status == BWE_OK)
-        bwe_parallel_for(pool, blocks, encode_block, &job);
-    for (size_t worker = 0; worker < workers; worker++)
-        bwe_search_scratch_destroy(job.scratch[worker]);
-    bwe_search_destroy(job.search);
-    return status;
+    encoding job = {vectors, indices, .scratch = BWE_NEW(&arena, workers, bwe_search_scratch)};
+    for (size_t worker = 0; job.scratch && worker < workers; worker++)
+        job.scratch[worker] = bwe_search_scratch_reserve(&arena, codebook);
+    BWE_TRY(bwe_search_build(&job.search, codebook, NULL, &arena, err));
+    bwe_parallel_for(pool, blocks, encode_block, &job);
+    return BWE_OK;
 }
 
 /* One stage's view of the paths. */

@@ -5,30 +5,30 @@
 
 static void check_tree_against_scan(const bwe_nearest_kernels *kernels,
                                     const bwe_search_index *search_index,
-                                    bwe_search_index_scratch *scratch, const bwe_vectors *vectors)
+                                    bwe_query_scratch *scratch, const bwe_vectors *vectors)
 {
     const bwe_tree *tree = &search_index->tree;
-    bwe_search_index_load(scratch, vectors, tree->dim);
-    kernels->scan(&scratch->scan, tree->codewords, search_index->every, tree->size);
+    bwe_load_queries(scratch, vectors, tree->dim);
+    kernels->scan(&scratch->scan, tree->codewords, search_index->all, tree->size);
     for (size_t i = 0; i < vectors->count; i++) {
         const uint32_t cell = scratch->scan.cells[i];
         const double error = plain_error(vectors, i, tree->codewords + cell * tree->dim, tree->dim);
         check_nearest(vectors, i, tree->codewords, tree->size, tree->dim, cell);
         assert_near(scratch->scan.errors[i], error, 1e-5 * error);
     }
-    /* Without hints, with the right ones, and with any. */
+    /* Without hints, with the right ones, and with arbitrary ones. */
     uint32_t cells[BWE_QUERIES];
     for (int round = 0; round < 3; round++) {
         float errors[BWE_QUERIES];
         for (size_t i = 0; round == 2 && i < vectors->count; i++)
             cells[i] = (uint32_t)(i * 7 % tree->size);
-        kernels->traverse(tree, vectors, round ? BWE_HINTED : BWE_UNHINTED, scratch->lists, cells,
-                          errors);
+        kernels->traverse(tree, vectors, round ? BWE_HINTED : BWE_UNHINTED, scratch->frontier,
+                          cells, errors);
         assert_memory_equal(cells, scratch->scan.cells, vectors->count * sizeof *cells);
         assert_memory_equal(errors, scratch->scan.errors, vectors->count * sizeof *errors);
     }
     float errors[BWE_QUERIES], least = INFINITY;
-    kernels->traverse(tree, vectors, BWE_BEST_QUERY_ONLY, scratch->lists, cells, errors);
+    kernels->traverse(tree, vectors, BWE_BEST_QUERY_ONLY, scratch->frontier, cells, errors);
     for (size_t i = 0; i < vectors->count; i++)
         least = fminf(least, scratch->scan.errors[i]);
     for (size_t i = 0; i < vectors->count; i++)
@@ -49,12 +49,12 @@ TEST(the_pruned_search_gives_the_bits_of_the_exhaustive_one)
                 &random, kind, 1 + bwe_random_below(&random, dim > 16 ? 8 : BWE_QUERIES), dim,
                 bwe_random_below(&random, 2));
             bwe_search_index search_index = bwe_search_index_reserve(&arena, size, dim);
-            bwe_search_index_scratch scratch = bwe_search_index_scratch_reserve(&arena, size, dim);
+            bwe_query_scratch scratch = bwe_query_scratch_reserve(&arena, size, dim);
             assert_ok(bwe_arena_check(&arena, &err));
             float *codewords = draw_values(&random, kind, size, dim);
             bwe_search_index_build(&search_index, NULL, codewords, size);
-            if (dim % 4 ==
-                0) { /* the tree must also hold for codewords that it was not built for */
+            /* After a refit, the tree must be exact for codewords that it was not built for. */
+            if (dim % 4 == 0) {
                 memcpy(codewords, draw_values(&random, kind, size, dim),
                        size * dim * sizeof *codewords);
                 bwe_search_index_refit(&search_index, NULL);
@@ -70,12 +70,12 @@ TEST(the_tree_prunes)
     BWE_SCRATCH(arena);
     bwe_random random = bwe_random_start(2, 0);
     bwe_search_index search_index = bwe_search_index_reserve(&arena, SIZE, DIM);
-    bwe_search_index_scratch scratch = bwe_search_index_scratch_reserve(&arena, SIZE, DIM);
+    bwe_query_scratch scratch = bwe_query_scratch_reserve(&arena, SIZE, DIM);
     assert_ok(bwe_arena_check(&arena, &err));
     bwe_search_index_build(&search_index, NULL, draw_values(&random, UNIFORM, SIZE, DIM), SIZE);
     const bwe_vectors vectors = draw_vectors(&random, UNIFORM, BWE_QUERIES, DIM, true);
     const size_t cost =
-        bwe_nearest()->traverse(&search_index.tree, &vectors, BWE_UNHINTED, scratch.lists,
+        bwe_nearest()->traverse(&search_index.tree, &vectors, BWE_UNHINTED, scratch.frontier,
                                 scratch.scan.cells, scratch.scan.errors);
     assert_true(cost / BWE_QUERIES < SIZE / 10);
     check_tree_against_scan(bwe_nearest(), &search_index, &scratch, &vectors);

@@ -11,14 +11,12 @@ static const bwe_layout lsf_layout = {.y = {BWE_KIND_LSF, ORDER, 0, ORDER, 8000,
 static uint32_t *search(const bwe_codebook *codebook, const bwe_vectors *vectors)
 {
     uint32_t *indices = test_memory(vectors->count * codebook->parts, sizeof *indices);
-    bwe_search *arranged;
-    bwe_search_scratch *scratch;
+    BWE_SCRATCH(arena);
     assert_null(bwe_codebook_validate(codebook));
-    assert_ok(bwe_search_create(&arranged, codebook, NULL, &err));
-    assert_ok(bwe_search_scratch_create(&scratch, codebook, &err));
-    bwe_search_run(arranged, scratch, vectors, indices);
-    bwe_search_scratch_destroy(scratch);
-    bwe_search_destroy(arranged);
+    bwe_search_scratch scratch = bwe_search_scratch_reserve(&arena, codebook);
+    bwe_search built;
+    assert_ok(bwe_search_build(&built, codebook, NULL, &arena, &err));
+    bwe_search_run(&built, &scratch, vectors, indices);
     return indices;
 }
 
@@ -161,7 +159,7 @@ static float *draw_lsfs(bwe_random *random, size_t count, size_t stride)
     return lsfs;
 }
 
-TEST(a_stored_codebook_weighs_frames_alike_in_any_batch_and_decodes_stable_filters)
+TEST(a_stored_codebook_encodes_alike_in_any_batch_and_decodes_stable_filters)
 {
     enum { FRAMES = 300, STRIDE = ORDER + 3 };
     bwe_random random = bwe_random_start(4, 0);
@@ -205,36 +203,37 @@ TEST(a_stored_codebook_weighs_frames_alike_in_any_batch_and_decodes_stable_filte
     assert_false(is_stable((float[]){0.3F, 0.2F, 0.6F, 0.9F, 1.2F, 1.5F, 1.8F, 2.1F, 2.4F, 2.7F}));
 }
 
-static void check_unfit(const bwe_codebook *codebook, const bwe_layout *layout, int weighting,
-                        const char *codewords)
+static void check_invalid(const bwe_codebook *codebook, const bwe_layout *layout, int weighting,
+                          const char *message)
 {
     bwe_container *container;
     bwe_quantizer *quantizer;
     assert_ok(
         bwe_codebook_store(&container, codebook, layout, weighting, (float[ORDER]){0}, NULL, &err));
-    assert_refused(bwe_quantizer_open(&quantizer, container, &err), BWE_EDATA, codewords);
+    assert_refused(bwe_quantizer_open(&quantizer, container, &err), BWE_EDATA, message);
     assert_null(quantizer);
     bwe_container_destroy(container);
 }
 
-TEST(a_container_that_is_no_sound_codebook_is_refused)
+TEST(a_container_that_is_no_valid_codebook_is_refused)
 {
     const float codewords[4 * ORDER] = {[39] = 1e30F};
     const bwe_part whole = {2, 0, ORDER, codewords}, half = {2, 0, ORDER / 2, codewords};
     const bwe_layout foreign = bwe_layout_foreign(0, ORDER);
-    check_unfit(&(bwe_codebook){BWE_FULL, ORDER, 1, 1, {whole}}, &foreign, BWE_WEIGHTS_SD,
-                "suit its features");
-    check_unfit(&(bwe_codebook){BWE_FULL, ORDER, 1, 1, {whole}}, &lsf_layout, 3,
-                "suit its features");
-    check_unfit(&(bwe_codebook){BWE_FULL, ORDER, 0, 1}, &foreign, 0, "number of parts");
-    check_unfit(&(bwe_codebook){7, ORDER, 2, 1, {half, half}}, &foreign, 0, "number of parts");
-    check_unfit(&(bwe_codebook){BWE_FULL, ORDER, 1, 1, {half}}, &foreign, 0, "cover");
-    check_unfit(&(bwe_codebook){BWE_SPLIT, ORDER, 2, 1, {half, whole}}, &foreign, 0, "cover");
-    check_unfit(&(bwe_codebook){BWE_MULTISTAGE, ORDER, 2, 1, {half, whole}}, &foreign, 0, "cover");
-    check_unfit(&(bwe_codebook){BWE_MULTISTAGE, ORDER, 2, 257, {whole, whole}}, &foreign, 0,
-                "survivors");
-    check_unfit(&(bwe_codebook){BWE_FULL, ORDER, 1, 1, {{4, 0, ORDER, codewords}}}, &foreign, 0,
-                "too large");
+    check_invalid(&(bwe_codebook){BWE_FULL, ORDER, 1, 1, {whole}}, &foreign, BWE_WEIGHTS_SD,
+                  "suit its features");
+    check_invalid(&(bwe_codebook){BWE_FULL, ORDER, 1, 1, {whole}}, &lsf_layout, 3,
+                  "suit its features");
+    check_invalid(&(bwe_codebook){BWE_FULL, ORDER, 0, 1}, &foreign, 0, "number of parts");
+    check_invalid(&(bwe_codebook){7, ORDER, 2, 1, {half, half}}, &foreign, 0, "number of parts");
+    check_invalid(&(bwe_codebook){BWE_FULL, ORDER, 1, 1, {half}}, &foreign, 0, "cover");
+    check_invalid(&(bwe_codebook){BWE_SPLIT, ORDER, 2, 1, {half, whole}}, &foreign, 0, "cover");
+    check_invalid(&(bwe_codebook){BWE_MULTISTAGE, ORDER, 2, 1, {half, whole}}, &foreign, 0,
+                  "cover");
+    check_invalid(&(bwe_codebook){BWE_MULTISTAGE, ORDER, 2, 257, {whole, whole}}, &foreign, 0,
+                  "survivors");
+    check_invalid(&(bwe_codebook){BWE_FULL, ORDER, 1, 1, {{4, 0, ORDER, codewords}}}, &foreign, 0,
+                  "too large");
 
     bwe_container *container;
     bwe_quantizer *quantizer;
@@ -250,9 +249,8 @@ int main(void)
         cmocka_unit_test(two_survivors_find_what_a_greedy_search_misses),
         cmocka_unit_test(the_multistage_search_keeps_the_best_paths),
         cmocka_unit_test(ordering_makes_any_vector_rise_and_moves_continuously),
-        cmocka_unit_test(
-            a_stored_codebook_weighs_frames_alike_in_any_batch_and_decodes_stable_filters),
-        cmocka_unit_test(a_container_that_is_no_sound_codebook_is_refused),
+        cmocka_unit_test(a_stored_codebook_encodes_alike_in_any_batch_and_decodes_stable_filters),
+        cmocka_unit_test(a_container_that_is_no_valid_codebook_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -48,7 +48,7 @@ static double train_error(const bwe_training *training, bwe_codebook codebook,
     return mean_error(codebook, codewords, vectors);
 }
 
-static void check_assignment(bwe_assigner *job, bwe_search_index_scratch *scratch)
+static void check_assignment(bwe_assigner *job, bwe_query_scratch *scratch)
 {
     const bwe_vectors *vectors = &job->groups.vectors;
     const bwe_tree *tree = &job->search_index->tree;
@@ -56,8 +56,8 @@ static void check_assignment(bwe_assigner *job, bwe_search_index_scratch *scratc
     bwe_assign(job, 77, vectors->count - 77, 0);
     for (size_t first = 0; first < vectors->count; first += BWE_QUERIES) {
         const bwe_vectors some = bwe_vectors_slice(vectors, first, BWE_QUERIES);
-        bwe_search_index_load(scratch, &some, tree->dim);
-        bwe_nearest()->scan(&scratch->scan, tree->codewords, job->search_index->every, tree->size);
+        bwe_load_queries(scratch, &some, tree->dim);
+        bwe_nearest()->scan(&scratch->scan, tree->codewords, job->search_index->all, tree->size);
         assert_memory_equal(job->cells + first, scratch->scan.cells, some.count * sizeof(uint32_t));
         assert_memory_equal(job->errors + first, scratch->scan.errors, some.count * sizeof(float));
     }
@@ -83,7 +83,7 @@ TEST(pruning_by_groups_gives_the_bits_of_the_exhaustive_search)
         const size_t count = dim == 1 && trial % 2 ? 26000 : dim < 64 ? 1500 : 800;
         const bwe_vectors vectors = draw_vectors(&random, kind, count, dim, trial % 2);
         bwe_search_index search_index = bwe_search_index_reserve(&arena, size, dim);
-        bwe_search_index_scratch scratch = bwe_search_index_scratch_reserve(&arena, size, dim);
+        bwe_query_scratch scratch = bwe_query_scratch_reserve(&arena, size, dim);
         bwe_assigner job = {&search_index, bwe_assigner_reserve(&arena, 1, size, dim),
                             .cells = BWE_NEW(&arena, count, uint32_t),
                             .errors = BWE_NEW(&arena, count, float)};
