@@ -1,4 +1,10 @@
-/* Designing a quantizer from data. */
+/* Training a codebook for y by the LBG (generalized Lloyd) algorithm. It minimizes
+ *
+ *   E = sum_t sum_j w_t[j] (y_t[j] - c_t[j])^2
+ *
+ * over the training frames t, where c_t is y_t as the codebook decodes it, and w_t are the weights
+ * of y_t. A multistage codebook is trained one stage after the other, and then all its stages are
+ * refined jointly on the same E. bwekit/quantizer.h encodes and decodes with the result. */
 #ifndef BWEKIT_LBG_H
 #define BWEKIT_LBG_H
 
@@ -8,19 +14,24 @@
 extern "C" {
 #endif
 
-/* Trains a codebook of this shape for the y of the data, over all ranks. If the shape's parts have
- * codewords, it starts from those: then no iterations keeps them, and a tolerance of 0 runs plain
- * Lloyd iterations, without over-relaxation or moves. Weights need whole LSF vectors. Fails with
- * BWE_EDATA if a part has fewer distinct vectors than codewords. */
+/* Trains a codebook of this shape on the y of the data, over all ranks.
+ *
+ * If the parts of the shape have codewords, training starts from those. In that case 0 iterations
+ * keeps them as they are, and a tolerance of 0 runs plain Lloyd iterations, which neither
+ * over-relax nor relocate codewords that have vectors.
+ *
+ * Any weighting but none needs whole LSF vectors. Fails with BWE_EDATA if a part has fewer distinct
+ * vectors than codewords. */
 BWE_MUST_USE bwe_status bwe_lbg_train(bwe_container **out, const bwe_training *training,
                                       const bwe_dataset *data, const bwe_codebook *shape,
                                       bwe_weighting weighting, bwe_error *err);
 
-/* The sensitivity weights for whole LSF vectors, and otherwise none. */
+/* BWE_WEIGHTS_SD for whole LSF vectors, and otherwise BWE_WEIGHTS_NONE. */
 bwe_weighting bwe_default_weighting(const bwe_layout *layout);
 
-/* Reads a start for training on data of this layout: a codebook, or features in any format, whose
- * vectors become the codewords of a full codebook with the default weights. */
+/* Reads a codebook to start from, and checks that it suits data of this layout. The file may also
+ * hold features in any format. Their vectors then become the codewords of a full codebook, with the
+ * default weighting. */
 BWE_MUST_USE bwe_status bwe_lbg_load_start(bwe_container **out, const char *path,
                                            const bwe_foreign *foreign, const bwe_layout *layout,
                                            bwe_error *err);

@@ -1,7 +1,6 @@
 #include "train/checkpoint.h"
 
 #include "base/memory.h"
-#include "bwekit/core.h"
 #include "parallel/parallel.h"
 
 #include <errno.h>
@@ -13,17 +12,17 @@
 
 enum { MAX_REGIONS = 32 };
 
-/* Saving waits at least this long, and longer if it would take over 2% of the time. */
+/* Saves are at least one second apart, and further if they would take over 2% of the time. */
 static const double shortest_interval = 1, interval_per_saving_time = 50;
 
 struct bwe_checkpoint {
     const char *path, *job;
     const volatile sig_atomic_t *stop;
-    bwe_container *saved; /* until all of it has been handed back */
-    size_t restored;
-    double due;
+    bwe_container *saved; /* the file that is being resumed, until the first step; or NULL */
+    size_t restored;      /* how many of its regions have been filled in */
+    double due;           /* the time of the next save */
     size_t regions;
-    bwe_array tracked[MAX_REGIONS];
+    bwe_array region[MAX_REGIONS];
 };
 
 static double seconds_now(void)
@@ -82,7 +81,7 @@ bwe_status bwe_checkpoint_register(const bwe_training *training, const char *nam
         return BWE_OK;
     if (checkpoint->regions == MAX_REGIONS)
         return bwe_fail(err, BWE_EINVAL, "a checkpoint holds at most %d arrays", MAX_REGIONS);
-    checkpoint->tracked[checkpoint->regions++] = (bwe_array){name, BWE_BYTE, 1, bytes, state};
+    checkpoint->region[checkpoint->regions++] = (bwe_array){name, BWE_BYTE, 1, bytes, state};
     if (!checkpoint->saved || checkpoint->restored == bwe_container_arrays(checkpoint->saved))
         return BWE_OK;
     const bwe_array saved = bwe_container_array(checkpoint->saved, checkpoint->restored++);
@@ -104,9 +103,8 @@ static bwe_status write_regions(const bwe_checkpoint *checkpoint, bwe_container 
                                 bwe_output **output, bwe_error *err)
 {
     const bwe_layout unused = bwe_layout_foreign(0, 1);
-    BWE_TRY(bwe_container_create(container, "checkpoint", &unused, checkpoint->job, err));
-    for (size_t region = 0; region < checkpoint->regions; region++)
-        BWE_TRY(bwe_container_add(*container, checkpoint->tracked[region], err));
+    BWE_TRY(bwe_container_build(container, "checkpoint", &unused, checkpoint->job,
+                                checkpoint->region, checkpoint->regions, err));
     BWE_TRY(bwe_output_open(output, checkpoint->path, err));
     BWE_TRY(bwe_container_write(*container, *output, err));
     return bwe_output_commit(*output, err);
@@ -136,7 +134,8 @@ bwe_status bwe_training_step(const bwe_training *training, const bwe_progress *p
     bwe_container_destroy(checkpoint->saved);
     checkpoint->saved = NULL;
 
-    /* A signal may reach the ranks at different times, so they vote, before and after saving. */
+    /* A signal may reach the ranks at different times, so all stop if any has had it. The second
+     * sum is a barrier, which keeps the others from ending the job before rank 0 has saved. */
     double stopping = checkpoint->stop && *checkpoint->stop;
     bwe_sum_ranks(training->pool, &stopping, 1);
     if (bwe_pool_rank(training->pool) == 0 && (stopping > 0 || seconds_now() >= checkpoint->due))

@@ -1,28 +1,31 @@
-/* The trainer's side of bwekit/training.h.
+/* Checkpoints and progress, as a trainer sees them. bwekit/training.h has the caller's side.
  *
- * A trainer declares the memory that holds its whole state with bwe_checkpoint_register, calls
- * bwe_training_step wherever that state is complete, and untracks it when done. Trainers nest, so
- * the tracked regions form a stack. On resuming, each region is filled from the checkpoint as it
- * is tracked: an outer trainer thus learns which inner ones had finished, and must skip those.
- * The state holds no pointers, and is the same on every rank. */
+ * A trainer registers the regions of memory that hold its whole state. It calls bwe_training_step
+ * after each iteration, when that state is consistent, and unregisters the regions when it has
+ * finished. A trainer that fails leaves them registered, and the checkpoint can then only be
+ * destroyed.
+ *
+ * One trainer may call another, so the regions form a stack. When a run is resumed, each region is
+ * filled from the file as it is registered. An outer trainer learns from its own state which inner
+ * ones had finished, and must skip those. The state must hold no pointers, and must be the same on
+ * every rank. */
 #ifndef BWEKIT_TRAIN_CHECKPOINT_H
 #define BWEKIT_TRAIN_CHECKPOINT_H
 
 #include "bwekit/training.h"
-#include <stdbool.h>
 
-/* name is a static array name, as in a container. */
+/* `name` follows the rules for the name of an array in a container, and must stay in place. */
 BWE_MUST_USE bwe_status bwe_checkpoint_register(const bwe_training *training, const char *name,
                                                 void *state, size_t bytes, bwe_error *err);
 
-/* Forgets the newest `regions`. */
+/* Removes this many regions from the top of the stack. */
 void bwe_checkpoint_unregister(const bwe_training *training, size_t regions);
 
 /* Reports progress, writes the checkpoint if one is due, and fails with BWE_ESTOPPED on request. */
 BWE_MUST_USE bwe_status bwe_training_step(const bwe_training *training,
                                           const bwe_progress *progress, bwe_error *err);
 
-/* Whether a score that moved by `gain` (positive is better) to `score` has converged. */
+/* Whether training has converged, when the last iteration improved the score by `gain`. */
 bool bwe_training_converged(const bwe_training *training, double gain, double score);
 
 #endif

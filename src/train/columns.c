@@ -7,7 +7,7 @@
 
 enum { BLOCK_FRAMES = 8192 };
 
-/* Dividing the largest value by a smaller spread than this would overflow a float. */
+/* Dividing the largest value by a smaller deviation than this would overflow a float. */
 static const double least_scale = 1e-20;
 
 typedef struct {
@@ -32,21 +32,17 @@ static void sum_block(void *context, size_t block, int worker, double *restrict 
     sums[width] = (double)frames;
 }
 
-/* Fills mean[width + 1] and variance[width + 1]. The last place of each counts the frames. */
-static bwe_status find_moments(const bwe_dataset *data, bwe_pool *pool, double *mean,
-                               double *variance, bwe_error *err)
+bwe_status bwe_column_moments(const bwe_dataset *data, bwe_pool *pool, const double *mean,
+                              double *moments, bwe_error *err)
 {
     const size_t width = bwe_layout_width(&data->layout);
     const size_t blocks = bwe_divide_up(data->frames, BLOCK_FRAMES);
-    for (int second = 0; second < 2; second++) {
-        double *moment = second ? variance : mean;
-        BWE_TRY(bwe_reduce(pool, blocks, sum_block, &(column_pass){data, second ? mean : NULL},
-                           moment, width + 1, err));
-        if (moment[width] == 0)
-            return bwe_fail(err, BWE_EDATA, "the training data holds no frames");
-        for (size_t d = 0; d < width; d++)
-            moment[d] /= moment[width];
-    }
+    BWE_TRY(
+        bwe_reduce(pool, blocks, sum_block, &(column_pass){data, mean}, moments, width + 1, err));
+    if (moments[width] == 0)
+        return bwe_fail(err, BWE_EDATA, "the training data holds no frames");
+    for (size_t d = 0; d < width; d++)
+        moments[d] /= moments[width];
     return BWE_OK;
 }
 
@@ -55,7 +51,8 @@ bwe_status bwe_measure_columns(const bwe_dataset *data, bwe_pool *pool, float *c
 {
     const size_t width = bwe_layout_width(&data->layout);
     double mean[BWE_MAX_DIM + 1], variance[BWE_MAX_DIM + 1];
-    BWE_TRY(find_moments(data, pool, mean, variance, err));
+    BWE_TRY(bwe_column_moments(data, pool, NULL, mean, err));
+    BWE_TRY(bwe_column_moments(data, pool, mean, variance, err));
     *frames = mean[width];
     for (size_t d = 0; d < width; d++) {
         const double deviation = sqrt(variance[d]);
@@ -69,7 +66,8 @@ bwe_status bwe_variance_of_y(const bwe_dataset *data, bwe_pool *pool, double *va
                              bwe_error *err)
 {
     double means[BWE_MAX_DIM + 1], variances[BWE_MAX_DIM + 1];
-    BWE_TRY(find_moments(data, pool, means, variances, err));
+    BWE_TRY(bwe_column_moments(data, pool, NULL, means, err));
+    BWE_TRY(bwe_column_moments(data, pool, means, variances, err));
     *variance = 0;
     for (size_t d = data->layout.x.dim; d < bwe_layout_width(&data->layout); d++)
         *variance += variances[d];

@@ -1,13 +1,18 @@
-/* The mean and spread of each column of the training data. */
+/* The means and variances of the columns of the training data, over all ranks. The variances come
+ * from a second pass about the means, in double, so a small variance survives a large mean. */
 #ifndef BWEKIT_TRAIN_COLUMNS_H
 #define BWEKIT_TRAIN_COLUMNS_H
 
-#include "bwekit/parallel.h"
 #include "bwekit/training.h"
 
-/* Fills centre[width] with the means, rounded to float so that subtracting one from a nearby value
- * is exact, and scale[width] with the standard deviations, or 1 for a constant column. *frames
- * counts all ranks. Two passes in double keep a small spread on a large mean. */
+/* Fills moments[width] with the means of the columns or, if these are given as `mean`, with their
+ * variances. One more element, moments[width], gets the number of frames. */
+BWE_MUST_USE bwe_status bwe_column_moments(const bwe_dataset *data, bwe_pool *pool,
+                                           const double *mean, double *moments, bwe_error *err);
+
+/* Fills centre[width] with the means, and scale[width] with the standard deviations, or 1 for a
+ * constant column. The means are rounded to float, so that subtracting one from a nearby value is
+ * exact. *frames gets the number of frames. */
 BWE_MUST_USE bwe_status bwe_measure_columns(const bwe_dataset *data, bwe_pool *pool, float *centre,
                                             float *scale, double *frames, bwe_error *err);
 

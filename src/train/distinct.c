@@ -6,9 +6,10 @@
 
 #include <string.h>
 
-/* Open addressing, at most half full. Hashes are doubles, so that ranks can share them by a sum. */
+/* A hash set with open addressing, which is kept at most half full. Ranks can exchange nothing but
+ * sums of doubles, so the hashes are integers of 53 bits that are held in doubles. */
 typedef struct {
-    double *slots; /* [2 * enough]; 0 is free */
+    double *slots; /* [2 * enough]; 0 marks a free slot */
     size_t enough, count;
 } hash_set;
 
@@ -16,7 +17,7 @@ static double hash_of(const float *vector, size_t dim)
 {
     uint64_t hash = 0;
     for (size_t j = 0; j < dim; j++) {
-        const float value = vector[j] + 0.0F; /* -0 is 0 */
+        const float value = vector[j] + 0.0F; /* this turns -0 into 0 */
         uint32_t bits;
         memcpy(&bits, &value, sizeof bits);
         hash = bwe_random_bits(&(bwe_random){hash ^ bits});
@@ -44,6 +45,7 @@ bwe_status bwe_require_distinct(const bwe_pool *pool, const bwe_vectors *vectors
     BWE_TRY(bwe_arena_check(&arena, err));
     for (size_t i = 0; i < vectors->count && own.count < size; i++)
         insert(&own, hash_of(bwe_values_at(vectors, i), dim));
+    /* Each rank in turn broadcasts its set, by a sum to which the others add zeros. */
     for (int rank = 0; rank < bwe_pool_ranks(pool) && all.count < size; rank++) {
         for (size_t slot = 0; slot < slots; slot++)
             shared[slot] = rank == bwe_pool_rank(pool) ? own.slots[slot] : 0;

@@ -103,8 +103,10 @@ bwe_status bwe_em_start_from_lbg(bwe_mixture *m, const bwe_dataset *data,
     bwe_training quick = *training;
     quick.iterations = LBG_ITERATIONS;
     quick.tolerance = lbg_tolerance;
-    BWE_TRY(bwe_lbg_cluster(&quick, data->values, m->dim, data->frames, m->dim, m->count, codewords,
-                            cells, err));
+    const bwe_vectors frames = {data->frames, data->values, .stride = m->dim};
+    bwe_codebook codebook = {BWE_FULL, m->dim, 1, 1, {{.size = m->count, .width = m->dim}}};
+    BWE_TRY(bwe_codebook_train(&quick, &frames, &codebook, codewords, BWE_LBG_LOW_MEMORY, err));
+    BWE_TRY(bwe_codebook_encode(training->pool, &codebook, &frames, cells, err));
     place_on_codewords(&gmm, codewords);
     bwe_expectation pass;
     BWE_TRY(bwe_expectation_init(&pass, &gmm, data, training->pool, &arena, err));

@@ -2,12 +2,13 @@
 
 #include <math.h>
 
-/* Words. With more, measuring them all from each anchor costs more than the tree does. */
-enum { TOO_FEW_FOR_GROUPS = 24, MOST_FOR_GROUPS = 20000, MOST_WITH_WEIGHTS = 6000 };
+/* The sizes of codebook for which the groups are used. A smaller one is scanned whole. In a larger
+ * one, finding the distance from each pivot to every codeword costs more than the tree does. */
+enum { TOO_FEW_FOR_GROUPS = 24, MAX_FOR_GROUPS = 20000, MAX_WITH_WEIGHTS = 6000 };
 
 struct bwe_assigner_scratch {
-    bwe_query_scratch search_index;
-    float *from_anchor; /* each codeword's squared distance */
+    bwe_query_scratch queries;
+    float *from_pivot; /* the squared distance from the pivot to each codeword */
     uint32_t *list;
     bool *listed;
 };
@@ -23,6 +24,7 @@ bwe_assigner_scratch *bwe_assigner_reserve(bwe_arena *arena, int threads, size_t
     return scratch;
 }
 
+/* Lists the codewords that are named in cells[count], each once. */
 static size_t list_distinct(bwe_assigner_scratch *scratch, const uint32_t *cells, size_t count)
 {
     uint32_t *list = scratch->list;
@@ -38,41 +40,43 @@ static size_t list_distinct(bwe_assigner_scratch *scratch, const uint32_t *cells
     return distinct;
 }
 
-/* Without hints, the codewords nearest to the anchor stand in. */
+/* Without an earlier assignment, the first guesses are the few codewords nearest to the pivot. */
 static size_t list_central(const bwe_search_index *search_index, bwe_assigner_scratch *scratch)
 {
     const bwe_nearest_kernels *kernels = bwe_nearest();
     const size_t blocks = bwe_search_index_blocks(search_index);
     float bins[2 * BWE_FANOUT];
-    const float limit = kernels->threshold(scratch->from_anchor, blocks, BWE_FANOUT / 2, bins);
+    const float limit = kernels->threshold(scratch->from_pivot, blocks, BWE_FANOUT / 2, bins);
     scratch->list[0] = 0;
-    return bwe_max(1, kernels->select(scratch->from_anchor, 0, blocks, limit, scratch->list));
+    return bwe_max(1, kernels->select(scratch->from_pivot, 0, blocks, limit, scratch->list));
 }
 
-/* Lists the codewords that may be nearest to one of the loaded vectors, in order of index. */
+/* Lists, in order of index, the codewords that may be nearest to one of the loaded vectors. A scan
+ * of some guesses first bounds the error of each vector, which gives a radius about the pivot. */
 static size_t list_candidates(const bwe_assigner *job, bwe_assigner_scratch *scratch, size_t first,
                               size_t count)
 {
     const bwe_nearest_kernels *kernels = bwe_nearest();
     const bwe_search_index *search_index = job->search_index;
-    bwe_scan *scan = &scratch->search_index.scan;
+    bwe_scan *scan = &scratch->queries.scan;
     const size_t guesses = job->hinted ? list_distinct(scratch, job->cells + first, count)
                                        : list_central(search_index, scratch);
     kernels->scan(scan, search_index->tree.codewords, scratch->list, guesses);
-    const float reach = kernels->search_radius(scan->errors, job->groups.radii + first,
-                                               job->groups.stretches + first, count);
-    const float limit = reach * reach * (1 + (float)(scan->dim + 8) * 0x1p-21F) + 1e-34F;
+    const float radius = kernels->search_radius(scan->errors, job->groups.radii + first,
+                                                job->groups.ratios + first, count);
+    /* The margins cover the rounding and the underflow of the distances. */
+    const float limit = radius * radius * (1 + (float)(scan->dim + 8) * 0x1p-21F) + 1e-34F;
     if (!(limit < INFINITY))
         return search_index->tree.size;
-    return kernels->select(scratch->from_anchor, 0, bwe_search_index_blocks(search_index), limit,
+    return kernels->select(scratch->from_pivot, 0, bwe_search_index_blocks(search_index), limit,
                            scratch->list);
 }
 
-static void assign_plainly(const bwe_assigner *job, bwe_assigner_scratch *scratch, size_t first,
-                           size_t count)
+static void assign_by_index(const bwe_assigner *job, bwe_assigner_scratch *scratch, size_t first,
+                            size_t count)
 {
-    const bwe_vectors some = bwe_vectors_slice(&job->groups.vectors, first, count);
-    bwe_find_nearest(job->search_index, &scratch->search_index, &some,
+    const bwe_vectors batch = bwe_vectors_slice(&job->groups.vectors, first, count);
+    bwe_find_nearest(job->search_index, &scratch->queries, &batch,
                      job->hinted ? BWE_HINTED : BWE_UNHINTED, job->cells + first,
                      job->errors + first);
 }
@@ -82,26 +86,28 @@ static void assign_in_group(const bwe_assigner *job, bwe_assigner_scratch *scrat
 {
     const bwe_search_index *search_index = job->search_index;
     const size_t dim = search_index->tree.dim, size = search_index->tree.size;
-    bwe_nearest()->distances(job->groups.anchors + group * dim,
-                             job->groups.vectors.weights ? job->groups.metrics + group * dim : NULL,
+    bwe_nearest()->distances(job->groups.pivots + group * dim,
+                             job->groups.vectors.weights ? job->groups.weights + group * dim : NULL,
                              dim, search_index->blocks, dim * BWE_FANOUT,
-                             bwe_search_index_blocks(search_index), scratch->from_anchor);
+                             bwe_search_index_blocks(search_index), scratch->from_pivot);
     for (; first < end; first += BWE_QUERIES) {
-        const bwe_vectors some =
+        const bwe_vectors batch =
             bwe_vectors_slice(&job->groups.vectors, first, bwe_min(BWE_QUERIES, end - first));
-        bwe_load_queries(&scratch->search_index, &some, dim);
-        const size_t candidates = list_candidates(job, scratch, first, some.count);
-        /* The vectors that follow lie farther out, and would fare no better. */
+        bwe_load_queries(&scratch->queries, &batch, dim);
+        const size_t candidates = list_candidates(job, scratch, first, batch.count);
+        /* If too little was ruled out, give up on the rest of the group too. Its vectors lie
+         * farther from the pivot, so their bounds would be no tighter. */
         if (candidates == 0 || candidates > size - size / 8 ||
-            bwe_tree_is_faster(&scratch->search_index, some.count, candidates)) {
-            assign_plainly(job, scratch, first, end - first);
+            bwe_tree_is_faster(&scratch->queries, batch.count, candidates)) {
+            assign_by_index(job, scratch, first, end - first);
             return;
         }
-        bwe_scan_candidates(search_index, &scratch->search_index, scratch->list, candidates,
-                            some.count, job->cells + first, job->errors + first);
+        bwe_scan_candidates(search_index, &scratch->queries, scratch->list, candidates, batch.count,
+                            job->cells + first, job->errors + first);
     }
 }
 
+/* Finds the group of a vector by binary search. */
 static size_t group_of(const bwe_groups *groups, size_t vector)
 {
     size_t low = 0;
@@ -118,9 +124,9 @@ void bwe_assign(void *assigner, size_t first, size_t count, int worker)
     const bwe_groups *groups = &job->groups;
     bwe_assigner_scratch *scratch = &job->scratch[worker];
     const size_t size = job->search_index->tree.size, end = first + count;
-    const size_t most = groups->vectors.weights ? MOST_WITH_WEIGHTS : MOST_FOR_GROUPS;
+    const size_t most = groups->vectors.weights ? MAX_WITH_WEIGHTS : MAX_FOR_GROUPS;
     if (groups->count == 0 || size <= TOO_FEW_FOR_GROUPS || size > most) {
-        assign_plainly(job, scratch, first, count);
+        assign_by_index(job, scratch, first, count);
         return;
     }
     for (size_t group = group_of(groups, first); first < end; first = groups->starts[++group])

@@ -1,4 +1,6 @@
-/* The assignment step of Lloyd's algorithm, pruned by the groups and by the last assignment. */
+/* The assignment step of Lloyd's algorithm, which finds the nearest codeword of each training
+ * vector. It is exact, but it rules most codewords out by the bound in groups.h. The error of a
+ * vector's previous codeword serves as the e in that bound. */
 #ifndef BWEKIT_TRAIN_LBG_ASSIGN_H
 #define BWEKIT_TRAIN_LBG_ASSIGN_H
 
@@ -11,15 +13,16 @@ typedef struct {
     const bwe_search_index *search_index;
     bwe_assigner_scratch *scratch; /* one for each thread */
     bwe_groups groups;
-    uint32_t *cells; /* of each vector */
-    float *errors;
-    bool hinted; /* cells hold an earlier assignment, which changes only the time */
+    uint32_t *cells; /* the cell of each vector */
+    float *errors;   /* its error there */
+    bool hinted;     /* the cells hold an earlier assignment, which affects only the speed */
 } bwe_assigner;
 
-/* For up to `size` codewords. The caller checks the arena. */
+/* Allocates for up to `size` codewords. The caller checks the arena. */
 bwe_assigner_scratch *bwe_assigner_reserve(bwe_arena *arena, int threads, size_t size, size_t dim);
 
-/* Writes the cells and errors of `count` vectors from `first` on, as bwe_find_nearest would. */
+/* Writes the cells and errors of `count` vectors from `first` on, as bwe_find_nearest would. It
+ * has the form of the callback in bwe_cells. */
 void bwe_assign(void *assigner, size_t first, size_t count, int worker);
 
 #endif

@@ -1,4 +1,6 @@
-/* Groups come from a rough k-means, applied again to each cluster until it is small enough. */
+/* The groups are made by hierarchical k-means: a few iterations on a sample divide the vectors into
+ * clusters, and each cluster is divided in the same way until it is small enough. The quality of
+ * the groups affects the speed of the search, but not which codewords it finds. */
 #include "train/lbg/groups.h"
 
 #include "base/random.h"
@@ -7,25 +9,25 @@
 #include "vq/search_index.h"
 
 enum {
-    USUAL_GROUP = 256,
-    LARGEST_GROUP = 3 * USUAL_GROUP,
-    MOST_CENTRES = 96,
+    TYPICAL_GROUP = 256,
+    LARGEST_GROUP = 3 * TYPICAL_GROUP,
+    MAX_CENTRES = 96,
     SAMPLE_PER_CENTRE = 16,
-    ROUNDS = 3,
-    DEEPEST = 8,
+    ITERATIONS = 3,
+    MAX_DEPTH = 8,
     BLOCK = 8192,
     GROUPS_PER_TASK = 16,
-    FETCH_AHEAD = 16,
+    PREFETCH_AHEAD = 16,
 };
 
-/* Packed rows that are being written. */
+/* Writable vectors, with no gaps between them. */
 typedef struct {
     float *values, *weights;
     size_t dim;
 } table;
 
 typedef struct {
-    bwe_query_scratch search_index;
+    bwe_query_scratch queries;
     float *centres, *sums;
     table rows; /* one group */
 } workspace;
@@ -35,9 +37,9 @@ typedef struct {
     const bwe_vectors *source;
     size_t dim;
     table rows;
-    size_t *order, *spare; /* the source of each row */
-    uint8_t *labels, *begins_group;
-    uint32_t every[MOST_CENTRES];
+    size_t *order, *spare; /* the source vector of each row, and a copy of that for sorting */
+    uint8_t *labels, *begins_group; /* for each row: its cluster, and 1 if a group starts there */
+    uint32_t all[MAX_CENTRES];
     workspace *spaces;
 } grouping;
 
@@ -47,9 +49,9 @@ typedef struct {
     bwe_vectors vectors;
     size_t first, centres, block;
     int depth;
-    workspace *own, *spaces;
-    size_t (*places)[MOST_CENTRES]; /* for each block and centre */
-    size_t starts[MOST_CENTRES + 1];
+    workspace *spaces;              /* one for each thread that works on it */
+    size_t (*offsets)[MAX_CENTRES]; /* for each block and centre: a count, and then the next row */
+    size_t starts[MAX_CENTRES + 1];
 } clustering;
 
 static table reserve_table(bwe_arena *arena, const bwe_vectors *like, size_t count, size_t dim)
@@ -64,7 +66,8 @@ static bwe_vectors table_rows(table rows, size_t first, size_t count)
     return bwe_vectors_slice(&all, first, count);
 }
 
-/* Rows are short: moves of a constant size, the last overlapping, beat a call. */
+/* Rows are short, so copies of four floats are faster than a call of memcpy. The last copy may
+ * overlap the one before. */
 static void copy_floats(float *to, const float *from, size_t count)
 {
     if (count < 4) {
@@ -84,11 +87,13 @@ static void copy_row(table rows, size_t row, const bwe_vectors *from, size_t ind
         copy_floats(rows.weights + row * rows.dim, bwe_weights_at(from, index), rows.dim);
 }
 
-static bwe_vectors fetch(table rows, size_t first, const bwe_vectors *from, const size_t *order,
-                         size_t count)
+/* Copies the vectors that order[count] names to the rows from `first` on, and returns those rows.
+ */
+static bwe_vectors gather(table rows, size_t first, const bwe_vectors *from, const size_t *order,
+                          size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        const size_t ahead = order[bwe_min(i + FETCH_AHEAD, count - 1)];
+        const size_t ahead = order[bwe_min(i + PREFETCH_AHEAD, count - 1)];
         __builtin_prefetch(bwe_values_at(from, ahead));
         __builtin_prefetch(bwe_values_at(from, ahead) + rows.dim - 1);
         if (from->weights) {
@@ -101,34 +106,34 @@ static bwe_vectors fetch(table rows, size_t first, const bwe_vectors *from, cons
 }
 
 static const uint32_t *nearest_centres(const clustering *step, workspace *space,
-                                       const bwe_vectors *some)
+                                       const bwe_vectors *batch)
 {
-    bwe_load_queries(&space->search_index, some, step->job->dim);
-    bwe_nearest()->scan(&space->search_index.scan, step->own->centres, step->job->every,
-                        step->centres);
-    return space->search_index.scan.cells;
+    bwe_load_queries(&space->queries, batch, step->job->dim);
+    bwe_nearest()->scan(&space->queries.scan, step->spaces->centres, step->job->all, step->centres);
+    return space->queries.scan.cells;
 }
 
-static void place_centres(const clustering *step)
+/* Starts from evenly spaced vectors, and runs each iteration of k-means on another sample. */
+static void run_kmeans(const clustering *step)
 {
     const size_t dim = step->job->dim, count = step->vectors.count;
-    const size_t taken = step->centres * SAMPLE_PER_CENTRE, skip = count / taken;
-    float *centres = step->own->centres, *sums = step->own->sums;
+    const size_t samples = step->centres * SAMPLE_PER_CENTRE, skip = count / samples;
+    float *centres = step->spaces->centres, *sums = step->spaces->sums;
     for (size_t c = 0; c < step->centres; c++)
         copy_floats(centres + c * dim, bwe_values_at(&step->vectors, c * count / step->centres),
                     dim);
-    for (size_t round = 0; round < ROUNDS; round++) {
-        bwe_vectors sample = bwe_vectors_slice(&step->vectors, round * skip / ROUNDS, taken);
+    for (size_t pass = 0; pass < ITERATIONS; pass++) {
+        bwe_vectors sample = bwe_vectors_slice(&step->vectors, pass * skip / ITERATIONS, samples);
         sample.stride *= skip;
         sample.weight_stride *= skip;
-        size_t members[MOST_CENTRES] = {0};
+        size_t members[MAX_CENTRES] = {0};
         memset(sums, 0, step->centres * dim * sizeof *sums);
-        for (size_t first = 0; first < taken; first += BWE_QUERIES) {
-            const bwe_vectors some = bwe_vectors_slice(&sample, first, BWE_QUERIES);
-            const uint32_t *cells = nearest_centres(step, step->own, &some);
-            for (size_t i = 0; i < some.count; members[cells[i++]]++)
+        for (size_t first = 0; first < samples; first += BWE_QUERIES) {
+            const bwe_vectors batch = bwe_vectors_slice(&sample, first, BWE_QUERIES);
+            const uint32_t *cells = nearest_centres(step, step->spaces, &batch);
+            for (size_t i = 0; i < batch.count; members[cells[i++]]++)
                 for (size_t j = 0; j < dim; j++)
-                    sums[cells[i] * dim + j] += bwe_values_at(&some, i)[j];
+                    sums[cells[i] * dim + j] += bwe_values_at(&batch, i)[j];
         }
         for (size_t c = 0; c < step->centres; c++)
             for (size_t j = 0; members[c] && j < dim; j++)
@@ -141,12 +146,12 @@ static void label_block(void *context, size_t block, int worker)
     const clustering *step = context;
     const size_t end = bwe_min((block + 1) * step->block, step->vectors.count);
     for (size_t first = block * step->block; first < end; first += BWE_QUERIES) {
-        const bwe_vectors some = bwe_vectors_slice(&step->vectors, first, BWE_QUERIES);
-        const uint32_t *cells = nearest_centres(step, &step->spaces[worker], &some);
-        for (size_t i = 0, row = step->first + first; i < some.count; i++, row++) {
+        const bwe_vectors batch = bwe_vectors_slice(&step->vectors, first, BWE_QUERIES);
+        const uint32_t *cells = nearest_centres(step, &step->spaces[worker], &batch);
+        for (size_t i = 0, row = step->first + first; i < batch.count; i++, row++) {
             step->job->labels[row] = (uint8_t)cells[i];
             step->job->spare[row] = step->depth ? step->job->order[row] : row;
-            step->places[block][cells[i]]++;
+            step->offsets[block][cells[i]]++;
         }
     }
 }
@@ -158,7 +163,7 @@ static void sort_block(void *context, size_t block, int worker)
     const grouping *job = step->job;
     const size_t end = step->first + bwe_min((block + 1) * step->block, step->vectors.count);
     for (size_t row = step->first + block * step->block; row < end; row++)
-        job->order[step->places[block][job->labels[row]]++] = job->spare[row];
+        job->order[step->offsets[block][job->labels[row]]++] = job->spare[row];
 }
 
 static void divide_cluster(void *context, size_t centre, int worker);
@@ -166,17 +171,17 @@ static void divide_cluster(void *context, size_t centre, int worker);
 static void cluster(clustering *step, bwe_pool *pool)
 {
     const size_t count = step->vectors.count, blocks = bwe_divide_up(count, step->block);
-    const size_t groups = count / USUAL_GROUP;
+    const size_t groups = count / TYPICAL_GROUP;
     step->centres =
-        groups <= MOST_CENTRES ? groups : bwe_min(MOST_CENTRES, (size_t)sqrt((double)groups));
-    place_centres(step);
+        groups <= MAX_CENTRES ? groups : bwe_min(MAX_CENTRES, (size_t)sqrt((double)groups));
+    run_kmeans(step);
     bwe_parallel_for(pool, blocks, label_block, step);
-    size_t place = step->starts[0] = step->first;
-    for (size_t c = 0; c < step->centres; step->starts[++c] = place)
+    size_t offset = step->starts[0] = step->first;
+    for (size_t c = 0; c < step->centres; step->starts[++c] = offset)
         for (size_t block = 0; block < blocks; block++) {
-            const size_t members = step->places[block][c];
-            step->places[block][c] = place;
-            place += members;
+            const size_t members = step->offsets[block][c];
+            step->offsets[block][c] = offset;
+            offset += members;
         }
     bwe_parallel_for(pool, blocks, sort_block, step);
     bwe_parallel_for(pool, step->centres, divide_cluster, step);
@@ -187,25 +192,25 @@ static void divide_cluster(void *context, size_t centre, int worker)
     const clustering *parent = context;
     grouping *job = parent->job;
     const size_t first = parent->starts[centre], count = parent->starts[centre + 1] - first;
-    /* Equal vectors cannot be divided by distance, so those are cut anywhere. */
-    if (count <= LARGEST_GROUP || count == parent->vectors.count || parent->depth == DEEPEST) {
+    /* If k-means makes no progress, as with equal vectors, the cluster is cut at any rows. */
+    if (count <= LARGEST_GROUP || count == parent->vectors.count || parent->depth == MAX_DEPTH) {
         for (size_t row = 0; row < count; row += LARGEST_GROUP)
             job->begins_group[first + row] = 1;
         return;
     }
-    size_t places[1][MOST_CENTRES] = {{0}};
+    size_t offsets[1][MAX_CENTRES] = {{0}};
     cluster(
         &(clustering){.job = job,
-                      .vectors = fetch(job->rows, first, job->source, job->order + first, count),
+                      .vectors = gather(job->rows, first, job->source, job->order + first, count),
                       .first = first,
                       .block = count,
                       .depth = parent->depth + 1,
-                      .own = &parent->spaces[worker],
                       .spaces = &parent->spaces[worker],
-                      .places = places},
+                      .offsets = offsets},
         NULL);
 }
 
+/* The sums are taken about the first row, so that a large mean costs no accuracy. */
 static void average(float *restrict mean, const float *restrict rows, size_t count, size_t dim)
 {
     memset(mean, 0, dim * sizeof *mean);
@@ -216,55 +221,59 @@ static void average(float *restrict mean, const float *restrict rows, size_t cou
         mean[j] = rows[j] + mean[j] / (float)count;
 }
 
-/* The radii and stretches of a scan's vectors, in loops across them that compilers vectorize. */
-static void measure_scan(const bwe_scan *scan, const float *anchor, const float *metric,
-                         float *restrict radii, float *restrict stretches)
+/* The radii and weight ratios of the loaded vectors. The inner loops run across the vectors, so
+ * that the compiler can vectorize them. */
+static void measure_radii(const bwe_scan *scan, const float *pivot, const float *weights,
+                          float *restrict radii, float *restrict ratios)
 {
     for (size_t i = 0; i < BWE_QUERIES; i++) {
         radii[i] = 0;
-        stretches[i] = scan->weights ? 0 : 1;
+        ratios[i] = scan->weights ? 0 : 1;
     }
     for (size_t j = 0; j < scan->dim; j++) {
         const float *values = scan->values + j * BWE_QUERIES;
         for (size_t i = 0; i < BWE_QUERIES; i++)
-            radii[i] += metric[j] * (values[i] - anchor[j]) * (values[i] - anchor[j]);
+            radii[i] += weights[j] * (values[i] - pivot[j]) * (values[i] - pivot[j]);
         for (size_t i = 0; scan->weights && i < BWE_QUERIES; i++) {
-            const float ratio = metric[j] / scan->weights[j * BWE_QUERIES + i];
-            stretches[i] = ratio > stretches[i] ? ratio : stretches[i];
+            const float ratio = weights[j] / scan->weights[j * BWE_QUERIES + i];
+            ratios[i] = ratio > ratios[i] ? ratio : ratios[i];
         }
     }
     for (size_t i = 0; i < BWE_QUERIES; i++)
         radii[i] = sqrtf(radii[i]);
 }
 
+/* Finds the pivot of a group, and stores its vectors in the order of the search radius that each
+ * would have if the pivot were its codeword. Vectors that are searched together then have like
+ * bounds. */
 static void finish_group(const grouping *job, size_t group, workspace *space)
 {
     const bwe_groups *groups = job->groups;
     const size_t dim = job->dim, first = groups->starts[group];
     const size_t count = groups->starts[group + 1] - first;
-    const bwe_vectors members = fetch(space->rows, 0, job->source, job->order + first, count);
-    float *anchor = groups->anchors + group * dim, *metric = groups->metrics + group * dim;
-    average(anchor, members.values, count, dim);
+    const bwe_vectors members = gather(space->rows, 0, job->source, job->order + first, count);
+    float *pivot = groups->pivots + group * dim, *weights = groups->weights + group * dim;
+    average(pivot, members.values, count, dim);
     for (size_t j = 0; j < dim; j++)
-        metric[j] = 1;
+        weights[j] = 1;
     if (members.weights)
-        average(metric, members.weights, count, dim);
+        average(weights, members.weights, count, dim);
 
-    float radii[LARGEST_GROUP], stretches[LARGEST_GROUP];
+    float radii[LARGEST_GROUP], ratios[LARGEST_GROUP];
     uint64_t keys[LARGEST_GROUP];
     for (size_t i = 0; i < count; i += BWE_QUERIES) {
-        const bwe_vectors some = bwe_vectors_slice(&members, i, BWE_QUERIES);
-        bwe_load_queries(&space->search_index, &some, dim);
-        measure_scan(&space->search_index.scan, anchor, metric, radii + i, stretches + i);
+        const bwe_vectors batch = bwe_vectors_slice(&members, i, BWE_QUERIES);
+        bwe_load_queries(&space->queries, &batch, dim);
+        measure_radii(&space->queries.scan, pivot, weights, radii + i, ratios + i);
     }
     for (size_t i = 0; i < count; i++)
-        keys[i] = bwe_key(radii[i] * (1 + sqrtf(stretches[i])), i);
+        keys[i] = bwe_key(radii[i] * (1 + sqrtf(ratios[i])), i);
     bwe_keys_sort(keys, count, BWE_QUERIES);
     for (size_t i = 0; i < count; i++) {
         const size_t member = bwe_key_number(keys[i]);
         copy_row(job->rows, first + i, &members, member);
         groups->radii[first + i] = radii[member];
-        groups->stretches[first + i] = stretches[member];
+        groups->ratios[first + i] = ratios[member];
     }
 }
 
@@ -292,9 +301,9 @@ static workspace *reserve_spaces(bwe_arena *arena, size_t count, const bwe_vecto
 {
     workspace *spaces = BWE_NEW(arena, count, workspace);
     for (size_t i = 0; spaces && i < count; i++)
-        spaces[i] = (workspace){.search_index = bwe_query_scratch_reserve(arena, 0, dim),
-                                .centres = BWE_NEW(arena, MOST_CENTRES * dim, float),
-                                .sums = BWE_NEW(arena, MOST_CENTRES * dim, float),
+        spaces[i] = (workspace){.queries = bwe_query_scratch_reserve(arena, 0, dim),
+                                .centres = BWE_NEW(arena, MAX_CENTRES * dim, float),
+                                .sums = BWE_NEW(arena, MAX_CENTRES * dim, float),
                                 .rows = reserve_table(arena, like, LARGEST_GROUP, dim)};
     return spaces;
 }
@@ -320,23 +329,22 @@ bwe_status bwe_groups_form(bwe_groups *groups, bwe_arena *arena, bwe_pool *pool,
     clustering top = {.job = &job,
                       .vectors = *vectors,
                       .block = BLOCK,
-                      .own = job.spaces,
                       .spaces = job.spaces,
-                      .places = bwe_arena_take(&scratch, count / BLOCK + 1, sizeof *top.places)};
+                      .offsets = bwe_arena_take(&scratch, count / BLOCK + 1, sizeof *top.offsets)};
     BWE_TRY(bwe_arena_check(&scratch, err));
     BWE_TRY(bwe_arena_check(arena, err));
-    for (uint32_t c = 0; c < MOST_CENTRES; c++)
-        job.every[c] = c;
+    for (uint32_t c = 0; c < MAX_CENTRES; c++)
+        job.all[c] = c;
     cluster(&top, pool);
 
     const size_t found = find_starts(&job, NULL);
     *groups = (bwe_groups){.vectors = table_rows(job.rows, 0, count),
                            .count = found,
                            .starts = BWE_NEW(arena, found + 1, size_t),
-                           .anchors = BWE_NEW(arena, found * dim, float),
-                           .metrics = BWE_NEW(arena, found * dim, float),
+                           .pivots = BWE_NEW(arena, found * dim, float),
+                           .weights = BWE_NEW(arena, found * dim, float),
                            .radii = BWE_NEW(arena, count, float),
-                           .stretches = BWE_NEW(arena, count, float)};
+                           .ratios = BWE_NEW(arena, count, float)};
     BWE_TRY(bwe_arena_check(arena, err));
     groups->starts[find_starts(&job, groups->starts)] = count;
     bwe_parallel_for(pool, bwe_divide_up(found, GROUPS_PER_TASK), finish_groups, &job);
@@ -359,7 +367,7 @@ static void sample_block(void *context, size_t block, int worker)
     size_t order[BLOCK];
     for (size_t i = 0, from = first * job->step; i < count; i++, from += job->step)
         order[i] = from + bwe_random_below(&random, bwe_min(job->step, job->source->count - from));
-    fetch(job->rows, first, job->source, order, count);
+    gather(job->rows, first, job->source, order, count);
 }
 
 bwe_vectors bwe_vectors_sample(bwe_arena *arena, bwe_pool *pool, const bwe_vectors *vectors,

@@ -1,106 +1,147 @@
-#include "train/lbg/lbg.h"
+/* The entry points of codebook training, and the order in which the parts are trained. */
+#include "bwekit/lbg.h"
 
-#include "base/memory.h"
+#include "parallel/parallel.h"
 #include "train/checkpoint.h"
+#include "train/columns.h"
 #include "train/distinct.h"
-#include "train/lbg/lloyd.h"
-#include "train/lbg/stages.h"
+#include "train/lbg/job.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum { STAGE_ITERATIONS = 6 }; /* for a stage on its own: the joint refinement does the rest */
+/* A stage is trained only briefly on its own, since the joint refinement moves it anyway. */
+enum { STAGE_ITERATIONS = 6 };
 
-typedef struct {
-    const bwe_training *training;
-    const bwe_vectors *vectors;
-    const bwe_codebook *codebook;
-    float *codewords;
-    bool started, frugal;
-    uint64_t finished; /* parts */
-} design;
+enum { WEIGHT_BLOCK = 4096 }; /* frames */
 
-static bwe_status train_part(const design *job, size_t number, bwe_error *err)
+static bwe_status train_part(bwe_lbg_job job, size_t number, bwe_error *err)
 {
     BWE_SCRATCH(arena);
-    const bwe_codebook *codebook = job->codebook;
+    const bwe_codebook *codebook = job.codebook;
     const bwe_part *part = &codebook->part[number];
-    bwe_training training = *job->training;
+    bwe_training training = *job.training;
+    bwe_vectors vectors = bwe_vectors_columns(job.vectors, part->first);
     char name[64] = "the training data";
-    bwe_lloyd lloyd = {.vectors = bwe_vectors_columns(job->vectors, part->first),
-                       .dim = part->width,
-                       .size = part->size,
-                       .codewords = job->codewords + (part->codewords - job->codewords),
-                       .started = job->started,
-                       .frugal = job->frugal,
-                       .name = name};
     if (codebook->structure == BWE_SPLIT)
         snprintf(name, sizeof name, "columns %zu-%zu of the training data", part->first,
                  part->first + part->width - 1);
     if (codebook->structure == BWE_MULTISTAGE)
         training.iterations = (int)bwe_min((size_t)training.iterations, STAGE_ITERATIONS);
     if (codebook->structure == BWE_MULTISTAGE && number > 0) {
-        float *residuals = BWE_NEW(&arena, job->vectors->count * codebook->dim, float);
+        float *residuals = BWE_NEW(&arena, vectors.count * codebook->dim, float);
         BWE_TRY(bwe_arena_check(&arena, err));
-        BWE_TRY(bwe_stages_subtract(training.pool, job->vectors, codebook, number, residuals, err));
-        lloyd.vectors.values = residuals;
-        lloyd.vectors.stride = codebook->dim;
+        BWE_TRY(bwe_multistage_residuals(&job, number, residuals, err));
+        vectors.values = residuals;
+        vectors.stride = codebook->dim;
         snprintf(name, sizeof name, "what stage %zu leaves of the training data", number);
     }
-    return bwe_lloyd_train(&training, &lloyd, err);
-}
-
-static bwe_status train_parts(design *job, bwe_error *err)
-{
-    const bool staged = job->codebook->structure == BWE_MULTISTAGE;
-    for (; job->finished < job->codebook->parts && !(staged && job->started); job->finished++)
-        BWE_TRY(train_part(job, job->finished, err));
-    if (!staged)
-        return BWE_OK;
-    if (job->started && job->training->iterations > 0)
-        BWE_TRY(bwe_require_distinct(job->training->pool, job->vectors, job->codebook->dim,
-                                     bwe_largest_part(job->codebook), "codewords", err));
-    return bwe_stages_refine(job->training, job->vectors, job->codebook, job->codewords,
-                             job->started, err);
-}
-
-static bwe_status train(design *job, bwe_codebook *codebook, bwe_error *err)
-{
-    const char *flaw = bwe_codebook_validate(codebook);
-    if (flaw)
-        return bwe_fail(err, BWE_EINVAL, "no such codebook: %s", flaw);
-    const size_t bytes = bwe_codebook_values(codebook) * sizeof(float);
-    job->codebook = codebook;
-    bwe_codebook_attach(codebook, job->codewords);
-    if (!job->started)
-        memset(job->codewords, 0, bytes);
-    bwe_status status =
-        bwe_checkpoint_register(job->training, "codewords", job->codewords, bytes, err);
-    if (status != BWE_OK)
-        return status;
-    status = bwe_checkpoint_register(job->training, "finished_parts", &job->finished,
-                                     sizeof job->finished, err);
-    if (status == BWE_OK)
-        status = train_parts(job, err);
-    bwe_checkpoint_unregister(job->training, 2);
-    return status;
+    job.training = &training;
+    job.vectors = &vectors;
+    return bwe_lloyd_train(&job, part, name, err);
 }
 
 bwe_status bwe_codebook_train(const bwe_training *training, const bwe_vectors *vectors,
-                              bwe_codebook *codebook, float *codewords, bool started,
+                              bwe_codebook *codebook, float *codewords, unsigned flags,
                               bwe_error *err)
 {
-    return train(&(design){training, vectors, .codewords = codewords, .started = started}, codebook,
-                 err);
+    const bool from_start = flags & BWE_LBG_FROM_START, low_memory = flags & BWE_LBG_LOW_MEMORY;
+    const bool plain = from_start && training->tolerance == 0;
+    const bwe_lbg_job job = {training, vectors, codebook, from_start, low_memory, plain};
+    const size_t bytes = bwe_codebook_values(codebook) * sizeof(float);
+    bwe_codebook_attach(codebook, codewords);
+    if (!from_start)
+        memset(codewords, 0, bytes);
+    uint64_t finished = 0;
+    BWE_TRY(bwe_checkpoint_register(training, "codewords", codewords, bytes, err));
+    BWE_TRY(bwe_checkpoint_register(training, "finished_parts", &finished, sizeof finished, err));
+
+    /* Stages that come from a start go straight to the joint refinement. */
+    const bool staged = codebook->structure == BWE_MULTISTAGE;
+    for (; finished < codebook->parts && !(staged && from_start); finished++)
+        BWE_TRY(train_part(job, finished, err));
+    if (staged && from_start && training->iterations > 0)
+        BWE_TRY(bwe_require_distinct(training->pool, vectors, codebook->dim,
+                                     bwe_largest_part(codebook), "codewords", err));
+    if (staged)
+        BWE_TRY(bwe_multistage_refine(&job, err));
+    bwe_checkpoint_unregister(training, 2);
+    return BWE_OK;
 }
 
-bwe_status bwe_lbg_cluster(const bwe_training *training, const float *vectors, size_t stride,
-                           size_t count, size_t dim, size_t size, float *codewords, uint32_t *cells,
-                           bwe_error *err)
+typedef struct {
+    bwe_vectors y;
+    const bwe_side *side;
+    bwe_weighting weighting;
+} weighted_data;
+
+static void compute_weights(void *context, size_t block, int worker)
 {
-    const bwe_vectors plain = {.count = count, .values = vectors, .stride = stride};
-    bwe_codebook codebook = {BWE_FULL, dim, 1, 1, {{.size = size, .width = dim}}};
-    BWE_TRY(
-        train(&(design){training, &plain, .codewords = codewords, .frugal = true}, &codebook, err));
-    return cells ? bwe_codebook_encode(training->pool, &codebook, &plain, cells, err) : BWE_OK;
+    (void)worker;
+    const weighted_data *data = context;
+    const bwe_vectors y = bwe_vectors_slice(&data->y, block * WEIGHT_BLOCK, WEIGHT_BLOCK);
+    bwe_lsf_weights(data->weighting, data->side, y.values, y.stride, y.count, (float *)y.weights,
+                    y.weight_stride);
+}
+
+static bwe_status check_shape(const bwe_layout *layout, const bwe_codebook *shape,
+                              bwe_weighting weighting, bwe_error *err)
+{
+    const char *reason =
+        shape->dim == layout->y.dim ? bwe_codebook_validate(shape) : "y has another width";
+    if (reason)
+        return bwe_fail(err, BWE_EINVAL, "no such codebook for %s: %s",
+                        bwe_layout_describe(layout).text, reason);
+    if (bwe_codebook_values(shape) >= BWE_MAX_CONTAINER_BYTES / sizeof(float))
+        return bwe_fail(err, BWE_EINVAL, "the codebook would take over %llu bytes",
+                        BWE_MAX_CONTAINER_BYTES);
+    if (weighting != BWE_WEIGHTS_NONE && !bwe_layout_is_lsf(layout))
+        return bwe_fail_because(err, BWE_EMISMATCH, BWE_CAUSE_WEIGHTS_NEED_LSFS,
+                                "%s weights need whole LSF vectors, but the training data is %s",
+                                bwe_weighting_names[weighting], bwe_layout_describe(layout).text);
+    return BWE_OK;
+}
+
+bwe_status bwe_lbg_train(bwe_container **out, const bwe_training *training, const bwe_dataset *data,
+                         const bwe_codebook *shape, bwe_weighting weighting, bwe_error *err)
+{
+    *out = NULL;
+    const bwe_layout *layout = &data->layout;
+    BWE_TRY(check_shape(layout, shape, weighting, err));
+    BWE_SCRATCH(arena);
+    const size_t dim = shape->dim, width = bwe_layout_width(layout);
+    const bwe_vectors frames = {data->frames, data->values, NULL, width, dim};
+    weighted_data job = {bwe_vectors_columns(&frames, layout->x.dim), &layout->y, weighting};
+    if (weighting != BWE_WEIGHTS_NONE)
+        job.y.weights = BWE_NEW(&arena, data->frames * dim, float);
+    double *column_means = BWE_NEW(&arena, width + 1, double);
+    float *mean = BWE_NEW(&arena, dim, float);
+    float *codewords = BWE_NEW(&arena, bwe_codebook_values(shape), float);
+    BWE_TRY(bwe_arena_check(&arena, err));
+    if (job.y.weights)
+        bwe_parallel_for(training->pool, bwe_divide_up(data->frames, WEIGHT_BLOCK), compute_weights,
+                         &job);
+    BWE_TRY(bwe_column_moments(data, training->pool, NULL, column_means, err));
+    for (size_t j = 0; j < dim; j++)
+        mean[j] = (float)column_means[layout->x.dim + j];
+
+    const unsigned flags = shape->part[0].codewords ? BWE_LBG_FROM_START : 0;
+    for (size_t p = 0, at = 0; flags && p < shape->parts; p++) {
+        const size_t values = shape->part[p].size * shape->part[p].width;
+        memcpy(codewords + at, shape->part[p].codewords, values * sizeof *codewords);
+        at += values;
+    }
+    bwe_codebook codebook = *shape;
+    BWE_TRY(bwe_codebook_train(training, &job.y, &codebook, codewords, flags, err));
+    return bwe_codebook_store(out, &codebook, layout, weighting, mean, training->settings, err);
+}
+
+double bwe_codebook_beta(const bwe_codebook *codebook, double vectors)
+{
+    return vectors / (double)bwe_largest_part(codebook);
+}
+
+double bwe_advised_beta(bwe_structure structure)
+{
+    return structure == BWE_SPLIT ? 256 : 128;
 }

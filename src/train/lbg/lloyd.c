@@ -1,47 +1,56 @@
-#include "train/lbg/lloyd.h"
-
+/* Training one part. The codebook first grows from a single codeword by splitting cells, on a
+ * sample of the vectors that grows with it. At the full size, Lloyd iterations run over all the
+ * vectors. */
 #include "base/random.h"
 #include "parallel/parallel.h"
 #include "train/checkpoint.h"
 #include "train/lbg/assign.h"
-#include "train/lbg/cells.h"
+#include "train/lbg/centroids.h"
+#include "train/lbg/job.h"
 
 enum {
     GROWING_ITERATIONS = 3,   /* at each size */
-    SAMPLE_PER_CODEWORD = 64, /* vectors, at least, while growing */
-    SAMPLE_FACTOR = 4,        /* from one sample to the next */
+    SAMPLE_PER_CODEWORD = 64, /* a sample has at least this many vectors per codeword */
+    SAMPLE_FACTOR = 4,        /* each sample is this many times as large as the one before */
     SMALLEST_SAMPLE = 4096,
-    MOST_STALLS = 32, /* tries to fill the cells, in a row, that fill no more of them */
-    REFITS_PER_BUILD = 8,
-    WORTH_GROUPING = 2000,   /* codewords times passes */
-    GROUPING_BYTES = 34,     /* per vector, besides its copy */
-    FRUGAL_BYTES = 80 << 20, /* that grouping may take, besides half the size of the vectors */
-    WEIGHT_SAMPLE = 1024,
-    FEW_MOVES = 256, /* one codeword in so many does not call for more iterations */
+    MAX_STALLS = 32,      /* attempts in a row that may fail to fill more cells */
+    REFITS_PER_BUILD = 8, /* the tree is built anew after this many iterations */
+    /* Grouping the vectors pays for itself once codewords times passes reaches this. */
+    MIN_GROUPING_WORK = 2000,
+    GROUPING_BYTES = 34, /* that grouping takes for each vector, besides the copy of it */
+    /* With low_memory, grouping may take this many bytes, plus half the size of the vectors. */
+    LOW_MEMORY_BYTES = 80 << 20,
+    WEIGHT_SAMPLE = 1024, /* vectors from which the mean weights are estimated */
+    /* Relocating at most one codeword in this many does not call for more iterations. */
+    FEW_RELOCATIONS = 256,
 };
 
-/* A codeword's members spread over many neighbours, so its removal loses far less than merging
- * does. Growth counts on that. At the full size only sure moves are made, so that the error falls.
- */
-static const double bold_caution = 0.5, full_caution = 1;
+/* The relocation thresholds. When a codeword is removed, its vectors go to many neighbours, so the
+ * true loss is far below that of merging with one. Growth counts on that. At the full size, only
+ * relocations that are sure to gain are made, so that the error falls. */
+static const double growing_threshold = 0.5, final_threshold = 1;
 
-/* Under 2, so that the cells with most to gain are split more often than the others. */
+/* The factor by which the size grows. It is under 2, so that the cells with most to gain are split
+ * more often than the others. */
 static const double growth = 1.5;
 
-/* All that the result depends on, besides the codewords. */
+/* With the codewords, this is all that a checkpoint keeps. Its layout is part of that file. */
 typedef struct {
-    uint64_t size, step; /* codewords so far; one vector in `step` is in use */
+    uint64_t size, step; /* the codewords so far; the sample has one vector in `step` */
     uint64_t passes;
-    uint64_t stalls, most_filled;
-    double error;      /* of the last pass, if the next is comparable, or else infinite */
+    uint64_t stalls, most_filled; /* see check_stall */
+    double error;      /* of the last pass, or infinite if the next cannot be compared with it */
     int32_t iteration; /* at this size and step */
-    bool closing, done;
+    bool finishing;    /* the stopping rule is met, and iterations go on only to fill empty cells */
+    bool done;
     bool unused[2];
 } lloyd_state;
 
 typedef struct {
+    const bwe_lbg_job *job;
     const bwe_training *training;
-    const bwe_lloyd *part;
+    const bwe_part *part;
+    const char *name;
     double vectors; /* over all ranks */
     lloyd_state state;
     bwe_cells cells;
@@ -49,197 +58,201 @@ typedef struct {
     int refits_left;
     bwe_assigner assigner;
     bwe_arena *sample_arena;
-    size_t sample_step;
+    size_t sample_step; /* of the sample that is in that arena */
 } trainer;
 
-static size_t step_for(const trainer *job, size_t size)
+/* The greatest step whose sample is still large enough for this many codewords. */
+static size_t step_for(const trainer *self, size_t size)
 {
     const double least = fmax(SMALLEST_SAMPLE, (double)size * SAMPLE_PER_CODEWORD);
     size_t step = 1;
-    while (job->vectors / (double)(step * SAMPLE_FACTOR) >= least)
+    while (self->vectors / (double)(step * SAMPLE_FACTOR) >= least)
         step *= SAMPLE_FACTOR;
     return step;
 }
 
-/* The order of the vectors shapes the sums, so this may not depend on where a run resumed. */
-static bool worth_grouping(const trainer *job, size_t count, size_t step)
+/* Grouping changes the order of the vectors, and so the rounding of their sums. This decision must
+ * therefore not depend on where a run was resumed. */
+static bool should_group(const trainer *self, size_t count, size_t step)
 {
-    const bwe_lloyd *part = job->part;
-    if (part->frugal && count * (part->dim * sizeof(float) / 2 + GROUPING_BYTES) > FRUGAL_BYTES)
+    const size_t extra_bytes = count * (self->part->width * sizeof(float) / 2 + GROUPING_BYTES);
+    if (self->job->low_memory && extra_bytes > LOW_MEMORY_BYTES)
         return false;
-    const double passes = step == 1 ? job->training->iterations : 4 * GROWING_ITERATIONS;
-    const double codewords = step == 1
-                                 ? (double)part->size
-                                 : fmin((double)part->size, (double)count / SAMPLE_PER_CODEWORD);
-    /* A given start is grouped even for one pass, so that time grows evenly with the passes. */
-    return part->started ? codewords > 64 : codewords > 32 && codewords * passes >= WORTH_GROUPING;
+    const double passes = step == 1 ? self->training->iterations : 4 * GROWING_ITERATIONS;
+    const double full = (double)self->part->size;
+    const double size = step == 1 ? full : fmin(full, (double)count / SAMPLE_PER_CODEWORD);
+    /* From a given start, the number of passes is ignored, so that the time grows evenly with it.
+     */
+    return self->job->from_start ? size > 64 : size > 32 && size * passes >= MIN_GROUPING_WORK;
 }
 
-static bwe_status take_sample(trainer *job, bwe_error *err)
+static bwe_status take_sample(trainer *self, bwe_error *err)
 {
-    const bwe_lloyd *part = job->part;
-    bwe_assigner *assigner = &job->assigner;
-    bwe_arena *arena = job->sample_arena;
-    bwe_pool *pool = job->training->pool;
-    const size_t step = job->sample_step = job->state.step;
+    bwe_assigner *assigner = &self->assigner;
+    bwe_arena *arena = self->sample_arena;
+    bwe_pool *pool = self->training->pool;
+    const size_t dim = self->part->width, step = self->sample_step = self->state.step;
     bwe_arena_release(arena);
-    const bwe_vectors sample = step == 1 ? part->vectors
-                                         : bwe_vectors_sample(arena, pool, &part->vectors,
-                                                              part->dim, step, job->training->seed);
+    bwe_vectors sample = *self->job->vectors;
+    if (step > 1)
+        sample = bwe_vectors_sample(arena, pool, &sample, dim, step, self->training->seed);
     assigner->groups = (bwe_groups){sample};
     assigner->cells = BWE_NEW(arena, sample.count, uint32_t);
     assigner->errors = BWE_NEW(arena, sample.count, float);
     assigner->hinted = false;
     BWE_TRY(bwe_arena_check(arena, err));
-    if (!worth_grouping(job, sample.count, step))
-        return BWE_OK;
-    return bwe_groups_form(&assigner->groups, arena, pool, &sample, part->dim, err);
+    if (should_group(self, sample.count, step))
+        BWE_TRY(bwe_groups_form(&assigner->groups, arena, pool, &sample, dim, err));
+    self->cells.members =
+        (bwe_summands){assigner->groups.vectors, dim, assigner->cells, assigner->errors};
+    return BWE_OK;
 }
 
-static bwe_members members_of(trainer *job)
+/* The first half of an iteration: assigns the vectors to cells, and sums those. */
+static bwe_status assign(trainer *self, bwe_error *err)
 {
-    bwe_assigner *assigner = &job->assigner;
-    return (bwe_members){assigner->groups.vectors, assigner->cells, assigner->errors, bwe_assign,
-                         assigner};
-}
-
-static bwe_status assign(trainer *job, bwe_error *err)
-{
-    if (job->sample_step != job->state.step)
-        BWE_TRY(take_sample(job, err));
-    job->cells.size = job->state.size;
-    if (job->refits_left-- > 0) {
-        bwe_search_index_refit(&job->search_index, bwe_pool_executor(job->training->pool));
+    if (self->sample_step != self->state.step)
+        BWE_TRY(take_sample(self, err));
+    bwe_executor *executor = bwe_pool_executor(self->training->pool);
+    self->cells.size = self->state.size;
+    if (self->refits_left-- > 0) {
+        bwe_search_index_refit(&self->search_index, executor);
     } else {
-        bwe_search_index_build(&job->search_index, bwe_pool_executor(job->training->pool),
-                               job->cells.codewords, job->cells.size);
-        job->refits_left = REFITS_PER_BUILD;
+        bwe_search_index_build(&self->search_index, executor, self->cells.codewords,
+                               self->cells.size);
+        self->refits_left = REFITS_PER_BUILD;
     }
-    const bwe_members members = members_of(job);
-    BWE_TRY(bwe_cells_gather(&job->cells, &members, err));
-    job->assigner.hinted = true;
-    job->state.passes++;
-    job->state.iteration++;
+    BWE_TRY(bwe_cells_update(&self->cells, err));
+    self->assigner.hinted = true;
+    self->state.passes++;
+    self->state.iteration++;
     return BWE_OK;
 }
 
-/* Refills empty cells, grows to `size`, and moves codewords unless caution is 0. */
-static bwe_status reseed(trainer *job, size_t size, double caution, bwe_reseeding *plan,
-                         bwe_error *err)
+/* Carries out a plan of which the size and the threshold are set. */
+static bwe_status split_cells(trainer *self, bwe_split_plan *plan, bwe_error *err)
 {
-    bwe_random random = bwe_random_start(job->training->seed, job->state.passes);
-    *plan = (bwe_reseeding){size, caution > 0 ? &job->search_index : NULL, caution,
-                            bwe_random_bits(&random)};
-    if (job->cells.empty == 0 && size == job->cells.size && caution == 0)
+    if (self->cells.empty == 0 && plan->size == self->cells.size && plan->threshold == 0)
         return BWE_OK;
-    const bwe_members members = members_of(job);
-    BWE_TRY(bwe_cells_reseed(&job->cells, &members, plan, err));
-    job->state.size = job->cells.size;
-    job->refits_left = 0;
+    bwe_random random = bwe_random_start(self->training->seed, self->state.passes);
+    plan->seed = bwe_random_bits(&random);
+    plan->search_index = &self->search_index;
+    BWE_TRY(bwe_cells_split(&self->cells, plan, err));
+    self->state.size = self->cells.size;
+    self->refits_left = 0;
     return BWE_OK;
 }
 
-static bwe_status too_few(const bwe_lloyd *part, double count, const char *kind, bwe_error *err)
+static bwe_status too_few(const trainer *self, double count, const char *kind, bwe_error *err)
 {
     return bwe_fail(err, BWE_EDATA,
-                    "%s: only %.0f %s for %zu codewords; use more data or a smaller size",
-                    part->name, count, kind, part->size);
+                    "%s: only %.0f %s%s for %zu codewords; use more data or a smaller size",
+                    self->name, count, kind, count == 1 ? "" : "s", self->part->size);
 }
 
-/* A cell with two distinct vectors is soon split. So when the count of filled cells stays the
- * same, it is that of the distinct vectors. */
-static bwe_status check_stall(trainer *job, size_t filled, bwe_error *err)
+/* Detects data with fewer distinct vectors than codewords. Any cell with two distinct vectors is
+ * soon split. So if the number of filled cells has long stopped rising, it is that of the distinct
+ * vectors. */
+static bwe_status check_stall(trainer *self, size_t filled, bwe_error *err)
 {
-    lloyd_state *state = &job->state;
+    lloyd_state *state = &self->state;
     state->stalls = filled > state->most_filled ? 0 : state->stalls + 1;
     state->most_filled = bwe_max(state->most_filled, filled);
-    if (state->stalls < MOST_STALLS)
+    if (state->stalls < MAX_STALLS)
         return BWE_OK;
-    return too_few(job->part, (double)state->most_filled,
-                   state->most_filled == 1 ? "distinct vector" : "distinct vectors", err);
+    return too_few(self, (double)state->most_filled, "distinct vector", err);
 }
 
-static bwe_status grow(trainer *job, bwe_error *err)
+/* The second half of an iteration, until the full size and all the vectors are reached. */
+static bwe_status grow(trainer *self, bwe_error *err)
 {
-    lloyd_state *state = &job->state;
-    const size_t size = state->size, filled = size - job->cells.empty, full = job->part->size;
-    const bool ripe = size == 1 || job->cells.error == 0 || state->iteration >= GROWING_ITERATIONS;
-    bwe_cells_estimate(&job->cells, ripe ? 1 : BWE_OVERRELAXATION);
-    if (!ripe)
+    lloyd_state *state = &self->state;
+    const size_t size = state->size, filled = size - self->cells.empty, full = self->part->size;
+    const bool settled =
+        size == 1 || self->cells.error == 0 || state->iteration >= GROWING_ITERATIONS;
+    bwe_cells_move_codewords(&self->cells, settled ? 1 : BWE_OVERRELAXATION);
+    if (!settled)
         return BWE_OK;
-    /* The steps are counted back from the full size, so that the last is not a small one. */
+    /* The sizes are counted back from the full size, so that the last increase is not a small one.
+     */
     size_t next = full;
     while (next > size + 1 && ceil((double)next / growth) > (double)size)
         next = bwe_min(next - 1, (size_t)ceil((double)next / growth));
-    bwe_reseeding plan;
-    BWE_TRY(reseed(job, next, bold_caution, &plan, err));
+    bwe_split_plan plan = {next, growing_threshold};
+    BWE_TRY(split_cells(self, &plan, err));
     state->iteration = 0;
     if (state->step == 1)
-        return check_stall(job, filled, err);
+        return check_stall(self, filled, err);
     if (size == full)
         state->step = 1;
-    else if (state->size < next || plan.unfilled)
+    else if (state->size < next || plan.unfilled) /* the sample has too few distinct vectors */
         state->step /= SAMPLE_FACTOR;
     else
-        state->step = bwe_min(state->step, step_for(job, next));
+        state->step = bwe_min(state->step, step_for(self, next));
     return BWE_OK;
 }
 
-/* Moves need iterations to pay off, so they come early, and again once the error has settled. */
-static bool moves_are_due(const trainer *job, bool converged)
+/* A relocation needs further iterations to pay off. So it is tried after iterations 2, 4, 8 and so
+ * on in the first half of the run, and again when the error has converged. */
+static bool relocation_is_due(const trainer *self, bool converged)
 {
-    const int iteration = job->state.iteration;
+    const int iteration = self->state.iteration;
     const bool power_of_two = iteration > 1 && (iteration & (iteration - 1)) == 0;
-    return converged || (power_of_two && iteration <= job->training->iterations / 2);
+    return converged || (power_of_two && iteration <= self->training->iterations / 2);
 }
 
-static bwe_status refine(trainer *job, bwe_error *err)
+/* The second half of an iteration at the full size. */
+static bwe_status refine(trainer *self, bwe_error *err)
 {
-    const bwe_training *training = job->training;
-    lloyd_state *state = &job->state;
-    const double error = job->cells.error, gain = state->error - error;
-    const bool plain = bwe_lloyd_is_plain(training, job->part->started);
+    const bwe_training *training = self->training;
+    lloyd_state *state = &self->state;
+    const double error = self->cells.error, gain = state->error - error;
+    const bool plain = self->job->plain;
     const bool converged = bwe_training_converged(training, gain, error);
-    state->closing |= state->iteration >= training->iterations;
-    const bool exact = plain || state->closing || converged || state->passes == 1;
-    bwe_cells_estimate(&job->cells, exact ? 1 : BWE_OVERRELAXATION);
-    const bool moves = !plain && !state->closing && moves_are_due(job, converged);
-    bwe_reseeding plan;
-    BWE_TRY(reseed(job, state->size, moves ? full_caution : 0, &plan, err));
-    state->closing |= converged && plan.moved <= state->size / FEW_MOVES;
-    state->error = plan.moved ? INFINITY : error;
-    state->done = state->closing && (plain ? plan.unfilled : job->cells.empty + plan.moved) == 0;
-    if (!state->closing || state->done)
+    state->finishing |= state->iteration >= training->iterations;
+    /* An iteration that may be the last, or the first from a given start, does not over-relax. */
+    const bool exact = plain || state->finishing || converged || state->passes == 1;
+    bwe_cells_move_codewords(&self->cells, exact ? 1 : BWE_OVERRELAXATION);
+    const bool relocates = !plain && !state->finishing && relocation_is_due(self, converged);
+    bwe_split_plan plan = {state->size, relocates ? final_threshold : 0};
+    BWE_TRY(split_cells(self, &plan, err));
+    state->finishing |= converged && plan.relocated <= state->size / FEW_RELOCATIONS;
+    state->error = plan.relocated ? INFINITY : error;
+    /* Codewords that were just placed by a split get another iteration, except in a plain run. */
+    state->done =
+        state->finishing && (plain ? plan.unfilled : self->cells.empty + plan.relocated) == 0;
+    if (!state->finishing || state->done)
         return BWE_OK;
-    return check_stall(job, state->size - job->cells.empty, err);
+    return check_stall(self, state->size - self->cells.empty, err);
 }
 
-static bwe_status iterate(trainer *job, bwe_error *err)
+static bwe_status iterate(trainer *self, bwe_error *err)
 {
-    const lloyd_state *state = &job->state;
+    const lloyd_state *state = &self->state;
     while (!state->done) {
-        const bool growing = state->size < job->part->size || state->step > 1;
-        BWE_TRY(assign(job, err));
+        const bool growing = state->size < self->part->size || state->step > 1;
+        BWE_TRY(assign(self, err));
         const bwe_progress progress = {
             .stage = growing ? "lbg" : "lloyd",
             .size = state->size,
             .iteration = state->iteration,
             .measure = "error",
-            .score = job->cells.error / job->cells.vectors,
-            .done = growing ? (double)state->size / (double)job->part->size
-                            : state->iteration / fmax(1, job->training->iterations)};
-        BWE_TRY(growing ? grow(job, err) : refine(job, err));
-        BWE_TRY(bwe_training_step(job->training, &progress, err));
+            .score = self->cells.error / self->cells.vectors,
+            .done = growing ? (double)state->size / (double)self->part->size
+                            : state->iteration / fmax(1, self->training->iterations)};
+        BWE_TRY(growing ? grow(self, err) : refine(self, err));
+        BWE_TRY(bwe_training_step(self->training, &progress, err));
     }
     return BWE_OK;
 }
 
-/* Finds what the ranks must agree on: the count of vectors, whether they have weights, and the
- * typical weights. totals has room for dim + 2. */
-static void survey(trainer *job, double *totals, float *mean_weights)
+/* Counts the vectors of all ranks, and estimates their mean weights. The ranks must agree on those,
+ * since they shape the tree, and so the choice of neighbours in split_merge.c. */
+static void measure_data(trainer *self, float *mean_weights)
 {
-    const bwe_vectors *vectors = &job->part->vectors;
-    const size_t dim = job->part->dim;
+    const bwe_vectors *vectors = self->job->vectors;
+    const size_t dim = self->part->width;
+    double totals[BWE_MAX_DIM + 2] = {0}; /* the weights, how many were summed, and the vectors */
     for (size_t i = 0; vectors->weights && i < vectors->count;
          i += vectors->count / WEIGHT_SAMPLE + 1) {
         for (size_t j = 0; j < dim; j++)
@@ -247,47 +260,44 @@ static void survey(trainer *job, double *totals, float *mean_weights)
         totals[dim]++;
     }
     totals[dim + 1] = (double)vectors->count;
-    bwe_sum_ranks(job->training->pool, totals, dim + 2);
-    job->vectors = totals[dim + 1];
-    job->cells.weighted = totals[dim] > 0;
-    for (size_t j = 0; job->cells.weighted && j < dim; j++)
+    bwe_sum_ranks(self->training->pool, totals, dim + 2);
+    self->vectors = totals[dim + 1];
+    for (size_t j = 0; totals[dim] > 0 && j < dim; j++)
         mean_weights[j] = (float)(totals[j] / totals[dim]);
 }
 
-bwe_status bwe_lloyd_train(const bwe_training *training, const bwe_lloyd *part, bwe_error *err)
+bwe_status bwe_lloyd_train(const bwe_lbg_job *job, const bwe_part *part, const char *name,
+                           bwe_error *err)
 {
-    if (part->started && training->iterations == 0)
+    const bwe_training *training = job->training;
+    if (job->from_start && training->iterations == 0)
         return BWE_OK;
     BWE_SCRATCH(arena);
     BWE_SCRATCH(sample_arena);
-    const size_t dim = part->dim, size = part->size;
-    trainer job = {.training = training,
-                   .part = part,
-                   .cells = {.pool = training->pool, .dim = dim, .codewords = part->codewords},
-                   .sample_arena = &sample_arena};
-    double *totals = BWE_NEW(&arena, dim + 2, double);
-    float *mean_weights = BWE_NEW(&arena, dim, float);
-    BWE_TRY(bwe_arena_check(&arena, err));
-    survey(&job, totals, mean_weights);
-    if (job.vectors < (double)size)
-        return too_few(part, job.vectors, job.vectors == 1 ? "vector" : "vectors", err);
+    const size_t dim = part->width, size = part->size;
+    trainer self = {job, training, part, name, .sample_arena = &sample_arena};
+    float mean_weights[BWE_MAX_DIM];
+    measure_data(&self, mean_weights);
+    if (self.vectors < (double)size)
+        return too_few(&self, self.vectors, "vector", err);
 
-    job.search_index = bwe_search_index_reserve(&arena, size, dim);
-    job.search_index.mean_weights = job.cells.weighted ? mean_weights : NULL;
-    job.assigner.search_index = &job.search_index;
-    job.assigner.scratch =
+    self.search_index = bwe_search_index_reserve(&arena, size, dim);
+    self.search_index.mean_weights = job->vectors->weights ? mean_weights : NULL;
+    self.assigner.search_index = &self.search_index;
+    self.assigner.scratch =
         bwe_assigner_reserve(&arena, bwe_pool_threads(training->pool), size, dim);
-    job.cells.sums = BWE_NEW(&arena, size * bwe_cells_width(&job.cells), double);
+    self.cells = (bwe_cells){training->pool, .codewords = (float *)part->codewords,
+                             .members = {*job->vectors, dim}, .assign = bwe_assign,
+                             .context = &self.assigner};
+    self.cells.sums = BWE_NEW(&arena, size * bwe_cells_width(&self.cells), double);
     BWE_TRY(bwe_arena_check(&arena, err));
-    job.state = (lloyd_state){.size = part->started ? size : 1,
-                              .step = part->started ? 1 : step_for(&job, 1),
-                              .error = INFINITY};
-    bwe_status status =
-        bwe_checkpoint_register(training, "lloyd", &job.state, sizeof job.state, err);
-    if (status == BWE_OK && (job.state.size - 1 >= size || job.state.step - 1 > step_for(&job, 1)))
-        status = bwe_fail(err, BWE_EDATA, "the checkpoint is damaged; remove it to start again");
-    if (status == BWE_OK)
-        status = iterate(&job, err);
+    self.state = (lloyd_state){.size = job->from_start ? size : 1,
+                               .step = job->from_start ? 1 : step_for(&self, 1),
+                               .error = INFINITY};
+    BWE_TRY(bwe_checkpoint_register(training, "lloyd", &self.state, sizeof self.state, err));
+    if (self.state.size - 1 >= size || self.state.step - 1 > step_for(&self, 1))
+        return bwe_fail(err, BWE_EDATA, "the checkpoint is damaged; remove it to start again");
+    BWE_TRY(iterate(&self, err));
     bwe_checkpoint_unregister(training, 1);
-    return status;
+    return BWE_OK;
 }

@@ -3,7 +3,6 @@
 #include "bwekit/lbg.h"
 #include "train/lbg/assign.h"
 #include "train/lbg/lbg.h"
-#include "train/lbg/stages.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -21,7 +20,7 @@ static const bwe_codebook shapes[] = {
     {BWE_MULTISTAGE, 3, 2, 9, {{3, 0, 3}, {4, 0, 3}}},
 };
 
-static float *room_for(const bwe_codebook *codebook)
+static float *allocate_codewords(const bwe_codebook *codebook)
 {
     return test_memory(bwe_codebook_values(codebook), sizeof(float));
 }
@@ -43,8 +42,8 @@ static double mean_error(bwe_codebook codebook, const float *codewords, const bw
 static double train_error(const bwe_training *training, bwe_codebook codebook,
                           const bwe_vectors *vectors)
 {
-    float *codewords = room_for(&codebook);
-    assert_ok(bwe_codebook_train(training, vectors, &codebook, codewords, false, &err));
+    float *codewords = allocate_codewords(&codebook);
+    assert_ok(bwe_codebook_train(training, vectors, &codebook, codewords, 0, &err));
     return mean_error(codebook, codewords, vectors);
 }
 
@@ -126,7 +125,8 @@ TEST(a_start_without_a_tolerance_takes_exactly_so_many_lloyd_iterations)
         float codewords[SIZE * DIM], expected[SIZE * DIM];
         memcpy(codewords, vectors.values, sizeof codewords);
         memcpy(expected, vectors.values, sizeof codewords);
-        assert_ok(bwe_codebook_train(&plain, &vectors, &codebook, codewords, true, &err));
+        assert_ok(
+            bwe_codebook_train(&plain, &vectors, &codebook, codewords, BWE_LBG_FROM_START, &err));
         for (int i = 0; i < plain.iterations; i++)
             plain_lloyd(&vectors, expected, SIZE, DIM);
         for (size_t i = 0; i < SIZE * DIM; i++)
@@ -151,7 +151,7 @@ TEST(tight_clusters_far_apart_are_quantized_as_well_as_one_at_zero)
     assert_near(train_error(&usual, full(18, 2), &vectors) / (2 * 0.01 * 0.01 / 12), 1, 0.07);
 }
 
-TEST(codewords_move_out_of_a_start_where_lloyd_is_stuck)
+TEST(relocation_escapes_a_local_minimum_of_plain_lloyd)
 {
     float values[400], stuck[] = {0, 0.5F, 1, 200}, moved[4];
     for (size_t i = 0; i < 400; i++)
@@ -160,8 +160,8 @@ TEST(codewords_move_out_of_a_start_where_lloyd_is_stuck)
     bwe_codebook codebook = full(4, 1);
     memcpy(moved, stuck, sizeof stuck);
     assert_ok(bwe_codebook_train(&(bwe_training){.iterations = 12}, &vectors, &codebook, stuck,
-                                 true, &err));
-    assert_ok(bwe_codebook_train(&usual, &vectors, &codebook, moved, true, &err));
+                                 BWE_LBG_FROM_START, &err));
+    assert_ok(bwe_codebook_train(&usual, &vectors, &codebook, moved, BWE_LBG_FROM_START, &err));
     assert_true(mean_error(codebook, stuck, &vectors) > 1000);
     assert_near(mean_error(codebook, moved, &vectors), 1.0 / 12, 1e-3);
 }
@@ -178,14 +178,16 @@ TEST(every_distinct_vector_can_get_a_codeword_and_no_more_can)
         values[3 * i + 1] = 7;
     }
     uint32_t *cells = test_memory(COUNT, sizeof *cells);
-    assert_ok(bwe_lbg_cluster(&usual, values, 3, COUNT, 2, DISTINCT, codewords, cells, &err));
+    const bwe_vectors all = {COUNT, values, .stride = 3}, four = bwe_vectors_slice(&all, 0, 4);
+    bwe_codebook enough = full(DISTINCT, 2), too_large = full(DISTINCT + 1, 2);
+    assert_ok(bwe_codebook_train(&usual, &all, &enough, codewords, 0, &err));
+    assert_ok(bwe_codebook_encode(NULL, &enough, &all, cells, &err));
     for (size_t i = 0; i < COUNT; i++)
         assert_memory_equal(codewords + 2 * cells[i], values + 3 * i, 2 * sizeof(float));
-    assert_refused(
-        bwe_lbg_cluster(&usual, values, 3, COUNT, 2, DISTINCT + 1, codewords, NULL, &err),
-        BWE_EDATA, "only 30 distinct vectors for 31 codewords");
-    assert_refused(bwe_lbg_cluster(&usual, values, 3, 4, 2, 5, codewords, NULL, &err), BWE_EDATA,
-                   "only 4 vectors for 5 codewords");
+    assert_refused(bwe_codebook_train(&usual, &all, &too_large, codewords, 0, &err), BWE_EDATA,
+                   "only 30 distinct vectors for 31 codewords");
+    assert_refused(bwe_codebook_train(&usual, &four, &enough, codewords, 0, &err), BWE_EDATA,
+                   "only 4 vectors for 30 codewords");
 
     for (int weighted = 0; weighted < 2; weighted++) {
         const bwe_vectors few = draw_vectors(&random, CLUSTERED, 300, 5, weighted);
@@ -201,8 +203,8 @@ TEST(empty_cells_of_a_start_are_refilled)
         bwe_codebook codebook = shapes[trial / 2];
         const bwe_training training = trial % 2 ? usual : (bwe_training){.iterations = 12};
         uint32_t indices[500 * 2];
-        assert_ok(
-            bwe_codebook_train(&training, &vectors, &codebook, room_for(&codebook), true, &err));
+        assert_ok(bwe_codebook_train(&training, &vectors, &codebook, allocate_codewords(&codebook),
+                                     BWE_LBG_FROM_START, &err));
         assert_ok(bwe_codebook_encode(NULL, &codebook, &vectors, indices, &err));
         for (size_t p = 0; p < codebook.parts; p++) {
             bool used[70] = {0};
@@ -217,14 +219,14 @@ static int reports, stop_after, rises;
 static volatile sig_atomic_t stop;
 static bwe_progress last;
 
-static void watch(void *user, const bwe_progress *progress)
+static void record_progress(void *user, const bwe_progress *progress)
 {
     (void)user;
-    /* Words are reseeded after iterations 2, 4 and 8. */
+    /* Codewords are relocated after iterations 2, 4 and 8. */
     const int before = progress->iteration - 1;
-    const bool reseeded =
+    const bool relocated =
         strcmp(progress->stage, "lloyd") == 0 && before > 1 && !(before & (before - 1));
-    rises += before > 0 && !reseeded && progress->score > last.score * (1 + 1e-6);
+    rises += before > 0 && !relocated && progress->score > last.score * (1 + 1e-6);
     last = *progress;
     stop = ++reports == stop_after;
 }
@@ -233,7 +235,7 @@ TEST(the_error_never_rises_and_joint_refinement_lowers_it)
 {
     bwe_random random = bwe_random_start(7, 0);
     const bwe_vectors vectors = draw_vectors(&random, CLUSTERED, 1000, 3, true);
-    bwe_training training = {.seed = 1, .iterations = 16, .report = watch};
+    bwe_training training = {.seed = 1, .iterations = 16, .report = record_progress};
     double error = 0;
     for (size_t shape = 0; shape < BWE_COUNT(shapes); shape++)
         error = train_error(&training, shapes[shape], &vectors);
@@ -248,13 +250,13 @@ TEST(the_error_never_rises_and_joint_refinement_lowers_it)
 static bwe_status train_until(int steps, const bwe_vectors *vectors, bwe_codebook codebook,
                               float *codewords)
 {
-    bwe_training training = {.seed = 1, .iterations = 4, .tolerance = 1e-3, .report = watch};
+    bwe_training training = {
+        .seed = 1, .iterations = 4, .tolerance = 1e-3, .report = record_progress};
     stop = reports = 0;
     stop_after = steps;
     assert_ok(
         bwe_checkpoint_open(&training.checkpoint, scratch_path("checkpoint"), "job", &stop, &err));
-    const bwe_status status =
-        bwe_codebook_train(&training, vectors, &codebook, codewords, false, &err);
+    const bwe_status status = bwe_codebook_train(&training, vectors, &codebook, codewords, 0, &err);
     bwe_checkpoint_destroy(training.checkpoint);
     if (status == BWE_OK)
         unlink(scratch_path("checkpoint"));
@@ -268,11 +270,11 @@ TEST(stopping_after_every_step_changes_nothing)
         const bwe_codebook *codebook = &shapes[shape];
         const bwe_vectors vectors =
             draw_vectors(&random, UNIFORM, shape == 1 ? 16400 : 800, 3, shape != 1);
-        float *whole = room_for(codebook), *resumed;
+        float *whole = allocate_codewords(codebook), *resumed;
         assert_ok(train_until(0, &vectors, *codebook, whole));
         int steps = reports;
         for (bwe_status status = BWE_ESTOPPED; status != BWE_OK; steps--) {
-            status = train_until(1, &vectors, *codebook, resumed = room_for(codebook));
+            status = train_until(1, &vectors, *codebook, resumed = allocate_codewords(codebook));
             assert_int_equal(status, steps ? BWE_ESTOPPED : BWE_OK);
         }
         assert_memory_equal(resumed, whole, bwe_codebook_values(codebook) * sizeof *whole);
@@ -285,10 +287,10 @@ TEST(threads_change_nothing)
     const bwe_vectors vectors = draw_vectors(&random, CLUSTERED, 9000, 2, true);
     bwe_codebook codebook = full(2100, 2);
     bwe_training training = {.seed = 1, .iterations = 2, .tolerance = 1e-3};
-    float *alone = room_for(&codebook), *together = room_for(&codebook);
-    assert_ok(bwe_codebook_train(&training, &vectors, &codebook, alone, false, &err));
+    float *alone = allocate_codewords(&codebook), *together = allocate_codewords(&codebook);
+    assert_ok(bwe_codebook_train(&training, &vectors, &codebook, alone, 0, &err));
     assert_ok(bwe_pool_create(&training.pool, 3, NULL, &err));
-    assert_ok(bwe_codebook_train(&training, &vectors, &codebook, together, false, &err));
+    assert_ok(bwe_codebook_train(&training, &vectors, &codebook, together, 0, &err));
     assert_memory_equal(together, alone, bwe_codebook_values(&codebook) * sizeof *alone);
     bwe_pool_destroy(training.pool);
 }
@@ -324,11 +326,11 @@ enum { RANKS = 3 };
 typedef struct {
     int number;
     bwe_training training;
-    bwe_vectors share;
+    bwe_vectors vectors;
     bwe_codebook codebook;
     float *codewords, *start;
     bwe_status status;
-    const double *offered;
+    const double *addends;
 } rank;
 
 static rank ranks[RANKS];
@@ -339,10 +341,10 @@ static void sum_over_threads(void *user, double *values, size_t count)
     double *sums = calloc(count, sizeof *sums);
     if (!sums)
         abort();
-    ((rank *)user)->offered = values;
+    ((rank *)user)->addends = values;
     pthread_barrier_wait(&barrier);
     for (size_t i = 0; i < count * RANKS; i++)
-        sums[i % count] += ranks[i / count].offered[i % count];
+        sums[i % count] += ranks[i / count].addends[i % count];
     pthread_barrier_wait(&barrier);
     memcpy(values, sums, count * sizeof *sums);
     free(sums);
@@ -354,8 +356,9 @@ static void *run_rank(void *argument)
     const bwe_cluster cluster = {self->number, RANKS, sum_over_threads, self};
     self->status = bwe_pool_create(&self->training.pool, 1, &cluster, NULL);
     if (self->status == BWE_OK)
-        self->status = bwe_codebook_train(&self->training, &self->share, &self->codebook,
-                                          self->codewords, self->start, NULL);
+        self->status =
+            bwe_codebook_train(&self->training, &self->vectors, &self->codebook, self->codewords,
+                               self->start ? BWE_LBG_FROM_START : 0, NULL);
     bwe_pool_destroy(self->training.pool);
     return NULL;
 }
@@ -364,13 +367,14 @@ static void *run_rank(void *argument)
 static double error_over_ranks(const bwe_vectors *vectors, const bwe_codebook *codebook,
                                float *start)
 {
-    const bwe_vectors shares[RANKS] = {
-        {0}, bwe_vectors_slice(vectors, 0, 5), bwe_vectors_slice(vectors, 5, SIZE_MAX)};
+    const bwe_vectors parts[RANKS] = {bwe_vectors_slice(vectors, 0, 0),
+                                      bwe_vectors_slice(vectors, 0, 5),
+                                      bwe_vectors_slice(vectors, 5, SIZE_MAX)};
     const size_t bytes = bwe_codebook_values(codebook) * sizeof(float);
     pthread_t threads[RANKS];
     pthread_barrier_init(&barrier, NULL, RANKS);
     for (int r = 0; r < RANKS; r++) {
-        ranks[r] = (rank){r, usual, shares[r], *codebook, room_for(codebook), start};
+        ranks[r] = (rank){r, usual, parts[r], *codebook, allocate_codewords(codebook), start};
         if (start)
             memcpy(ranks[r].codewords, start, bytes);
         assert_int_equal(pthread_create(&threads[r], NULL, run_rank, &ranks[r]), 0);
@@ -385,7 +389,7 @@ static double error_over_ranks(const bwe_vectors *vectors, const bwe_codebook *c
     return mean_error(*codebook, ranks[0].codewords, vectors);
 }
 
-TEST(ranks_with_any_shares_reach_the_result_of_one)
+TEST(ranks_reach_the_result_of_one_however_the_vectors_are_divided)
 {
     bwe_random random = bwe_random_start(10, 0);
     const bwe_vectors vectors = draw_vectors(&random, CLUSTERED, 1000, 3, true);
@@ -396,7 +400,7 @@ TEST(ranks_with_any_shares_reach_the_result_of_one)
                     1, 1e-4);
         float *start = draw_values(&random, CLUSTERED, bwe_codebook_values(&codebook), 3);
         const double shared = error_over_ranks(&vectors, &codebook, start);
-        assert_ok(bwe_codebook_train(&usual, &vectors, &codebook, start, true, &err));
+        assert_ok(bwe_codebook_train(&usual, &vectors, &codebook, start, BWE_LBG_FROM_START, &err));
         assert_near(shared / mean_error(codebook, start, &vectors), 1, 1e-4);
     }
     const bwe_vectors many = draw_vectors(&random, UNIFORM, 17000, 1, false); /* enough to sample */
@@ -413,14 +417,14 @@ int main(void)
         cmocka_unit_test(a_start_without_a_tolerance_takes_exactly_so_many_lloyd_iterations),
         cmocka_unit_test(a_gaussian_gets_the_known_optimum),
         cmocka_unit_test(tight_clusters_far_apart_are_quantized_as_well_as_one_at_zero),
-        cmocka_unit_test(codewords_move_out_of_a_start_where_lloyd_is_stuck),
+        cmocka_unit_test(relocation_escapes_a_local_minimum_of_plain_lloyd),
         cmocka_unit_test(every_distinct_vector_can_get_a_codeword_and_no_more_can),
         cmocka_unit_test(empty_cells_of_a_start_are_refilled),
         cmocka_unit_test(the_error_never_rises_and_joint_refinement_lowers_it),
         cmocka_unit_test(stopping_after_every_step_changes_nothing),
         cmocka_unit_test(threads_change_nothing),
         cmocka_unit_test(a_dataset_trains_on_its_y_and_is_scored_by_its_y),
-        cmocka_unit_test(ranks_with_any_shares_reach_the_result_of_one),
+        cmocka_unit_test(ranks_reach_the_result_of_one_however_the_vectors_are_divided),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

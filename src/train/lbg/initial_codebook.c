@@ -1,4 +1,4 @@
-/* Reading the codewords that training starts from. */
+/* Reading the codebook that training starts from, which may be given as plain vectors. */
 #include "bwekit/lbg.h"
 
 #include "io/magic.h"
@@ -19,7 +19,7 @@ static bwe_status store_vectors(bwe_container **out, const bwe_dataset *codeword
     const size_t dim = codewords->layout.y.dim;
     const bwe_codebook codebook = {
         BWE_FULL, dim, 1, 1, {{codewords->frames, 0, dim, codewords->values}}};
-    const float *mean = codewords->values; /* any will do: training finds its own */
+    const float *mean = codewords->values; /* a placeholder: training computes the true mean */
     return bwe_codebook_store(out, &codebook, &codewords->layout,
                               bwe_default_weighting(&codewords->layout), mean, NULL, err);
 }
@@ -45,9 +45,9 @@ static bwe_status read_start(bwe_container **out, bwe_input *input, const bwe_fo
     BWE_TRY(bwe_input_identify(input, &content, err));
     BWE_TRY(content == BWE_CONTENT_CONTAINER ? bwe_container_read(out, input, err)
                                              : read_vectors(out, input, foreign, err));
-    bwe_quantizer *sound;
-    BWE_TRY(bwe_quantizer_open(&sound, *out, err));
-    bwe_quantizer_destroy(sound);
+    bwe_quantizer *quantizer; /* opened only to check that this is a valid codebook */
+    BWE_TRY(bwe_quantizer_open(&quantizer, *out, err));
+    bwe_quantizer_destroy(quantizer);
     return bwe_layout_match(bwe_container_layout(*out), input->name, layout, "the training data",
                             BWE_USES_Y, err);
 }

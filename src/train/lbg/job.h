@@ -1,0 +1,33 @@
+/* What the steps of bwe_codebook_train share. */
+#ifndef BWEKIT_TRAIN_LBG_JOB_H
+#define BWEKIT_TRAIN_LBG_JOB_H
+
+#include "train/lbg/lbg.h"
+
+/* The over-relaxation factor: a codeword moves this many times the way to its centroid. */
+#define BWE_OVERRELAXATION 1.8
+
+typedef struct {
+    const bwe_training *training;
+    const bwe_vectors *vectors;
+    const bwe_codebook *codebook; /* its codewords are writable, and are part of the checkpoint */
+    bool from_start, low_memory;
+    /* From a given start and without a tolerance, the caller gets plain Lloyd iterations, with no
+     * over-relaxation and no relocation of codewords that have vectors. */
+    bool plain;
+} bwe_lbg_job;
+
+/* Trains one part on job->vectors, which are already the columns or the residuals that it
+ * quantizes. `name` says what they are, for messages. */
+BWE_MUST_USE bwe_status bwe_lloyd_train(const bwe_lbg_job *job, const bwe_part *part,
+                                        const char *name, bwe_error *err);
+
+/* Writes residuals[count][dim]: what the first `stages` leave of the vectors, when each stage takes
+ * its nearest codeword. */
+BWE_MUST_USE bwe_status bwe_multistage_residuals(const bwe_lbg_job *job, size_t stages,
+                                                 float *residuals, bwe_error *err);
+
+/* Refines all stages jointly, under the codebook's own M-best search. */
+BWE_MUST_USE bwe_status bwe_multistage_refine(const bwe_lbg_job *job, bwe_error *err);
+
+#endif

@@ -1,0 +1,235 @@
+/* The joint refinement of a multistage codebook, in which y_t is coded as the sum over the stages s
+ * of the codewords c_s[i_s(t)]. Two steps alternate. The M-best search chooses the indices i_s(t)
+ * of every vector. With those fixed, the error is quadratic in all the codewords, and one sweep of
+ * block Gauss-Seidel lowers it: each stage in turn moves to the centroids of what the other stages
+ * leave. */
+#include "base/random.h"
+#include "parallel/parallel.h"
+#include "train/checkpoint.h"
+#include "train/lbg/centroids.h"
+#include "train/lbg/job.h"
+
+enum { ENCODE_BLOCK = 1024 };
+
+/* The phases of the refinement. The early iterations do as well with a quarter of the survivors,
+ * which is faster. The codebook's own search takes over at convergence, or for the last quarter of
+ * the run. */
+enum { REDUCED_SEARCH, FULL_SEARCH, DONE };
+enum { REDUCTION = 4, MIN_SURVIVORS = 8 };
+
+typedef struct {
+    const bwe_vectors *vectors;
+    uint32_t *indices;
+    bwe_search search;
+    bwe_search_scratch *scratch; /* one for each thread */
+} encoding;
+
+static void encode_block(void *context, size_t block, int worker)
+{
+    const encoding *job = context;
+    const bwe_vectors some = bwe_vectors_slice(job->vectors, block * ENCODE_BLOCK, ENCODE_BLOCK);
+    bwe_search_run(&job->search, &job->scratch[worker], &some,
+                   job->indices + block * ENCODE_BLOCK * job->search.codebook->parts);
+}
+
+bwe_status bwe_codebook_encode(bwe_pool *pool, const bwe_codebook *codebook,
+                               const bwe_vectors *vectors, uint32_t *indices, bwe_error *err)
+{
+    BWE_SCRATCH(arena);
+    const size_t blocks = bwe_divide_up(vectors->count, ENCODE_BLOCK);
+    const size_t workers = bwe_min(blocks, (size_t)bwe_pool_threads(pool));
+    encoding job = {vectors, indices, .scratch = BWE_NEW(&arena, workers, bwe_search_scratch)};
+    for (size_t worker = 0; job.scratch && worker < workers; worker++)
+        job.scratch[worker] = bwe_search_scratch_reserve(&arena, codebook);
+    BWE_TRY(bwe_search_build(&job.search, codebook, NULL, &arena, err));
+    bwe_parallel_for(pool, blocks, encode_block, &job);
+    return BWE_OK;
+}
+
+/* What one stage has to quantize, given the indices of all stages. */
+typedef struct {
+    const bwe_codebook *codebook;
+    const bwe_vectors *vectors;
+    uint32_t *indices; /* [vector][parts] */
+    size_t stage;      /* if this is `parts`, all stages are subtracted */
+    float *targets;    /* [vector][dim]: the vector, less the codewords of the other stages */
+    uint32_t *cells;
+    float *errors;
+} stage_view;
+
+static void subtract_others(const stage_view *view, size_t vector)
+{
+    const bwe_codebook *codebook = view->codebook;
+    const size_t dim = codebook->dim;
+    float *restrict target = view->targets + vector * dim;
+    const float *from = bwe_values_at(view->vectors, vector);
+    for (size_t p = 0; p < codebook->parts; p++) {
+        if (p == view->stage)
+            continue;
+        const float *codeword =
+            codebook->part[p].codewords + view->indices[vector * codebook->parts + p] * dim;
+        for (size_t j = 0; j < dim; j++)
+            target[j] = from[j] - codeword[j];
+        from = target;
+    }
+}
+
+static void subtract_block(void *context, size_t block, int worker)
+{
+    (void)worker;
+    const stage_view *view = context;
+    const size_t end = bwe_min((block + 1) * ENCODE_BLOCK, view->vectors->count);
+    for (size_t vector = block * ENCODE_BLOCK; vector < end; vector++)
+        subtract_others(view, vector);
+}
+
+bwe_status bwe_multistage_residuals(const bwe_lbg_job *job, size_t stages, float *residuals,
+                                    bwe_error *err)
+{
+    BWE_SCRATCH(arena);
+    bwe_pool *pool = job->training->pool;
+    const bwe_vectors *vectors = job->vectors;
+    bwe_codebook front = *job->codebook;
+    front.structure = stages == 1 ? BWE_FULL : BWE_MULTISTAGE;
+    front.parts = stages;
+    front.survivors = 1;
+    stage_view view = {&front, vectors, BWE_NEW(&arena, vectors->count * stages, uint32_t), stages,
+                       residuals};
+    BWE_TRY(bwe_arena_check(&arena, err));
+    BWE_TRY(bwe_codebook_encode(pool, &front, vectors, view.indices, err));
+    bwe_parallel_for(pool, bwe_divide_up(vectors->count, ENCODE_BLOCK), subtract_block, &view);
+    return BWE_OK;
+}
+
+/* The callback of bwe_cells: writes the targets and the cells of one stage. */
+static void assign_stage(void *context, size_t first, size_t count, int worker)
+{
+    (void)worker;
+    const stage_view *view = context;
+    const size_t dim = view->codebook->dim;
+    for (size_t vector = first; vector < first + count; vector++) {
+        subtract_others(view, vector);
+        view->cells[vector] = view->indices[vector * view->codebook->parts + view->stage];
+        /* The error is wanted as the search left it, so only before any stage has moved. */
+        if (view->stage > 0)
+            continue;
+        const float *codeword = view->codebook->part[0].codewords + view->cells[vector] * dim;
+        const float *weights = bwe_weights_at(view->vectors, vector);
+        float error = 0;
+        for (size_t j = 0; j < dim; j++) {
+            const float difference = view->targets[vector * dim + j] - codeword[j];
+            error += (weights ? weights[j] : 1) * difference * difference;
+        }
+        view->errors[vector] = error;
+    }
+}
+
+typedef struct {
+    const bwe_training *training;
+    bool plain;
+    stage_view view;
+    bwe_cells cells;
+    struct {          /* with the codewords, this is all that a checkpoint keeps */
+        double error; /* of the last iteration, or infinite at the start of a phase */
+        int32_t iteration;
+        uint32_t phase;
+    } state;
+} refinement;
+
+/* Makes self->cells those of one stage, and sums them. */
+static bwe_status sum_stage(refinement *self, size_t stage, bwe_error *err)
+{
+    const bwe_part *part = &self->view.codebook->part[stage];
+    self->view.stage = stage;
+    self->cells.size = part->size;
+    self->cells.codewords = (float *)part->codewords;
+    return bwe_cells_update(&self->cells, err);
+}
+
+/* Uses the codewords of a stage's empty cells to split others. That makes the indices out of date,
+ * so it is done at the end of an iteration, and for only one stage. */
+static bwe_status refill(refinement *self, size_t stage, bwe_error *err)
+{
+    BWE_TRY(sum_stage(self, stage, err));
+    bwe_random random = bwe_random_start(self->training->seed, (uint64_t)self->state.iteration);
+    bwe_split_plan plan = {.size = self->cells.size, .seed = bwe_random_bits(&random)};
+    return bwe_cells_split(&self->cells, &plan, err);
+}
+
+/* Counts an iteration, and ends the phase if that is due. Returns the mean error of the search. */
+static double advance(refinement *self)
+{
+    const bwe_training *training = self->training;
+    const double error = self->cells.error / self->cells.vectors;
+    const int left = training->iterations - ++self->state.iteration;
+    const bool converged = bwe_training_converged(training, self->state.error - error, error);
+    self->state.error = error;
+    if (left <= 0) {
+        self->state.phase = DONE;
+    } else if (converged ||
+               (self->state.phase == REDUCED_SEARCH && left <= training->iterations / 4)) {
+        self->state.phase++;
+        self->state.error = INFINITY;
+    }
+    return error;
+}
+
+static bwe_status refine_once(refinement *self, bwe_error *err)
+{
+    const bwe_training *training = self->training;
+    bwe_codebook codebook = *self->view.codebook;
+    if (self->state.phase == REDUCED_SEARCH)
+        codebook.survivors = bwe_max(MIN_SURVIVORS, codebook.survivors / REDUCTION);
+    BWE_TRY(bwe_codebook_encode(training->pool, &codebook, self->view.vectors, self->view.indices,
+                                err));
+    bwe_progress progress = {.stage = "joint", .measure = "error"};
+    size_t emptiest = 0, most_empty = 0;
+    for (size_t stage = 0; stage < codebook.parts; stage++) {
+        BWE_TRY(sum_stage(self, stage, err));
+        if (stage == 0)
+            progress.score = advance(self);
+        const bool exact = self->plain || self->state.phase == DONE;
+        bwe_cells_move_codewords(&self->cells, exact ? 1 : BWE_OVERRELAXATION);
+        if (self->cells.empty > most_empty) {
+            most_empty = self->cells.empty;
+            emptiest = stage;
+        }
+        progress.size += self->cells.size;
+    }
+    if (most_empty && self->state.phase != DONE)
+        BWE_TRY(refill(self, emptiest, err));
+    progress.iteration = self->state.iteration;
+    progress.done = (double)progress.iteration / training->iterations;
+    return bwe_training_step(training, &progress, err);
+}
+
+bwe_status bwe_multistage_refine(const bwe_lbg_job *job, bwe_error *err)
+{
+    if (job->training->iterations == 0)
+        return BWE_OK;
+    BWE_SCRATCH(arena);
+    const bwe_codebook *codebook = job->codebook;
+    const size_t count = job->vectors->count, dim = codebook->dim;
+    const stage_view view = {.codebook = codebook,
+                             .vectors = job->vectors,
+                             .indices = BWE_NEW(&arena, count * codebook->parts, uint32_t),
+                             .targets = BWE_NEW(&arena, count * dim, float),
+                             .cells = BWE_NEW(&arena, count, uint32_t),
+                             .errors = BWE_NEW(&arena, count, float)};
+    const bwe_vectors targets = {count, view.targets, job->vectors->weights, dim,
+                                 job->vectors->weight_stride};
+    refinement self = {job->training, job->plain, view, .state.error = INFINITY};
+    if (job->from_start || codebook->survivors <= MIN_SURVIVORS)
+        self.state.phase = FULL_SEARCH;
+    self.cells =
+        (bwe_cells){job->training->pool, .members = {targets, dim, view.cells, view.errors},
+                    .assign = assign_stage, .context = &self.view};
+    self.cells.sums =
+        BWE_NEW(&arena, bwe_largest_part(codebook) * bwe_cells_width(&self.cells), double);
+    BWE_TRY(bwe_arena_check(&arena, err));
+    BWE_TRY(bwe_checkpoint_register(job->training, "joint", &self.state, sizeof self.state, err));
+    while (self.state.phase < DONE)
+        BWE_TRY(refine_once(&self, err));
+    bwe_checkpoint_unregister(job->training, 1);
+    return BWE_OK;
+}
