@@ -1,4 +1,8 @@
-/* Predictors of y from x. Every kind of model is used through this one interface. */
+/* Predicting y from x. The linear predictor, the GMM, the HMM and the network are all used through
+ * this one interface; bwekit/training.h trains them.
+ *
+ * Open a model from its container, and create a predictor for each stream. Push the frames of x in
+ * blocks of any size, and flush at the end of each utterance. */
 #ifndef BWEKIT_MODEL_H
 #define BWEKIT_MODEL_H
 
@@ -20,8 +24,8 @@ typedef struct {
 BWE_MUST_USE bwe_status bwe_mixture_shape_of(const bwe_container *model, bwe_mixture_shape *shape,
                                              bwe_error *err);
 
-/* Whether the first columns of x and y are levels in dB, which the recording gain moves alike.
- * If so, a network never sees that gain. */
+/* Whether the first columns of x and y are levels in dB, so that a change of the recording gain
+ * adds the same amount to both. If so, a network is made independent of that gain. */
 typedef enum {
     BWE_LEVELS_AUTO, /* yes for MFCCs from our own analysis, and otherwise no */
     BWE_LEVELS_YES,
@@ -55,10 +59,11 @@ bool bwe_model_has_memory(const bwe_model *model);
 /* Frames of x that must follow a frame before its estimate comes out. */
 size_t bwe_model_delay(const bwe_model *model);
 
-/* Per frame, as the definition of the predictor counts them. */
+/* The multiplications per frame, counted from the formula of the predictor and not from the code.
+ */
 size_t bwe_model_multiplications(const bwe_model *model);
 
-/* Whether the model is a network that takes the first columns for levels. */
+/* Whether the model is a network that treats the first columns as levels; see bwe_levels. */
 bool bwe_mlp_ignores_gain(const bwe_model *model);
 
 /* Fails with BWE_EMISMATCH unless the stream `name` has the x that this model needs, and with
@@ -73,13 +78,13 @@ BWE_MUST_USE bwe_status bwe_predictor_create(bwe_predictor **out, const bwe_mode
 void bwe_predictor_destroy(bwe_predictor *predictor);
 
 /* Takes the next frames of x, `stride` floats apart, writes the estimates that are then due to
- * y[][y_dim], and returns how many: all of them, unless the model has a delay. An estimate is the
- * same bits however the frames are dealt to calls. */
+ * y[][y_dim], and returns how many: all of them, unless the model has a delay. The
+ * estimates do not depend on how many frames each call is given. */
 size_t bwe_predictor_push(bwe_predictor *predictor, const float *x, size_t stride, size_t frames,
                           float *y);
 
-/* Ends the utterance: writes the estimates still owed (at most the delay), returns how many, and
- * is ready for the next utterance. */
+/* Ends the utterance. Writes the remaining estimates, which are at most as many as the delay, and
+ * returns their number. The predictor is then ready for the next utterance. */
 size_t bwe_predictor_flush(bwe_predictor *predictor, float *y);
 
 #ifdef __cplusplus

@@ -11,11 +11,12 @@
 
 static const double tolerated_bits = 0.01 * M_LOG2E;
 
-/* The terms of a score sum in magnitude to at most 4 times the quadratic form of the mean's
- * magnitudes, and each is rounded a few times. */
+/* Near a Gaussian's mean, the magnitudes of the summands of its score add up to at most 4 times the
+ * `magnitude` that prepare_one computes. Each summand is rounded to float. */
 static const double rounding_per_magnitude = 4 * FLT_EPSILON;
 
-/* A frame that scores this far under every Gaussian's height has large terms of its own. */
+/* A frame that scores this far under the peak of every Gaussian has such large terms that its
+ * scores are inaccurate for all of them. */
 static const double far_bits = 3000;
 
 static size_t whitener_size(const bwe_gaussians *g)
@@ -33,15 +34,15 @@ void bwe_gaussians_init(bwe_gaussians *g, const bwe_mixture *mixture, size_t fir
     g->constants = BWE_NEW(arena, count, float);
     g->coefficients = BWE_NEW(arena, (g->terms - 1) * count, float);
     g->whiteners = BWE_NEW(arena, whitener_size(g) * count, double);
-    g->heights = BWE_NEW(arena, count, double);
+    g->log_normalizers = BWE_NEW(arena, count, double);
     g->rounding = BWE_NEW(arena, count, double);
-    g->delicate = BWE_NEW(arena, count, size_t);
+    g->ill_conditioned = BWE_NEW(arena, count, size_t);
 }
 
 void bwe_tile_init(bwe_tile *tile, const bwe_gaussians *g, bwe_arena *arena)
 {
     *tile = (bwe_tile){.terms = BWE_NEW(arena, g->terms * BWE_TILE, float),
-                       .shares = BWE_NEW(arena, g->mixture->count * BWE_TILE, float),
+                       .responsibilities = BWE_NEW(arena, g->mixture->count * BWE_TILE, float),
                        .emissions = BWE_NEW(arena, g->mixture->states * BWE_TILE, float),
                        .level = BWE_NEW(arena, BWE_TILE, double),
                        .exact = BWE_NEW(arena, g->dim + g->mixture->count, double)};
@@ -59,7 +60,8 @@ static double mean_of_z(const bwe_gaussians *g, size_t k, size_t i)
     return (m->means[k * m->dim + g->first + i] - m->centre[g->first + i]) * g->gain[i];
 }
 
-/* Returns log2 of the whitener's determinant, or NaN if there is no whitener. */
+/* Writes the matrix W for which W'W is the inverse of the covariance, or only its diagonal. Returns
+ * log2 of its determinant, or NaN if the covariance is not positive definite. */
 static double whiten(const bwe_gaussians *g, size_t k, double *whitener)
 {
     const size_t dim = g->dim;
@@ -80,7 +82,7 @@ static double whiten(const bwe_gaussians *g, size_t k, double *whitener)
     return log_determinant;
 }
 
-/* Entry i <= j of the inverse covariance. */
+/* Element (i, j) of the inverse covariance, for i <= j. */
 static double precision(const bwe_gaussians *g, const double *whitener, size_t i, size_t j)
 {
     if (!g->mixture->full)
@@ -91,22 +93,23 @@ static double precision(const bwe_gaussians *g, const double *whitener, size_t i
     return sum;
 }
 
+/* Expands the score, log_normalizer - log2(e) (z - mean)' W'W (z - mean) / 2, in powers of z. */
 static void prepare_one(void *context, size_t k, int worker)
 {
     (void)worker;
     const bwe_gaussians *g = context;
     const size_t dim = g->dim;
     double *whitener = g->whiteners + k * whitener_size(g);
-    g->heights[k] =
+    g->log_normalizers[k] =
         log2(g->mixture->weights[k]) + whiten(g, k, whitener) - 0.5 * (double)dim * log2(2 * M_PI);
-    double mean[BWE_MAX_DIM], reach[BWE_MAX_DIM], slope[BWE_MAX_DIM];
+    double mean[BWE_MAX_DIM], extent[BWE_MAX_DIM], slope[BWE_MAX_DIM];
     for (size_t i = 0; i < dim; i++) {
         mean[i] = mean_of_z(g, k, i);
-        reach[i] = fabs(mean[i]) + sqrt(covariance_of_z(g, k, i, i));
+        extent[i] = fabs(mean[i]) + sqrt(covariance_of_z(g, k, i, i));
         slope[i] = 0;
     }
     float *linear = g->coefficients + k * (g->terms - 1), *quadratic = linear + dim;
-    double constant = g->heights[k], magnitude = 0;
+    double constant = g->log_normalizers[k], magnitude = 0;
     for (size_t i = 0; i < dim; i++) {
         for (size_t j = i; j < (g->mixture->full ? dim : i + 1); j++) {
             const double factor = (i == j ? -0.5 : -1) * M_LOG2E * precision(g, whitener, i, j);
@@ -114,7 +117,7 @@ static void prepare_one(void *context, size_t k, int worker)
             slope[i] -= factor * mean[j];
             slope[j] -= factor * mean[i];
             constant += factor * mean[i] * mean[j];
-            magnitude += fabs(factor) * reach[i] * reach[j];
+            magnitude += fabs(factor) * extent[i] * extent[j];
         }
         linear[i] = (float)slope[i];
     }
@@ -126,21 +129,21 @@ bwe_status bwe_gaussians_prepare(bwe_gaussians *g, bwe_executor *executor, const
                                  bwe_error *err)
 {
     const bwe_mixture *m = g->mixture;
-    g->log_gain = 0;
+    g->log_jacobian = 0;
     for (size_t i = 0; i < g->dim; i++) {
         g->gain[i] = 1 / m->scale[g->first + i];
-        g->log_gain += log2((double)g->gain[i]);
+        g->log_jacobian += log2((double)g->gain[i]);
     }
     bwe_run_tasks(executor, m->count, prepare_one, g);
-    g->delicates = 0;
+    g->ill_count = 0;
     g->lowest_safe_score = INFINITY;
     for (size_t k = 0; k < m->count; k++) {
-        if (!isfinite(g->heights[k]) || !isfinite(g->constants[k]))
+        if (!isfinite(g->log_normalizers[k]) || !isfinite(g->constants[k]))
             return bwe_fail(err, BWE_EDATA, "%s: Gaussian %zu has an impossible mean or covariance",
                             name, k);
         if (g->rounding[k] > tolerated_bits)
-            g->delicate[g->delicates++] = k;
-        g->lowest_safe_score = fmin(g->lowest_safe_score, g->heights[k] - far_bits);
+            g->ill_conditioned[g->ill_count++] = k;
+        g->lowest_safe_score = fmin(g->lowest_safe_score, g->log_normalizers[k] - far_bits);
     }
     return BWE_OK;
 }
@@ -157,14 +160,7 @@ void bwe_tile_load(bwe_tile *tile, const bwe_gaussians *g, const float *values, 
                            g->mixture->full);
 }
 
-void bwe_tile_standardize(const bwe_tile *tile, const bwe_gaussians *g, size_t frame, double *z)
-{
-    const float *values = tile->values + frame * tile->stride + g->first;
-    for (size_t i = 0; i < g->dim; i++)
-        z[i] = ((double)values[i] - g->mixture->centre[g->first + i]) * g->gain[i];
-}
-
-/* Several sums at once, so that no addition waits for the one before. */
+/* This keeps four partial sums, so that an addition need not wait for the one before. */
 static double dot(const double *a, const double *b, size_t count)
 {
     double sums[4] = {0};
@@ -186,33 +182,34 @@ static double exact_score(const bwe_tile *tile, const bwe_gaussians *g, size_t k
     double *difference = tile->exact, distance = 0;
     for (size_t i = 0; i < dim; i++) {
         difference[i] = (values[i] - mean[i]) * g->gain[i];
-        const double white = g->mixture->full ? dot(whitener + i * dim, difference, i + 1)
-                                              : whitener[i] * difference[i];
-        distance += white * white;
+        const double whitened = g->mixture->full ? dot(whitener + i * dim, difference, i + 1)
+                                                 : whitener[i] * difference[i];
+        distance += whitened * whitened;
     }
-    return g->heights[k] - 0.5 * M_LOG2E * distance;
+    return g->log_normalizers[k] - 0.5 * M_LOG2E * distance;
 }
 
-/* Rescores the delicate Gaussians wherever they might matter. Returns whether any did. */
-static bool rescore_delicate(bwe_tile *tile, const bwe_gaussians *g, const float *peak)
+/* Scores the ill-conditioned Gaussians again in double, on the frames where they may be near enough
+ * to the best to matter. Returns whether there were any such frames. */
+static bool rescore_ill_conditioned(bwe_tile *tile, const bwe_gaussians *g, const float *peak)
 {
     bool changed = false;
     double worst = 0;
-    for (size_t i = 0; i < g->delicates; i++)
-        worst = fmax(worst, g->rounding[g->delicate[i]]);
+    for (size_t i = 0; i < g->ill_count; i++)
+        worst = fmax(worst, g->rounding[g->ill_conditioned[i]]);
     const float margin = (float)(BWE_NEGLIGIBLE_BITS + 2 * worst);
-    for (size_t i = 0; i < g->delicates; i++) {
-        float *scores = tile->shares + g->delicate[i] * BWE_TILE;
+    for (size_t i = 0; i < g->ill_count; i++) {
+        float *scores = tile->responsibilities + g->ill_conditioned[i] * BWE_TILE;
         for (size_t t = 0; t < tile->frames; t++)
             if (scores[t] > peak[t] - margin) {
-                scores[t] = (float)exact_score(tile, g, g->delicate[i], t);
+                scores[t] = (float)exact_score(tile, g, g->ill_conditioned[i], t);
                 changed = true;
             }
     }
     return changed;
 }
 
-/* Leaves scores relative to the best one, which it returns. */
+/* Scores one frame in double. Returns the best score, and stores all the scores relative to it. */
 static double rescore_frame(bwe_tile *tile, const bwe_gaussians *g, size_t frame)
 {
     double *scores = tile->exact + g->dim, best = -INFINITY;
@@ -221,7 +218,7 @@ static double rescore_frame(bwe_tile *tile, const bwe_gaussians *g, size_t frame
         best = fmax(best, scores[k]);
     }
     for (size_t k = 0; k < g->mixture->count; k++)
-        tile->shares[k * BWE_TILE + frame] = (float)fmax(scores[k] - best, -far_bits);
+        tile->responsibilities[k * BWE_TILE + frame] = (float)fmax(scores[k] - best, -far_bits);
     return best;
 }
 
@@ -233,11 +230,11 @@ void bwe_tile_score(bwe_tile *tile, const bwe_gaussians *g)
     bwe_dense()->multiply(&(bwe_product){m->count, bwe_round_up(frames, BWE_PAD), g->terms - 1,
                                          g->coefficients, g->terms - 1, 1, tile->terms + BWE_TILE,
                                          BWE_TILE, g->constants},
-                          tile->shares, BWE_TILE);
+                          tile->responsibilities, BWE_TILE);
     float peak[BWE_TILE];
-    kernels->column_max(tile->shares, frames, m->count, peak);
-    if (g->delicates && rescore_delicate(tile, g, peak))
-        kernels->column_max(tile->shares, frames, m->count, peak);
+    kernels->column_max(tile->responsibilities, frames, m->count, peak);
+    if (g->ill_count && rescore_ill_conditioned(tile, g, peak))
+        kernels->column_max(tile->responsibilities, frames, m->count, peak);
     const float lowest = (float)g->lowest_safe_score;
     int all_near = 1;
     for (size_t t = 0; t < frames; t++) {
@@ -249,7 +246,8 @@ void bwe_tile_score(bwe_tile *tile, const bwe_gaussians *g)
             tile->level[t] = rescore_frame(tile, g, t);
             peak[t] = 0;
         }
-    kernels->softmax(tile->shares, frames, m->states, m->per_state, peak, tile->emissions);
+    kernels->softmax(tile->responsibilities, frames, m->states, m->per_state, peak,
+                     tile->emissions);
 }
 
 void bwe_tile_score_density(bwe_tile *tile, const bwe_gaussians *g)

@@ -1,5 +1,6 @@
-/* What a kind of model implements. Its model and its predictor each begin with one of these
- * structures, and keep all their memory in that one's arena. */
+/* The interface that each kind of model implements. Its own structures for a model and a predictor
+ * have a bwe_model and a bwe_predictor as their first member, and take all their memory from the
+ * arena of that member. */
 #ifndef BWEKIT_MODEL_KIND_H
 #define BWEKIT_MODEL_KIND_H
 
@@ -9,8 +10,8 @@
 typedef struct {
     const char *type; /* of its containers */
     size_t model_bytes, predictor_bytes;
-    /* These complete a zeroed object whose common fields are set. open checks every array, and
-     * sets the three figures. */
+    /* These two get an object that is zeroed but for that first member, and complete it. `open`
+     * checks every array of the container, and sets has_memory, delay and multiplications. */
     bwe_status (*open)(bwe_model *model, bwe_error *err);
     bwe_status (*start)(bwe_predictor *predictor, bwe_error *err);
     size_t (*push)(bwe_predictor *predictor, const float *x, size_t stride, size_t frames,

@@ -1,5 +1,5 @@
-/* The linear predictor. It is stored as y = H'x + intercept, but computed about the centre of x,
- * where floats keep the most digits. */
+/* The linear predictor. It is stored as y = H'x + intercept, but is computed as
+ * H'(x - centre) + at_centre. That loses less precision in float when x has a large mean. */
 #include "kernels/dense.h"
 #include "model/kind.h"
 
@@ -7,7 +7,7 @@ typedef struct {
     bwe_model model;
     const float *centre;
     float *weights;   /* [y_dim][x_dim] */
-    float *at_centre; /* [y_dim] */
+    float *at_centre; /* [y_dim]: the estimate for x = centre */
 } linear_model;
 
 typedef struct {
@@ -71,7 +71,8 @@ static size_t linear_push(bwe_predictor *predictor, const float *x, size_t strid
         dense->multiply(&(bwe_product){y_dim, bwe_round_up(count, BWE_PAD), x_dim, model->weights,
                                        x_dim, 1, self->x, BWE_TILE},
                         self->y, BWE_TILE);
-        for (size_t j = 0; j < y_dim; j++) { /* last, or a large mean would round every term */
+        /* This is added last, since a large mean in the sum would round every other term. */
+        for (size_t j = 0; j < y_dim; j++) {
             const float at_centre = model->at_centre[j];
             for (size_t t = 0; t < count; t++)
                 self->y[j * BWE_TILE + t] += at_centre;

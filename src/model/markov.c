@@ -18,7 +18,7 @@ void bwe_markov_prepare(bwe_markov *markov, const bwe_mixture *mixture)
     for (size_t from = 0; from < states; from++) {
         markov->initial[from] = (float)mixture->initial[from];
         for (size_t to = 0; to < states; to++)
-            markov->forward[from * markov->width + to] =
+            markov->transitions[from * markov->width + to] =
                 (float)mixture->transitions[from * states + to];
     }
 }
@@ -28,9 +28,9 @@ void bwe_markov_step(const bwe_markov *markov, const float *before, const float 
 {
     const size_t width = markov->width;
     if (before)
-        bwe_dense()->multiply(
-            &(bwe_product){count, width, markov->states, before, width, 1, markov->forward, width},
-            alpha, width);
+        bwe_dense()->multiply(&(bwe_product){count, width, markov->states, before, width, 1,
+                                             markov->transitions, width},
+                              alpha, width);
     for (size_t row = 0; !before && row < count; row++)
         memcpy(alpha + row * width, markov->initial, width * sizeof *alpha);
     bwe_hmm()->forward(alpha, emissions, count, width, scales);

@@ -5,18 +5,20 @@
 #include "model/mixture.h"
 
 typedef struct {
-    size_t states, width; /* width pads the states to whole vectors */
+    size_t states, width; /* width is the number of states, rounded up to BWE_PAD */
     float *initial;       /* [width] */
-    float *forward;       /* [states][width]: from, to */
+    float *transitions;   /* [states][width]: the probability of going from the row to the column */
 } bwe_markov;
 
-/* Check the arena afterwards. */
+/* The first only allocates, and the caller checks the arena. The second copies the mixture's
+ * current probabilities. */
 void bwe_markov_init(bwe_markov *markov, const bwe_mixture *mixture, bwe_arena *arena);
 void bwe_markov_prepare(bwe_markov *markov, const bwe_mixture *mixture);
 
-/* Moves `count` chains on by one frame: alpha[count][width] gets the probabilities of the states
- * given the frames so far, from those of the frame before, or NULL at the start. evidence[count]
- * gets the likelihood of this frame given the earlier ones, in the scale of the emissions. */
+/* One step of the scaled forward recursion, for `count` sequences. alpha[count][width] gets the
+ * probabilities of the states given the frames so far. `before` holds those of the previous frame,
+ * or is NULL at the first. scales[count] gets the likelihood of this frame given the earlier ones,
+ * up to the same factor as the emissions. */
 void bwe_markov_step(const bwe_markov *markov, const float *before, const float *emissions,
                      size_t count, float *alpha, float *scales);
 

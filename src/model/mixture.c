@@ -61,6 +61,7 @@ bwe_status bwe_mixture_init(bwe_mixture *m, bwe_mixture_shape shape, size_t dim,
     return BWE_OK;
 }
 
+/* Describes the stored arrays, and returns how many there are. */
 static size_t list_arrays(const bwe_mixture *m, bwe_array arrays[HMM_ARRAYS])
 {
     const bwe_array all[HMM_ARRAYS] = {
@@ -115,7 +116,7 @@ static bool are_distributions(const double *values, size_t rows, size_t columns,
     return true;
 }
 
-static bool is_possible(const bwe_mixture *m)
+static bool is_valid(const bwe_mixture *m)
 {
     for (size_t d = 0; d < m->dim; d++)
         if (!(m->scale[d] > 0))
@@ -133,6 +134,8 @@ bwe_status bwe_mixture_load(bwe_mixture *mixture, const bwe_container *container
     BWE_TRY(bwe_mixture_shape_of(container, &shape, err));
     const size_t dim = bwe_layout_width(bwe_container_layout(container));
     bwe_array stored[HMM_ARRAYS], own[HMM_ARRAYS];
+    /* The arrays are checked before anything is allocated, since a damaged file may claim any size.
+     */
     *mixture = sizes_of(shape, dim);
     const size_t count = list_arrays(mixture, stored);
     for (size_t i = 0; i < count; i++)
@@ -143,7 +146,7 @@ bwe_status bwe_mixture_load(bwe_mixture *mixture, const bwe_container *container
         memcpy((void *)own[i].values, stored[i].values,
                own[i].rows * own[i].columns *
                    (own[i].element == BWE_FLOAT64 ? sizeof(double) : sizeof(float)));
-    if (!is_possible(mixture))
+    if (!is_valid(mixture))
         return bwe_fail(err, BWE_EDATA, "%s: is damaged: a probability or a scale is impossible",
                         bwe_container_name(container));
     return BWE_OK;
@@ -151,6 +154,7 @@ bwe_status bwe_mixture_load(bwe_mixture *mixture, const bwe_container *container
 
 void bwe_normalize_transitions(double *row, size_t states)
 {
+    /* Flooring raises the sum of the row, so it is normalized a second time. */
     for (int round = 0; round < 2; round++) {
         double total = 0;
         for (size_t s = 0; s < states; s++)

@@ -6,24 +6,25 @@
 #include "base/memory.h"
 #include "bwekit/model.h"
 
-/* Of variances and eigenvalues, on columns of unit variance. */
+/* The least variance, or eigenvalue of a full covariance, on columns scaled to unit variance. */
 #define BWE_VARIANCE_FLOOR 1e-3
+/* The least initial or transition probability. */
 #define BWE_TRANSITION_FLOOR 1e-8
 
 typedef struct {
     bool full, is_hmm;
-    size_t dim, states, per_state, count;
-    size_t covariance_size; /* dim, or dim * dim if full */
-    float *centre, *scale;  /* [dim]: of the training data */
+    size_t dim, states, per_state, count; /* count is states * per_state */
+    size_t covariance_size;               /* dim, or dim * dim if full */
+    float *centre, *scale;                /* [dim]: the means and deviations of the training data */
 
     /* The arrays below lie in this one block, which is all that EM changes. */
     double *parameters;
     size_t parameter_count;
-    double *weights;     /* [count]: within its state */
+    double *weights;     /* [count]: those of each state sum to 1 */
     double *means;       /* [count][dim] */
     double *covariances; /* [count][covariance_size] */
     double *initial;     /* [states] */
-    double *transitions; /* [states][states]: from, to */
+    double *transitions; /* [states][states]: from the row to the column */
 } bwe_mixture;
 
 /* Checks the shape against the limits, and takes zeroed arrays from the arena. */
@@ -35,7 +36,7 @@ BWE_MUST_USE bwe_status bwe_mixture_store(bwe_container **out, const bwe_mixture
                                           const bwe_layout *layout, const char *settings,
                                           bwe_error *err);
 
-/* Of its container. */
+/* The type of its container: "gmm", "gmm_full" or "hmm". */
 const char *bwe_mixture_type(const bwe_mixture *mixture);
 
 /* Turns counts into floored probabilities. A row of zeros, as of a state that is never left,

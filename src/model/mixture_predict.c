@@ -1,5 +1,9 @@
-/* Prediction by a GMM or an HMM: the mean of each Gaussian's own estimate of y, weighted by its
- * posterior given x. An HMM's posteriors come from the forward pass over x alone. */
+/* Prediction by a GMM or an HMM. The estimate with the least mean squared error is
+ *
+ *   y = sum_k P(k | x) (mean_k,y + C_k,yx C_k,xx^-1 (x - mean_k,x))
+ *
+ * over the Gaussians k, where C_k is the covariance. If that is diagonal, the second term is 0. In
+ * an HMM, P(k | x) is conditioned on the x of all frames so far, by the forward recursion. */
 #include "kernels/dense.h"
 #include "kernels/gaussian.h"
 #include "model/gaussians.h"
@@ -11,10 +15,10 @@
 typedef struct {
     bwe_model model;
     bwe_mixture mixture;
-    bwe_gaussians of_x;
+    bwe_gaussians of_x; /* the marginal densities of x */
     bwe_markov markov;
-    /* A Gaussian estimates y less its centre from the first `inputs` terms of the tile: from 1
-     * alone if it is diagonal, and from [1, z] if it is full. */
+    /* Each Gaussian's estimate of y - centre is linear in the first `inputs` terms of the tile.
+     * Those are the constant 1 alone if it is diagonal, and [1, z] if it is full. */
     size_t inputs;
     float *regressions; /* [y_dim][inputs][count] */
 } mixture_model;
@@ -22,14 +26,16 @@ typedef struct {
 typedef struct {
     bwe_predictor predictor;
     bwe_tile tile;
-    float *blended; /* [y_dim][inputs][BWE_TILE] */
-    float *y;       /* [y_dim][BWE_TILE] */
-    /* [BWE_TILE][width]; alpha has a row in front, for the last frame of the tile before */
+    float *averaged; /* [y_dim][inputs][BWE_TILE]: the regressions, averaged by P(k | x) */
+    float *y;        /* [y_dim][BWE_TILE] */
+    /* [BWE_TILE][width]. alpha has one more row in front, for the last frame of the previous tile.
+     */
     float *alpha, *emissions;
-    bool continues;
+    bool continues; /* false at the start of an utterance */
 } mixture_predictor;
 
-/* With the whitener W of z, the slope of y on z is W'W times their covariance. */
+/* Writes the slope of column j of y on z in Gaussian k. It is the inverse covariance of z, which is
+ * W'W for the whitener W, times the covariance of z with that column. */
 static void regress(const mixture_model *self, size_t k, size_t j, double *slope)
 {
     const bwe_mixture *m = &self->mixture;
@@ -37,12 +43,12 @@ static void regress(const mixture_model *self, size_t k, size_t j, double *slope
     const double *whitener = self->of_x.whiteners + k * x_dim * x_dim;
     memset(slope, 0, x_dim * sizeof *slope);
     for (size_t row = 0; row < x_dim; row++) {
-        double white = 0;
+        double whitened = 0;
         for (size_t i = 0; i <= row; i++)
-            white += whitener[row * x_dim + i] * self->of_x.gain[i] *
-                     bwe_mixture_covariance(m, k, i, column);
+            whitened += whitener[row * x_dim + i] * self->of_x.gain[i] *
+                        bwe_mixture_covariance(m, k, i, column);
         for (size_t i = 0; i <= row; i++)
-            slope[i] += whitener[row * x_dim + i] * white;
+            slope[i] += whitener[row * x_dim + i] * whitened;
     }
 }
 
@@ -91,43 +97,45 @@ static bwe_status mixture_start(bwe_predictor *predictor, bwe_error *err)
     const mixture_model *model = (const mixture_model *)predictor->model;
     bwe_arena *arena = &predictor->arena;
     bwe_tile_init(&self->tile, &model->of_x, arena);
-    self->blended = BWE_NEW(arena, model->model.y_dim * model->inputs * BWE_TILE, float);
+    self->averaged = BWE_NEW(arena, model->model.y_dim * model->inputs * BWE_TILE, float);
     self->y = BWE_NEW(arena, model->model.y_dim * BWE_TILE, float);
     self->alpha = BWE_NEW(arena, (1 + BWE_TILE) * model->markov.width, float);
     self->emissions = BWE_NEW(arena, BWE_TILE * model->markov.width, float);
     return bwe_arena_check(arena, err);
 }
 
-/* Weighs each Gaussian's share by its state's probability given the frames so far. */
-static void follow_states(mixture_predictor *self, const mixture_model *model)
+/* Runs the forward recursion over the tile, and multiplies each Gaussian's responsibility by the
+ * probability of its state. */
+static void apply_state_probabilities(mixture_predictor *self, const mixture_model *model)
 {
     bwe_tile *tile = &self->tile;
     const size_t states = model->markov.states, width = model->markov.width;
     bwe_dense()->transpose(tile->emissions, BWE_TILE, states, tile->frames, self->emissions, width);
     for (size_t t = 0; t < tile->frames; t++, self->continues = true) {
-        float scales;
+        float scale;
         bwe_markov_step(&model->markov, self->continues ? self->alpha + t * width : NULL,
-                        self->emissions + t * width, 1, self->alpha + (t + 1) * width, &scales);
+                        self->emissions + t * width, 1, self->alpha + (t + 1) * width, &scale);
     }
     memcpy(self->alpha, self->alpha + tile->frames * width, width * sizeof(float));
     bwe_dense()->transpose(self->alpha + width, width, tile->frames, states, tile->emissions,
                            BWE_TILE);
-    bwe_gaussian()->weight_rows(tile->shares, tile->frames, states, model->mixture.per_state,
-                                tile->emissions);
+    bwe_gaussian()->weight_rows(tile->responsibilities, tile->frames, states,
+                                model->mixture.per_state, tile->emissions);
 }
 
-static void blend_estimates(mixture_predictor *self, const mixture_model *model, float *y)
+static void average_estimates(mixture_predictor *self, const mixture_model *model, float *y)
 {
     const bwe_tile *tile = &self->tile;
     const size_t y_dim = model->model.y_dim, count = model->mixture.count, inputs = model->inputs;
     bwe_dense()->multiply(&(bwe_product){y_dim * inputs, bwe_round_up(tile->frames, BWE_PAD), count,
-                                         model->regressions, count, 1, tile->shares, BWE_TILE},
-                          self->blended, BWE_TILE);
+                                         model->regressions, count, 1, tile->responsibilities,
+                                         BWE_TILE},
+                          self->averaged, BWE_TILE);
     for (size_t j = 0; j < y_dim; j++) {
         float *row = self->y + j * BWE_TILE;
         const float centre = model->mixture.centre[model->model.x_dim + j];
-        bwe_gaussian()->column_dot(self->blended + j * inputs * BWE_TILE, tile->terms, tile->frames,
-                                   inputs, row);
+        bwe_gaussian()->column_dot(self->averaged + j * inputs * BWE_TILE, tile->terms,
+                                   tile->frames, inputs, row);
         for (size_t t = 0; t < tile->frames; t++)
             row[t] += centre;
     }
@@ -144,8 +152,8 @@ static size_t mixture_push(bwe_predictor *predictor, const float *x, size_t stri
                       bwe_min(BWE_TILE, frames - first));
         bwe_tile_score(&self->tile, &model->of_x);
         if (model->mixture.is_hmm)
-            follow_states(self, model);
-        blend_estimates(self, model, y + first * model->model.y_dim);
+            apply_state_probabilities(self, model);
+        average_estimates(self, model, y + first * model->model.y_dim);
     }
     return frames;
 }

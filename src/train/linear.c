@@ -1,4 +1,13 @@
-/* Least squares by the normal equations, on standardized columns and in double. */
+/* Training the linear predictor. It minimizes
+ *
+ *   E = sum_t |y_t - H'x_t - c|^2
+ *
+ * over H and the intercept c. With the means m and the covariances C of the training data, the
+ * normal equations give
+ *
+ *   H = C_xx^-1 C_xy,  c = m_y - H'm_x
+ *
+ * They are solved in double, by a Cholesky factorization of the correlation matrix of x. */
 #include "bwekit/training.h"
 
 #include "base/algebra.h"
@@ -11,7 +20,8 @@
 
 enum { BLOCK_FRAMES = 4096 };
 
-/* Just above rounding: it settles constant and dependent columns, and moves no other weight. */
+/* The ridge that is added to the diagonal. It is just above the rounding error, so it makes the
+ * matrix invertible when columns are constant or dependent, and otherwise has no visible effect. */
 static const double least_ridge = 1e-14;
 
 typedef struct {
@@ -20,12 +30,12 @@ typedef struct {
     double frames;
     float *centre, *scale;
     double *rows;    /* [workers][BWE_TILE][padded]: frames as [x | y | 1], less the centre */
-    double *moments; /* [padded][padded], the upper triangle */
-    double *factor, *column, *toward_origin;
-    double *weights, *intercept;
+    double *moments; /* [padded][padded]: the sum of their outer products, in the upper triangle */
+    double *factor, *column, *solved_mean; /* the Cholesky factor, a column of H, and C_xx^-1 m_x */
+    double *weights, *intercept;           /* H and c */
 } regression;
 
-static void gather_block(void *context, size_t block, int worker, double *sums)
+static void accumulate_block(void *context, size_t block, int worker, double *sums)
 {
     const regression *job = context;
     const size_t width = job->x_dim + job->y_dim;
@@ -43,6 +53,7 @@ static void gather_block(void *context, size_t block, int worker, double *sums)
     }
 }
 
+/* The centre is the mean rounded to float. This is the difference between them. */
 static double offset_of_mean(const regression *job, size_t column)
 {
     return job->moments[column * job->padded + job->x_dim + job->y_dim] / job->frames;
@@ -72,7 +83,7 @@ static void factor_correlations(regression *job)
     } while (!bwe_cholesky(job->factor, n));
 }
 
-/* Replaces v by C^-1 v, for the covariance C of x, and returns the product of that with mean x. */
+/* Replaces v by C_xx^-1 v, and returns the dot product of that with m_x. */
 static double solve(const regression *job, double *v)
 {
     for (size_t i = 0; i < job->x_dim; i++)
@@ -86,14 +97,16 @@ static double solve(const regression *job, double *v)
     return at_mean;
 }
 
-/* Without an intercept, X'X is the covariance plus the outer product of the means. Forming it
- * would lose the spread of a column with a large mean, so Sherman-Morrison corrects the fit. */
+/* Without an intercept, the normal equations have the matrix C_xx + m_x m_x'. Forming that sum
+ * would round away the variance of a column with a large mean. So the fit with an intercept is
+ * corrected by the Sherman-Morrison formula instead, which adds C_xx^-1 m_x c' / (1 + m_x' C_xx^-1
+ * m_x) to H. */
 static void fit(regression *job, bool intercept)
 {
     factor_correlations(job);
     for (size_t i = 0; i < job->x_dim; i++)
-        job->toward_origin[i] = mean(job, i);
-    const double leverage = 1 + solve(job, job->toward_origin);
+        job->solved_mean[i] = mean(job, i);
+    const double leverage = 1 + solve(job, job->solved_mean);
     for (size_t j = 0; j < job->y_dim; j++) {
         for (size_t i = 0; i < job->x_dim; i++)
             job->column[i] = covariance(job, i, job->x_dim + j);
@@ -101,7 +114,7 @@ static void fit(regression *job, bool intercept)
         job->intercept[j] = intercept ? offset : 0;
         for (size_t i = 0; i < job->x_dim; i++)
             job->weights[i * job->y_dim + j] =
-                job->column[i] + (intercept ? 0 : job->toward_origin[i] * offset / leverage);
+                job->column[i] + (intercept ? 0 : job->solved_mean[i] * offset / leverage);
     }
 }
 
@@ -127,7 +140,7 @@ bwe_status bwe_linear_train(bwe_container **out, const bwe_dataset *data, bool i
                       .moments = BWE_NEW(&scratch, padded * padded, double),
                       .factor = BWE_NEW(&scratch, x_dim * x_dim, double),
                       .column = BWE_NEW(&scratch, x_dim, double),
-                      .toward_origin = BWE_NEW(&scratch, x_dim, double),
+                      .solved_mean = BWE_NEW(&scratch, x_dim, double),
                       .weights = BWE_NEW(&scratch, x_dim * y_dim, double),
                       .intercept = BWE_NEW(&scratch, y_dim, double)};
     BWE_TRY(bwe_arena_check(&scratch, err));
@@ -135,7 +148,7 @@ bwe_status bwe_linear_train(bwe_container **out, const bwe_dataset *data, bool i
     if (job.frames < (double)(x_dim + intercept))
         return bwe_fail(err, BWE_EDATA, "%.0f frames cannot settle %zu weights per column of y",
                         job.frames, x_dim + intercept);
-    BWE_TRY(bwe_reduce(training->pool, bwe_divide_up(data->frames, BLOCK_FRAMES), gather_block,
+    BWE_TRY(bwe_reduce(training->pool, bwe_divide_up(data->frames, BLOCK_FRAMES), accumulate_block,
                        &job, job.moments, padded * padded, err));
     fit(&job, intercept);
     const bwe_array arrays[] = {{"weights", BWE_FLOAT64, x_dim, y_dim, job.weights},

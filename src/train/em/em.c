@@ -1,28 +1,36 @@
-/* The one EM driver, for GMMs and HMMs. */
+/* The iterations of EM, for both GMMs and HMMs. */
+#include "train/em/em.h"
+
 #include "train/checkpoint.h"
 #include "train/columns.h"
 #include "train/distinct.h"
-#include "train/em/expectation.h"
-#include "train/em/start.h"
 
 #include <math.h>
 
 /* With the mixture's parameters, this is all that a checkpoint keeps. */
 typedef struct {
     bwe_em_result result; /* its score is that of the parameters before the last update */
-    bool started, comparable;
+    bool started;         /* the parameters have been initialized */
+    bool comparable; /* the last update reseeded nothing, so the next score shows what it gained */
 } em_state;
 
-static bwe_status maximize(bwe_mixture *mixture, const bwe_expectation *pass, size_t *donor,
-                           em_state *state, bwe_error *err)
+static bwe_status prepare_pass(bwe_em_pass *pass, const bwe_mixture *mixture,
+                               const bwe_dataset *data, bwe_pool *pool, bwe_arena *arena,
+                               bwe_error *err)
 {
-    BWE_TRY(bwe_moments_estimate(mixture, &pass->gaussians, pass->sums + BWE_SUM_MOMENTS,
-                                 pass->pool, donor, err));
+    BWE_TRY(bwe_em_pass_init(pass, mixture, data, pool, arena, err));
+    return mixture->is_hmm ? bwe_baum_welch_init(pass, arena, err) : BWE_OK;
+}
+
+static bwe_status maximize(bwe_mixture *mixture, const bwe_em_pass *pass, em_state *state,
+                           bwe_error *err)
+{
+    BWE_TRY(bwe_em_maximize(pass, mixture, err));
     if (mixture->is_hmm)
-        bwe_baum_welch_estimate(pass, donor, mixture);
+        bwe_baum_welch_maximize(pass, mixture);
     size_t reseeded = 0;
     for (size_t k = 0; k < mixture->count; k++)
-        reseeded += donor[k] != k;
+        reseeded += pass->split_from[k] != k;
     state->result.reseeded += reseeded;
     state->result.iterations++;
     state->comparable = reseeded == 0;
@@ -33,13 +41,12 @@ static bwe_status iterate(bwe_mixture *mixture, const bwe_dataset *data,
                           const bwe_training *training, em_state *state, bwe_error *err)
 {
     BWE_SCRATCH(arena);
-    size_t *donor = BWE_NEW(&arena, mixture->count, size_t);
-    bwe_expectation pass;
-    BWE_TRY(bwe_expectation_init(&pass, mixture, data, training->pool, &arena, err));
+    bwe_em_pass pass;
+    BWE_TRY(prepare_pass(&pass, mixture, data, training->pool, &arena, err));
     for (bwe_em_result *result = &state->result;;) {
         const double before = result->log_likelihood;
         const bool last = result->iterations >= training->iterations;
-        BWE_TRY(bwe_expectation_run(&pass, !last, &result->log_likelihood, err));
+        BWE_TRY(bwe_em_expect(&pass, !last, &result->log_likelihood, err));
         const double score = result->log_likelihood;
         const bwe_progress progress = {mixture->is_hmm ? "baum-welch" : "em",
                                        mixture->count,
@@ -47,15 +54,16 @@ static bwe_status iterate(bwe_mixture *mixture, const bwe_dataset *data,
                                        "log_likelihood",
                                        score,
                                        result->iterations / fmax(training->iterations, 1)};
-        /* The gain is relative to the score on standardized columns, which has no unit. */
-        const double standard_score = score - M_LN2 * pass.gaussians.log_gain;
+        /* The tolerance is relative to the log-likelihood of the standardized frames, since that
+         * does not depend on the units of the features. */
+        const double standard_score = score - M_LN2 * pass.gaussians.log_jacobian;
         if (last || (state->comparable &&
                      bwe_training_converged(training, score - before, standard_score))) {
             if (training->report)
                 training->report(training->user, &progress);
             return BWE_OK;
         }
-        BWE_TRY(maximize(mixture, &pass, donor, state, err));
+        BWE_TRY(maximize(mixture, &pass, state, err));
         BWE_TRY(bwe_training_step(training, &progress, err));
     }
 }
@@ -85,11 +93,24 @@ bwe_status bwe_mixture_train(bwe_container **out, const bwe_dataset *data, bwe_m
     BWE_TRY(bwe_checkpoint_register(training, "em_parameters", mixture.parameters,
                                     mixture.parameter_count * sizeof *mixture.parameters, err));
     if (!state.started)
-        BWE_TRY(start ? bwe_em_start_from_model(&mixture, data, start, err)
-                      : bwe_em_start_from_lbg(&mixture, data, training, err));
+        BWE_TRY(bwe_em_initialize(&mixture, data, start, training, err));
     state.started = true;
     BWE_TRY(iterate(&mixture, data, training, &state, err));
     bwe_checkpoint_unregister(training, 2);
     *result = state.result;
     return bwe_mixture_store(out, &mixture, &data->layout, training->settings, err);
+}
+
+bwe_status bwe_mixture_score(const bwe_container *model, const bwe_dataset *data, bwe_pool *pool,
+                             double *log_likelihood, bwe_error *err)
+{
+    BWE_SCRATCH(arena);
+    bwe_mixture mixture;
+    BWE_TRY(bwe_mixture_load(&mixture, model, &arena, err));
+    BWE_TRY(bwe_layout_match(&data->layout, "the data to score", bwe_container_layout(model),
+                             bwe_container_name(model),
+                             BWE_USES_X | BWE_USES_Y | (mixture.is_hmm ? BWE_USES_TIME : 0), err));
+    bwe_em_pass pass;
+    BWE_TRY(prepare_pass(&pass, &mixture, data, pool, &arena, err));
+    return bwe_em_expect(&pass, false, log_likelihood, err);
 }

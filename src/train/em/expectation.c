@@ -1,95 +1,133 @@
-#include "train/em/expectation.h"
-
-#include "parallel/parallel.h"
+/* The E-step of a GMM, and the accumulation of moments, which an HMM uses too. */
+#include "kernels/dense.h"
+#include "kernels/gaussian.h"
+#include "train/em/em.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { BLOCK_FRAMES = 32 * BWE_TILE };
 
-bwe_status bwe_expectation_init(bwe_expectation *pass, const bwe_mixture *mixture,
-                                const bwe_dataset *data, bwe_pool *pool, bwe_arena *arena,
-                                bwe_error *err)
+/* Leaving out posteriors under a millionth changes the likelihood by less than rounding does. On
+ * speech most posteriors are that small. A sparse product over the others is faster than the dense
+ * one as long as they are under a quarter of all. */
+static const float least_posterior = 1e-6F;
+enum { SPARSE_ONE_IN = 4 };
+
+/* The variance of an ill-conditioned Gaussian is a small difference of large sums, so its terms are
+ * computed in double. Its responsibilities are then set to 0, for the product in float to skip it.
+ */
+static void add_in_double(const bwe_gaussians *g, const bwe_tile *tile, size_t k,
+                          double *restrict sums)
 {
-    const size_t workers = (size_t)bwe_pool_threads(pool);
-    *pass = (bwe_expectation){data, pool, .workers = BWE_NEW(arena, workers, bwe_em_worker)};
-    bwe_gaussians_init(&pass->gaussians, mixture, 0, mixture->dim, arena);
-    const size_t terms = bwe_moments_width(&pass->gaussians);
-    pass->width = BWE_SUM_MOMENTS + mixture->count * terms;
-    if (mixture->is_hmm)
-        pass->width += (1 + mixture->states) * bwe_round_up(mixture->states, BWE_PAD);
-    pass->sums = BWE_NEW(arena, pass->width, double);
-    for (size_t worker = 0; pass->workers && worker < workers; worker++) {
-        bwe_tile_init(&pass->workers[worker].tile, &pass->gaussians, arena);
-        pass->workers[worker].scratch = (bwe_moments_scratch){
-            BWE_NEW(arena, BWE_TILE * terms, float), BWE_NEW(arena, mixture->count, uint64_t)};
+    const size_t dim = g->dim;
+    double *z = tile->exact;
+    for (size_t t = 0; t < tile->frames; t++) {
+        const double posterior = tile->responsibilities[k * BWE_TILE + t];
+        tile->responsibilities[k * BWE_TILE + t] = 0;
+        if (posterior <= least_posterior)
+            continue;
+        for (size_t i = 0; i < dim; i++)
+            z[i] =
+                ((double)tile->values[t * tile->stride + i] - g->mixture->centre[i]) * g->gain[i];
+        sums[0] += posterior;
+        double *products = sums + 1 + dim;
+        for (size_t i = 0; i < dim; i++) {
+            const double weighted = posterior * z[i];
+            const size_t columns = g->mixture->full ? dim - i : 1;
+            sums[1 + i] += weighted;
+            for (size_t j = 0; j < columns; j++)
+                products[j] += weighted * z[i + j];
+            products += columns;
+        }
     }
-    BWE_TRY(bwe_arena_check(arena, err));
-    return mixture->is_hmm ? bwe_baum_welch_create(&pass->baum_welch, pass, arena, err) : BWE_OK;
+}
+
+void bwe_em_add_moments(const bwe_em_pass *pass, const bwe_em_worker *worker, double *sums)
+{
+    const bwe_gaussians *g = &pass->gaussians;
+    const bwe_tile *tile = &worker->tile;
+    const float *posteriors = tile->responsibilities;
+    const size_t count = g->mixture->count, width = pass->moments, frames = tile->frames;
+    sums += BWE_SUM_MOMENTS;
+    for (size_t i = 0; i < g->ill_count; i++)
+        add_in_double(g, tile, g->ill_conditioned[i], sums + g->ill_conditioned[i] * width);
+    bwe_dense()->transpose(tile->terms, BWE_TILE, g->terms, frames, worker->terms, width);
+    const size_t marked =
+        bwe_gaussian()->mark(posteriors, frames, count, least_posterior, worker->marks);
+    if (marked * SPARSE_ONE_IN < count * frames)
+        bwe_gaussian()->add_marked(posteriors, worker->marks, count, worker->terms, width, sums);
+    else
+        bwe_dense()->multiply_sum(
+            &(bwe_product){count, width, frames, posteriors, BWE_TILE, 1, worker->terms, width},
+            sums, width);
 }
 
 static void assign_to_cells(bwe_tile *tile, size_t count, const uint32_t *cells)
 {
-    memset(tile->shares, 0, count * BWE_TILE * sizeof *tile->shares);
+    memset(tile->responsibilities, 0, count * BWE_TILE * sizeof *tile->responsibilities);
     for (size_t t = 0; t < tile->frames; t++)
-        tile->shares[cells[t] * BWE_TILE + t] = 1;
+        tile->responsibilities[cells[t] * BWE_TILE + t] = 1;
 }
 
-static void gather_block(void *context, size_t block, int worker, double *sums)
+static void accumulate_block(void *context, size_t block, int worker, double *sums)
 {
-    const bwe_expectation *pass = context;
+    const bwe_em_pass *pass = context;
     const bwe_gaussians *gaussians = &pass->gaussians;
-    bwe_tile tile = pass->workers[worker].tile;
+    bwe_em_worker own = pass->workers[worker]; /* a copy, since loading a tile writes to it */
     const size_t dim = gaussians->dim;
     const size_t end = bwe_min((block + 1) * BLOCK_FRAMES, pass->data->frames);
-    double bits[BWE_TILE] = {0};
+    double scores[BWE_TILE] = {0};
     for (size_t first = block * BLOCK_FRAMES; first < end; first += BWE_TILE) {
-        bwe_tile_load(&tile, gaussians, pass->data->values + first * dim, dim,
+        bwe_tile_load(&own.tile, gaussians, pass->data->values + first * dim, dim,
                       bwe_min(BWE_TILE, end - first));
-        const size_t next = first + tile.frames;
+        const size_t next = first + own.tile.frames;
         bwe_prefetch(pass->data->values + next * dim, bwe_min(BWE_TILE, end - next) * dim);
         if (pass->cells)
-            assign_to_cells(&tile, gaussians->mixture->count, pass->cells + first);
+            assign_to_cells(&own.tile, gaussians->mixture->count, pass->cells + first);
         else
-            bwe_tile_score_density(&tile, gaussians);
-        for (size_t t = 0; t < tile.frames; t++)
-            bits[t] += tile.level[t];
-        if (pass->gathers)
-            bwe_moments_add(gaussians, &tile, pass->workers[worker].scratch,
-                            sums + BWE_SUM_MOMENTS);
+            bwe_tile_score_density(&own.tile, gaussians);
+        for (size_t t = 0; t < own.tile.frames; t++)
+            scores[t] += own.tile.level[t];
+        if (pass->accumulates)
+            bwe_em_add_moments(pass, &own, sums);
     }
     for (size_t t = 0; t < BWE_TILE; t++)
-        sums[BWE_SUM_BITS] += bits[t];
+        sums[BWE_SUM_SCORE] += scores[t];
     sums[BWE_SUM_FRAMES] = (double)(end - block * BLOCK_FRAMES);
 }
 
-bwe_status bwe_expectation_run(bwe_expectation *pass, bool gathers, double *log_likelihood,
-                               bwe_error *err)
+bwe_status bwe_em_pass_init(bwe_em_pass *pass, const bwe_mixture *mixture, const bwe_dataset *data,
+                            bwe_pool *pool, bwe_arena *arena, bwe_error *err)
+{
+    const size_t workers = (size_t)bwe_pool_threads(pool);
+    *pass = (bwe_em_pass){data, pool, .workers = BWE_NEW(arena, workers, bwe_em_worker),
+                          .accumulate = accumulate_block,
+                          .blocks = bwe_divide_up(data->frames, BLOCK_FRAMES)};
+    bwe_gaussians_init(&pass->gaussians, mixture, 0, mixture->dim, arena);
+    pass->moments = bwe_round_up(pass->gaussians.terms, BWE_PAD);
+    pass->width = BWE_SUM_MOMENTS + mixture->count * pass->moments;
+    if (mixture->is_hmm)
+        pass->width += (1 + mixture->states) * bwe_round_up(mixture->states, BWE_PAD);
+    pass->sums = BWE_NEW(arena, pass->width, double);
+    pass->split_from = BWE_NEW(arena, mixture->count, size_t);
+    for (size_t i = 0; pass->workers && i < workers; i++) {
+        bwe_tile_init(&pass->workers[i].tile, &pass->gaussians, arena);
+        pass->workers[i].terms = BWE_NEW(arena, BWE_TILE * pass->moments, float);
+        pass->workers[i].marks = BWE_NEW(arena, mixture->count, uint64_t);
+    }
+    return bwe_arena_check(arena, err);
+}
+
+bwe_status bwe_em_expect(bwe_em_pass *pass, bool accumulates, double *log_likelihood,
+                         bwe_error *err)
 {
     BWE_TRY(
         bwe_gaussians_prepare(&pass->gaussians, bwe_pool_executor(pass->pool), "the model", err));
-    pass->gathers = gathers;
-    if (pass->baum_welch)
-        BWE_TRY(bwe_baum_welch_run(pass, err));
-    else
-        BWE_TRY(bwe_reduce(pass->pool, bwe_divide_up(pass->data->frames, BLOCK_FRAMES),
-                           gather_block, pass, pass->sums, gathers ? pass->width : BWE_SUM_MOMENTS,
-                           err));
-    *log_likelihood =
-        M_LN2 * (pass->sums[BWE_SUM_BITS] / pass->sums[BWE_SUM_FRAMES] + pass->gaussians.log_gain);
+    pass->accumulates = accumulates;
+    BWE_TRY(bwe_reduce(pass->pool, pass->blocks, pass->accumulate, pass, pass->sums,
+                       accumulates ? pass->width : BWE_SUM_MOMENTS, err));
+    const double bits = pass->sums[BWE_SUM_SCORE] / pass->sums[BWE_SUM_FRAMES];
+    *log_likelihood = M_LN2 * (bits + pass->gaussians.log_jacobian);
     return BWE_OK;
-}
-
-bwe_status bwe_mixture_score(const bwe_container *model, const bwe_dataset *data, bwe_pool *pool,
-                             double *log_likelihood, bwe_error *err)
-{
-    BWE_SCRATCH(arena);
-    bwe_mixture mixture;
-    BWE_TRY(bwe_mixture_load(&mixture, model, &arena, err));
-    BWE_TRY(bwe_layout_match(&data->layout, "the data to score", bwe_container_layout(model),
-                             bwe_container_name(model),
-                             BWE_USES_X | BWE_USES_Y | (mixture.is_hmm ? BWE_USES_TIME : 0), err));
-    bwe_expectation pass;
-    BWE_TRY(bwe_expectation_init(&pass, &mixture, data, pool, &arena, err));
-    return bwe_expectation_run(&pass, false, log_likelihood, err);
 }

@@ -8,9 +8,9 @@ enum { X = 2, DIM = 3, MOST = 20 };
 
 static bwe_arena arena;
 
-/* Utterances of 1 to `longest` frames that wander among four correlated clusters. */
-static bwe_dataset wander(size_t utterances, size_t longest, double offset, double apart,
-                          double spread)
+/* Utterances of 1 to `longest` frames from a Markov chain over four correlated clusters. */
+static bwe_dataset draw_utterances(size_t utterances, size_t longest, double offset, double apart,
+                                   double deviation)
 {
     bwe_random random = bwe_random_start(utterances, longest);
     bwe_dataset data = {bwe_layout_foreign(X, DIM - X), 0, utterances,
@@ -23,7 +23,7 @@ static bwe_dataset wander(size_t utterances, size_t longest, double offset, doub
             for (size_t d = 0; d < DIM; d++)
                 data.values[data.frames * DIM + d] =
                     (float)(offset + apart * (double)((cluster + d) * cluster % 5) +
-                            spread * (common + bwe_random_normal(&random)));
+                            deviation * (common + bwe_random_normal(&random)));
         }
     return data;
 }
@@ -65,10 +65,10 @@ static double log_joint(const bwe_mixture *m, size_t k, const float *frame, size
         c[i / DIM][i % DIM] = bwe_mixture_covariance(m, k, i / DIM, i % DIM);
     }
     for (size_t d = 0; d < columns; d++) {
-        const double miss = frame[d] - mean[d];
-        log_p -= 0.5 * (miss * miss / c[d][d] + log(2 * M_PI * c[d][d]));
+        const double difference = frame[d] - mean[d];
+        log_p -= 0.5 * (difference * difference / c[d][d] + log(2 * M_PI * c[d][d]));
         for (size_t i = d + 1; i < DIM; i++) {
-            mean[i] += c[i][d] / c[d][d] * miss;
+            mean[i] += c[i][d] / c[d][d] * difference;
             for (size_t j = d + 1; j < DIM; j++)
                 c[i][j] -= c[i][d] * c[d][j] / c[d][d];
         }
@@ -79,7 +79,8 @@ static double log_joint(const bwe_mixture *m, size_t k, const float *frame, size
 
 typedef struct {
     double log_likelihood, last_y;
-    double count[MOST], sum[MOST][DIM], product[MOST][DIM][DIM], first[MOST], moves[MOST][MOST];
+    double count[MOST], sum[MOST][DIM], product[MOST][DIM][DIM], first[MOST],
+        transitions[MOST][MOST];
 } path_sums;
 
 static double log_path(const bwe_mixture *m, const float *frames, size_t length, size_t columns,
@@ -113,7 +114,7 @@ static void enumerate(const bwe_mixture *m, const float *frames, size_t length, 
         sums->last_y += p * y;
         for (size_t t = 0; t < length; t++) {
             const size_t k = path[t], state = k / m->per_state;
-            *(t ? &sums->moves[path[t - 1] / m->per_state][state] : &sums->first[state]) += p;
+            *(t ? &sums->transitions[path[t - 1] / m->per_state][state] : &sums->first[state]) += p;
             sums->count[k] += p;
             for (size_t i = 0; i < DIM; i++) {
                 const double a = frames[t * DIM + i] - m->means[k * DIM + i];
@@ -137,13 +138,13 @@ static path_sums enumerate_all(const bwe_mixture *m, const bwe_dataset *data)
     return sums;
 }
 
-static void check_shares(const double *shares, const double *counts, size_t size)
+static void check_normalized(const double *probabilities, const double *counts, size_t size)
 {
     double total = 0;
     for (size_t i = 0; i < size; i++)
         total += counts[i];
     for (size_t i = 0; i < size; i++)
-        assert_near(shares[i], counts[i] / total, 1e-4);
+        assert_near(probabilities[i], counts[i] / total, 1e-4);
 }
 
 static void check_update(const bwe_mixture *before, const path_sums *sums, const bwe_mixture *after)
@@ -161,13 +162,14 @@ static void check_update(const bwe_mixture *before, const path_sums *sums, const
             }
         }
     for (size_t s = 0; s < after->states; s++) {
-        check_shares(after->weights + s * after->per_state, sums->count + s * after->per_state,
-                     after->per_state);
+        check_normalized(after->weights + s * after->per_state, sums->count + s * after->per_state,
+                         after->per_state);
         if (after->is_hmm)
-            check_shares(after->transitions + s * after->states, sums->moves[s], after->states);
+            check_normalized(after->transitions + s * after->states, sums->transitions[s],
+                             after->states);
     }
     if (after->is_hmm)
-        check_shares(after->initial, sums->first, after->states);
+        check_normalized(after->initial, sums->first, after->states);
 }
 
 static void check_predictions(const trained *model, const bwe_dataset *data, double tolerance)
@@ -213,17 +215,17 @@ static const bwe_mixture_shape shapes[] = {{0, 3}, {0, 3, true}, {3, 1}, {2, 2}}
 
 TEST(training_and_prediction_match_enumerating_all_paths)
 {
-    const bwe_dataset data = wander(70, 4, 0, 2, 1);
+    const bwe_dataset data = draw_utterances(70, 4, 0, 2, 1);
     for (size_t i = 0; i < BWE_COUNT(shapes); i++)
         check_against_enumeration(&data, shapes[i]);
-    const bwe_dataset more = wander(300, 2, 0, 2, 1);
+    const bwe_dataset more = draw_utterances(300, 2, 0, 2, 1);
     check_against_enumeration(&more, (bwe_mixture_shape){0, 16}); /* few posteriors matter */
 }
 
-TEST(a_small_spread_on_a_large_mean_and_tight_clusters_far_apart_are_exact)
+TEST(a_small_variance_on_a_large_mean_and_tight_clusters_far_apart_are_exact)
 {
-    const bwe_dataset near_1e4 = wander(70, 3, 1e4, 2e-2, 1e-2),
-                      apart = wander(70, 3, 0, 1e4, 1e-2);
+    const bwe_dataset near_1e4 = draw_utterances(70, 3, 1e4, 2e-2, 1e-2),
+                      apart = draw_utterances(70, 3, 0, 1e4, 1e-2);
     for (size_t i = 0; i < BWE_COUNT(shapes); i++) {
         check_against_enumeration(&near_1e4, shapes[i]);
         check_against_enumeration(&apart, shapes[i]);
@@ -232,7 +234,7 @@ TEST(a_small_spread_on_a_large_mean_and_tight_clusters_far_apart_are_exact)
 
 TEST(a_few_remote_frames_get_an_exact_gaussian)
 {
-    const bwe_dataset data = wander(3000, 2, 0, 1, 1);
+    const bwe_dataset data = draw_utterances(3000, 2, 0, 1, 1);
     for (size_t i = 0; i < 3 * DIM; i++)
         data.values[i] += 1e4F + 30 * (float)(i * i % 7);
     check_against_enumeration(&data, (bwe_mixture_shape){0, 2});
@@ -240,7 +242,8 @@ TEST(a_few_remote_frames_get_an_exact_gaussian)
 
 TEST(a_frame_far_from_every_gaussian_is_scored_and_predicted)
 {
-    const bwe_dataset data = wander(70, 3, 0, 2, 1), far = wander(5, 3, 1e3, 1e5, 1e4);
+    const bwe_dataset data = draw_utterances(70, 3, 0, 2, 1),
+                      far = draw_utterances(5, 3, 1e3, 1e5, 1e4);
     for (size_t i = 0; i < BWE_COUNT(shapes); i++) {
         const trained model = train(&data, shapes[i], NULL, 2);
         double score;
@@ -253,7 +256,7 @@ TEST(a_frame_far_from_every_gaussian_is_scored_and_predicted)
 
 TEST(an_hmm_of_one_state_is_the_gmm)
 {
-    const bwe_dataset data = wander(5, 1200, 0, 2, 1);
+    const bwe_dataset data = draw_utterances(5, 1200, 0, 2, 1);
     const trained gmm = train(&data, (bwe_mixture_shape){0, 5}, NULL, 4);
     const trained hmm = train(&data, (bwe_mixture_shape){1, 5}, NULL, 4);
     assert_near(hmm.result.log_likelihood, gmm.result.log_likelihood, 1e-5);
@@ -265,7 +268,7 @@ TEST(an_hmm_of_one_state_is_the_gmm)
 
 TEST(likelihood_never_falls)
 {
-    bwe_dataset data = wander(4, 700, 0, 2, 1);
+    bwe_dataset data = draw_utterances(4, 700, 0, 2, 1);
     for (int constant_column = 0; constant_column < 2; constant_column++) {
         for (size_t t = 0; constant_column && t < data.frames; t++)
             data.values[t * DIM] = 7;
@@ -280,9 +283,10 @@ TEST(likelihood_never_falls)
     }
 }
 
-TEST(starved_gaussians_and_states_are_put_back_to_work)
+TEST(gaussians_and_states_without_frames_are_reseeded)
 {
-    const bwe_dataset elsewhere = wander(70, 9, 0, 1e3, 1), data = wander(70, 3, 0, 2, 1);
+    const bwe_dataset elsewhere = draw_utterances(70, 9, 0, 1e3, 1),
+                      data = draw_utterances(70, 3, 0, 2, 1);
     for (size_t i = 0; i < BWE_COUNT(shapes); i++) {
         const trained start = train(&elsewhere, shapes[i], NULL, 1);
         const trained model = train(&data, shapes[i], &start, 10);
@@ -297,7 +301,7 @@ TEST(starved_gaussians_and_states_are_put_back_to_work)
 
 TEST(one_frame_utterances_leave_rows_that_sum_to_one)
 {
-    const bwe_dataset data = wander(100, 1, 0, 2, 1);
+    const bwe_dataset data = draw_utterances(100, 1, 0, 2, 1);
     const trained model = train(&data, (bwe_mixture_shape){3, 1}, NULL, 3);
     for (size_t i = 0; i < 9; i++)
         assert_near(model.m.transitions[i], 1.0 / 3, 1e-12);
@@ -306,7 +310,7 @@ TEST(one_frame_utterances_leave_rows_that_sum_to_one)
 
 TEST(impossible_parameters_are_refused)
 {
-    const bwe_dataset data = wander(70, 3, 0, 2, 1);
+    const bwe_dataset data = draw_utterances(70, 3, 0, 2, 1);
     for (size_t i = 0; i < 3; i++) {
         trained model = train(&data, shapes[i], NULL, 1);
         bwe_container_destroy(model.container);
@@ -322,12 +326,12 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(training_and_prediction_match_enumerating_all_paths),
-        cmocka_unit_test(a_small_spread_on_a_large_mean_and_tight_clusters_far_apart_are_exact),
+        cmocka_unit_test(a_small_variance_on_a_large_mean_and_tight_clusters_far_apart_are_exact),
         cmocka_unit_test(a_few_remote_frames_get_an_exact_gaussian),
         cmocka_unit_test(a_frame_far_from_every_gaussian_is_scored_and_predicted),
         cmocka_unit_test(an_hmm_of_one_state_is_the_gmm),
         cmocka_unit_test(likelihood_never_falls),
-        cmocka_unit_test(starved_gaussians_and_states_are_put_back_to_work),
+        cmocka_unit_test(gaussians_and_states_without_frames_are_reseeded),
         cmocka_unit_test(one_frame_utterances_leave_rows_that_sum_to_one),
         cmocka_unit_test(impossible_parameters_are_refused),
     };

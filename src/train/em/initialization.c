@@ -1,6 +1,5 @@
-#include "train/em/start.h"
-
-#include "train/em/expectation.h"
+/* The parameters from which EM starts. */
+#include "train/em/em.h"
 #include "train/lbg/lbg.h"
 
 #include <math.h>
@@ -14,19 +13,20 @@ static const double lbg_tolerance = 1e-3;
 typedef struct {
     size_t gaussian;
     double key;
-} ranked;
+} sort_entry;
 
 static int by_key(const void *a, const void *b)
 {
-    const ranked *left = a, *right = b;
+    const sort_entry *left = a, *right = b;
     if (left->key != right->key)
         return left->key < right->key ? -1 : 1;
     return left->gaussian < right->gaussian ? -1 : 1;
 }
 
-/* Orders Gaussians so that each run of per_state lies close together, by halving the set along
- * the column in which its means range widest. */
-static void group_neighbours(const bwe_mixture *gmm, ranked *order, size_t states, size_t per_state)
+/* Orders the Gaussians so that those of each state lie close together. It halves the set along the
+ * column in which its means have the widest range, and then each half in the same way. */
+static void group_neighbours(const bwe_mixture *gmm, sort_entry *order, size_t states,
+                             size_t per_state)
 {
     if (states == 1 || per_state == 1)
         return;
@@ -49,14 +49,17 @@ static void group_neighbours(const bwe_mixture *gmm, ranked *order, size_t state
     group_neighbours(gmm, order + states / 2 * per_state, states - states / 2, per_state);
 }
 
-static bwe_status adopt(bwe_mixture *m, const bwe_mixture *source, bwe_error *err)
+/* Copies a mixture of the same shape, or makes an HMM of a GMM. That HMM has the likelihood of the
+ * GMM, since its initial probabilities and every row of its transitions are the weights of its
+ * states. */
+static bwe_status copy_parameters(bwe_mixture *m, const bwe_mixture *source, bwe_error *err)
 {
     if (m->is_hmm == source->is_hmm) {
         memcpy(m->parameters, source->parameters, m->parameter_count * sizeof *m->parameters);
         return BWE_OK;
     }
     BWE_SCRATCH(arena);
-    ranked *order = BWE_NEW(&arena, m->count, ranked);
+    sort_entry *order = BWE_NEW(&arena, m->count, sort_entry);
     BWE_TRY(bwe_arena_check(&arena, err));
     for (size_t k = 0; k < m->count; k++)
         order[k].gaussian = k;
@@ -75,7 +78,9 @@ static bwe_status adopt(bwe_mixture *m, const bwe_mixture *source, bwe_error *er
     return BWE_OK;
 }
 
-/* Gives each Gaussian its codeword and unit variance, which marks the remote ones as delicate. */
+/* Gives each Gaussian its codeword as its mean, and the variances of the data. These parameters
+ * score no frame. They only show which Gaussians are ill-conditioned, and need their moments in
+ * double. */
 static void place_on_codewords(bwe_mixture *gmm, const float *codewords)
 {
     for (size_t k = 0; k < gmm->count; k++) {
@@ -88,7 +93,8 @@ static void place_on_codewords(bwe_mixture *gmm, const float *codewords)
     }
 }
 
-bwe_status bwe_em_start_from_lbg(bwe_mixture *m, const bwe_dataset *data,
+/* Each cell of a codebook gives one Gaussian, by an iteration of EM with hard assignments. */
+static bwe_status start_from_lbg(bwe_mixture *m, const bwe_dataset *data,
                                  const bwe_training *training, bwe_error *err)
 {
     BWE_SCRATCH(arena);
@@ -98,7 +104,6 @@ bwe_status bwe_em_start_from_lbg(bwe_mixture *m, const bwe_dataset *data,
     gmm.scale = m->scale;
     float *codewords = BWE_NEW(&arena, m->count * m->dim, float);
     uint32_t *cells = BWE_NEW(&arena, data->frames, uint32_t);
-    size_t *donor = BWE_NEW(&arena, m->count, size_t);
     BWE_TRY(bwe_arena_check(&arena, err));
     bwe_training quick = *training;
     quick.iterations = LBG_ITERATIONS;
@@ -108,19 +113,20 @@ bwe_status bwe_em_start_from_lbg(bwe_mixture *m, const bwe_dataset *data,
     BWE_TRY(bwe_codebook_train(&quick, &frames, &codebook, codewords, BWE_LBG_LOW_MEMORY, err));
     BWE_TRY(bwe_codebook_encode(training->pool, &codebook, &frames, cells, err));
     place_on_codewords(&gmm, codewords);
-    bwe_expectation pass;
-    BWE_TRY(bwe_expectation_init(&pass, &gmm, data, training->pool, &arena, err));
+    bwe_em_pass pass;
+    BWE_TRY(bwe_em_pass_init(&pass, &gmm, data, training->pool, &arena, err));
     pass.cells = cells;
     double unscored;
-    BWE_TRY(bwe_expectation_run(&pass, true, &unscored, err));
-    BWE_TRY(bwe_moments_estimate(&gmm, &pass.gaussians, pass.sums + BWE_SUM_MOMENTS, training->pool,
-                                 donor, err));
-    return adopt(m, &gmm, err);
+    BWE_TRY(bwe_em_expect(&pass, true, &unscored, err));
+    BWE_TRY(bwe_em_maximize(&pass, &gmm, err));
+    return copy_parameters(m, &gmm, err);
 }
 
-bwe_status bwe_em_start_from_model(bwe_mixture *m, const bwe_dataset *data,
-                                   const bwe_container *start, bwe_error *err)
+bwe_status bwe_em_initialize(bwe_mixture *m, const bwe_dataset *data, const bwe_container *start,
+                             const bwe_training *training, bwe_error *err)
 {
+    if (!start)
+        return start_from_lbg(m, data, training, err);
     BWE_SCRATCH(arena);
     bwe_mixture source;
     BWE_TRY(bwe_mixture_load(&source, start, &arena, err));
@@ -133,5 +139,5 @@ bwe_status bwe_em_start_from_model(bwe_mixture *m, const bwe_dataset *data,
                         bwe_mixture_type(m), m->states, m->per_state);
     BWE_TRY(bwe_layout_match(&data->layout, "the training data", bwe_container_layout(start), name,
                              BWE_USES_X | BWE_USES_Y, err));
-    return adopt(m, &source, err);
+    return copy_parameters(m, &source, err);
 }

@@ -1,0 +1,99 @@
+/* Training a GMM or an HMM of the frames v = [x | y] by expectation-maximization (EM). It maximizes
+ * the log-likelihood, which for a GMM with the weights w, means m and covariances C is
+ *
+ *   L = sum_t ln sum_k w_k N(v_t; m_k, C_k)
+ *
+ * In an HMM each state s has such a mixture b_s. With the initial probabilities p and the
+ * transition probabilities a, each segment of an utterance adds a sum over all its sequences of
+ * states:
+ *
+ *   L = sum_segments ln sum_(s_1 .. s_T) p[s_1] b_s1(v_1) prod_(t > 1) a[s_(t-1)][s_t] b_st(v_t)
+ *
+ * The E-step finds g_tk, the posterior probability of Gaussian k at frame t. For an HMM, it does so
+ * by the forward-backward algorithm, and EM is then called Baum-Welch. With the occupancy n_k =
+ * sum_t g_tk, the M-step sets
+ *
+ *   m_k = sum_t g_tk v_t / n_k
+ *   C_k = sum_t g_tk (v_t - m_k) (v_t - m_k)' / n_k
+ *
+ * It makes w proportional to n within each state, and p and each row of a proportional to the
+ * expected counts of first states and of transitions. model/mixture.h has the floors. */
+#ifndef BWEKIT_TRAIN_EM_EM_H
+#define BWEKIT_TRAIN_EM_EM_H
+
+#include "bwekit/training.h"
+#include "model/gaussians.h"
+#include "parallel/parallel.h"
+
+typedef struct bwe_baum_welch bwe_baum_welch;
+
+/* One thread's scratch. */
+typedef struct {
+    bwe_tile tile;
+    float *terms;    /* [BWE_TILE][moments]: the terms of the tile, transposed */
+    uint64_t *marks; /* [count]: for each Gaussian, a bit for each frame with g_tk worth adding */
+} bwe_em_worker;
+
+/* The E-step, which is one pass over the data. */
+typedef struct {
+    const bwe_dataset *data;
+    bwe_pool *pool;
+    bwe_gaussians gaussians;
+    bwe_em_worker *workers;
+    bwe_accumulator *accumulate; /* is called for each of the blocks, with this as its context */
+    size_t blocks;
+    bwe_baum_welch *baum_welch; /* NULL for a GMM */
+    const uint32_t *cells; /* if set, g_tk is 1 for k = cells[t], and the frames are not scored */
+    bool accumulates;      /* if false, the frames are only scored */
+
+    /* sums[width] holds, in this order:
+     *   the total score in bits, and the number of frames;
+     *   from BWE_SUM_MOMENTS on, [count][moments]: the sum of g_tk times each term of the tile;
+     *   for an HMM, the expected counts. */
+    double *sums;
+    size_t width, moments;
+    size_t *split_from; /* [count]: see bwe_em_maximize */
+} bwe_em_pass;
+
+enum { BWE_SUM_SCORE, BWE_SUM_FRAMES, BWE_SUM_MOMENTS = 8 };
+
+/* expectation.c */
+
+/* Prepares the pass of a GMM. The mixture and the data must outlive it. */
+BWE_MUST_USE bwe_status bwe_em_pass_init(bwe_em_pass *pass, const bwe_mixture *mixture,
+                                         const bwe_dataset *data, bwe_pool *pool, bwe_arena *arena,
+                                         bwe_error *err);
+
+/* Fills the sums under the mixture's current parameters, and gives L in nats per frame. */
+BWE_MUST_USE bwe_status bwe_em_expect(bwe_em_pass *pass, bool accumulates, double *log_likelihood,
+                                      bwe_error *err);
+
+/* Adds the worker's tile to the moments in sums. Its responsibilities must hold g, and may be
+ * changed. */
+void bwe_em_add_moments(const bwe_em_pass *pass, const bwe_em_worker *worker, double *sums);
+
+/* maximization.c */
+
+/* Sets the weights, means and covariances from the sums. A Gaussian k with almost no occupancy is
+ * reseeded: it takes half of another, whose number goes to split_from[k]. For all the others,
+ * split_from[k] = k. */
+BWE_MUST_USE bwe_status bwe_em_maximize(const bwe_em_pass *pass, bwe_mixture *mixture,
+                                        bwe_error *err);
+
+/* baum_welch.c */
+
+/* After bwe_em_pass_init: makes the pass that of an HMM, with the mixture's current transitions. */
+BWE_MUST_USE bwe_status bwe_baum_welch_init(bwe_em_pass *pass, bwe_arena *arena, bwe_error *err);
+
+/* After bwe_em_maximize: sets the initial and transition probabilities, also for the next pass. */
+void bwe_baum_welch_maximize(const bwe_em_pass *pass, bwe_mixture *mixture);
+
+/* initialization.c */
+
+/* Fills the parameters of a mixture whose shape, centre and scale are set. They come from the model
+ * `start`, or if that is NULL, from the cells of an LBG codebook. */
+BWE_MUST_USE bwe_status bwe_em_initialize(bwe_mixture *mixture, const bwe_dataset *data,
+                                          const bwe_container *start, const bwe_training *training,
+                                          bwe_error *err);
+
+#endif

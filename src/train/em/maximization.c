@@ -1,0 +1,115 @@
+/* The M-step for the Gaussians. The moments are those of the standardized frames z, so the floors
+ * are applied in those units, and the results are then converted to the units of the features. */
+#include "base/algebra.h"
+#include "train/em/em.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A Gaussian with fewer frames than this cannot be estimated, and is reseeded. */
+static const double min_occupancy = 0.1;
+
+typedef struct {
+    const bwe_em_pass *pass;
+    bwe_mixture *mixture;
+    double *variances; /* [count][dim]: variances in the features' units, before the floor */
+    double *scratch;   /* [workers][2][dim][dim], if full */
+} estimation;
+
+/* Raises the eigenvalues that are under the floor to it. Usually there are none, which a Cholesky
+ * factorization of the covariance less the floor shows far faster than an eigendecomposition. */
+static void floor_eigenvalues(double *covariance, size_t dim, double *scratch)
+{
+    double *values = scratch, *vectors = scratch + dim * dim;
+    for (size_t i = 0; i < dim * dim; i++)
+        values[i] = covariance[i] - (i % (dim + 1) ? 0 : BWE_VARIANCE_FLOOR);
+    if (bwe_cholesky(values, dim))
+        return;
+    memcpy(values, covariance, dim * dim * sizeof *values);
+    bwe_eigen(values, dim, vectors);
+    for (size_t e = 0; e < dim; e++) {
+        const double deficit = BWE_VARIANCE_FLOOR - values[e * dim + e],
+                     *vector = vectors + e * dim;
+        for (size_t i = 0; deficit > 0 && i < dim; i++)
+            for (size_t j = 0; j < dim; j++)
+                covariance[i * dim + j] += deficit * (vector[i] * vector[j]);
+    }
+}
+
+/* Sets the mean and the covariance of one Gaussian. Its weight is left holding the occupancy. */
+static void estimate_one(void *context, size_t k, int worker)
+{
+    const estimation *job = context;
+    bwe_mixture *m = job->mixture;
+    const double *sums = job->pass->sums + BWE_SUM_MOMENTS + k * job->pass->moments;
+    const float *gain = job->pass->gaussians.gain;
+    const size_t dim = m->dim;
+    m->weights[k] = sums[0];
+    if (sums[0] < min_occupancy)
+        return;
+    double *mean = m->means + k * dim, *covariance = m->covariances + k * m->covariance_size;
+    for (size_t i = 0; i < dim; i++)
+        mean[i] = sums[1 + i] / sums[0];
+    for (size_t i = 0, term = 1 + dim; i < dim; i++)
+        for (size_t j = i; j < (m->full ? dim : i + 1); j++) {
+            const double value = sums[term++] / sums[0] - mean[i] * mean[j];
+            if (i == j)
+                job->variances[k * dim + i] = fmax(value, 0) / gain[i] / gain[i];
+            if (m->full)
+                covariance[i * dim + j] = covariance[j * dim + i] = value;
+            else
+                covariance[i] = fmax(value, BWE_VARIANCE_FLOOR) / gain[i] / gain[i];
+        }
+    if (m->full)
+        floor_eigenvalues(covariance, dim, job->scratch + (size_t)worker * 2 * dim * dim);
+    for (size_t i = 0; i < dim; i++) {
+        mean[i] = m->centre[i] + mean[i] / gain[i];
+        for (size_t j = 0; m->full && j < dim; j++)
+            covariance[i * dim + j] /= (double)gain[i] * gain[j];
+    }
+}
+
+/* Finds the Gaussian and the column with the greatest sum of squared deviations, and splits that
+ * Gaussian along that column. One half replaces the Gaussian `unused`. Returns the one it split. */
+static size_t reseed(const estimation *job, size_t unused)
+{
+    bwe_mixture *m = job->mixture;
+    const size_t dim = m->dim;
+    size_t source = 0, column = 0;
+    double most = -1;
+    for (size_t k = 0; k < m->count; k++)
+        for (size_t i = 0; m->weights[k] >= 2 * min_occupancy && i < dim; i++) {
+            const double error = m->weights[k] * job->variances[k * dim + i];
+            if (error > most)
+                most = error, source = k, column = i;
+        }
+    const double step = 0.5 * sqrt(job->variances[source * dim + column]);
+    job->variances[source * dim + column] /= 2;
+    m->weights[unused] = m->weights[source] /= 2;
+    memmove(m->means + unused * dim, m->means + source * dim, dim * sizeof(double));
+    memmove(m->covariances + unused * m->covariance_size,
+            m->covariances + source * m->covariance_size, m->covariance_size * sizeof(double));
+    m->means[unused * dim + column] += step;
+    m->means[source * dim + column] -= step;
+    return source;
+}
+
+bwe_status bwe_em_maximize(const bwe_em_pass *pass, bwe_mixture *m, bwe_error *err)
+{
+    BWE_SCRATCH(arena);
+    const size_t workers = (size_t)bwe_pool_threads(pass->pool);
+    estimation job = {pass, m, BWE_NEW(&arena, m->count * m->dim, double),
+                      BWE_NEW(&arena, m->full ? 2 * workers * m->covariance_size : 0, double)};
+    BWE_TRY(bwe_arena_check(&arena, err));
+    bwe_parallel_for(pass->pool, m->count, estimate_one, &job);
+    for (size_t k = 0; k < m->count; k++)
+        pass->split_from[k] = m->weights[k] < min_occupancy ? reseed(&job, k) : k;
+    for (double *weights = m->weights; weights < m->weights + m->count; weights += m->per_state) {
+        double total = 0;
+        for (size_t k = 0; k < m->per_state; k++)
+            total += weights[k];
+        for (size_t k = 0; k < m->per_state; k++)
+            weights[k] /= total;
+    }
+    return BWE_OK;
+}
