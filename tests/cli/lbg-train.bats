@@ -44,8 +44,8 @@ shape() {
 
 @test "sd weights are the default for LSFs, and weights and survivors lower the distortion" {
     train=$(features lsf train)
-    lbg-train -b 4+4 -i 5 "$train" 2>default | model-export -P 2 >words
-    lbg-train -b 4+4 -i 5 -W sd "$train" | model-export -P 2 | cmp - words
+    lbg-train -b 4+4 -i 5 "$train" 2>default | model-export -P 2 >codewords
+    lbg-train -b 4+4 -i 5 -W sd "$train" | model-export -P 2 | cmp - codewords
     for options in "-W none" "-M 1"; do
         holds "$(lbg-train -b 4+4 -i 5 $options "$train" 2>&1 >/dev/null | summary sd_db)" '>' "$(summary sd_db <default)"
     done
@@ -90,7 +90,7 @@ shape() {
     holds "$(lbg-train -I stages "$lsf" 2>&1 >/dev/null | summary sd_db)" '<' "$(summary sd_db <before)"
 }
 
-@test "at the full size the error never rises, though words move" {
+@test "at the full size the error never rises, even when codewords are relocated" {
     numpy "y = random.normal(size=(1500, 3)) + 3 * random.normal(size=(7, 3))[random.integers(7, size=1500)]
 y.astype('f4').tofile('y.f32')"
     for size in 5 9 13 17 25 45 85; do
@@ -140,12 +140,12 @@ y.astype('f4').tofile('y.f32')"
     numpy "x = 1e4 * random.integers(2, size=(6000, 1)) + 1e-2 * random.normal(size=(6000, 2))
 np.c_[x, np.full(6000, 7)].astype('f4').tofile('y.f32')"
     lbg-train -q -l 3 -n 40 y.f32 >cb
-    model-export -f npy cb >words.npy
+    model-export -f npy cb >codewords.npy
     pvq-encode -l 3 -c cb -f text y.f32 >indices
-    numpy "y = np.fromfile('y.f32', 'f4').reshape(-1, 3).astype(float); words = np.load('words.npy')
-errors = np.square(y[:, None] - words).sum(2); cells = np.loadtxt('indices', int)
+    numpy "y = np.fromfile('y.f32', 'f4').reshape(-1, 3).astype(float); codewords = np.load('codewords.npy')
+errors = np.square(y[:, None] - codewords).sum(2); cells = np.loadtxt('indices', int)
 assert np.allclose(errors[np.arange(6000), cells], errors.min(1), rtol=1e-5, atol=0)
-assert len(set(cells)) == 40 and (words[:, 2] == 7).all() and errors.min(1).mean() < 2e-5"
+assert len(set(cells)) == 40 and (codewords[:, 2] == 7).all() and errors.min(1).mean() < 2e-5"
 }
 
 @test "too few distinct vectors are refused with both counts" {

@@ -5,14 +5,14 @@
 #ifdef TABLES
 #include TABLES
 
-static int nearest(const float *y, const float *words, int rows, int columns)
+static int nearest(const float *y, const float *codewords, int rows, int columns)
 {
     int best = 0;
     double least = 0;
     for (int row = 0; row < rows; row++) {
         double distance = 0;
         for (int i = 0; i < columns; i++) {
-            const double difference = (double)y[i] - words[row * columns + i];
+            const double difference = (double)y[i] - codewords[row * columns + i];
             distance += difference * difference;
         }
         if (row == 0 || distance < least) {
