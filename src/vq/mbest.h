@@ -4,8 +4,8 @@
 #ifndef BWEKIT_VQ_MBEST_H
 #define BWEKIT_VQ_MBEST_H
 
-#include "base/memory.h"
 #include "bwekit/quantizer.h"
+#include "vq/search_index.h"
 
 typedef struct {
     size_t count;
@@ -37,5 +37,9 @@ void bwe_mbest_start(bwe_mbest *mbest, const float *target, const float *weights
 /* Searches the next stage. Its `size` codewords lie in blocks[][dim][BWE_PAD], with one codeword in
  * each lane. The spare lanes of the last block hold an infinity. */
 void bwe_mbest_extend(bwe_mbest *mbest, const float *blocks, size_t size);
+
+/* The same for a stage that has a search index, which is faster. */
+void bwe_mbest_extend_indexed(bwe_mbest *mbest, const bwe_search_index *stage,
+                              bwe_query_scratch *scratch);
 
 #endif

@@ -5,7 +5,6 @@
 
 #include "vq/codebook.h"
 #include "vq/mbest.h"
-#include "vq/search_index.h"
 
 /* It does not change once it is built, so threads may share it. */
 typedef struct {

@@ -83,11 +83,11 @@ static double plain_best_path(const bwe_codebook *codebook, const bwe_vectors *v
 
 TEST(the_multistage_search_keeps_the_best_paths)
 {
-    static const size_t shapes[][5] = {
-        {1, 9, 20, 3}, {5, 3, 33, 17, 2}, {32, 40, 40, 7}, {64, 4, 4, 1, 50}, {6, 21, 1100}};
+    static const size_t shapes[][5] = {{1, 9, 20, 3},     {5, 3, 33, 17, 2}, {32, 40, 40, 7},
+                                       {64, 4, 4, 1, 50}, {6, 21, 1100},     {1, 1100, 5}};
     bwe_random random = bwe_random_start(2, 0);
     for (size_t trial = 0; trial < 2 * BWE_COUNT(shapes); trial++) {
-        const size_t *shape = shapes[trial / 2], dim = 1 + trial;
+        const size_t *shape = shapes[trial / 2], dim = 1 + trial % ORDER;
         bwe_codebook codebook = {BWE_MULTISTAGE, dim, .survivors = shape[0]};
         for (size_t p = 1; p < 5 && shape[p]; p++)
             codebook.part[codebook.parts++] =
