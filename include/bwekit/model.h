@@ -59,8 +59,7 @@ bool bwe_model_has_memory(const bwe_model *model);
 /* Frames of x that must follow a frame before its estimate comes out. */
 size_t bwe_model_delay(const bwe_model *model);
 
-/* The multiplications per frame, counted from the formula of the predictor and not from the code.
- */
+/* The multiplications per frame, counted from the predictor's formula and not from the code. */
 size_t bwe_model_multiplications(const bwe_model *model);
 
 /* Whether the model is a network that treats the first columns as levels; see bwe_levels. */

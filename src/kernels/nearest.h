@@ -63,16 +63,14 @@ typedef struct {
     size_t (*traverse)(const bwe_tree *tree, const bwe_vectors *vectors, bwe_tree_mode mode,
                        uint32_t *frontier, uint32_t *cells, float *errors);
 
-    /* Writes errors[count][BWE_FANOUT] for the vector y and `count` blocks, `stride` floats apart.
-     */
+    /* Writes errors[count][BWE_FANOUT] for y against `count` blocks, `stride` floats apart. */
     void (*distances)(const float *y, const float *weights, size_t dim, const float *blocks,
                       size_t stride, size_t count, float *errors);
 
     /* Extends the paths of an M-best search. Writes errors[paths][count][BWE_FANOUT], the
      * unweighted squared distances between residuals[paths][dim] and the codewords of `count`
      * adjacent blocks, after multiplying component j of each codeword by scales[j].
-     * minima[paths][BWE_FANOUT] gets their least over the blocks. `paths` must be a multiple of 4.
-     */
+     * minima[paths][BWE_FANOUT] gets their least over the blocks. `paths` is a multiple of 4. */
     void (*extend)(const float *residuals, size_t paths, const float *scales, size_t dim,
                    const float *blocks, size_t count, float *errors, float *minima);
 

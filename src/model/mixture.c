@@ -134,8 +134,7 @@ bwe_status bwe_mixture_load(bwe_mixture *mixture, const bwe_container *container
     BWE_TRY(bwe_mixture_shape_of(container, &shape, err));
     const size_t dim = bwe_layout_width(bwe_container_layout(container));
     bwe_array stored[HMM_ARRAYS], own[HMM_ARRAYS];
-    /* The arrays are checked before anything is allocated, since a damaged file may claim any size.
-     */
+    /* Check the arrays before allocating, since a damaged file may claim any size. */
     *mixture = sizes_of(shape, dim);
     const size_t count = list_arrays(mixture, stored);
     for (size_t i = 0; i < count; i++)

@@ -28,8 +28,7 @@ typedef struct {
     bwe_tile tile;
     float *averaged; /* [y_dim][inputs][BWE_TILE]: the regressions, averaged by P(k | x) */
     float *y;        /* [y_dim][BWE_TILE] */
-    /* [BWE_TILE][width]. alpha has one more row in front, for the last frame of the previous tile.
-     */
+    /* [BWE_TILE][width]. alpha has an extra row in front, for the previous tile's last frame. */
     float *alpha, *emissions;
     bool continues; /* false at the start of an utterance */
 } mixture_predictor;

@@ -23,8 +23,7 @@ void bwe_parallel_for(bwe_pool *pool, size_t count, bwe_task *task, void *contex
  * same order, so a trainer must base every decision on values that have been summed. */
 void bwe_sum_ranks(const bwe_pool *pool, double *values, size_t count);
 
-/* Adds the statistics of one block to sums[width], which start at zero and are aligned to 64 bytes.
- */
+/* Adds the statistics of one block to sums[width], which are zeroed and aligned to 64 bytes. */
 typedef void bwe_accumulator(void *context, size_t block, int worker, double *sums);
 
 /* Sets total[width] to the sum over all blocks of all ranks. The sums of the blocks are added along

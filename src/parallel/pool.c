@@ -29,8 +29,7 @@ struct bwe_pool {
     void *context;
     size_t count;
     atomic_size_t next;
-    /* Besides the caller: the workers that may join it, that have joined, and that are still busy.
-     */
+    /* Workers other than the caller: how many may join it, have joined, and are still busy. */
     atomic_int wanted, joined, busy;
 
     pthread_t workers[];

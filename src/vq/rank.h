@@ -1,6 +1,5 @@
 /* Selecting and sorting floats that each carry a number, such as an index. The two are packed into
- * an integer key. Keys compare as their floats do, and equal floats are ordered by their numbers.
- */
+ * an integer key. Keys compare as their floats do, and for equal floats as their numbers do. */
 #ifndef BWEKIT_VQ_RANK_H
 #define BWEKIT_VQ_RANK_H
 

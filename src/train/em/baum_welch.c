@@ -277,8 +277,8 @@ void bwe_baum_welch_maximize(const bwe_em_pass *pass, bwe_mixture *m)
         if (!reseeded)
             continue;
         /* All the Gaussians of this state were reseeded, but no transition leads to it. So it
-         * copies the transitions out of the state that was split, and takes half of those into it.
-         */
+         * copies the transitions out of the state that was split, and takes half of the probability
+         * of those that lead into it. */
         const size_t source = pass->split_from[state * m->per_state] / m->per_state;
         memmove(m->transitions + state * states, m->transitions + source * states,
                 states * sizeof *rows);

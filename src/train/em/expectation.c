@@ -15,8 +15,7 @@ static const float least_posterior = 1e-6F;
 enum { SPARSE_ONE_IN = 4 };
 
 /* The variance of an ill-conditioned Gaussian is a small difference of large sums, so its terms are
- * computed in double. Its responsibilities are then set to 0, for the product in float to skip it.
- */
+ * computed in double. Its responsibilities are then set to 0, so the float product skips it. */
 static void add_in_double(const bwe_gaussians *g, const bwe_tile *tile, size_t k,
                           double *restrict sums)
 {

@@ -9,13 +9,13 @@
 #include "vq/search_index.h"
 
 enum {
-    TYPICAL_GROUP = 256,
+    TYPICAL_GROUP = 256, /* vectors */
     LARGEST_GROUP = 3 * TYPICAL_GROUP,
-    MAX_CENTRES = 96,
+    MAX_CENTRES = 96, /* of one k-means */
     SAMPLE_PER_CENTRE = 16,
     ITERATIONS = 3,
     MAX_DEPTH = 8,
-    BLOCK = 8192,
+    BLOCK = 8192, /* vectors in one task */
     GROUPS_PER_TASK = 16,
     PREFETCH_AHEAD = 16,
 };
@@ -26,6 +26,7 @@ typedef struct {
     size_t dim;
 } table;
 
+/* One thread's scratch. */
 typedef struct {
     bwe_query_scratch queries;
     float *centres, *sums;
@@ -87,8 +88,7 @@ static void copy_row(table rows, size_t row, const bwe_vectors *from, size_t ind
         copy_floats(rows.weights + row * rows.dim, bwe_weights_at(from, index), rows.dim);
 }
 
-/* Copies the vectors that order[count] names to the rows from `first` on, and returns those rows.
- */
+/* Copies the vectors that order[count] names to the rows from `first` on, and returns them. */
 static bwe_vectors gather(table rows, size_t first, const bwe_vectors *from, const size_t *order,
                           size_t count)
 {

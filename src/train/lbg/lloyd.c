@@ -81,8 +81,7 @@ static bool should_group(const trainer *self, size_t count, size_t step)
     const double passes = step == 1 ? self->training->iterations : 4 * GROWING_ITERATIONS;
     const double full = (double)self->part->size;
     const double size = step == 1 ? full : fmin(full, (double)count / SAMPLE_PER_CODEWORD);
-    /* From a given start, the number of passes is ignored, so that the time grows evenly with it.
-     */
+    /* From a given start, ignore the number of passes, so that the time grows evenly with it. */
     return self->job->from_start ? size > 64 : size > 32 && size * passes >= MIN_GROUPING_WORK;
 }
 
@@ -173,8 +172,7 @@ static bwe_status grow(trainer *self, bwe_error *err)
     bwe_cells_move_codewords(&self->cells, settled ? 1 : BWE_OVERRELAXATION);
     if (!settled)
         return BWE_OK;
-    /* The sizes are counted back from the full size, so that the last increase is not a small one.
-     */
+    /* Count the sizes back from the full size, so that the last increase is not a small one. */
     size_t next = full;
     while (next > size + 1 && ceil((double)next / growth) > (double)size)
         next = bwe_min(next - 1, (size_t)ceil((double)next / growth));

@@ -181,8 +181,7 @@ static void find_losses(split_job *job)
     bwe_keys_sort(job->by_loss, job->count, 1);
 }
 
-/* Returns the unchanged cell that gains most from a split, or `count` if none gains over `least`.
- */
+/* Returns the unchanged cell with the greatest gain, or `count` if none gains over `least`. */
 static size_t best_split(split_job *job, double least)
 {
     for (; job->next_gain < job->count; job->next_gain++) {
