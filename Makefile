@@ -16,7 +16,7 @@ endif
 # In `make -j setup demo`, everything waits for the packages.
 AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
 
-AUDIO_PACKAGES := sndfile soxr fftw3f
+AUDIO_PACKAGES := sndfile libmpg123 soxr fftw3f
 AUDIO_TOOLS := mfcc-extract lsf-extract bwe-synth
 AUDIO_CFLAGS = $$($(PKG_CONFIG) --cflags $(AUDIO_PACKAGES))
 AUDIO_LIBS = $$($(PKG_CONFIG) --libs $(AUDIO_PACKAGES))

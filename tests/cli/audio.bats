@@ -105,12 +105,16 @@ put() {
     cat "$CLIP" "$CLIP" >joined.wav
     all_refuse 'joined.wav: goes on past byte 64044' joined.wav
     PIPED=joined.wav all_refuse 'goes on past byte 64044'
+    sox "$CLIP" a.ogg && sox "$CLIP" b.ogg reverse && cat a.ogg b.ogg >chain.ogg
+    all_refuse 'chain.ogg: .*a chain of Ogg streams' chain.ogg
+    sox "$CLIP" a.w64 && cat a.w64 a.w64 >joined.w64
+    all_refuse 'joined.w64: ' joined.w64
     sox "$CLIP" -t caf - | cat >streamed.caf
     all_refuse 'streamed.caf: goes on past byte' streamed.caf
 }
 
 @test "an ID3 tag before the audio changes nothing" {
-    for type in wav flac; do
+    for type in wav flac aiff au sph; do
         sox "$CLIP" plain.$type
         { printf 'ID3\3\0\0\0\0\20\1' && head -c 2049 /dev/zero && cat plain.$type; } >tagged.$type
         same "$CLIP" tagged.$type
@@ -120,6 +124,67 @@ put() {
         head -c 20000 tagged.$type >cut.$type
         all_refuse 'cut short' cut.$type
     done
+    for type in ogg caf w64; do
+        sox "$CLIP" plain.$type
+        { printf 'ID3\4\0\20\0\0\0\1\0003DI\4\0\20\0\0\0\1' && cat plain.$type; } >footer.$type
+        same plain.$type footer.$type
+    done
+}
+
+# samples FILE: how many it holds, if it is 16 kHz audio. At a hop of one sample, every sample after
+# the first 79 ends a frame.
+samples() {
+    mfcc-extract -q -w 5 -p 0.0625 "$1" | bwe-info | awk '$1 == "frames" { print $2 + 79 }'
+}
+
+# decoded MP3...: lame's own decoding of these files, one after another, as a WAV on standard output.
+decoded() {
+    for file; do lame --quiet --decode -t "$file" -; done | sox -V1 -t s16 -r 16000 - -t wav -
+}
+
+@test "an MP3 file gives all its audio, with or without a length, tags or other files joined on" {
+    sox "$CLIP" reversed.wav reverse
+    sox "$CLIP" quiet-end.wav pad 0 3
+    lame --quiet -V2 "$CLIP" a.mp3
+    lame --quiet -V2 --tt title --add-id3v2 --pad-id3v2-size 100000 reversed.wav tagged.mp3
+    cat a.mp3 tagged.mp3 a.mp3 >joined.mp3
+    { cat a.mp3 && head -c 5000 /dev/zero; } >padded.mp3
+    for expected in a:32000 tagged:32000 joined:96000 padded:32000; do
+        [ "$(samples "${expected%:*}.mp3")" = "${expected#*:}" ]
+    done
+    decoded a.mp3 tagged.mp3 a.mp3 | mfcc-extract -q -o expected
+    holds "$(mfcc-extract -q joined.mp3 | feat-copy -q -f raw | eval-pg -l 15+5 expected - |
+        figure dcep_db)" '<' 0.1
+
+    # With no Xing header, the encoder's delay and padding stay: two more frames of 576 samples.
+    lame --quiet -t -V2 quiet-end.wav no-length.mp3
+    lame --quiet -t --tt title --add-id3v2 --pad-id3v2-size 100000 quiet-end.wav tagged-no-length.mp3
+    cat no-length.mp3 tagged-no-length.mp3 >both.mp3
+    local length=$(((80000 + 575) / 576 * 576 + 2 * 576))
+    [ "$(samples no-length.mp3)" = $length ]
+    [ "$(samples tagged-no-length.mp3)" = $length ]
+    [ "$(samples both.mp3)" = $((2 * length)) ]
+}
+
+@test "an MP3 file that is cut short or damaged is refused" {
+    lame --quiet -b 64 "$CLIP" whole.mp3 # every frame has 288 bytes
+    lame --quiet -b 64 -t "$CLIP" no-length.mp3
+    head -c -288 whole.mp3 >cut-between-frames.mp3
+    cat whole.mp3 cut-between-frames.mp3 >cut-second.mp3
+    { head -c -400 whole.mp3 && cat whole.mp3; } >cut-first.mp3
+    head -c 20 whole.mp3 >cut-header.mp3
+    for name in whole no-length; do
+        head -c -1 $name.mp3 >cut-$name.mp3
+        cp $name.mp3 cut-by-damage-$name.mp3 && put cut-by-damage-$name.mp3 $((288 * 30)) '\0'
+        { head -c $((288 * 30)) $name.mp3 && head -c 5000 /dev/zero; } >cut-to-zeros-$name.mp3
+    done
+    for file in cut-*; do
+        all_refuse "$file: .*damaged or cut short" "$file"
+    done
+    lame --quiet -b 64 --resample 32 "$CLIP" faster.mp3
+    cat whole.mp3 faster.mp3 >mixed.mp3
+    all_refuse 'mixed.mp3: at 2.000 s: its rate or channels change' mixed.mp3
+    PIPED=whole.mp3 all_refuse 'standard input'
 }
 
 @test "audio that is cut short is refused" {
@@ -128,6 +193,8 @@ put() {
         mfcc-extract -q whole.$type >/dev/null
         head -c $(($(wc -c <whole.$type) * 3 / 4)) whole.$type >cut.$type
         all_refuse "cut.$type: .*cut short" cut.$type
+        head -c -2 whole.$type >nearly.$type
+        all_refuse "nearly.$type: .*cut short" nearly.$type
     done
     sox "$CLIP" -e gsm-full-rate -t wav whole.gsm
     head -c 3000 whole.gsm >cut.gsm

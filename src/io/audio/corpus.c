@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "bwekit/limits.h"
-#include "io/audio/header.h"
+#include "io/audio/signature.h"
 #include "io/lines.h"
 
 #include <dirent.h>
@@ -98,7 +98,7 @@ static bool holds_audio(const char *path)
         return true;
     const bool unreadable = read(descriptor, magic, sizeof magic) < 0;
     close(descriptor);
-    return unreadable || bwe_audio_sniff(magic) != BWE_AUDIO_NONE;
+    return unreadable || bwe_audio_signature(magic, sizeof magic, false);
 }
 
 static bool sound_alike(bwe_audio *a, bwe_audio *b)

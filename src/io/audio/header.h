@@ -1,36 +1,28 @@
-/* Where a header says that the samples lie. libsndfile decodes them, but it reads a file that is
- * cut short without complaint, and takes the dummy length of a piped file at its word. */
+/* What an audio file's header says about where its samples lie. libsndfile decodes the samples, but
+ * it reads a truncated file without complaint, and believes the dummy length that a program writes
+ * when its output is a pipe. So the lengths are read and checked here. */
 #ifndef BWEKIT_IO_AUDIO_HEADER_H
 #define BWEKIT_IO_AUDIO_HEADER_H
 
 #include "io/audio/seekable.h"
+#include "io/audio/signature.h"
 
-typedef enum {
-    BWE_AUDIO_NONE,
-    BWE_AUDIO_WAV,
-    BWE_AUDIO_RF64,
-    BWE_AUDIO_AIFF,
-    BWE_AUDIO_AU,
-    BWE_AUDIO_SPHERE,
-    BWE_AUDIO_FLAC,
-    BWE_AUDIO_OTHER, /* libsndfile must see the end of these first, so they cannot be piped */
-} bwe_audio_container;
-
-enum { BWE_AUDIO_MAGIC_BYTES = 12 };
-
-bwe_audio_container bwe_audio_sniff(const unsigned char magic[BWE_AUDIO_MAGIC_BYTES]);
-
+/* Positions are in bytes from the start of the input. */
 typedef struct {
     bwe_audio_container container;
-    uint64_t start, end; /* of the samples, in bytes; both 0 where the container does not say */
-    bool open_ended;     /* end is a dummy: the samples last as long as the input */
+    uint64_t origin;      /* of the container, after any ID3v2 tags */
+    uint64_t start, end;  /* of the samples; both are 0 if the header does not say */
+    bool open_ended;      /* `end` is a dummy, and the samples last as long as the input */
+    bool wrong_file_size; /* an Ogg or Wave64 file does not end where its headers say */
 } bwe_audio_header;
 
-BWE_MUST_USE bwe_status bwe_audio_header_read(bwe_audio_header *header, bwe_seekable *tape,
+/* Input that has no known header gets BWE_AUDIO_NONE, and is no error. */
+BWE_MUST_USE bwe_status bwe_audio_header_read(bwe_audio_header *header, bwe_seekable *source,
                                               bwe_error *err);
 
-/* Once all samples are read: fails if the input ended before `end`, or holds audio beyond it. */
+/* Call this after the last sample. It fails if the input ended before header->end, or if what
+ * follows there is more audio rather than metadata. */
 BWE_MUST_USE bwe_status bwe_audio_header_check_end(const bwe_audio_header *header,
-                                                   bwe_seekable *tape, bwe_error *err);
+                                                   bwe_seekable *source, bwe_error *err);
 
 #endif
