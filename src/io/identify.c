@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "bwekit/limits.h"
+#include "io/audio/signature.h"
 #include "io/external/htk.h"
 #include "io/magic.h"
 
@@ -24,13 +25,6 @@ static const struct {
     SIGNATURE(BWE_MAGIC_BITS "??\0\0", BITS),
     SIGNATURE(BWE_MAGIC_CONTAINER "??\0\0", CONTAINER),
     SIGNATURE("\x93NUMPY", NPY),
-    SIGNATURE("RIF?????WAVE", AUDIO),
-    SIGNATURE("RF64????WAVE", AUDIO),
-    SIGNATURE("FORM????AIF", AUDIO),
-    SIGNATURE("fLaC?\0\0\x22", AUDIO),
-    SIGNATURE("OggS\0\2", AUDIO),
-    SIGNATURE(".snd\0\0", AUDIO),
-    SIGNATURE("NIST_1A", AUDIO),
     SIGNATURE("\x1f\x8b\x08\x08", COMPRESSED),
     SIGNATURE("\x1f\x8b\x08\0", COMPRESSED),
     SIGNATURE("PK\x03\x04", COMPRESSED),
@@ -164,6 +158,8 @@ bwe_content bwe_identify(const unsigned char *bytes, size_t size)
     for (size_t i = 0; i < BWE_COUNT(signatures); i++)
         if (has_signature(bytes, size, signatures[i].bytes, signatures[i].size))
             return signatures[i].content;
+    if (bwe_audio_signature(bytes, size, true))
+        return BWE_CONTENT_AUDIO;
     const size_t key = text_length(bytes, size);
     if (key == size)
         return identify_text(bytes, size);

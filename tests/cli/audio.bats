@@ -259,3 +259,15 @@ sample_rate -i 16000\nsample_coding -s26 pcm,embedded-shorten-v2.00\nend_head\n'
     all_refuse 'missing.wav: .*No such file' missing.wav
     all_refuse 'slow.wav: is sampled at 6000 Hz' slow.wav
 }
+
+@test "audio is named for what it is where features belong" {
+    for type in wav aiff au sph flac ogg caf w64; do sox "$CLIP" a.$type; done
+    lame --quiet --tt title --add-id3v2 "$CLIP" a.mp3
+    for file in a.*; do
+        refuses 1 "$file: seems to be audio" feat-copy -l 1 "$file"
+    done
+    for letters in fLaC OggS; do
+        printf '%s\1\0\x80\x3f' $letters >floats
+        feat-copy -q -l 2 -f raw floats | cmp floats
+    done
+}
