@@ -103,14 +103,14 @@ names() {
         "$@" -j 3 < <(cat long.wav) | cmp expected
         "$@" -j 2 < <(dd if=long.wav bs=997 status=none) | cmp expected
     done
-    # The pieces join without a seam: a late start shifts where they are cut.
+    # Chunk boundaries leave no trace: a late start moves them, and must give the same frames.
     text lsf-extract long.wav | tail -n +1001 >whole
     text lsf-extract -D 319680 long.wav | tail -n +2 >late
     holds "$(difference max whole late)" '<' 0.001
     mfcc-extract -q -j 7 "$DEMO/test" | cmp "$(features mfcc test)"
 }
 
-@test "a live pipe flows" {
+@test "frames come out of a live pipe before its audio ends" {
     mkfifo sound frames
     for tool in "${TOOLS[@]}"; do
         "$tool" -q <sound >frames 3>&- &
@@ -164,6 +164,15 @@ timit() {
     [ "$(names lsf-extract -R 16000 d)" = "a;a;bare;no-extension;odd;" ]
 }
 
+@test "directories are sorted by bytes, links are followed, and what is hidden is left out" {
+    mkdir -p .d/{B,a,.git/deep} elsewhere
+    for name in .d/{B/z,a/y,a-b,.git/deep/x,.hidden} elsewhere/w; do cp "$CLIP" $name.wav; done
+    ln -s ../elsewhere .d/c && ln -s ../elsewhere .d/d && ln -s . .d/.loop && ln -s gone .d/notes.txt
+    for spelling in .d .d/ "$PWD/.d/."; do
+        [ "$(names mfcc-extract "$spelling")" = "B/z;a/y;a-b;c/w;d/w;" ]
+    done
+}
+
 @test "a converted copy is left out, whatever is sorted between the two" {
     mkdir d
     cp "$CLIP" d/a.wav && cp "$CLIP" d/a.gsm.wav && sox "$CLIP" d/a.flac
@@ -213,7 +222,7 @@ timit() {
     for name in a c e; do cp "$CLIP" good/$name.wav; done
     cp -r good mixed
     head -c 5000 "$CLIP" >mixed/b.wav
-    sox "$CLIP" -e float mixed/d.wav repeat 11 # long enough to be cut into pieces
+    sox "$CLIP" -e float mixed/d.wav repeat 11 # long enough to be divided into chunks
     printf '\0\0\xc0\x7f' | dd of=mixed/d.wav bs=1 seek=1400058 conv=notrunc status=none
     for tool in "${TOOLS[@]}"; do
         refuses 1 'mixed/b.wav: cut short' "$tool" -j 3 mixed

@@ -1,3 +1,4 @@
+/* Gathers the audio files of a job from paths, directories and lists, each utterance once. */
 #include "bwekit/audio.h"
 
 #include "base/memory.h"
@@ -5,9 +6,9 @@
 #include "io/audio/signature.h"
 #include "io/lines.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,14 +23,14 @@ static const char *base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-/* The length of path[length] without its extension. */
+/* The length of the first `length` bytes of path without their extension. */
 static size_t stem_length(const char *path, size_t length)
 {
     const char *base = base_name(path), *dot = memrchr(base, '.', length - (size_t)(base - path));
     return dot && dot > base ? (size_t)(dot - path) : length;
 }
 
-/* extensions is like ".a.b.", in lower case. */
+/* `extensions` is a list such as ".wav.flac.", with a dot at both ends. Case is ignored. */
 static bool has_extension(const char *path, size_t length, const char *extensions)
 {
     const size_t stem = stem_length(path, length);
@@ -39,7 +40,7 @@ static bool has_extension(const char *path, size_t length, const char *extension
            strcasestr(extensions, extension);
 }
 
-/* Some of these cannot be decoded, but an error is better than passing over speech in silence. */
+/* Some of these cannot be decoded, but an error is better than silently leaving out speech. */
 static bool is_named_as_audio(const char *path, size_t length)
 {
     return has_extension(path, length,
@@ -47,13 +48,15 @@ static bool is_named_as_audio(const char *path, size_t length)
                          "caf.rf64.m4a.aac.wma.shn.");
 }
 
-/* The length of "SA1.WAV" in "SA1.WAV.wav", or 0 for any other kind of name. */
+/* A popular copy of TIMIT has a converted file "SA1.WAV.wav" beside each original "SA1.WAV". For
+ * such a path, this returns the length of the original's path, and for any other 0. */
 static size_t original_length(const char *path)
 {
     const size_t length = strlen(path), stem = stem_length(path, length);
     return is_named_as_audio(path, length) && is_named_as_audio(path, stem) ? stem : 0;
 }
 
+/* `file` is NULL if it is missing. The path and the name share one allocation. */
 static bwe_status append(bwe_corpus *corpus, const char *path, const char *name, size_t name_length,
                          const struct stat *file, bwe_error *err)
 {
@@ -72,7 +75,7 @@ static bwe_status append(bwe_corpus *corpus, const char *path, const char *name,
     return BWE_OK;
 }
 
-/* file is NULL if it is missing. The name starts at path[root]. */
+/* Names the utterance after its path, from path[root] up to the extension. */
 static bwe_status append_file(bwe_corpus *corpus, const char *path, size_t root,
                               const struct stat *file, bwe_error *err)
 {
@@ -89,7 +92,7 @@ void bwe_corpus_release(bwe_corpus *corpus)
     *corpus = (bwe_corpus){0};
 }
 
-/* A file that cannot be looked into counts, so that reading it reports why. */
+/* A file that cannot be read counts as audio, so that the attempt to decode it reports why. */
 static bool holds_audio(const char *path)
 {
     unsigned char magic[BWE_AUDIO_MAGIC_BYTES] = {0};
@@ -101,30 +104,24 @@ static bool holds_audio(const char *path)
     return unreadable || bwe_audio_signature(magic, sizeof magic, false);
 }
 
-static bool sound_alike(bwe_audio *a, bwe_audio *b)
-{
-    float first[COMPARED_SAMPLES], second[COMPARED_SAMPLES];
-    size_t got, other;
-    do {
-        if (bwe_audio_read(a, first, COMPARED_SAMPLES, &got, NULL) != BWE_OK ||
-            bwe_audio_read(b, second, COMPARED_SAMPLES, &other, NULL) != BWE_OK || got != other ||
-            memcmp(first, second, got * sizeof *first) != 0)
-            return false;
-    } while (got);
-    return bwe_audio_rate(a) == bwe_audio_rate(b);
-}
-
 static bool hold_same_audio(const char *first, const char *second, const bwe_audio_options *options)
 {
+    float samples[2][COMPARED_SAMPLES];
     bwe_audio *a = NULL, *b = NULL;
-    const bool same = bwe_audio_open(&a, first, options, NULL) == BWE_OK &&
-                      bwe_audio_open(&b, second, options, NULL) == BWE_OK && sound_alike(a, b);
+    bool same = bwe_audio_open(&a, first, options, NULL) == BWE_OK &&
+                bwe_audio_open(&b, second, options, NULL) == BWE_OK &&
+                bwe_audio_rate(a) == bwe_audio_rate(b);
+    for (size_t got = 1, other; same && got;)
+        same = bwe_audio_read(a, samples[0], COMPARED_SAMPLES, &got, NULL) == BWE_OK &&
+               bwe_audio_read(b, samples[1], COMPARED_SAMPLES, &other, NULL) == BWE_OK &&
+               got == other && memcmp(samples[0], samples[1], got * sizeof(float)) == 0;
     bwe_audio_destroy(a);
     bwe_audio_destroy(b);
     return same;
 }
 
-/* A corpus that was converted in place has a.flac beside a.wav, and a.gsm.wav may lie between. */
+/* A corpus that was converted in place has a.flac beside a.wav. In sorted order, a name such as
+ * a.gsm.wav may lie between the two, so this looks back over all paths that begin with "a.". */
 static void drop_last_if_converted(bwe_corpus *corpus)
 {
     const bwe_recording *last = &corpus->recordings[corpus->count - 1];
@@ -145,77 +142,59 @@ static void drop_last_if_converted(bwe_corpus *corpus)
     }
 }
 
-typedef struct ancestor {
-    const struct stat *directory;
-    const struct ancestor *parent;
-} ancestor;
-
-typedef struct {
-    bwe_corpus *corpus;
-    size_t root;
-    char path[BWE_MAX_NAME + 1];
-} walker;
-
-static bwe_status walk(walker *self, const ancestor *here, bwe_error *err);
-
-static bwe_status visit(walker *self, const ancestor *parent, bwe_error *err)
+/* Adds one entry of a directory tree if it is audio. Its name starts at path[root]. */
+static bwe_status add_entry(bwe_corpus *corpus, const FTSENT *entry, size_t root, bwe_error *err)
 {
-    const char *path = self->path;
-    const size_t length = strlen(path);
-    struct stat file;
-    const bool exists = stat(path, &file) == 0;
-    if (!exists && errno != ENOENT)
+    const char *path = entry->fts_path;
+    const size_t length = entry->fts_pathlen;
+    const int kind = entry->fts_info;
+    const bool exists = kind == FTS_F;
+    if (length > BWE_MAX_NAME)
+        return bwe_fail(err, BWE_EDATA, "%.80s...: the path is over %d bytes", path, BWE_MAX_NAME);
+    errno = entry->fts_errno;
+    if (kind == FTS_DC)
+        return bwe_fail(err, BWE_EDATA, "%s: is a symlink loop; remove the link", path);
+    if (kind == FTS_DNR || kind == FTS_ERR)
+        return bwe_fail_errno(err, path, "list");
+    if (!exists && kind != FTS_NS && kind != FTS_SLNONE)
+        return BWE_OK; /* a directory, whose entries come next, or a FIFO or a device */
+    /* fts does not tell a dangling link from one that cannot be followed. */
+    if (!exists && access(path, F_OK) != 0 && errno != ENOENT)
         return bwe_fail_errno(err, path, "open");
-    if (exists && S_ISDIR(file.st_mode))
-        return walk(self, &(ancestor){&file, parent}, err);
-    if (exists && !S_ISREG(file.st_mode))
-        return BWE_OK;
-    /* A dangling link with no extension may have been a whole directory of speech. */
+    /* A dangling link with no extension may have been a whole directory of speech. It is added, so
+     * that the attempt to read it is an error. */
     const bool counts =
         is_named_as_audio(path, length) ||
-        (self->corpus->options.raw_rate && has_extension(path, length, ".raw.pcm.sw.s16.sln.")) ||
+        (corpus->options.raw_rate && has_extension(path, length, ".raw.pcm.sw.s16.sln.")) ||
         (exists ? holds_audio(path) : stem_length(path, length) == length);
     if (!counts)
         return BWE_OK;
-    BWE_TRY(append_file(self->corpus, path, self->root, exists ? &file : NULL, err));
-    drop_last_if_converted(self->corpus);
+    BWE_TRY(append_file(corpus, path, root, exists ? entry->fts_statp : NULL, err));
+    drop_last_if_converted(corpus);
     return BWE_OK;
 }
 
-static int is_visible(const struct dirent *entry)
+/* Names are compared as bytes, so that the order does not depend on the locale. */
+static int by_name(const FTSENT **a, const FTSENT **b)
 {
-    return entry->d_name[0] != '.';
+    return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-/* Not alphasort, whose order depends on the locale. */
-static int by_bytes(const struct dirent **a, const struct dirent **b)
+static bwe_status add_directory(bwe_corpus *corpus, const char *path, bwe_error *err)
 {
-    return strcmp((*a)->d_name, (*b)->d_name);
-}
-
-static bwe_status walk(walker *self, const ancestor *here, bwe_error *err)
-{
-    for (const ancestor *above = here->parent; above; above = above->parent)
-        if (above->directory->st_dev == here->directory->st_dev &&
-            above->directory->st_ino == here->directory->st_ino)
-            return bwe_fail(err, BWE_EDATA, "%s: is a symlink loop; remove the link", self->path);
-    struct dirent **entries;
-    const int count = scandir(self->path, &entries, is_visible, by_bytes);
-    if (count < 0)
-        return bwe_fail_errno(err, self->path, "list");
-    const size_t length = strlen(self->path), room = sizeof self->path - length;
-    const char *slash = self->path[length - 1] == '/' ? "" : "/";
+    FTS *tree = fts_open((char *[]){(char *)path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
+    if (!tree)
+        return bwe_fail_errno(err, path, "list");
+    const size_t length = strlen(path), root = length + (path[length - 1] != '/');
     bwe_status status = BWE_OK;
-    for (int i = 0; i < count; i++) {
-        if (status == BWE_OK)
-            status = (size_t)snprintf(self->path + length, room, "%s%s", slash,
-                                      entries[i]->d_name) < room
-                         ? visit(self, here, err)
-                         : bwe_fail(err, BWE_EDATA, "%.80s...: the path is over %d bytes",
-                                    self->path, BWE_MAX_NAME);
-        free(entries[i]);
-    }
-    free(entries);
+    for (FTSENT *entry; status == BWE_OK && (entry = fts_read(tree));)
+        if (entry->fts_level > FTS_ROOTLEVEL && entry->fts_name[0] == '.')
+            fts_set(tree, entry, FTS_SKIP);
+        else
+            status = add_entry(corpus, entry, root, err);
+    if (status == BWE_OK && errno) /* fts_read clears errno at the end of the tree */
+        status = bwe_fail_errno(err, path, "list");
+    fts_close(tree);
     return status;
 }
 
@@ -226,16 +205,13 @@ bwe_status bwe_corpus_add(bwe_corpus *corpus, const char *path, bwe_error *err)
     struct stat file;
     const bool exists = stat(path, &file) == 0;
     if (!exists || !S_ISDIR(file.st_mode)) {
-        /* macOS keeps a file's attributes in ._NAME, which find and globs pick up. */
+        /* macOS keeps a file's attributes in ._NAME, which `find` and wildcards pick up. */
         if (exists && strncmp(base_name(path), "._", 2) == 0 && !holds_audio(path))
             return BWE_OK;
         return append_file(corpus, path, 0, exists ? &file : NULL, err);
     }
-    walker self = {.corpus = corpus};
-    const size_t length = (size_t)snprintf(self.path, sizeof self.path, "%s", path);
-    self.root = length + (path[length - 1] != '/');
     const size_t before = corpus->count;
-    BWE_TRY(walk(&self, &(ancestor){&file}, err));
+    BWE_TRY(add_directory(corpus, path, err));
     if (corpus->count > before)
         return BWE_OK;
     return bwe_fail(err, BWE_EDATA, "%s: no audio in or below this directory%s", path,
@@ -307,6 +283,7 @@ bwe_status bwe_corpus_finish(bwe_corpus *corpus, bwe_error *err)
             originals[count++] = corpus->recordings[i].path;
     if (count == corpus->count)
         return BWE_OK;
+    /* A list may give the files in any order, so each converted copy's original is looked up. */
     qsort(originals, count, sizeof *originals, by_path);
     for (size_t i = 0; i < corpus->count; i++) {
         char *path = corpus->recordings[i].path, text[BWE_MAX_NAME + 1], *original = text;
