@@ -32,12 +32,6 @@ size_t bwe_analyser_hop(const bwe_analyser *analyser);
 /* How many frames this many samples hold. */
 size_t bwe_analyser_frames(const bwe_analyser *analyser, size_t samples);
 
-/* Each fails if the audio `name`, sampled at this rate, lacks part of a band: the lower one, or
- * the one that is analysed. */
-BWE_MUST_USE bwe_status bwe_check_speech_rate(int rate, const char *name, bwe_error *err);
-BWE_MUST_USE bwe_status bwe_analyser_accepts(const bwe_analyser *analyser, int rate,
-                                             const char *name, bwe_error *err);
-
 /* Floats of scratch that bwe_analyse needs, aligned to 64 bytes. */
 size_t bwe_analyser_scratch(const bwe_analyser *analyser);
 

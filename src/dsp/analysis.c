@@ -156,27 +156,6 @@ size_t bwe_analyser_frames(const bwe_analyser *analyser, size_t samples)
     return samples < framing->window ? 0 : (samples - framing->window) / framing->hop + 1;
 }
 
-bwe_status bwe_check_speech_rate(int rate, const char *name, bwe_error *err)
-{
-    if (rate >= BWE_NARROW_RATE)
-        return BWE_OK;
-    return bwe_fail(err, BWE_EDATA, "%s: is sampled at %d Hz; the lower band needs at least %d",
-                    name, rate, BWE_NARROW_RATE);
-}
-
-bwe_status bwe_analyser_accepts(const bwe_analyser *analyser, int rate, const char *name,
-                                bwe_error *err)
-{
-    BWE_TRY(bwe_check_speech_rate(rate, name, err));
-    if (rate >= analyser->rate || !analyser->layout.y.dim)
-        return BWE_OK;
-    const bool is_mfcc = analyser->bank.bands;
-    return bwe_fail_because(err, BWE_EDATA,
-                            is_mfcc ? BWE_CAUSE_NO_UPPER_BAND : BWE_CAUSE_RATE_TOO_LOW,
-                            "%s: is sampled at %d Hz, so it %s", name, rate,
-                            is_mfcc ? "has no upper band" : "lacks part of the band to analyse");
-}
-
 size_t bwe_analyser_scratch(const bwe_analyser *analyser)
 {
     return bwe_analysis_scratch(analyser->framing.window, analyser->bank.fft.size);

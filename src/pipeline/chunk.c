@@ -2,14 +2,15 @@
 
 #include "kernels/dispatch.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
-    PLAIN_SAMPLES = 1 << 18,     /* in a piece; the frames do not depend on this */
-    RESAMPLED_SAMPLES = 1 << 20, /* long enough to repay the design of a filter */
-    MARGINS_PER_SECOND = 10,     /* the filter rings for under 20 ms */
-    SIGNAL_SAMPLES = 1 << 14,
-    BATCH_FRAMES = 64,
+    PLAIN_CHUNK = 1 << 18,     /* samples, with no resampling; the frames do not depend on this */
+    RESAMPLED_CHUNK = 1 << 20, /* long enough that designing the filter anew costs little */
+    MARGINS_PER_SECOND = 10,   /* a margin of 0.1 s is ample: the filter rings for under 20 ms */
+    FILE_STEP = 1 << 14,       /* samples that are read at once, and stay in the cache */
+    STREAM_STEP = 1 << 10,     /* samples that are read between checks for an empty pipe */
 };
 
 static size_t common_divisor(size_t a, size_t b)
@@ -17,78 +18,145 @@ static size_t common_divisor(size_t a, size_t b)
     return b ? common_divisor(b, a % b) : a;
 }
 
-bwe_cutting bwe_cutting_for(const bwe_analyser *analyser, int rate)
+static uint64_t chunk_start(const bwe_chunk_reader *reader, uint64_t chunk)
 {
-    const size_t from = (size_t)rate, to = (size_t)bwe_analyser_rate(analyser);
-    const size_t window = bwe_divide_up(bwe_analyser_window(analyser) * from, to);
-    if (from == to)
-        return (bwe_cutting){rate, PLAIN_SAMPLES, 0, window};
-    const size_t unit = from / common_divisor(from, to); /* whole samples at both rates */
-    const size_t margin = bwe_round_up(from / MARGINS_PER_SECOND, unit);
-    return (bwe_cutting){rate, bwe_round_up(RESAMPLED_SAMPLES, unit), margin, window + margin};
+    return chunk ? chunk * reader->length - reader->before : 0;
 }
 
-bwe_status bwe_chunk_prepare(bwe_chunk *piece, bwe_arena *arena, const bwe_analyser *analyser,
-                             bwe_frame_sink *sink, void *context, bwe_error *err)
+bwe_status bwe_chunk_reader_open(bwe_chunk_reader *reader, const char *path,
+                                 const bwe_audio_options *options, const bwe_analyser *analyser,
+                                 bwe_error *err)
 {
-    /* A full buffer holds whole vectors of frames. */
+    BWE_TRY(bwe_audio_open(&reader->audio, path, options, err));
+    const int from = bwe_audio_rate(reader->audio), to = bwe_analyser_rate(analyser);
+    BWE_TRY(bwe_check_speech_rate(from, bwe_audio_name(reader->audio), err));
+    const bwe_side *y = &bwe_analyser_layout(analyser)->y;
+    const bool is_lsf = y->kind == BWE_KIND_LSF;
+    if (from < to && y->dim)
+        return bwe_fail_because(
+            err, BWE_EDATA, is_lsf ? BWE_CAUSE_RATE_TOO_LOW : BWE_CAUSE_NO_UPPER_BAND,
+            "%s: is sampled at %d Hz, so it %s", bwe_audio_name(reader->audio), from,
+            is_lsf ? "lacks part of the band to analyse" : "has no upper band");
+    /* A multiple of `unit` samples is a whole number of samples after resampling too. */
+    const size_t unit = from / common_divisor(from, to);
+    reader->length = from == to ? PLAIN_CHUNK : bwe_round_up(RESAMPLED_CHUNK, unit);
+    reader->before = from == to ? 0 : bwe_round_up(from / MARGINS_PER_SECOND, unit);
+    reader->after = reader->before + bwe_divide_up(bwe_analyser_window(analyser) * from, to);
+    reader->position = chunk_start(reader, reader->chunk);
+    reader->overlap = malloc((reader->before + reader->after) * sizeof(float));
+    if (!reader->overlap)
+        return bwe_fail_memory(err);
+    return reader->chunk ? bwe_audio_seek(reader->audio, reader->position, err) : BWE_OK;
+}
+
+void bwe_chunk_reader_close(bwe_chunk_reader *reader)
+{
+    bwe_audio_destroy(reader->audio);
+    free(reader->overlap);
+    *reader = (bwe_chunk_reader){0};
+}
+
+bwe_chunk bwe_chunk_workspace(bwe_arena *arena, const bwe_analyser *analyser)
+{
+    /* The kernels take a frame in each vector lane, so a full buffer should fill whole vectors. */
     const size_t hop = bwe_analyser_hop(analyser);
-    const size_t frames = bwe_round_up(bwe_divide_up(SIGNAL_SAMPLES, hop), BWE_PAD);
+    const size_t frames = bwe_round_up(bwe_divide_up(FILE_STEP, hop), BWE_PAD);
     const size_t capacity = (frames - 1) * hop + bwe_analyser_window(analyser);
-    const size_t width = bwe_layout_width(bwe_analyser_layout(analyser));
-    *piece = (bwe_chunk){.analyser = analyser, .sink = sink, .context = context};
-    piece->capacity = capacity;
-    piece->signal = BWE_NEW(arena, capacity, float);
-    piece->features = BWE_NEW(arena, BATCH_FRAMES * width, float);
-    piece->scratch = BWE_NEW(arena, bwe_analyser_scratch(analyser), float);
-    return bwe_arena_check(arena, err);
+    return (bwe_chunk){analyser, .signal = BWE_NEW(arena, capacity, float),
+                       .scratch = BWE_NEW(arena, bwe_analyser_scratch(analyser), float),
+                       .signal_capacity = capacity};
 }
 
-bwe_status bwe_chunk_start(bwe_chunk *piece, const bwe_cutting *cutting, uint64_t number,
-                           bwe_error *err)
+/* Analyses every frame that is complete, and drops the samples that no later frame needs. */
+static bwe_status analyse_signal(bwe_chunk *chunk, bwe_error *err)
 {
-    const int rate = bwe_analyser_rate(piece->analyser);
-    const size_t hop = bwe_analyser_hop(piece->analyser);
-    const uint64_t length = cutting->length * (size_t)rate / (size_t)cutting->rate;
-    const uint64_t before = number ? cutting->before * (size_t)rate / (size_t)cutting->rate : 0;
-    const uint64_t first_frame = bwe_divide_up(number * length, hop);
-    piece->held = 0;
-    piece->next = first_frame * hop - (number * length - before);
-    piece->frames_left = bwe_divide_up((number + 1) * length, hop) - first_frame;
-    return bwe_resampler_start(&piece->resampler, cutting->rate, rate, err);
-}
-
-bwe_status bwe_chunk_flush(bwe_chunk *piece, bwe_error *err)
-{
-    while (piece->next < piece->held) {
-        const size_t frames =
-            bwe_min(bwe_analyser_frames(piece->analyser, piece->held - piece->next),
-                    bwe_min(piece->frames_left, BATCH_FRAMES));
-        if (!frames)
-            break;
-        bwe_analyse(piece->analyser, piece->signal + piece->next, frames, piece->features,
-                    piece->scratch);
-        piece->next += frames * bwe_analyser_hop(piece->analyser);
-        piece->frames_left -= frames;
-        BWE_TRY(piece->sink(piece->context, piece->features, frames, err));
+    const size_t ahead = chunk->signal_count - bwe_min(chunk->next_frame, chunk->signal_count);
+    const size_t frames = bwe_min(bwe_analyser_frames(chunk->analyser, ahead), chunk->frames_left);
+    if (frames) {
+        float *rows;
+        BWE_TRY(bwe_slot_extend(chunk->slot, frames, &rows, err));
+        bwe_analyse(chunk->analyser, chunk->signal + chunk->next_frame, frames, rows,
+                    chunk->scratch);
     }
-    const size_t spent = piece->frames_left ? bwe_min(piece->next, piece->held) : piece->held;
-    piece->held -= spent;
-    piece->next -= bwe_min(spent, piece->next);
-    memmove(piece->signal, piece->signal + spent, piece->held * sizeof *piece->signal);
+    chunk->next_frame += frames * bwe_analyser_hop(chunk->analyser);
+    chunk->frames_left -= frames;
+    const size_t dropped =
+        chunk->frames_left ? bwe_min(chunk->next_frame, chunk->signal_count) : chunk->signal_count;
+    chunk->signal_count -= dropped;
+    chunk->next_frame -= bwe_min(dropped, chunk->next_frame);
+    memmove(chunk->signal, chunk->signal + dropped, chunk->signal_count * sizeof(float));
     return BWE_OK;
 }
 
-bwe_status bwe_chunk_push(bwe_chunk *piece, const float *samples, size_t count, bwe_error *err)
+/* Moves the input through the resampler, and analyses the signal whenever its buffer is full. With
+ * NULL in place of chunk->input, it takes the resampler's last samples. */
+static bwe_status resample(bwe_chunk *chunk, const float *input, bwe_error *err)
 {
-    for (bool full = true; full || count;) {
+    for (bool full = true; full || chunk->input_count;) {
         size_t made;
-        BWE_TRY(bwe_resample(&piece->resampler, &samples, &count, piece->signal + piece->held,
-                             piece->capacity - piece->held, &made, err));
-        piece->held += made;
-        full = piece->held == piece->capacity;
+        BWE_TRY(bwe_resample(&chunk->resampler, &input, &chunk->input_count,
+                             chunk->signal + chunk->signal_count,
+                             chunk->signal_capacity - chunk->signal_count, &made, err));
+        chunk->signal_count += made;
+        full = chunk->signal_count == chunk->signal_capacity;
         if (full)
-            BWE_TRY(bwe_chunk_flush(piece, err));
+            BWE_TRY(analyse_signal(chunk, err));
     }
-    return samples ? BWE_OK : bwe_chunk_flush(piece, err);
+    return BWE_OK;
+}
+
+/* Starts on the reader's next chunk, with the samples that were read along with the one before. */
+static bwe_status begin_chunk(bwe_chunk *chunk, const bwe_chunk_reader *reader, bwe_error *err)
+{
+    const int from = bwe_audio_rate(reader->audio), to = bwe_analyser_rate(chunk->analyser);
+    const uint64_t start = chunk_start(reader, reader->chunk);
+    /* These count samples at the rate of the analysis, where frame i starts at i hop. */
+    const uint64_t hop = bwe_analyser_hop(chunk->analyser), length = reader->length * to / from;
+    const uint64_t first_frame = bwe_divide_up(reader->chunk * length, hop);
+    chunk->next_frame = first_frame * hop - start * to / from;
+    chunk->frames_left = bwe_divide_up((reader->chunk + 1) * length, hop) - first_frame;
+    chunk->signal_count = 0;
+    chunk->input_count = reader->position - start;
+    chunk->slot->resampled = from != to;
+    BWE_TRY(bwe_resampler_start(&chunk->resampler, from, to, err));
+    return resample(chunk, reader->overlap, err);
+}
+
+bwe_status bwe_chunk_read(bwe_chunk *chunk, bwe_chunk_reader *reader, bool *is_last, bwe_error *err)
+{
+    const bool is_stream = chunk->slot->recording->is_stream;
+    BWE_TRY(bwe_reserve(&chunk->input, &chunk->input_capacity,
+                        is_stream ? reader->length + reader->after : FILE_STEP, sizeof(float),
+                        err));
+    BWE_TRY(begin_chunk(chunk, reader, err));
+    const uint64_t next = chunk_start(reader, ++reader->chunk);
+    const uint64_t end = next + reader->before + reader->after;
+    for (size_t wanted = 0, got = 0; got == wanted && reader->position < end;) {
+        wanted = bwe_min(is_stream ? STREAM_STEP : FILE_STEP, end - reader->position);
+        float *samples = chunk->input + chunk->input_count;
+        BWE_TRY(bwe_audio_read(reader->audio, samples, wanted, &got, err));
+        chunk->input_count += got;
+        reader->position += got;
+        if (reader->position > next) {
+            const size_t kept = reader->position - next, fresh = bwe_min(kept, got);
+            memcpy(reader->overlap + kept - fresh, samples + got - fresh, fresh * sizeof(float));
+        }
+        const bool is_idle =
+            is_stream && got == STREAM_STEP && bwe_audio_would_wait(reader->audio, STREAM_STEP);
+        if (!is_stream || is_idle)
+            BWE_TRY(resample(chunk, chunk->input, err));
+        if (is_idle) { /* the frames of a live pipe should not wait for the end of the chunk */
+            BWE_TRY(analyse_signal(chunk, err));
+            BWE_TRY(bwe_slot_flush(chunk->slot, err));
+        }
+    }
+    *is_last = reader->position <= reader->chunk * reader->length;
+    return BWE_OK;
+}
+
+bwe_status bwe_chunk_finish(bwe_chunk *chunk, bwe_error *err)
+{
+    BWE_TRY(resample(chunk, chunk->input, err));
+    BWE_TRY(resample(chunk, NULL, err));
+    return analyse_signal(chunk, err);
 }

@@ -1,122 +1,102 @@
 #include "pipeline/reorder.h"
 
-#include <stdlib.h>
-#include <string.h>
+enum { SLOT_VALUES = 1 << 18 };
 
-enum { PARCELS_PER_THREAD = 8, PARCEL_VALUES = 1 << 18 };
-
-bwe_status bwe_reorder_start(bwe_reorder *relay, bwe_arena *arena, size_t threads, bwe_error *err)
+/* Waits until fewer than `distance` jobs before this one are unwritten, or the run has failed. */
+static bwe_status wait_until_within(bwe_reorder *buffer, size_t job, size_t distance)
 {
-    relay->count = threads > 1 ? threads * PARCELS_PER_THREAD : 1;
-    relay->parcels = BWE_NEW(arena, relay->count, bwe_slot);
-    BWE_TRY(bwe_arena_check(arena, err));
-    pthread_mutex_init(&relay->lock, NULL);
-    pthread_cond_init(&relay->moved_on, NULL);
-    return BWE_OK;
+    pthread_mutex_lock(&buffer->lock);
+    while (job - buffer->oldest >= distance && buffer->status == BWE_OK)
+        pthread_cond_wait(&buffer->advanced, &buffer->lock);
+    pthread_mutex_unlock(&buffer->lock);
+    return buffer->status;
 }
 
-void bwe_reorder_stop(bwe_reorder *relay)
+bwe_slot *bwe_reorder_take(bwe_reorder *buffer, size_t job)
 {
-    for (size_t i = 0; i < relay->count; i++)
-        free(relay->parcels[i].values);
-    pthread_cond_destroy(&relay->moved_on);
-    pthread_mutex_destroy(&relay->lock);
-}
-
-/* Waits until fewer than `distance` jobs before this one are unwritten. */
-static bool wait_until_within(bwe_reorder *relay, size_t job, size_t distance)
-{
-    pthread_mutex_lock(&relay->lock);
-    while (job - relay->oldest >= distance && relay->status == BWE_OK)
-        pthread_cond_wait(&relay->moved_on, &relay->lock);
-    pthread_mutex_unlock(&relay->lock);
-    return relay->status == BWE_OK;
-}
-
-bwe_slot *bwe_reorder_take(bwe_reorder *relay, size_t job)
-{
-    if (!wait_until_within(relay, job, relay->count))
+    if (wait_until_within(buffer, job, buffer->slot_count) != BWE_OK)
         return NULL;
-    bwe_slot *parcel = &relay->parcels[job % relay->count];
-    parcel->job = job;
-    parcel->frames = 0;
-    return parcel;
+    bwe_slot *slot = &buffer->slots[job % buffer->slot_count];
+    slot->owner = buffer;
+    slot->job = job;
+    slot->frames = 0;
+    return slot;
 }
 
-static bwe_status write_frames(bwe_reorder *relay, bwe_slot *parcel, bwe_error *err)
+static bwe_status write_frames(bwe_reorder *buffer, bwe_slot *slot, bwe_error *err)
 {
-    if (parcel->begins) {
-        parcel->begins = false;
-        relay->frames_before = relay->totals.frames;
-        BWE_TRY(bwe_writer_begin(relay->writer, parcel->recording->name, err));
+    if (slot->begins) {
+        slot->begins = false;
+        buffer->frames_before = buffer->totals->frames;
+        BWE_TRY(bwe_writer_begin(buffer->writer, slot->recording->name, err));
     }
-    const size_t frames = parcel->frames;
-    relay->totals.frames += frames;
-    parcel->frames = 0;
-    return frames ? bwe_writer_write(relay->writer, parcel->values, frames, err) : BWE_OK;
+    const size_t frames = slot->frames;
+    buffer->totals->frames += frames;
+    slot->frames = 0;
+    return frames ? bwe_writer_write(buffer->writer, slot->values, frames, err) : BWE_OK;
 }
 
-bwe_status bwe_reorder_flush(bwe_reorder *relay, bwe_slot *parcel, bwe_error *err)
+bwe_status bwe_slot_flush(bwe_slot *slot, bwe_error *err)
 {
-    if (!wait_until_within(relay, parcel->job, 1))
-        return relay->status;
-    BWE_TRY(write_frames(relay, parcel, err));
-    return bwe_writer_flush(relay->writer, false, err);
+    BWE_TRY(wait_until_within(slot->owner, slot->job, 1));
+    BWE_TRY(write_frames(slot->owner, slot, err));
+    return bwe_writer_flush(slot->owner->writer, false, err);
 }
 
-bwe_status bwe_reorder_add(bwe_reorder *relay, bwe_slot *parcel, const float *features,
-                           size_t frames, bwe_error *err)
+bwe_status bwe_slot_extend(bwe_slot *slot, size_t frames, float **rows, bwe_error *err)
 {
-    const size_t width = relay->width;
-    if ((parcel->frames + frames) * width > PARCEL_VALUES)
-        BWE_TRY(bwe_reorder_flush(relay, parcel, err));
-    BWE_TRY(bwe_reserve(&parcel->values, &parcel->capacity, (parcel->frames + frames) * width,
-                        sizeof *features, err));
-    memcpy(parcel->values + parcel->frames * width, features, frames * width * sizeof *features);
-    parcel->frames += frames;
+    const size_t width = slot->owner->width;
+    if ((slot->frames + frames) * width > SLOT_VALUES)
+        BWE_TRY(bwe_slot_flush(slot, err));
+    slot->frames += frames;
+    BWE_TRY(bwe_reserve(&slot->values, &slot->capacity, slot->frames * width, sizeof(float), err));
+    *rows = slot->values + (slot->frames - frames) * width;
     return BWE_OK;
 }
 
-static bwe_status deliver(bwe_reorder *relay, bwe_slot *parcel)
+/* Writes the slot of a finished job, or skips its recording, and keeps the totals. */
+static bwe_status write_slot(bwe_reorder *buffer, bwe_slot *slot, bwe_error *err)
 {
-    bwe_extract_totals *totals = &relay->totals;
-    if (parcel->status != BWE_OK) {
-        const bool is_bad_file = parcel->status == BWE_EDATA || parcel->status == BWE_EIO;
-        if (!relay->how->skip || !is_bad_file || !parcel->begins || !parcel->ends) {
-            relay->error = parcel->error;
-            return parcel->status;
-        }
-        relay->how->skip(relay->how->user, &parcel->error);
+    const bwe_extraction *how = buffer->how;
+    bwe_extract_totals *totals = buffer->totals;
+    if (slot->status != BWE_OK) {
+        /* A recording can be skipped only if it was one job, and none of it has been written. */
+        const bool is_bad_file = slot->status == BWE_EDATA || slot->status == BWE_EIO;
+        if (!how->skip || !is_bad_file || !slot->begins || !slot->ends)
+            return bwe_fail_because(err, slot->status, slot->error.cause, "%s",
+                                    slot->error.message);
+        how->skip(how->user, &slot->error);
         totals->skipped++;
     } else {
-        BWE_TRY(write_frames(relay, parcel, &relay->error));
-        if (!parcel->ends)
+        BWE_TRY(write_frames(buffer, slot, err));
+        if (!slot->ends)
             return BWE_OK;
         totals->utterances++;
-        totals->too_short += totals->frames == relay->frames_before;
-        totals->resampled += parcel->resampled;
-        if (parcel->recording->is_stream)
-            BWE_TRY(bwe_writer_flush(relay->writer, true, &relay->error));
+        totals->too_short += totals->frames == buffer->frames_before;
+        totals->resampled += slot->resampled;
+        if (slot->recording->is_stream)
+            BWE_TRY(bwe_writer_flush(buffer->writer, true, err));
     }
-    if (relay->how->report)
-        relay->how->report(relay->how->user, relay->corpus, totals);
+    if (how->report)
+        how->report(how->user, buffer->corpus, totals);
     return BWE_OK;
 }
 
-void bwe_reorder_finish(bwe_reorder *relay, bwe_slot *parcel)
+void bwe_slot_finish(bwe_slot *slot)
 {
-    pthread_mutex_lock(&relay->lock);
-    parcel->done = true;
-    if (parcel->job == relay->oldest) {
-        while (parcel->done && relay->status == BWE_OK) {
-            pthread_mutex_unlock(&relay->lock);
-            const bwe_status status = deliver(relay, parcel);
-            pthread_mutex_lock(&relay->lock);
-            relay->status = status;
-            parcel->done = false;
-            parcel = &relay->parcels[++relay->oldest % relay->count];
-            pthread_cond_broadcast(&relay->moved_on);
-        }
+    bwe_reorder *buffer = slot->owner;
+    pthread_mutex_lock(&buffer->lock);
+    slot->done = true;
+    /* The lock is released while a slot is written. No other thread can start writing meanwhile,
+     * because the oldest job stays the one that this thread is writing. */
+    while (slot->done && slot->job == buffer->oldest && buffer->status == BWE_OK) {
+        pthread_mutex_unlock(&buffer->lock);
+        const bwe_status status = write_slot(buffer, slot, buffer->err);
+        pthread_mutex_lock(&buffer->lock);
+        buffer->status = status;
+        slot->done = false;
+        slot = &buffer->slots[++buffer->oldest % buffer->slot_count];
+        pthread_cond_broadcast(&buffer->advanced);
     }
-    pthread_mutex_unlock(&relay->lock);
+    pthread_mutex_unlock(&buffer->lock);
 }

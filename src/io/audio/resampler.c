@@ -1,11 +1,20 @@
 #include "io/audio/resampler.h"
 
 #include "base/memory.h"
+#include "bwekit/spectral.h"
 
 #include <pthread.h>
 #include <soxr.h>
 #include <stdatomic.h>
 #include <string.h>
+
+bwe_status bwe_check_speech_rate(int rate, const char *name, bwe_error *err)
+{
+    if (rate >= BWE_NARROW_RATE)
+        return BWE_OK;
+    return bwe_fail(err, BWE_EDATA, "%s: is sampled at %d Hz; the lower band needs at least %d",
+                    name, rate, BWE_NARROW_RATE);
+}
 
 static bwe_status check(soxr_error_t cause, bwe_error *err)
 {
@@ -17,7 +26,8 @@ bwe_status bwe_resampler_start(bwe_resampler *resampler, int from_rate, int to_r
     bwe_resampler_stop(resampler);
     if (from_rate == to_rate)
         return BWE_OK;
-    /* The first resampler sets up libsoxr's shared FFT cache and the lock that guards it. */
+    /* The first resampler sets up libsoxr's shared FFT cache and the lock that guards it, so no
+     * other may be created at the same time. Later ones can be created in parallel. */
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static atomic_bool is_set_up;
     const bool first = !is_set_up;

@@ -1,22 +1,28 @@
-/* Changes the rate of a stream with libsoxr's HQ filter, with no delay. Equal rates copy. */
+/* Changes the sampling rate of a signal with libsoxr's HQ filter, whose delay is compensated, so
+ * that the output is aligned with the input. Between equal rates, samples are copied unchanged. */
 #ifndef BWEKIT_IO_AUDIO_RESAMPLER_H
 #define BWEKIT_IO_AUDIO_RESAMPLER_H
 
 #include "bwekit/core.h"
 #include <stddef.h>
 
-/* All zeros is one that is not started. */
+/* Fails if the audio `name` is sampled too slowly to hold the lower band, which no resampling could
+ * restore. */
+BWE_MUST_USE bwe_status bwe_check_speech_rate(int rate, const char *name, bwe_error *err);
+
+/* Set it to all zeros before its first use. */
 typedef struct {
     struct soxr *engine;
 } bwe_resampler;
 
-/* Starts on a new signal. */
+/* Starts on a new signal, and forgets any earlier one. Stopping frees its memory. */
 BWE_MUST_USE bwe_status bwe_resampler_start(bwe_resampler *resampler, int from_rate, int to_rate,
                                             bwe_error *err);
 void bwe_resampler_stop(bwe_resampler *resampler);
 
-/* Takes what it can of (*samples)[*count], moving both on, and adds up to `room` samples to out.
- * It is drained when *count is 0 and *made is under room. NULL samples end the signal. */
+/* Consumes as many of (*samples)[*count] as it can, and advances *samples and lowers *count by that
+ * number. Writes *made samples to out[room]. Call it again until *count is 0 and *made is less than
+ * room. At the end of the signal, do the same with NULL in *samples, to get the last output. */
 BWE_MUST_USE bwe_status bwe_resample(bwe_resampler *resampler, const float **samples, size_t *count,
                                      float *out, size_t room, size_t *made, bwe_error *err);
 

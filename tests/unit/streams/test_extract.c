@@ -102,7 +102,7 @@ static bwe_dataset *load(const char *path)
     return data;
 }
 
-/* Every frame of the utterance is that of the samples that the definition gives it. */
+/* The utterance must equal the analysis of all its samples in a single call. */
 static void check_frames(const bwe_dataset *data, size_t utterance, const bwe_analyser *analyser)
 {
     static _Alignas(64) float scratch[1 << 14];
@@ -117,7 +117,7 @@ static void check_frames(const bwe_dataset *data, size_t utterance, const bwe_an
     assert_memory_equal(rows, data->values + 4 * first, frames * 4 * sizeof *rows);
 }
 
-TEST(pieces_of_files_and_pipes_join_exactly)
+TEST(chunks_of_files_and_pipes_join_exactly)
 {
     const char *paths[] = {wav_file("long.wav", 8000, LONG), wav_file("fast.wav", 11025, LONG)};
     char command[4200], text[16384];
@@ -155,7 +155,7 @@ TEST(pieces_of_files_and_pipes_join_exactly)
     bwe_corpus_release(&corpus);
 }
 
-TEST(a_directory_is_walked_in_order)
+TEST(a_directory_is_read_in_sorted_order)
 {
     bwe_corpus corpus = {0};
     assert_ok(bwe_corpus_add(&corpus, "data/demo/test/", &err));
@@ -198,8 +198,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_wav_cut_at_any_byte_is_refused_and_a_damaged_one_is_harmless),
-        cmocka_unit_test(pieces_of_files_and_pipes_join_exactly),
-        cmocka_unit_test(a_directory_is_walked_in_order),
+        cmocka_unit_test(chunks_of_files_and_pipes_join_exactly),
+        cmocka_unit_test(a_directory_is_read_in_sorted_order),
         cmocka_unit_test(synthesis_takes_any_rate_and_checks_the_envelope_length),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
