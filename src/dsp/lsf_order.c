@@ -5,9 +5,11 @@
 #include <math.h>
 #include <stdbool.h>
 
-/* In radians: 8 Hz at 8 kHz. The LSFs of speech are hardly ever closer. */
+/* The least distance between LSFs, in radians: 8 Hz at a rate of 8 kHz. The LSFs of speech are
+ * hardly ever closer. */
 static const float gap = 0.006F;
 
+/* Unlike fmaxf and fminf, these need no call to the math library. */
 static float larger(float a, float b)
 {
     return a > b ? a : b;
@@ -18,7 +20,8 @@ static float smaller(float a, float b)
     return a < b ? a : b;
 }
 
-/* The margin is far above rounding, so spreading would change no bit of such LSFs. */
+/* The test for the usual case. Its margin of 1% is far above any rounding error, so the full
+ * procedure would change no bit of LSFs that pass it. */
 static bool are_well_apart(const float *lsf, size_t order)
 {
     const float wide = 1.01F * gap;
@@ -32,15 +35,16 @@ void bwe_order_lsfs(float *lsf, size_t order)
 {
     if (are_well_apart(lsf, order))
         return;
-    for (size_t i = 0; i < order; i++) {
+    for (size_t i = 0; i < order; i++) { /* an insertion sort */
         const float value = smaller(larger(lsf[i], 0), (float)M_PI);
         size_t place = i;
         for (; place > 0 && lsf[place - 1] > value; place--)
             lsf[place] = lsf[place - 1];
         lsf[place] = value;
     }
-    /* Pushing close LSFs upward opens the gaps, and so does pushing them downward. The mean of the
-     * two does it without a bias, and so do bounds that are themselves a gap apart. */
+    /* One way to open the gaps is to push close LSFs upward, from the lowest on. Another is to push
+     * them downward, from the highest on. The mean of the two results has the gaps too, and no bias
+     * in either direction. Clamping it to bounds that are themselves a gap apart keeps them. */
     float raised[BWE_MAX_LSF_ORDER];
     for (size_t i = 0; i < order; i++)
         raised[i] = i ? larger(lsf[i], raised[i - 1] + gap) : lsf[i];

@@ -30,7 +30,7 @@ bwe_fft bwe_fft_tables(bwe_arena *arena, size_t size)
     return (bwe_fft){size, twiddles, plan_for(size / 2, example, example + size / 2)};
 }
 
-/* The constant factor of the mel scale cancels. */
+/* The mel scale without its constant factor, which cancels in a ratio. */
 static double mel(double hz)
 {
     return log1p(hz / 700);

@@ -1,4 +1,4 @@
-/* The constant tables that analysis and synthesis share. Check the arena before using them. */
+/* What analysis and synthesis share: the FFT's tables, the mel scale and the cepstral basis. */
 #ifndef BWEKIT_DSP_TABLES_H
 #define BWEKIT_DSP_TABLES_H
 
@@ -8,12 +8,15 @@
 /* Where the MFCCs' lower band starts, where the upper one takes over, and where that ends. */
 enum { BWE_LOWER_EDGE_HZ = 50, BWE_CROSSOVER_HZ = 3700, BWE_UPPER_EDGE_HZ = 8000 };
 
+/* The tables lie in the arena, so check it before using them. */
 bwe_fft bwe_fft_tables(bwe_arena *arena, size_t size);
 
-/* Where hz lies among `bands` triangles from low_hz to high_hz: triangle b peaks at b. */
+/* A frequency on a mel scale that counts `bands` triangular filters: low_hz is at -1, filter b
+ * peaks at b, and high_hz is at `bands`. */
 double bwe_mel_position(double hz, double low_hz, double high_hz, size_t bands);
 
-/* The orthonormal DCT-II, times the root of `bands`: level b is the sum of c[k] times this. */
+/* Element (k, b) of the orthonormal DCT-II, times sqrt(bands). With cepstra c, the level of filter
+ * b in dB is the sum over k of c[k] times this. */
 double bwe_cepstral_basis(size_t k, size_t b, size_t bands);
 
 #endif

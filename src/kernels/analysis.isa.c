@@ -3,20 +3,21 @@
 #include "bwekit/limits.h"
 #include "kernels/lanes.h"
 
-/* Rows a power of 2 apart would compete for the same places in the cache. */
-enum { SKEW = BWE_PAD };
+/* Spectra that lay a power of 2 apart would compete for the same cache sets. */
+enum { ROW_PADDING = BWE_PAD };
 
+/* docs/features.md defines the features, and with them these constants. */
 static const float LEVEL_FLOOR = 1e-10F;
-static const double NOISE_FLOOR = 1.0001, EXPANSION = 0.994127;
+static const double NOISE_FLOOR = 1.0001, BANDWIDTH_EXPANSION = 0.994127;
 
-static void widen(const short *restrict from, size_t count, float *restrict to)
+static void pcm16_to_float(const short *restrict from, size_t count, float *restrict to)
 {
     for (size_t i = 0; i < count; i++)
         to[i] = (float)from[i] * 0x1p-15F;
 }
 
-/* Gathers the frames, and returns their means. Summing differences from the first sample makes
- * the mean of a constant exact, so that DC is silence. */
+/* Puts a frame in each lane of rows[window], and returns their means. Summing differences from the
+ * first sample makes the mean of a constant exact, so pure DC gives the features of silence. */
 static vfloat load_frames(const bwe_framing *framing, const float *samples, size_t count,
                           vfloat *rows)
 {
@@ -34,8 +35,9 @@ static vfloat load_frames(const bwe_framing *framing, const float *samples, size
     return rows[0] + ((sums[0] + sums[1]) + (sums[2] + sums[3])) / (float)window;
 }
 
-/* The same for one frame, which it also tapers and pads to whole vectors. */
-static void taper_frame(const bwe_framing *framing, const float *samples, float *frame)
+/* Removes the mean of one frame, found in the same way, and applies the window. FFTW takes a frame
+ * at a time, so here the lanes hold consecutive samples. The last vector is padded with zeros. */
+static void window_frame(const bwe_framing *framing, const float *samples, float *frame)
 {
     const size_t window = framing->window, whole = window / LANES * LANES, rest = window - whole;
     const vfloat first = v_all(samples[0]);
@@ -45,34 +47,46 @@ static void taper_frame(const bwe_framing *framing, const float *samples, float 
         sums += v_load(samples + t) - first;
     const vfloat mean = first + v_total(sums) / (float)window;
     for (size_t t = 0; t < whole; t += LANES)
-        v_store(frame + t, (v_load(samples + t) - mean) * v_load(framing->taper + t));
+        v_store(frame + t, (v_load(samples + t) - mean) * v_load(framing->weights + t));
     if (rest)
         v_store(frame + whole, (v_load_first(samples + whole, rest) - mean) *
-                                   v_load_first(framing->taper + whole, rest));
+                                   v_load_first(framing->weights + whole, rest));
 }
 
-/* Leaves four times the squared magnitude of bin k, 0 < k < size / 2, in z[k].re. */
-static void square_spectrum(const bwe_fft *fft, vcomplex *z)
+/* A real frame of N samples is transformed as N / 2 complex points, with the even samples as real
+ * parts and the odd ones as imaginary parts, which FFTW does twice as fast. From that transform Z,
+ *
+ *   2 E[k] = Z[k] + conj(Z[N/2 - k])          the spectrum of the even samples
+ *   2 O[k] = (Z[k] - conj(Z[N/2 - k])) / i    the spectrum of the odd samples
+ *   X[k] = E[k] + W^k O[k],   conj(X[N/2 - k]) = E[k] - W^k O[k],   W = exp(-2 pi i / N).
+ *
+ * This leaves 4 |X[k]|^2 in z[k].re, for 0 < k < N / 2. */
+static void power_spectrum(const bwe_fft *fft, vcomplex *z)
 {
     for (size_t k = 1; k <= fft->size / 4; k++) {
-        vcomplex low = z[k], high = z[fft->size / 2 - k];
-        lanes_unpack(fft, k, &low, &high);
+        const vcomplex a = z[k], b = z[fft->size / 2 - k];
+        const vcomplex even = {a.re + b.re, a.im - b.im}, odd = {a.im + b.im, b.re - a.re};
+        const float *w = fft->twiddles + 2 * k;
+        const vcomplex rotated = {odd.re * w[0] - odd.im * w[1], odd.re * w[1] + odd.im * w[0]};
+        const vcomplex low = {even.re + rotated.re, even.im + rotated.im};
+        const vcomplex high = {even.re - rotated.re, rotated.im - even.im};
         z[k].re = low.re * low.re + low.im * low.im;
         z[fft->size / 2 - k].re = high.re * high.re + high.im * high.im;
     }
 }
 
-static vfloat band_level(const bwe_band *band, const vcomplex *z)
+/* The output of one mel filter in dB. Two sums let consecutive additions overlap in the CPU. */
+static vfloat filter_level(const bwe_mel_filter *filter, const vcomplex *z)
 {
-    const vcomplex *bins = z + band->first;
+    const vcomplex *bins = z + filter->first;
     vfloat even = {0}, odd = {0};
     size_t i = 0;
-    for (; i + 1 < band->count; i += 2) {
-        even += band->weights[i] * bins[i].re;
-        odd += band->weights[i + 1] * bins[i + 1].re;
+    for (; i + 1 < filter->count; i += 2) {
+        even += filter->weights[i] * bins[i].re;
+        odd += filter->weights[i + 1] * bins[i + 1].re;
     }
-    if (i < band->count)
-        even += band->weights[i] * bins[i].re;
+    if (i < filter->count)
+        even += filter->weights[i] * bins[i].re;
     return (float)(10 * M_LN2 / M_LN10) * v_log2((even + odd) * 0.25F + LEVEL_FLOOR);
 }
 
@@ -82,23 +96,23 @@ static void cepstra(const bwe_framing *framing, const bwe_mel_bank *bank, const 
     const bwe_fft fft = bank->fft;
     const size_t bands = bank->bands;
     float *frame = scratch, *spectra = frame + fft.size;
-    vfloat *rows = (vfloat *)(spectra + LANES * (fft.size + SKEW));
+    vfloat *rows = (vfloat *)(spectra + LANES * (fft.size + ROW_PADDING));
     memset(frame, 0, fft.size * sizeof *frame);
     for (size_t first = 0; first < frames; first += LANES) {
         const size_t count = bwe_min(LANES, frames - first);
         for (size_t lane = 0; lane < count; lane++) {
-            taper_frame(framing, samples + (first + lane) * framing->hop, frame);
-            transform(&fft, frame, spectra + lane * (fft.size + SKEW));
+            window_frame(framing, samples + (first + lane) * framing->hop, frame);
+            transform(&fft, frame, spectra + lane * (fft.size + ROW_PADDING));
         }
-        lanes_gather(spectra, fft.size + SKEW, count, fft.size, rows);
-        square_spectrum(&fft, (vcomplex *)rows);
+        lanes_gather(spectra, fft.size + ROW_PADDING, count, fft.size, rows);
+        power_spectrum(&fft, (vcomplex *)rows);
         vfloat levels[BWE_MAX_BANDS], results[BWE_MAX_BANDS];
         for (size_t b = 0; b < bands; b++)
-            levels[b] = band_level(&bank->band[b], (vcomplex *)rows);
+            levels[b] = filter_level(&bank->filters[b], (vcomplex *)rows);
         for (size_t k = 0; k < bands; k++) {
             vfloat sum = {0};
             for (size_t b = 0; b < bands; b++)
-                sum += bank->cosines[k][b] * levels[b];
+                sum += bank->dct[k][b] * levels[b];
             results[k] = sum;
         }
         lanes_scatter(results, count, bands, out + first * bands);
@@ -107,30 +121,32 @@ static void cepstra(const bwe_framing *framing, const bwe_mel_bank *bank, const 
 
 /* Linear prediction is done in doubles: with a noise floor of -40 dB, the normal equations would
  * leave floats three digits. The frames of one vfloat then fill two vectors, called halves. */
-enum { LAGS = 11, STRIDE = 4, MAX_DEGREE = BWE_MAX_LSF_ORDER / 2, MAX_STEPS = 64 };
-enum { MAX_LAGS = (BWE_MAX_LSF_ORDER / LAGS + 1) * LAGS };
+enum { LAGS_PER_PASS = 11, UNROLLED = 4, MAX_DEGREE = BWE_MAX_LSF_ORDER / 2, MAX_STEPS = 64 };
+enum { MAX_LAGS = (BWE_MAX_LSF_ORDER / LAGS_PER_PASS + 1) * LAGS_PER_PASS };
 
-/* x[window] is followed by MAX_LAGS + STRIDE zeros. */
+/* Writes r[0 .. order]. Each pass over the frame sums as many lags as fit in the registers.
+ * x[window] must be followed by MAX_LAGS + UNROLLED zeros, so that the loops need no end cases. */
 static void autocorrelate(const vdouble *x, size_t window, size_t order, vdouble *r)
 {
-    for (size_t lag = 0; lag <= order; lag += LAGS) {
-        vdouble sums[LAGS] = {0};
-        for (size_t t = 0; t < window; t += STRIDE) {
+    for (size_t lag = 0; lag <= order; lag += LAGS_PER_PASS) {
+        vdouble sums[LAGS_PER_PASS] = {0};
+        for (size_t t = 0; t < window; t += UNROLLED) {
             UNROLL
-            for (int i = 0; i < STRIDE; i++) {
+            for (int i = 0; i < UNROLLED; i++) {
                 UNROLL
-                for (int k = 0; k < LAGS; k++)
+                for (int k = 0; k < LAGS_PER_PASS; k++)
                     sums[k] += x[t + i] * x[t + lag + i + k];
             }
         }
         UNROLL
-        for (int k = 0; k < LAGS; k++)
+        for (int k = 0; k < LAGS_PER_PASS; k++)
             r[lag + k] = sums[k];
     }
 }
 
-/* Levinson's recursion, then bandwidth expansion. a[0 .. order + 1] starts with 1 and ends in 0. */
-static void predict(const vdouble *r, size_t order, vdouble *a)
+/* The Levinson-Durbin recursion, followed by bandwidth expansion. It writes the coefficients of the
+ * inverse filter A(z) to a[0 .. order + 1], where a[0] is 1 and a[order + 1] is 0. */
+static void levinson_durbin(const vdouble *r, size_t order, vdouble *a)
 {
     vdouble error = r[0] * NOISE_FLOOR + 1e-200; /* silence gives A = 1 */
     for (size_t m = 1; m <= order; m++) {
@@ -150,12 +166,17 @@ static void predict(const vdouble *r, size_t order, vdouble *a)
     a[order + 1] = (vdouble){0};
     double factor = 1;
     for (size_t i = 1; i <= order; i++)
-        a[i] *= factor *= EXPANSION;
+        a[i] *= factor *= BANDWIDTH_EXPANSION;
 }
 
-/* A(z) + sign z^-(order + 1) A(1 / z), less its roots at z = 1 and -1, as a monic polynomial in
- * x = 2 cos w, highest power first. */
-static void line_polynomial(const vdouble *a, size_t order, double sign, size_t degree, vdouble *p)
+/* The LSFs are the roots on the unit circle of the sum and difference polynomials,
+ *
+ *   P(z), Q(z) = A(z) + sign z^-(order + 1) A(1 / z),   with sign = 1 and -1.
+ *
+ * This divides out their fixed roots at z = 1 and z = -1. What is left is symmetric, so it is a
+ * Chebyshev series, and becomes a monic polynomial in x = 2 cos w. Its coefficients go to
+ * p[0 .. degree], from the highest power down. */
+static void lsp_polynomial(const vdouble *a, size_t order, double sign, size_t degree, vdouble *p)
 {
     for (size_t i = 0; i <= degree; i++) {
         p[i] = a[i] + sign * a[order + 1 - i];
@@ -177,17 +198,22 @@ INLINE vdouble positive_part(vdouble value)
     return (vdouble)((vlong)value & (value > 0));
 }
 
+/* The step of Laguerre's method from x, for a polynomial of degree n. Horner's rule gives its value
+ * p, its first derivative p' and half of its second, p'' / 2. Then
+ *
+ *   step = n p / (p' + sqrt((n - 1)^2 p'^2 - n (n - 1) p p'')). */
 INLINE vdouble laguerre_step(const vdouble *p, size_t degree, vdouble x)
 {
-    vdouble value = x + p[1], slope = p[0], half_bend = {0};
+    vdouble value = x + p[1], first = p[0], half_second = {0};
     for (size_t i = 2; i <= degree; i++) {
-        half_bend = half_bend * x + slope;
-        slope = slope * x + value;
+        half_second = half_second * x + first;
+        first = first * x + value;
         value = value * x + p[i];
     }
     const double n = (double)degree;
-    const vdouble spread = (n - 1) * (n - 1) * slope * slope - 2 * n * (n - 1) * value * half_bend;
-    return n * value / (slope + v_sqrt_doubles(positive_part(spread)));
+    const vdouble discriminant =
+        (n - 1) * (n - 1) * first * first - 2 * n * (n - 1) * value * half_second;
+    return n * value / (first + v_sqrt_doubles(positive_part(discriminant)));
 }
 
 /* acos(x / 2) to 2e-8 (Abramowitz and Stegun, 4.4.46). */
@@ -207,19 +233,21 @@ INLINE vdouble angle_of(vdouble x)
 
 /* All roots are real, so Laguerre's method, started above them, descends to the largest without
  * ever passing it. That root is divided out, and the search goes on from it: unlike a grid, this
- * cannot miss a close pair. Root i goes to angles[2 i]. */
-static void find_angles(vdouble p[2][MAX_DEGREE + 1], size_t degree, vfloat *angles)
+ * cannot miss a close pair. The roots of P and Q alternate, so root i goes to angles[2 i], and the
+ * two halves are searched together so that their long chains of operations overlap. */
+static void find_lsfs(vdouble p[2][MAX_DEGREE + 1], size_t degree, vfloat *angles)
 {
     vdouble x[2] = {2 + (vdouble){0}, 2 + (vdouble){0}};
     for (; degree >= 1; degree--, angles += 2) {
-        /* A lane stops by itself, so that its result does not depend on the others. */
-        vlong moving[2] = {~(vlong){0}, ~(vlong){0}};
-        for (int steps = 0; steps < MAX_STEPS && v_any(moving[0] | moving[1]); steps++) {
+        /* Each lane stops when it has converged, so its result does not depend on the others. */
+        vlong active[2] = {~(vlong){0}, ~(vlong){0}};
+        for (int steps = 0; steps < MAX_STEPS && v_any(active[0] | active[1]); steps++) {
             UNROLL
             for (int half = 0; half < 2; half++) {
                 const vdouble step = laguerre_step(p[half], degree, x[half]);
-                x[half] -= (vdouble)((vlong)step & moving[half]);
-                moving[half] &= step > (degree > 2 ? 1e-6 : 4); /* a quadratic takes one step */
+                x[half] -= (vdouble)((vlong)step & active[half]);
+                /* One step solves a quadratic exactly, and no step can be longer than 4. */
+                active[half] &= step > (degree > 2 ? 1e-6 : 4);
             }
         }
         for (int half = 0; half < 2; half++)
@@ -235,7 +263,7 @@ static void lsfs(const bwe_framing *framing, size_t order, const float *samples,
     const size_t window = framing->window;
     vfloat *rows = (vfloat *)scratch;
     vdouble *x = (vdouble *)(rows + bwe_round_up(window, LANES));
-    memset(x + window, 0, (MAX_LAGS + STRIDE) * sizeof *x);
+    memset(x + window, 0, (MAX_LAGS + UNROLLED) * sizeof *x);
     for (size_t first = 0; first < frames; first += LANES) {
         const size_t count = bwe_min(LANES, frames - first);
         const vfloat mean = load_frames(framing, samples + first * framing->hop, count, rows);
@@ -243,19 +271,19 @@ static void lsfs(const bwe_framing *framing, size_t order, const float *samples,
         UNROLL
         for (int half = 0; half < 2; half++) {
             for (size_t t = 0; t < window; t++)
-                x[t] = v_half_to_doubles((rows[t] - mean) * framing->taper[t], half);
+                x[t] = v_half_to_doubles((rows[t] - mean) * framing->weights[t], half);
             autocorrelate(x, window, order, r);
-            predict(r, order, a[half]);
+            levinson_durbin(r, order, a[half]);
         }
         vfloat angles[BWE_MAX_LSF_ORDER];
         for (size_t odd = 0; odd < 2; odd++) {
             const size_t degree = (order + 1 - odd) / 2;
             for (int half = 0; half < 2; half++)
-                line_polynomial(a[half], order, odd ? -1 : 1, degree, p[half]);
-            find_angles(p, degree, angles + odd);
+                lsp_polynomial(a[half], order, odd ? -1 : 1, degree, p[half]);
+            find_lsfs(p, degree, angles + odd);
         }
         lanes_scatter(angles, count, order, out + first * order);
     }
 }
 
-BWE_DEFINE_KERNELS(analysis) = {widen, cepstra, lsfs};
+BWE_DEFINE_KERNELS(analysis) = {pcm16_to_float, cepstra, lsfs};

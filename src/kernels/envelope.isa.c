@@ -7,25 +7,26 @@
 
 enum { MAX_ORDER = BWE_MAX_LSF_ORDER };
 
-/* Equal LSFs make |A|^2 zero. It is at most 4^32, so with this floor any ratio is a normal float.
- */
+/* Equal LSFs make |A|^2 zero. It is at most 4^32, so with this floor added, the ratio of any
+ * two powers is a normal float. */
 #define POWER_FLOOR 1e-18F
 #define WEIGHT_FLOOR 1e-10F
 
-/* A loop over i, unrolled: a constant order leaves straight code, and any other steady branches. */
+/* A loop over the LSFs, fully unrolled. If the order is a constant, no branch is left. Otherwise
+ * the branches go the same way for every bin, so the CPU predicts them. */
 #define EACH_LSF(order)                                                                            \
     UNROLL                                                                                         \
     for (int i = 0; i < MAX_ORDER; i++)                                                            \
         if (i < (order))
 
-/* Row i holds LSF i of LANES frames. */
+/* The LSFs of LANES frames, one frame in each lane, as the roots u_i. */
 typedef struct {
     vfloat u[MAX_ORDER];
-    vfloat mirror[MAX_ORDER]; /* 4 - u, without its cancellation near pi */
+    vfloat complement[MAX_ORDER]; /* 4 - u, computed so as to stay accurate near pi */
 } roots;
 
-/* 2 - 2 cos w = 4 sin^2(w/2), for w in [0, pi] */
-INLINE vfloat chord_squared(vfloat w)
+/* u = 2 - 2 cos w = (2 sin(w/2))^2 for w in [0, pi], by the Taylor series of the sine. */
+INLINE vfloat angle_to_u(vfloat w)
 {
     const vfloat h = 0.5F * w, h2 = h * h;
     vfloat series = h2 * (1.0F / 6227020800.0F) - 1.0F / 39916800;
@@ -33,8 +34,8 @@ INLINE vfloat chord_squared(vfloat w)
     series = series * h2 - 1.0F / 5040;
     series = series * h2 + 1.0F / 120;
     series = series * h2 - 1.0F / 6;
-    const vfloat chord = w + w * (series * h2);
-    return chord * chord;
+    const vfloat twice_sine = w + w * (series * h2);
+    return twice_sine * twice_sine;
 }
 
 static void load_roots(roots *to, size_t order, const float *lsf, size_t stride, size_t frames)
@@ -44,21 +45,22 @@ static void load_roots(roots *to, size_t order, const float *lsf, size_t stride,
     bwe_dense()->transpose(lsf, stride, frames, order, (float *)to->u, LANES);
     for (size_t i = 0; i < order; i++) {
         const vfloat w = v_min(v_max(to->u[i], v_all(0)), v_all((float)M_PI));
-        to->u[i] = chord_squared(w);
-        to->mirror[i] = chord_squared((float)M_PI - w);
+        to->u[i] = angle_to_u(w);
+        to->complement[i] = angle_to_u((float)M_PI - w);
     }
 }
 
-static void pa_tile(const bwe_envelope_band *band, const roots *at, vfloat *weights)
+/* The weights of Paliwal and Atal: the envelope at each LSF, to the power 0.3. */
+static void pa_weights(const bwe_envelope_band *band, const roots *lsfs, vfloat *weights)
 {
     const size_t order = band->order;
     for (size_t i = 0; i < order; i++) {
-        /* At an LSF its own product is zero, which leaves the other. */
+        /* At LSF i, the product that has the factor u - u_i is zero, so only the other counts. */
         vfloat product = v_all(1);
         for (size_t j = 1 - i % 2; j < order; j += 2)
-            product *= at->u[i] - at->u[j];
-        const vfloat even_gain = i % 2 ? at->mirror[i] : at->u[i];
-        const vfloat odd_gain = i % 2 ? v_all(1) : at->u[i] * at->mirror[i];
+            product *= lsfs->u[i] - lsfs->u[j];
+        const vfloat even_gain = i % 2 ? lsfs->complement[i] : lsfs->u[i];
+        const vfloat odd_gain = i % 2 ? v_all(1) : lsfs->u[i] * lsfs->complement[i];
         const vfloat power = 0.25F * (order % 2 ? odd_gain : even_gain) * product * product;
         weights[i] = v_exp2(-0.3F * v_log2(power + POWER_FLOOR));
     }
@@ -66,15 +68,17 @@ static void pa_tile(const bwe_envelope_band *band, const roots *at, vfloat *weig
     weights[order - 1] *= 0.16F;
 }
 
-/* The derivative of ln |A|^2 by u_i is 2 gain product / |A|^2 times the product without factor i.
- * That one comes from the factors before and after i, since dividing by u - u_i could be 0 / 0. */
-INLINE void sum_slopes(int order, const bwe_envelope_band *band, const roots *at, vfloat *weights)
+/* Sums, over the bins, the square of half the derivative of ln |A|^2 by each u_i. Up to its sign,
+ * that half is gain * product / |A|^2 times the same product without its factor i. The latter is
+ * built from the factors before and after i, since dividing by u - u_i could give 0 / 0. */
+INLINE void sum_squared_derivatives(int order, const bwe_envelope_band *band, const roots *lsfs,
+                                    vfloat *weights)
 {
     vfloat sums[MAX_ORDER] = {0}, factor[MAX_ORDER] = {0}, before[MAX_ORDER] = {0};
     for (const bwe_envelope_bin *bin = band->bin; bin < band->bin + band->bins; bin++) {
         vfloat product[2] = {v_all(1), v_all(1)};
         EACH_LSF (order) {
-            factor[i] = bin->u - at->u[i];
+            factor[i] = bin->u - lsfs->u[i];
             before[i] = product[i % 2];
             product[i % 2] *= factor[i];
         }
@@ -85,8 +89,8 @@ INLINE void sum_slopes(int order, const bwe_envelope_band *band, const roots *at
         UNROLL
         for (int i = MAX_ORDER - 1; i >= 0; i--)
             if (i < order) {
-                const vfloat slope = before[i] * after[i % 2];
-                sums[i] += slope * slope;
+                const vfloat derivative = before[i] * after[i % 2];
+                sums[i] += derivative * derivative;
                 after[i % 2] *= factor[i];
             }
     }
@@ -94,62 +98,52 @@ INLINE void sum_slopes(int order, const bwe_envelope_band *band, const roots *at
         weights[i] = sums[i];
 }
 
-static void sd_tile(const bwe_envelope_band *band, const roots *at, vfloat *weights)
+/* The spectral sensitivity of each LSF. The usual orders get their own unrolled code. */
+static void sd_weights(const bwe_envelope_band *band, const roots *lsfs, vfloat *weights)
 {
     if (band->order == 10)
-        sum_slopes(10, band, at, weights);
+        sum_squared_derivatives(10, band, lsfs, weights);
     else if (band->order == 16)
-        sum_slopes(16, band, at, weights);
+        sum_squared_derivatives(16, band, lsfs, weights);
     else
-        sum_slopes((int)band->order, band, at, weights);
+        sum_squared_derivatives((int)band->order, band, lsfs, weights);
+    /* The derivative in dB is 20 log10(e) times the half derivative that was summed. */
     const float scale = (float)(400 * M_LOG10E * M_LOG10E / (double)band->bins);
     for (size_t i = 0; i < band->order; i++) /* (du / dw)^2 = u (4 - u) */
-        weights[i] = v_max(weights[i] * (scale * at->u[i] * at->mirror[i]), v_all(WEIGHT_FLOOR));
+        weights[i] =
+            v_max(weights[i] * (scale * lsfs->u[i] * lsfs->complement[i]), v_all(WEIGHT_FLOOR));
 }
 
-static void weigh(void (*tile)(const bwe_envelope_band *, const roots *, vfloat *),
-                  const bwe_envelope_band *band, const float *lsf, size_t stride, size_t frames,
-                  float *weights, size_t weights_stride)
+static void lsf_weights(bwe_weighting weighting, const bwe_envelope_band *band, const float *lsf,
+                        size_t stride, size_t frames, float *weights, size_t weights_stride)
 {
     for (size_t t = 0; t < frames; t += LANES) {
         const size_t count = bwe_min(LANES, frames - t);
-        roots at;
+        roots lsfs;
         vfloat rows[MAX_ORDER];
-        load_roots(&at, band->order, lsf + t * stride, stride, count);
-        tile(band, &at, rows);
+        load_roots(&lsfs, band->order, lsf + t * stride, stride, count);
+        (weighting == BWE_WEIGHTS_PA ? pa_weights : sd_weights)(band, &lsfs, rows);
         bwe_dense()->transpose((const float *)rows, LANES, band->order, count,
                                weights + t * weights_stride, weights_stride);
     }
 }
 
-static void pa_weights(const bwe_envelope_band *band, const float *lsf, size_t stride,
-                       size_t frames, float *weights, size_t weights_stride)
-{
-    weigh(pa_tile, band, lsf, stride, frames, weights, weights_stride);
-}
-
-static void sd_weights(const bwe_envelope_band *band, const float *lsf, size_t stride,
-                       size_t frames, float *weights, size_t weights_stride)
-{
-    weigh(sd_tile, band, lsf, stride, frames, weights, weights_stride);
-}
-
-INLINE vfloat power_at(int order, const bwe_envelope_bin *bin, const roots *at)
+INLINE vfloat power_at(int order, const bwe_envelope_bin *bin, const roots *lsfs)
 {
     vfloat product[2] = {v_all(1), v_all(1)};
     EACH_LSF (order)
-        product[i % 2] *= bin->u - at->u[i];
+        product[i % 2] *= bin->u - lsfs->u[i];
     return bin->gain[0] * product[0] * product[0] +
            (bin->gain[1] * product[1] * product[1] + POWER_FLOOR);
 }
 
-INLINE vfloat distortion_tile(int order, const bwe_envelope_band *band, const roots *a,
-                              const roots *b)
+INLINE vfloat distortion_in_lanes(int order, const bwe_envelope_band *band, const roots *a,
+                                  const roots *b)
 {
     vfloat sum = v_all(0);
     for (const bwe_envelope_bin *bin = band->bin; bin < band->bin + band->bins; bin++) {
-        const vfloat octaves = v_log2(power_at(order, bin, a) / power_at(order, bin, b));
-        sum += octaves * octaves;
+        const vfloat log_ratio = v_log2(power_at(order, bin, a) / power_at(order, bin, b));
+        sum += log_ratio * log_ratio;
     }
     return (float)(10 * M_LN2 * M_LOG10E) * v_sqrt(sum / (float)band->bins);
 }
@@ -163,10 +157,10 @@ static void distortion(const bwe_envelope_band *band, const float *a, size_t a_s
         load_roots(&first, band->order, a + t * a_stride, a_stride, count);
         load_roots(&second, band->order, b + t * b_stride, b_stride, count);
         const vfloat sd = band->order == 10
-                              ? distortion_tile(10, band, &first, &second)
-                              : distortion_tile((int)band->order, band, &first, &second);
+                              ? distortion_in_lanes(10, band, &first, &second)
+                              : distortion_in_lanes((int)band->order, band, &first, &second);
         v_store_first(sd_db + t, sd, count);
     }
 }
 
-BWE_DEFINE_KERNELS(envelope) = {pa_weights, sd_weights, distortion};
+BWE_DEFINE_KERNELS(envelope) = {lsf_weights, distortion};

@@ -322,7 +322,7 @@ static bwe_status read_block(bwe_audio *audio, float *samples, size_t max, size_
     if (mono && (value_bytes(audio) == 1 || value_bytes(audio) == 2)) {
         /* libsndfile's own conversion to float costs more than the analysis. */
         *got = (size_t)sf_readf_short(audio->file, audio->block.shorts, (sf_count_t)count);
-        bwe_analysis()->widen(audio->block.shorts, *got, samples);
+        bwe_analysis()->pcm16_to_float(audio->block.shorts, *got, samples);
     } else {
         *got = decode(audio, mono ? samples : audio->block.floats, count);
         if (!mono)

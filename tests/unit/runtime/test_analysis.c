@@ -9,7 +9,7 @@
 
 enum { FRAMES = 19, HOP = 37, LONGEST = 4000, SAMPLES = FRAMES * HOP + LONGEST, SIGNALS = 7 };
 
-/* Noise, then what strains a root search_index: a tone, close tones, tones at both ends of the
+/* Noise, then what strains a root search: a tone, close tones, tones at both ends of the
  * band, clipping, a steep slope, and a comb. */
 static const float *make_signal(int kind)
 {
@@ -36,10 +36,10 @@ static double hamming(size_t t, size_t window)
 
 static bwe_framing make_framing(size_t window)
 {
-    float *taper = test_memory(window, sizeof *taper);
+    float *weights = test_memory(window, sizeof *weights);
     for (size_t t = 0; t < window; t++)
-        taper[t] = (float)hamming(t, window);
-    return (bwe_framing){window, HOP, taper};
+        weights[t] = (float)hamming(t, window);
+    return (bwe_framing){window, HOP, weights};
 }
 
 static void plain_frame(const float *samples, size_t window, double *frame)
@@ -53,10 +53,10 @@ static void plain_frame(const float *samples, size_t window, double *frame)
 
 static double plain_power(const double *frame, size_t window, size_t bin, size_t size)
 {
-    const double complex turn = cexp(-2 * M_PI * I * (double)bin / (double)size);
+    const double complex rotation = cexp(-2 * M_PI * I * (double)bin / (double)size);
     double complex sum = 0;
     for (size_t t = window; t--;)
-        sum = sum * turn + frame[t];
+        sum = sum * rotation + frame[t];
     return creal(sum * conj(sum));
 }
 
@@ -73,8 +73,8 @@ static void check_spectrum(size_t window, size_t size)
     static const float one = 1;
     bwe_mel_bank bank = {bwe_fft_tables(&arena, size), BWE_MAX_BANDS - 1};
     for (size_t b = 0; b < bank.bands; b++) {
-        bank.band[b] = (bwe_band){1 + b * (size / 2 - 2) / (bank.bands - 1), 1, &one};
-        bank.cosines[b][b] = 1;
+        bank.filters[b] = (bwe_mel_filter){1 + b * (size / 2 - 2) / (bank.bands - 1), 1, &one};
+        bank.dct[b][b] = 1;
     }
     const float *samples = make_signal(0);
     const bwe_framing framing = make_framing(window);
@@ -87,7 +87,8 @@ static void check_spectrum(size_t window, size_t size)
             for (size_t b = 0; b < bank.bands; b++)
                 assert_near(
                     out[n * bank.bands + b],
-                    10 * log10(plain_power(frame, window, bank.band[b].first, size) + 1e-10), 2e-3);
+                    10 * log10(plain_power(frame, window, bank.filters[b].first, size) + 1e-10),
+                    2e-3);
         }
     }
 }
@@ -126,10 +127,10 @@ static void plain_predictor(const double *frame, size_t window, size_t order, do
 /* The sum (for even numbers) or difference polynomial on the unit circle, less its linear phase. */
 static double line_spectrum(const double *a, size_t order, size_t number, double angle)
 {
-    const double complex turn = cexp(-I * angle);
+    const double complex rotation = cexp(-I * angle);
     double complex sum = 0;
     for (size_t i = order + 1; i--;)
-        sum = sum * turn + a[i];
+        sum = sum * rotation + a[i];
     sum *= cexp(I * angle * (double)(order + 1) / 2);
     return number % 2 ? cimag(sum) : creal(sum);
 }
@@ -184,14 +185,14 @@ TEST(silence_and_dc_give_evenly_spaced_lsfs)
         }
 }
 
-TEST(widening_is_exact)
+TEST(pcm16_is_converted_exactly)
 {
     short from[67] = {-32768, 32767, -1};
     for (size_t i = 3; i < BWE_COUNT(from); i++)
         from[i] = (short)(i * 401);
     EACH_ISA (isa) {
         float to[BWE_COUNT(from)];
-        bwe_analysis_for(isa)->widen(from, BWE_COUNT(from), to);
+        bwe_analysis_for(isa)->pcm16_to_float(from, BWE_COUNT(from), to);
         for (size_t i = 0; i < BWE_COUNT(from); i++)
             assert_near(to[i], from[i] / 32768.0, 0);
     }
@@ -233,7 +234,7 @@ int main(void)
         cmocka_unit_test(spectra_match_a_plain_transform),
         cmocka_unit_test(no_root_is_missed_at_any_order),
         cmocka_unit_test(silence_and_dc_give_evenly_spaced_lsfs),
-        cmocka_unit_test(widening_is_exact),
+        cmocka_unit_test(pcm16_is_converted_exactly),
         cmocka_unit_test(a_frame_does_not_depend_on_its_batch),
         cmocka_unit_test(bad_settings_are_refused),
     };

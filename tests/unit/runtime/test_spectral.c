@@ -1,6 +1,7 @@
+/* The LSF weights and spectral distortion, against their definitions in plain doubles. */
 #include "../support.h"
 #include "bwekit/spectral.h"
-#include "dsp/band.h"
+#include "kernels/envelope.h"
 
 #include <complex.h>
 
@@ -27,6 +28,18 @@ static double mean_square_db(const double *a, const double *b, const bwe_side *s
     return sum / (last - first + 1);
 }
 
+static bwe_envelope_band make_band(const bwe_side *side, bwe_envelope_bin *bins)
+{
+    const int first = side->rate == 8000 ? 7 : 2, last = side->rate == 8000 ? 192 : 224;
+    for (int k = first; k <= last; k++) {
+        const double w = M_PI * k / 256;
+        bins[k] = (bwe_envelope_bin){(float)(2 - 2 * cos(w)),
+                                     {(float)(side->dim % 2 ? 0.25 : pow(cos(w / 2), 2)),
+                                      (float)pow(sin(side->dim % 2 ? w : w / 2), 2)}};
+    }
+    return (bwe_envelope_band){side->dim, (size_t)(last - first + 1), bins + first};
+}
+
 static float *random_lsfs(bwe_random *random, size_t order)
 {
     float *lsf = test_memory(FRAMES * STRIDE, sizeof *lsf);
@@ -47,27 +60,36 @@ static void check_frame(const bwe_side *side, const float *a, const float *b, si
     }
     const double distortion = sqrt(mean_square_db(exact, other, side));
     for (size_t i = 0; i < order; i++) {
-        const double taper = i + 1 == order ? 0.16 : i + 2 == order ? 0.64 : 1;
-        pa[i] = taper * pow(10, 0.03 * envelope_db(exact, order, exact[i]));
+        const double factor = i + 1 == order ? 0.16 : i + 2 == order ? 0.64 : 1;
+        pa[i] = factor * pow(10, 0.03 * envelope_db(exact, order, exact[i]));
         memcpy(other, exact, sizeof other);
         other[i] += 1e-7;
         sd[i] = mean_square_db(exact, other, side) / 1e-14;
     }
-    const bwe_envelope_band band = bwe_band_of(side);
+    bwe_envelope_bin bins[256];
+    const bwe_envelope_band band = make_band(side, bins);
     EACH_ISA (isa) {
         float got_pa[FRAMES][33], got_sd[FRAMES][33], got_distortion[FRAMES];
-        bwe_envelope_for(isa)->pa_weights(&band, a, STRIDE, FRAMES, (float *)got_pa, 33);
-        bwe_envelope_for(isa)->sd_weights(&band, a, STRIDE, FRAMES, (float *)got_sd, 33);
-        bwe_envelope_for(isa)->distortion(&band, a, STRIDE, b, STRIDE, FRAMES, got_distortion);
+        const bwe_envelope_kernels *kernels = bwe_envelope_for(isa);
+        kernels->weights(BWE_WEIGHTS_PA, &band, a, STRIDE, FRAMES, (float *)got_pa, 33);
+        kernels->weights(BWE_WEIGHTS_SD, &band, a, STRIDE, FRAMES, (float *)got_sd, 33);
+        kernels->distortion(&band, a, STRIDE, b, STRIDE, FRAMES, got_distortion);
         assert_near(got_distortion[t], distortion, 2e-4);
         for (size_t i = 0; i < order; i++) {
             assert_near(got_pa[t][i] / pa[i], 1, 2e-4);
             assert_near(got_sd[t][i] / sd[i], 1, 1e-3);
         }
     }
+    /* The public calls choose the bins themselves. */
+    float weights[32], sd_db;
+    bwe_lsf_weights(BWE_WEIGHTS_SD, side, a + t * STRIDE, 0, 1, weights, 0);
+    bwe_spectral_distortion(side, a + t * STRIDE, 0, b + t * STRIDE, 0, 1, &sd_db);
+    assert_near(sd_db, distortion, 2e-4);
+    for (size_t i = 0; i < order; i++)
+        assert_near(weights[i] / sd[i], 1, 1e-3);
 }
 
-TEST(weights_and_distortion_match_a_double_loop)
+TEST(weights_and_distortion_match_their_definitions)
 {
     static const uint32_t orders[] = {2, 3, 9, 10, 16, 31, 32};
     bwe_random random = bwe_random_start(1, 0);
@@ -120,7 +142,7 @@ TEST(equal_and_absurd_lsfs_give_finite_results)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(weights_and_distortion_match_a_double_loop),
+        cmocka_unit_test(weights_and_distortion_match_their_definitions),
         cmocka_unit_test(a_frame_alone_gives_the_same_bits),
         cmocka_unit_test(equal_and_absurd_lsfs_give_finite_results),
     };

@@ -1,6 +1,7 @@
+/* Chooses the frequency bins on which LPC envelopes are compared, and calls the kernels. */
 #include "bwekit/spectral.h"
 
-#include "dsp/band.h"
+#include "kernels/envelope.h"
 
 #include <math.h>
 
@@ -21,7 +22,7 @@ __attribute__((constructor(101))) static void fill_bins(void)
     }
 }
 
-bwe_envelope_band bwe_band_of(const bwe_side *lsf)
+static bwe_envelope_band band_of(const bwe_side *lsf)
 {
     const bool wide = lsf->rate >= WIDEBAND_RATE;
     const size_t first = wide ? 2 : 7, last = wide ? 224 : 192;
@@ -38,15 +39,13 @@ void bwe_lsf_weights(bwe_weighting weighting, const bwe_side *lsf, const float *
                 weights[t * weights_stride + i] = 1;
         return;
     }
-    const bwe_envelope_band band = bwe_band_of(lsf);
-    bwe_weights_kernel *weigh =
-        weighting == BWE_WEIGHTS_PA ? bwe_envelope()->pa_weights : bwe_envelope()->sd_weights;
-    weigh(&band, vectors, stride, frames, weights, weights_stride);
+    const bwe_envelope_band band = band_of(lsf);
+    bwe_envelope()->weights(weighting, &band, vectors, stride, frames, weights, weights_stride);
 }
 
 void bwe_spectral_distortion(const bwe_side *lsf, const float *a, size_t a_stride, const float *b,
                              size_t b_stride, size_t frames, float *sd_db)
 {
-    const bwe_envelope_band band = bwe_band_of(lsf);
+    const bwe_envelope_band band = band_of(lsf);
     bwe_envelope()->distortion(&band, a, a_stride, b, b_stride, frames, sd_db);
 }
