@@ -71,19 +71,19 @@ bwe_chunk bwe_chunk_workspace(bwe_arena *arena, const bwe_analyser *analyser)
 static bwe_status analyse_signal(bwe_chunk *chunk, bwe_error *err)
 {
     const size_t ahead = chunk->signal_count - bwe_min(chunk->next_frame, chunk->signal_count);
-    const size_t frames = bwe_min(bwe_analyser_frames(chunk->analyser, ahead), chunk->frames_left);
+    const size_t complete = bwe_analyser_frames(chunk->analyser, ahead);
+    const size_t frames = bwe_min(complete, chunk->frames_left); /* the rest are the next chunk's */
     if (frames) {
         float *rows;
         BWE_TRY(bwe_slot_extend(chunk->slot, frames, &rows, err));
         bwe_analyse(chunk->analyser, chunk->signal + chunk->next_frame, frames, rows,
                     chunk->scratch);
     }
-    chunk->next_frame += frames * bwe_analyser_hop(chunk->analyser);
+    chunk->next_frame += complete * bwe_analyser_hop(chunk->analyser);
     chunk->frames_left -= frames;
-    const size_t dropped =
-        chunk->frames_left ? bwe_min(chunk->next_frame, chunk->signal_count) : chunk->signal_count;
+    const size_t dropped = bwe_min(chunk->next_frame, chunk->signal_count);
     chunk->signal_count -= dropped;
-    chunk->next_frame -= bwe_min(dropped, chunk->next_frame);
+    chunk->next_frame -= dropped;
     memmove(chunk->signal, chunk->signal + dropped, chunk->signal_count * sizeof(float));
     return BWE_OK;
 }
@@ -124,7 +124,11 @@ static bwe_status begin_chunk(bwe_chunk *chunk, const bwe_chunk_reader *reader, 
 
 bwe_status bwe_chunk_read(bwe_chunk *chunk, bwe_chunk_reader *reader, bool *is_last, bwe_error *err)
 {
-    const bool is_stream = chunk->slot->recording->is_stream;
+    const bwe_slot *slot = chunk->slot;
+    const bool is_stream = slot->recording->is_stream;
+    if (!reader->audio)
+        BWE_TRY(bwe_chunk_reader_open(reader, slot->recording->path, &slot->owner->corpus->options,
+                                      chunk->analyser, err));
     BWE_TRY(bwe_reserve(&chunk->input, &chunk->input_capacity,
                         is_stream ? reader->length + reader->after : FILE_STEP, sizeof(float),
                         err));
@@ -137,7 +141,7 @@ bwe_status bwe_chunk_read(bwe_chunk *chunk, bwe_chunk_reader *reader, bool *is_l
         BWE_TRY(bwe_audio_read(reader->audio, samples, wanted, &got, err));
         chunk->input_count += got;
         reader->position += got;
-        if (reader->position > next) {
+        if (reader->position > next) { /* the next chunk starts with these samples too */
             const size_t kept = reader->position - next, fresh = bwe_min(kept, got);
             memcpy(reader->overlap + kept - fresh, samples + got - fresh, fresh * sizeof(float));
         }

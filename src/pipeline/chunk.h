@@ -40,9 +40,10 @@ typedef struct {
 /* Check the arena afterwards. When done, stop the resampler and free `input`. */
 bwe_chunk bwe_chunk_workspace(bwe_arena *arena, const bwe_analyser *analyser);
 
-/* Reads the reader's next chunk, and sets *is_last. A file is analysed as it is read. A stream is
- * only read, so that another thread can have the reader as soon as possible, unless there is time
- * to spare while it waits for a pipe. */
+/* Reads the reader's next chunk, and sets *is_last. A reader that is not yet open is opened on the
+ * slot's recording. A file is analysed as it is read. The samples of a stream are only stored, so
+ * that another thread can have the reader as soon as possible. But whenever a pipe is empty, the
+ * time is used to analyse and write what has come. */
 BWE_MUST_USE bwe_status bwe_chunk_read(bwe_chunk *chunk, bwe_chunk_reader *reader, bool *is_last,
                                        bwe_error *err);
 

@@ -22,7 +22,6 @@ enum {
 typedef struct {
     bwe_reorder output;
     const bwe_corpus *corpus;
-    const bwe_analyser *analyser;
     bwe_chunk *workspaces;  /* [threads] */
     uint64_t *chunk_counts; /* for each recording: its number of jobs, or 0 if it is read whole */
 
@@ -56,8 +55,8 @@ static void count_chunks(void *context, size_t index, int thread)
     const bwe_recording *file = &self->corpus->recordings[index];
     bwe_chunk_reader reader = {0};
     if (file->bytes > LONG_FILE_BYTES &&
-        bwe_chunk_reader_open(&reader, file->path, &self->corpus->options, self->analyser, NULL) ==
-            BWE_OK) {
+        bwe_chunk_reader_open(&reader, file->path, &self->corpus->options,
+                              self->workspaces->analyser, NULL) == BWE_OK) {
         const uint64_t length = bwe_audio_seekable_length(reader.audio);
         if (length > reader.length && check_if_skippable(self, file, NULL) == BWE_OK)
             self->chunk_counts[index] = bwe_divide_up(length, reader.length);
@@ -77,12 +76,7 @@ static void advance(extractor *self, bool ends_recording)
 static bwe_status run_stream_job(extractor *self, bwe_chunk *workspace, bwe_error *err)
 {
     bwe_slot *slot = workspace->slot;
-    bwe_status status = BWE_OK;
-    if (slot->begins)
-        status = bwe_chunk_reader_open(&self->stream, slot->recording->path, &self->corpus->options,
-                                       self->analyser, err);
-    if (status == BWE_OK)
-        status = bwe_chunk_read(workspace, &self->stream, &slot->ends, err);
+    const bwe_status status = bwe_chunk_read(workspace, &self->stream, &slot->ends, err);
     slot->ends |= status != BWE_OK;
     if (slot->ends)
         bwe_chunk_reader_close(&self->stream);
@@ -99,8 +93,6 @@ static bwe_status run_file_job(extractor *self, bwe_chunk *workspace, bwe_error 
     advance(self, slot->ends);
     if (!chunks)
         BWE_TRY(check_if_skippable(self, slot->recording, err));
-    BWE_TRY(bwe_chunk_reader_open(&reader, slot->recording->path, &self->corpus->options,
-                                  self->analyser, err));
     bool is_last;
     do {
         BWE_TRY(bwe_chunk_read(workspace, &reader, &is_last, err));
@@ -163,7 +155,6 @@ bwe_status bwe_extract(const bwe_corpus *corpus, const bwe_analyser *analyser,
                                  BWE_NEW(&arena, slots, bwe_slot), PTHREAD_MUTEX_INITIALIZER,
                                  PTHREAD_COND_INITIALIZER},
                       .corpus = corpus,
-                      .analyser = analyser,
                       .workspaces = BWE_NEW(&arena, threads, bwe_chunk),
                       .chunk_counts = BWE_NEW(&arena, corpus->count, uint64_t),
                       .lock = PTHREAD_MUTEX_INITIALIZER};

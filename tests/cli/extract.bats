@@ -166,7 +166,7 @@ timit() {
 
 @test "directories are sorted by bytes, links are followed, and what is hidden is left out" {
     mkdir -p .d/{B,a,.git/deep} elsewhere
-    for name in .d/{B/z,a/y,a-b,.git/deep/x,.hidden} elsewhere/w; do cp "$CLIP" $name.wav; done
+    for name in .d/{B/z,a/y,a-b,.git/deep/x,.hidden} elsewhere/w; do cp "$CLIP" "$name.wav"; done
     ln -s ../elsewhere .d/c && ln -s ../elsewhere .d/d && ln -s . .d/.loop && ln -s gone .d/notes.txt
     for spelling in .d .d/ "$PWD/.d/."; do
         [ "$(names mfcc-extract "$spelling")" = "B/z;a/y;a-b;c/w;d/w;" ]
@@ -182,7 +182,7 @@ timit() {
 
 @test "lists work as people save them" {
     cp "$CLIP" "my voice.wav" && cp "$CLIP" "été.wav"
-    printf '\xef\xbb\xbfmy voice.wav\r\n\r\n# a remark\r\n  été.wav \t' >windows.list
+    printf '\xef\xbb\xbfmy voice.wav\r\n\r\n# a comment\r\n  été.wav \t' >windows.list
     printf 'one my voice.wav\ntwo\t%s\n' "$PWD/été.wav" >wav.scp
     tr '\n' '\r' <wav.scp >mac.scp
     printf 'one été.wav\ntwo touch was-run |\n' >commands.scp

@@ -1,7 +1,5 @@
 #include "cli/audio.h"
 
-#include "bwekit/audio.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -54,19 +52,19 @@ static void summarize(const bwe_corpus *corpus, const bwe_extract_totals *totals
     const struct {
         size_t count;
         const char *what;
-    } remarks[] = {{totals->too_short, "shorter than a frame"},
-                   {totals->resampled, "resampled"},
-                   {corpus->copies, "left out as a copy of another"},
-                   {totals->skipped, "skipped"}};
+    } counts[] = {{totals->too_short, "shorter than a frame"},
+                  {totals->resampled, "resampled"},
+                  {corpus->copies, "left out as a copy of another"},
+                  {totals->skipped, "skipped"}};
     char text[256] = "";
-    for (size_t i = 0; i < sizeof remarks / sizeof *remarks; i++)
-        if (remarks[i].count)
-            sprintf(strchr(text, '\0'), "; %zu %s", remarks[i].count, remarks[i].what);
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
+        if (counts[i].count)
+            sprintf(strchr(text, '\0'), "; %zu %s", counts[i].count, counts[i].what);
     cli_note("%zu utterance%s, %" PRIu64 " frames%s", totals->utterances,
              totals->utterances == 1 ? "" : "s", totals->frames, text);
 }
 
-static void gather(bwe_corpus *corpus)
+static void gather_corpus(bwe_corpus *corpus)
 {
     if (!cli.operand_count && !list)
         cli_check(bwe_corpus_add(corpus, "-", &cli_error));
@@ -87,7 +85,7 @@ void cli_extract(const bwe_analyser *analyser)
 {
     static bwe_corpus corpus;
     corpus.options = cli_audio;
-    gather(&corpus);
+    gather_corpus(&corpus);
     bwe_writer *writer = cli_write_features(BWE_FORMAT_FEAT, bwe_analyser_layout(analyser));
     const bwe_extraction how = {cli_pool(), keep_going ? note_skip : NULL, show_progress};
     bwe_extract_totals totals;

@@ -3,7 +3,6 @@
 #define BWEKIT_CLI_AUDIO_H
 
 #include "bwekit/audio.h"
-#include "bwekit/spectral.h"
 #include "cli/cli.h"
 
 /* -C, -R and -D, which fill cli_audio. */

@@ -16,8 +16,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A decoder may read up to CODEC_READ_AHEAD bytes beyond the samples that it is asked for. */
 enum { BLOCK_VALUES = 1 << 14, CODEC_READ_AHEAD = 1 << 13, ID3V1_BYTES = 128 };
-static const uint64_t UNKNOWN_LENGTH = INT64_MAX >> 1;
+
+static const uint64_t END_OF_INPUT = INT64_MAX >> 1;
 
 struct bwe_audio {
     bwe_seekable source;
@@ -94,13 +96,18 @@ static int value_bytes(const bwe_audio *audio)
     return coding < BWE_COUNT(bytes) ? bytes[coding] : 0;
 }
 
-static bwe_status open_view(bwe_audio *audio, bwe_error *err)
+/* Has libsndfile open the input from byte `start` up to `end`, or to its own end if that is sooner.
+ * For headerless samples, audio->info must describe them. */
+static bwe_status open_view(bwe_audio *audio, uint64_t start, uint64_t end, bwe_error *err)
 {
+    end = audio->source.input->is_file ? bwe_min(end, audio->source.size) : end;
+    audio->base = start;
+    audio->length = end - bwe_min(start, end);
+    audio->cursor = 0;
     static SF_VIRTUAL_IO view = {view_length, view_seek, view_read, NULL, view_tell};
     /* libsndfile keeps the cause of a failed open in a global, which every open overwrites. */
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
-    audio->cursor = 0;
     audio->file = sf_open_virtual(&view, SFM_READ, &audio->info, audio);
     if (!audio->file)
         bwe_describe(err, BWE_CAUSE_OTHER,
@@ -112,17 +119,6 @@ static bwe_status open_view(bwe_audio *audio, bwe_error *err)
     return audio->file ? BWE_OK : BWE_EDATA;
 }
 
-/* Opens all that follows the header as headerless samples, so that no declared length applies. */
-static bwe_status open_raw_samples(bwe_audio *audio, SF_INFO info, bwe_error *err)
-{
-    const bwe_input *input = audio->source.input;
-    audio->base = audio->header.start;
-    audio->length =
-        input->is_file ? input->size - bwe_min(audio->base, input->size) : UNKNOWN_LENGTH;
-    audio->info = info;
-    return open_view(audio, err);
-}
-
 static bwe_status open_headerless(bwe_audio *audio, bwe_error *err)
 {
     unsigned char bytes[BWE_IDENTIFY_BYTES];
@@ -130,8 +126,6 @@ static bwe_status open_headerless(bwe_audio *audio, bwe_error *err)
     BWE_TRY(bwe_seekable_check(&audio->source, err));
     const bwe_content content = bwe_identify(bytes, size);
     const char *name = bwe_audio_name(audio);
-    if (content == BWE_CONTENT_AUDIO)
-        return bwe_fail(err, BWE_EDATA, "%s: its header is damaged or cut short", name);
     /* Samples can be mistaken for the binary formats that have no magic number, and a first sample
      * of -2 looks like UTF-16's byte order mark. So those guesses are not held against them. */
     const bool is_text = content == BWE_CONTENT_TEXT || content == BWE_CONTENT_SCP;
@@ -143,38 +137,36 @@ static bwe_status open_headerless(bwe_audio *audio, bwe_error *err)
         return bwe_fail_because(err, BWE_EDATA, BWE_CAUSE_UNKNOWN_AUDIO,
                                 "%s: is in no audio format that we know", name);
     const int format = SF_FORMAT_RAW | SF_FORMAT_PCM_16 | SF_ENDIAN_LITTLE;
-    return open_raw_samples(
-        audio, (SF_INFO){.samplerate = audio->options.raw_rate, .channels = 1, .format = format},
-        err);
+    audio->info = (SF_INFO){.samplerate = audio->options.raw_rate, .channels = 1, .format = format};
+    return open_view(audio, 0, END_OF_INPUT, err);
 }
 
 static bwe_status open_container(bwe_audio *audio, bwe_error *err)
 {
     const bwe_audio_header *header = &audio->header;
-    const bwe_input *input = audio->source.input;
+    bwe_seekable *source = &audio->source;
     /* If the view ends with the samples, libsndfile does not look for chunks beyond them, which a
      * pipe could not give yet. Only AIFF and CAF may keep a chunk there that it needs. */
-    uint64_t end = header->end ? header->end : UNKNOWN_LENGTH;
-    if (input->is_file &&
-        (header->open_ended || !header->end || header->container == BWE_AUDIO_AIFF ||
-         header->container == BWE_AUDIO_CAF))
-        end = input->size;
+    const bool looks_beyond = header->open_ended || header->container == BWE_AUDIO_AIFF ||
+                              header->container == BWE_AUDIO_CAF;
+    uint64_t end =
+        !header->end || (source->input->is_file && looks_beyond) ? END_OF_INPUT : header->end;
     /* Some players append an ID3v1 tag to a FLAC file, and libFLAC would take it for damage. */
     char tag[4] = "";
-    if (header->container == BWE_AUDIO_FLAC && input->size > header->origin + ID3V1_BYTES)
-        bwe_seekable_read(&audio->source, input->size - ID3V1_BYTES, tag, 3);
-    audio->base = header->origin;
-    audio->length = end - header->origin - (strcmp(tag, "TAG") == 0 ? ID3V1_BYTES : 0);
-    BWE_TRY(open_view(audio, err));
+    if (header->container == BWE_AUDIO_FLAC && source->input->is_file && source->size > ID3V1_BYTES)
+        bwe_seekable_read(source, source->size - ID3V1_BYTES, tag, 3);
+    if (strcmp(tag, "TAG") == 0)
+        end = source->size - ID3V1_BYTES;
+    BWE_TRY(open_view(audio, header->origin, end, err));
     if (!header->open_ended || !value_bytes(audio))
         return BWE_OK;
-    /* libsndfile would stop at the dummy length, so only the coding is taken from the header. */
+    /* libsndfile would stop at the dummy length, so the samples are opened again as headerless
+     * ones, in the coding that it has found in the header. */
     const bool swapped = sf_command(audio->file, SFC_RAW_DATA_NEEDS_ENDSWAP, NULL, 0);
     sf_close(audio->file);
-    SF_INFO info = audio->info;
-    info.format = SF_FORMAT_RAW | (info.format & SF_FORMAT_SUBMASK) |
-                  (swapped ? SF_ENDIAN_BIG : SF_ENDIAN_LITTLE);
-    return open_raw_samples(audio, info, err);
+    audio->info.format = SF_FORMAT_RAW | (audio->info.format & SF_FORMAT_SUBMASK) |
+                         (swapped ? SF_ENDIAN_BIG : SF_ENDIAN_LITTLE);
+    return open_view(audio, header->start, END_OF_INPUT, err);
 }
 
 static bwe_status open_decoder(bwe_audio *audio, const char *path, bwe_error *err)
@@ -237,31 +229,21 @@ static bwe_status fail_at(const bwe_audio *audio, size_t ahead, const char *caus
                     (double)(audio->position + ahead) / audio->info.samplerate, cause);
 }
 
-/* Finds the truncations that the positions in the header cannot show. */
-static bool ends_early(const bwe_audio *audio)
-{
-    const bool has_length = audio->info.frames != SF_COUNT_MAX;
-    const bool all_read = has_length && audio->position >= (uint64_t)audio->info.frames;
-    switch (audio->header.container) {
-    case BWE_AUDIO_NONE: /* half of a 16-bit sample is left over */
-        return bwe_seekable_size(&audio->source) % 2;
-    case BWE_AUDIO_FLAC: /* it has no length if it was written to a pipe */
-        return has_length && !all_read;
-    case BWE_AUDIO_OGG:
-        return !all_read;
-    default:
-        return false;
-    }
-}
-
 static bwe_status check_end(bwe_audio *audio, bwe_error *err)
 {
+    const bwe_audio_container container = audio->header.container;
     BWE_TRY(bwe_audio_header_check_end(&audio->header, &audio->source, err));
-    const char *cause = audio->header.container == BWE_AUDIO_OGG
-                            ? "cut short, or a chain of Ogg streams; copy it again, or convert it"
-                            : "cut short; copy it again";
-    return audio->header.wrong_file_size || ends_early(audio) ? fail_at(audio, 0, cause, err)
-                                                              : BWE_OK;
+    /* FLAC and Ogg give their length in samples, though FLAC written to a pipe gives none. */
+    const bool has_length = audio->info.frames != SF_COUNT_MAX;
+    const bool lacks_samples = audio->position < (uint64_t)audio->info.frames;
+    if (container == BWE_AUDIO_OGG && (audio->header.wrong_file_size || lacks_samples))
+        return fail_at(audio, 0,
+                       "cut short, or a chain of Ogg streams; copy it again, or convert it", err);
+    const bool has_half_a_sample = !container && audio->source.size % 2;
+    if (audio->header.wrong_file_size || has_half_a_sample ||
+        (container == BWE_AUDIO_FLAC && has_length && lacks_samples))
+        return fail_at(audio, 0, "cut short; copy it again", err);
+    return BWE_OK;
 }
 
 /* Fills values[count][channels], and returns how many rows it got. */

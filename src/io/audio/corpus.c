@@ -17,16 +17,10 @@
 
 enum { COMPARED_SAMPLES = 4096 };
 
-static const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* The length of the first `length` bytes of path without their extension. */
 static size_t stem_length(const char *path, size_t length)
 {
-    const char *base = base_name(path), *dot = memrchr(base, '.', length - (size_t)(base - path));
+    const char *base = basename(path), *dot = memrchr(base, '.', length - (size_t)(base - path));
     return dot && dot > base ? (size_t)(dot - path) : length;
 }
 
@@ -206,7 +200,7 @@ bwe_status bwe_corpus_add(bwe_corpus *corpus, const char *path, bwe_error *err)
     const bool exists = stat(path, &file) == 0;
     if (!exists || !S_ISDIR(file.st_mode)) {
         /* macOS keeps a file's attributes in ._NAME, which `find` and wildcards pick up. */
-        if (exists && strncmp(base_name(path), "._", 2) == 0 && !holds_audio(path))
+        if (exists && strncmp(basename(path), "._", 2) == 0 && !holds_audio(path))
             return BWE_OK;
         return append_file(corpus, path, 0, exists ? &file : NULL, err);
     }
@@ -241,25 +235,20 @@ static bwe_status add_line(bwe_corpus *corpus, const char *line, const bwe_lines
     return append_file(corpus, line, 0, NULL, err);
 }
 
-static bwe_status add_lines(bwe_corpus *corpus, bwe_lines *lines, bwe_error *err)
-{
-    const size_t before = corpus->count;
-    for (char *line;;) {
-        BWE_TRY(bwe_lines_next(lines, &line, err));
-        if (!line)
-            break;
-        BWE_TRY(add_line(corpus, line, lines, err));
-    }
-    if (corpus->count > before)
-        return BWE_OK;
-    return bwe_fail(err, BWE_EDATA, "%s: this list names no audio", lines->input->name);
-}
-
 bwe_status bwe_corpus_add_list(bwe_corpus *corpus, const char *list, bwe_error *err)
 {
+    const size_t before = corpus->count;
     bwe_lines lines = {0};
     BWE_TRY(bwe_input_open(&lines.input, list, err));
-    const bwe_status status = add_lines(corpus, &lines, err);
+    bwe_status status;
+    char *line;
+    do {
+        status = bwe_lines_next(&lines, &line, err);
+        if (status == BWE_OK && line)
+            status = add_line(corpus, line, &lines, err);
+    } while (status == BWE_OK && line);
+    if (status == BWE_OK && corpus->count == before)
+        status = bwe_fail(err, BWE_EDATA, "%s: this list names no audio", lines.input->name);
     free(lines.buffer);
     bwe_input_destroy(lines.input);
     return status;

@@ -130,12 +130,12 @@ static uint64_t ogg_stream_end(bwe_seekable *source, uint64_t origin)
 
 static bwe_status check_length(const bwe_audio_header *header, bwe_seekable *source, bwe_error *err)
 {
-    if (header->open_ended || bwe_seekable_size(source) >= header->end)
+    if (header->open_ended || source->size >= header->end)
         return BWE_OK;
     return bwe_fail(err, BWE_EDATA,
                     "%s: cut short at byte %" PRIu64 " of the %" PRIu64
                     " that its header declares; copy it again",
-                    source->input->name, bwe_seekable_size(source), header->end);
+                    source->input->name, source->size, header->end);
 }
 
 /* Gives the container's first bytes in magic[], and adds its position to *origin. Taggers put an
@@ -147,8 +147,8 @@ static bwe_audio_container find_container(bwe_seekable *source, uint64_t *origin
     bwe_audio_container found;
     do {
         memset(magic, 0, BWE_AUDIO_MAGIC_BYTES);
-        bwe_seekable_read(source, *origin, magic, BWE_AUDIO_MAGIC_BYTES);
-        found = bwe_audio_signature(magic, BWE_AUDIO_MAGIC_BYTES, false);
+        const size_t got = bwe_seekable_read(source, *origin, magic, BWE_AUDIO_MAGIC_BYTES);
+        found = bwe_audio_signature(magic, got, false);
         if (found == BWE_AUDIO_MP3)
             *origin += (magic[5] & 0x10 ? 20 : 10) +
                        (magic[6] << 21 | magic[7] << 14 | magic[8] << 7 | magic[9]);
@@ -188,11 +188,11 @@ bwe_status bwe_audio_header_read(bwe_audio_header *header, bwe_seekable *source,
         BWE_TRY(read_sphere(header, source, err));
         break;
     case BWE_AUDIO_OGG:
-        header->wrong_file_size = ogg_stream_end(source, header->origin) != input->size;
+        header->wrong_file_size = ogg_stream_end(source, header->origin) != source->size;
         break;
     case BWE_AUDIO_WAVE64: /* the size of the whole file follows a 16-byte signature */
         BWE_TRY(read_exactly(source, header->origin + 16, magic, 8, err));
-        header->wrong_file_size = header->origin + number(magic, 8, false) != input->size;
+        header->wrong_file_size = header->origin + number(magic, 8, false) != source->size;
         break;
     default: /* the decoders of FLAC and MP3 give a length in samples */
         break;

@@ -3,62 +3,41 @@
 #include "base/fail.h"
 
 #include <mpg123.h>
-#include <stdio.h>
+#include <unistd.h>
 
 /* Padding or an unknown tag may follow a stream that declares no length. More than this is taken
  * for audio that was overwritten. */
 enum { MAX_TRAILER_BYTES = 1024 };
 
-/* The decoder reads a few bytes at a time, so it is served from the input's buffer. */
-static ssize_t read_bytes(void *context, void *bytes, size_t size)
-{
-    bwe_seekable *source = ((bwe_mp3 *)context)->source;
-    size_t got = 0;
-    if (source->status == BWE_OK)
-        source->status = bwe_input_read(source->input, bytes, size, &got, &source->error);
-    return (ssize_t)got;
-}
-
-/* The decoder counts offsets from the start of the current stream. */
-static off_t seek_bytes(void *context, off_t offset, int whence)
-{
-    const bwe_mp3 *mp3 = context;
-    bwe_input *input = mp3->source->input;
-    const uint64_t target = (whence == SEEK_CUR ? input->offset : mp3->start) + (uint64_t)offset;
-    if (whence == SEEK_END || bwe_input_seek(input, target, NULL) != BWE_OK)
-        return -1;
-    return (off_t)(target - mp3->start);
-}
-
-/* Looks for a stream in the rest of the input, and returns whether there is one. */
+/* Looks for a stream from mp3->start on, and returns whether there is one. */
 static bool open_stream(bwe_mp3 *mp3, long *rate, int *channels)
 {
-    mp3->start = mp3->source->input->offset;
-    if (mpg123_open_handle(mp3->decoder, mp3) != MPG123_OK ||
+    if (lseek(mp3->descriptor, mp3->start, SEEK_SET) < 0 ||
+        mpg123_open_fd(mp3->decoder, mp3->descriptor) != MPG123_OK ||
         mpg123_getformat(mp3->decoder, rate, channels, NULL) != MPG123_OK)
         return false;
     mp3->length = mpg123_length(mp3->decoder);
     return true;
 }
 
-bwe_status bwe_mp3_open(bwe_mp3 *mp3, bwe_seekable *source, bwe_error *err)
+bwe_status bwe_mp3_open(bwe_mp3 *mp3, const bwe_seekable *source, bwe_error *err)
 {
-    *mp3 = (bwe_mp3){mpg123_new(NULL, NULL), source};
+    *mp3 = (bwe_mp3){mpg123_new(NULL, NULL), source->input->descriptor, source->origin,
+                     source->origin + (int64_t)source->size};
     if (!mp3->decoder)
         return bwe_fail_memory(err);
     /* With NO_PEEK_END, the decoder does not learn the file's size, and so estimates no length.
+     * It then needs SEEKBUFFER to confirm the first frame by the header of the second.
      * With NO_FRANKENSTEIN and NO_RESYNC, it stops at the declared end of a stream, and at damage.
      * The limit of -1 lets it search the whole file for the first frame of a stream. */
     mpg123_param(mp3->decoder, MPG123_FLAGS,
                  MPG123_QUIET | MPG123_FORCE_FLOAT | MPG123_GAPLESS | MPG123_SKIP_ID3V2 |
-                     MPG123_NO_PEEK_END | MPG123_FORCE_SEEKABLE | MPG123_NO_FRANKENSTEIN |
+                     MPG123_NO_PEEK_END | MPG123_SEEKBUFFER | MPG123_NO_FRANKENSTEIN |
                      MPG123_NO_RESYNC,
                  0);
     mpg123_param(mp3->decoder, MPG123_RESYNC_LIMIT, -1, 0);
-    mpg123_replace_reader_handle(mp3->decoder, read_bytes, seek_bytes, NULL);
     if (open_stream(mp3, &mp3->rate, &mp3->channels))
         return BWE_OK;
-    BWE_TRY(bwe_seekable_check(source, err));
     return bwe_fail(err, BWE_EDATA, "%s: damaged or cut short: it has no MP3 frames",
                     source->input->name);
 }
@@ -72,20 +51,22 @@ void bwe_mp3_close(bwe_mp3 *mp3)
  * another one follows. */
 static bool next_stream(bwe_mp3 *mp3, int code)
 {
-    const bwe_input *input = mp3->source->input;
-    const bool has_length = mp3->length >= 0;
-    const bool ends_in_trailer = mpg123_errcode(mp3->decoder) == MPG123_OUT_OF_SYNC &&
-                                 input->offset + MAX_TRAILER_BYTES >= input->size;
-    const bool is_complete = has_length ? mpg123_tell(mp3->decoder) >= mp3->length
-                                        : code == MPG123_DONE || ends_in_trailer;
+    mp3->start += mpg123_tell_stream(mp3->decoder);
+    const bool has_length = mp3->length > 0;
+    const bool is_between_frames =
+        code == MPG123_DONE || mpg123_errcode(mp3->decoder) == MPG123_OUT_OF_SYNC;
+    const bool is_complete = has_length
+                                 ? mpg123_tell(mp3->decoder) >= mp3->length
+                                 : is_between_frames && mp3->end - mp3->start <= MAX_TRAILER_BYTES;
     long rate;
     int channels;
     const bool goes_on = is_complete && open_stream(mp3, &rate, &channels);
-    /* Frames with no declared length run on into the next stream, unless something is wrong. */
-    if (goes_on && (rate != mp3->rate || channels != mp3->channels))
-        mp3->fault = "its rate or channels change; give joined files one by one";
-    else if (!is_complete || (goes_on && !has_length))
+    /* Frames with no declared length would have run on into the next stream, but for damage. And a
+     * search that finds no stream reads to the end of the file, unless reading fails. */
+    if (!is_complete || (goes_on ? !has_length : lseek(mp3->descriptor, 0, SEEK_CUR) < mp3->end))
         mp3->fault = "damaged or cut short; copy it again";
+    else if (goes_on && (rate != mp3->rate || channels != mp3->channels))
+        mp3->fault = "its rate or channels change; give joined files one by one";
     return goes_on && !mp3->fault;
 }
 

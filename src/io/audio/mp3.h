@@ -10,20 +10,20 @@
 
 typedef struct {
     struct mpg123_handle_struct *decoder;
-    bwe_seekable *source;
+    int descriptor;
+    int64_t start, end; /* the file positions of the current stream, and of the end of the file */
     long rate;
     int channels;
-    uint64_t start;    /* of the current stream, in bytes */
-    int64_t length;    /* of the current stream in samples, or negative without a Xing header */
+    int64_t length;    /* of the current stream in samples, or at most 0 without a Xing header */
     const char *fault; /* why reading stopped before the end, or NULL */
 } bwe_mp3;
 
 /* source must be a regular file. Close *mp3 even if this fails; closing all zeros does nothing. */
-BWE_MUST_USE bwe_status bwe_mp3_open(bwe_mp3 *mp3, bwe_seekable *source, bwe_error *err);
+BWE_MUST_USE bwe_status bwe_mp3_open(bwe_mp3 *mp3, const bwe_seekable *source, bwe_error *err);
 void bwe_mp3_close(bwe_mp3 *mp3);
 
 /* Fills values[count][channels], and returns how many rows it got. That is less than count only at
- * the end of the file, or on a failure, which it leaves in mp3->fault or in the source. */
+ * the end of the file, or when it has set mp3->fault. */
 size_t bwe_mp3_read(bwe_mp3 *mp3, float *values, size_t count);
 
 #endif

@@ -45,8 +45,7 @@ bwe_status bwe_resampler_start(bwe_resampler *resampler, int from_rate, int to_r
 
 void bwe_resampler_stop(bwe_resampler *resampler)
 {
-    if (resampler->engine)
-        soxr_delete(resampler->engine);
+    soxr_delete(resampler->engine);
     resampler->engine = NULL;
 }
 

@@ -4,7 +4,6 @@
 #define BWEKIT_IO_AUDIO_RESAMPLER_H
 
 #include "bwekit/core.h"
-#include <stddef.h>
 
 /* Fails if the audio `name` is sampled too slowly to hold the lower band, which no resampling could
  * restore. */

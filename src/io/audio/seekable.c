@@ -15,7 +15,7 @@ enum { FILE_CACHE_BYTES = 1024, PIPE_BYTES = 1 << 20 };
 static size_t read_file(bwe_seekable *source, uint64_t offset, unsigned char *bytes, size_t size)
 {
     size_t done = 0;
-    while (done < size && offset + done < source->input->size && source->status == BWE_OK) {
+    while (done < size && offset + done < source->size && source->status == BWE_OK) {
         const ssize_t got = pread(source->input->descriptor, bytes + done, size - done,
                                   (off_t)(source->origin + offset + done));
         if (got > 0)
@@ -37,9 +37,10 @@ static size_t read_pipe(bwe_seekable *source, uint64_t offset, unsigned char *by
     while (input->offset < offset && got && source->status == BWE_OK)
         source->status = bwe_input_read(input, bytes, bwe_min(size, offset - input->offset), &got,
                                         &source->error);
-    if (input->offset != offset || source->status != BWE_OK)
-        return 0;
-    source->status = bwe_input_read(input, bytes, size, &got, &source->error);
+    got = 0;
+    if (input->offset == offset && source->status == BWE_OK)
+        source->status = bwe_input_read(input, bytes, size, &got, &source->error);
+    source->size = input->offset;
     return got;
 }
 
@@ -58,6 +59,7 @@ bwe_status bwe_seekable_open(bwe_seekable *source, const char *path, bwe_error *
 {
     BWE_TRY(bwe_input_open(&source->input, path, err));
     if (source->input->is_file) {
+        source->size = source->input->size;
         source->origin = lseek(source->input->descriptor, 0, SEEK_CUR);
         /* Headers are parsed a few bytes at a time, so this saves many system calls. */
         extend_cache(source, FILE_CACHE_BYTES);
@@ -87,11 +89,6 @@ size_t bwe_seekable_read(bwe_seekable *source, uint64_t offset, void *bytes, siz
         return cached;
     return cached + (source->input->is_file ? read_file : read_pipe)(
                         source, offset + cached, (unsigned char *)bytes + cached, size - cached);
-}
-
-uint64_t bwe_seekable_size(const bwe_seekable *source)
-{
-    return source->input->is_file ? source->input->size : source->input->offset;
 }
 
 bool bwe_seekable_has_ready(const bwe_seekable *source, size_t size)

@@ -8,6 +8,7 @@
 typedef struct {
     bwe_input *input;
     int64_t origin; /* the file position of offset 0: standard input may start anywhere in a file */
+    uint64_t size;  /* the bytes known to exist: all of a file, or what a pipe has given so far */
     bool in_header; /* all that is read from a pipe is cached, until the caller clears this */
     unsigned char *cache;
     size_t cache_size, cache_capacity;
@@ -21,9 +22,6 @@ void bwe_seekable_close(bwe_seekable *source);
 
 /* Returns fewer bytes than size only at the end, or on a failure. */
 size_t bwe_seekable_read(bwe_seekable *source, uint64_t offset, void *bytes, size_t size);
-
-/* The bytes known to exist: all of a file, or what a pipe has given so far. */
-uint64_t bwe_seekable_size(const bwe_seekable *source);
 
 /* Whether this many more bytes can be read without waiting. */
 bool bwe_seekable_has_ready(const bwe_seekable *source, size_t size);

@@ -1,4 +1,5 @@
-/* The header of a mono 16-bit WAV file. libsndfile does not write WAV to a pipe. */
+/* The header of a mono 16-bit WAV file. It is made here because libsndfile cannot write WAV to a
+ * pipe. */
 #ifndef BWEKIT_IO_AUDIO_WAV_H
 #define BWEKIT_IO_AUDIO_WAV_H
 

@@ -6,6 +6,7 @@
 #include "io/audio/wav.h"
 #include "pipeline/synthesis.h"
 
+#include <sndfile.h>
 #include <stdio.h>
 
 enum { LONG = 1100000, SHORT = 3000 };
@@ -59,6 +60,43 @@ TEST(a_wav_cut_at_any_byte_is_refused_and_a_damaged_one_is_harmless)
         const bwe_status status = read_all(scratch_file("a.wav", bytes, size), samples, &got);
         assert_true(status == BWE_EDATA || (status == BWE_OK && got <= 40));
         bytes[bit / 8] ^= 1U << bit % 8;
+    }
+}
+
+/* An MP3 file of SHORT / 2 samples with a Xing header, twice in a row. *size is that of one. */
+static unsigned char *make_joined_mp3(size_t *size)
+{
+    SF_INFO info = {
+        .samplerate = 16000, .channels = 1, .format = SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III};
+    SNDFILE *encoder = sf_open(scratch_path("a.mp3"), SFM_WRITE, &info);
+    assert_non_null(encoder);
+    for (size_t t = 0; t < SHORT / 2; t++)
+        sf_write_short(encoder, (short[]){sample_at(t)}, 1);
+    sf_close(encoder);
+    unsigned char *bytes = test_memory(2 * SHORT, 1);
+    FILE *file = fopen(scratch_path("a.mp3"), "rb");
+    assert_non_null(file);
+    *size = fread(bytes, 1, SHORT, file);
+    fclose(file);
+    memcpy(bytes + *size, bytes, *size);
+    return bytes;
+}
+
+TEST(joined_mp3_files_give_the_samples_of_each_and_a_cut_loses_none)
+{
+    size_t size, got;
+    const unsigned char *bytes = make_joined_mp3(&size);
+    float one[SHORT], two[SHORT];
+    assert_ok(read_all(scratch_file("a.mp3", bytes, size), one, &got));
+    assert_int_equal(got, SHORT / 2);
+    assert_ok(read_all(scratch_file("a.mp3", bytes, 2 * size), two, &got));
+    assert_int_equal(got, SHORT);
+    assert_memory_equal(two, one, sizeof one / 2);
+    assert_memory_equal(two + SHORT / 2, one, sizeof one / 2);
+    /* The last frame may hold only the encoder's padding, and then no sample is missing. */
+    for (size_t cut = 0; cut < size; cut++) {
+        const bwe_status status = read_all(scratch_file("a.mp3", bytes, cut), two, &got);
+        assert_true(status == BWE_EDATA || (status == BWE_OK && got == SHORT / 2));
     }
 }
 
@@ -198,6 +236,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_wav_cut_at_any_byte_is_refused_and_a_damaged_one_is_harmless),
+        cmocka_unit_test(joined_mp3_files_give_the_samples_of_each_and_a_cut_loses_none),
         cmocka_unit_test(chunks_of_files_and_pipes_join_exactly),
         cmocka_unit_test(a_directory_is_read_in_sorted_order),
         cmocka_unit_test(synthesis_takes_any_rate_and_checks_the_envelope_length),
