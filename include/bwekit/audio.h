@@ -1,4 +1,11 @@
-/* Reading audio, and turning a corpus of it into features. */
+/* Reading audio, and turning a corpus of it into features. There are three sections:
+ *
+ *   audio files   one file or pipe, read as samples
+ *   corpora       the list of files of a job, gathered from paths, directories and lists
+ *   extraction    a corpus to a feature stream, on several threads
+ *
+ * docs/features.md lists the formats, and how each kind of input is treated. A program that calls
+ * any of this links with the audio libraries, which `pkg-config --static --libs bwekit` names. */
 #ifndef BWEKIT_AUDIO_H
 #define BWEKIT_AUDIO_H
 
@@ -10,45 +17,53 @@
 extern "C" {
 #endif
 
-/* One channel of an audio file or pipe, as floats with full scale 1. The format is judged by
- * content. Programs that use this link with libsndfile. */
+/* Audio files
+ *
+ * A bwe_audio reads one channel of a file or a pipe, as floats with a full scale of 1. The format
+ * is recognized by the content, not by the name. */
 
-/* All zeros reads all of any audio that has a header and whose channels are identical. */
+/* With all fields 0, any audio is read whole, if it has a header and its channels are identical. */
 typedef struct {
     int raw_rate;  /* input with no known header is mono 16-bit little-endian PCM at this rate */
-    int channel;   /* counted from 1 */
+    int channel;   /* the one to read, counted from 1 */
     uint64_t skip; /* samples dropped from the start; positions and lengths do not count them */
 } bwe_audio_options;
 
 typedef struct bwe_audio bwe_audio;
 
-/* "-" is standard input. path must outlive the audio. Any thread may open one. */
+/* "-" is standard input. path must outlive the audio. Threads may open files at the same time. */
 BWE_MUST_USE bwe_status bwe_audio_open(bwe_audio **out, const char *path,
                                        const bwe_audio_options *options, bwe_error *err);
 void bwe_audio_destroy(bwe_audio *audio);
 
+/* The path, or "standard input", for messages; and the sampling rate in Hz. */
 const char *bwe_audio_name(const bwe_audio *audio);
 int bwe_audio_rate(const bwe_audio *audio);
 
-/* Fills samples[max]; *got < max only at the end. Audio that is cut short, channels that differ
- * when none was chosen, and samples that are not finite, are errors. */
+/* Fills samples[max], and *got is less than max only at the end. It is an error if the audio is cut
+ * short or damaged, if its channels differ and none was chosen, or if a sample is not finite. */
 BWE_MUST_USE bwe_status bwe_audio_read(bwe_audio *audio, float *samples, size_t max, size_t *got,
                                        bwe_error *err);
 
-/* Whether reading this many samples might wait for a pipe. */
+/* Whether reading this many samples might have to wait for a pipe. A live program can use
+ * that time to pass on its results. */
 bool bwe_audio_would_wait(const bwe_audio *audio, size_t count);
 
-/* The length that the header claims, if seeking gives the very samples that reading does; else 0.
- */
+/* The number of samples that the header declares, if the audio allows exact seeking. It is 0 for a
+ * pipe, and for codecs such as MP3 whose samples depend on where decoding started. Call
+ * bwe_audio_seek only if it is not 0. The position counts samples from the start. */
 uint64_t bwe_audio_seekable_length(const bwe_audio *audio);
 BWE_MUST_USE bwe_status bwe_audio_seek(bwe_audio *audio, uint64_t position, bwe_error *err);
 
-/* The audio files of a job, in order, gathered from paths, directories and lists. */
+/* Corpora
+ *
+ * A corpus is an ordered list of recordings, each of which becomes one utterance. Start from one
+ * that is all zeros but for its options, add to it, finish it, and release it when done. */
 
 typedef struct {
-    char *path, *name;
-    uint64_t bytes; /* 0 if it is no regular file, or is missing */
-    bool is_stream; /* standard input, a FIFO or a device: it can be read only once */
+    char *path, *name; /* the name is the utterance's */
+    uint64_t bytes;    /* the file's size, or 0 if it is a stream or is missing */
+    bool is_stream;    /* standard input, a FIFO or a device: it can be read only once */
 } bwe_recording;
 
 typedef struct {
@@ -58,7 +73,6 @@ typedef struct {
     size_t copies; /* files left out because another holds the same utterance */
 } bwe_corpus;
 
-/* Start from a corpus that is all zeros but for its options, and release it when done. */
 void bwe_corpus_release(bwe_corpus *corpus);
 
 /* Adds a file ("-" is standard input), or all audio below a directory in sorted order. A file
@@ -68,30 +82,33 @@ BWE_MUST_USE bwe_status bwe_corpus_add(bwe_corpus *corpus, const char *path, bwe
 /* Adds what a text file names: on each line a path, or an utterance's name and a path. */
 BWE_MUST_USE bwe_status bwe_corpus_add_list(bwe_corpus *corpus, const char *list, bwe_error *err);
 
-/* Call it after the last addition. Leaves out X.WAV.wav where X.WAV is there too. */
+/* Call it after the last addition. It leaves out X.WAV.wav if X.WAV is in the corpus too. */
 BWE_MUST_USE bwe_status bwe_corpus_finish(bwe_corpus *corpus, bwe_error *err);
 
-/* A corpus of audio to a feature stream. Programs that use this link with libsndfile and libsoxr.
- */
+/* Extraction
+ *
+ * Each recording is read, resampled to the analyser's rate if necessary, and analysed. */
 
 typedef struct {
-    size_t utterances, too_short; /* those shorter than a frame count in both */
-    size_t resampled, skipped;
+    size_t utterances; /* written */
+    size_t too_short;  /* of those, the ones that are shorter than a window, and have no frames */
+    size_t resampled;  /* of those written, the ones that had another rate */
+    size_t skipped;    /* bad files that were left out */
     uint64_t frames;
 } bwe_extract_totals;
 
 /* The callbacks may be NULL. They are called in the corpus's order, by one thread at a time. */
 typedef struct {
     bwe_pool *pool;
-    /* If given, a bad file is left out, and its error comes here. */
+    /* If this is set, a bad file is left out and its error comes here. Otherwise the job fails. */
     void (*skip)(void *user, const bwe_error *error);
-    /* After each recording. */
+    /* Called after each recording, with the totals so far. */
     void (*report)(void *user, const bwe_corpus *corpus, const bwe_extract_totals *totals);
     void *user;
 } bwe_extraction;
 
-/* Writes an utterance for each recording, in order, but no end mark. The bytes do not depend on
- * the pool, and the memory used does not depend on the recordings' lengths. */
+/* Writes an utterance for each recording, in order. The caller then finishes the writer. The output
+ * does not depend on the number of threads, nor the memory used on the recordings' lengths. */
 BWE_MUST_USE bwe_status bwe_extract(const bwe_corpus *corpus, const bwe_analyser *analyser,
                                     const bwe_extraction *how, bwe_writer *writer,
                                     bwe_extract_totals *totals, bwe_error *err);

@@ -1,4 +1,9 @@
-/* Spectral analysis of speech, and measures on the envelopes that it gives. */
+/* The spectral envelope of speech. There are two sections:
+ *
+ *   analysis            frames of samples to MFCCs or LSFs
+ *   measures on LSFs    the weights of a quantizer's distance, and spectral distortion
+ *
+ * Both belong to the runtime. A program that creates an analyser also links with FFTW. */
 #ifndef BWEKIT_SPECTRAL_H
 #define BWEKIT_SPECTRAL_H
 
@@ -8,14 +13,18 @@
 extern "C" {
 #endif
 
-/* Frames of samples to MFCCs or LSFs, as docs/features.md defines them. */
+/* Analysis
+ *
+ * An analyser holds the settings and tables of one analysis. docs/features.md defines it. */
 
 typedef struct bwe_analyser bwe_analyser; /* immutable; threads may share it */
 
+/* The rates of narrowband speech and of the MFCC analysis, and the cepstra in each band. */
 enum { BWE_NARROW_RATE = 8000, BWE_MFCC_RATE = 16000, BWE_LOWER_MFCCS = 15, BWE_UPPER_MFCCS = 5 };
 
-/* Windows and hops are rounded to whole samples, and the layout records the result.
- * MFCC frames are [15 | 5], or [15 | ] with lower_only. LSF frames are [ | order]. */
+/* Windows and hops are rounded to whole samples, and the layout records the result. In an MFCC
+ * frame [x | y], x is the lower band's cepstra, and y is the upper band's, or is empty with
+ * lower_only. In an LSF frame, x is empty, and y is `order` LSFs in radians. */
 BWE_MUST_USE bwe_status bwe_analyser_create_mfcc(bwe_analyser **out, double window_ms,
                                                  double hop_ms, bool lower_only, bwe_error *err);
 BWE_MUST_USE bwe_status bwe_analyser_create_lsf(bwe_analyser **out, double window_ms, double hop_ms,
@@ -24,41 +33,50 @@ void bwe_analyser_destroy(bwe_analyser *analyser);
 
 const bwe_layout *bwe_analyser_layout(const bwe_analyser *analyser);
 
-/* The rate that it takes, and its window and hop in samples. */
+/* The sampling rate that its input must have, in Hz, and its window and hop in samples. */
 int bwe_analyser_rate(const bwe_analyser *analyser);
 size_t bwe_analyser_window(const bwe_analyser *analyser);
 size_t bwe_analyser_hop(const bwe_analyser *analyser);
 
-/* How many frames this many samples hold. */
+/* How many complete frames there are in this many samples. */
 size_t bwe_analyser_frames(const bwe_analyser *analyser, size_t samples);
 
-/* Floats of scratch that bwe_analyse needs, aligned to 64 bytes. */
+/* How many floats of scratch bwe_analyse needs. They must be aligned to 64 bytes. */
 size_t bwe_analyser_scratch(const bwe_analyser *analyser);
 
-/* Frame i is samples[i * hop][window], and becomes row i of features[frames][width]: the same bits
- * however frames are dealt to calls. Never allocates. */
+/* Frame i is the `window` samples from samples[i * hop] on, with a full scale of 1. It becomes row
+ * i of features[frames][width], where width is that of the layout. A frame gives the same bits
+ * whether it is analysed alone or with others. This never allocates memory. */
 void bwe_analyse(const bwe_analyser *analyser, const float *samples, size_t frames, float *features,
                  float *scratch);
 
-/* Measures on the envelope 1 / |A|^2 of an LSF vector. `lsf` describes the vectors: its dim is
- * their order, 2 to 32, and its rate chooses the band, in bins of a 512-point spectrum:
+/* Measures on LSFs
+ *
+ * These concern the LPC envelope 1 / |A|^2 that an LSF vector stands for. `lsf` describes the
+ * vectors. Its dim is their order, from 2 to 32, and its rate chooses the band over which a measure
+ * is averaged, in bins of a 512-point spectrum:
  *
  *   under 12 kHz   bins 7 to 192, which at 8 kHz is 100-3000 Hz
  *   from 12 kHz    bins 2 to 224, which at 16 kHz is 50-7000 Hz
  *
- * Vectors are in radians, and strides count floats from frame to frame. Nothing allocates or
- * fails, results are finite for any finite input, and a frame's result is the same bits however
- * the frames are dealt to calls. */
+ * Vectors are in radians, and a stride is the number of floats from one frame to the next. These
+ * calls cannot fail and allocate nothing, and their results are finite for any finite input. A
+ * frame gives the same bits whether it is passed alone or with others. */
 
 /* The weights w of the distance sum w[i] (a[i] - b[i])^2. */
 typedef enum {
-    BWE_WEIGHTS_NONE, /* all 1, for vectors of any kind and width */
-    BWE_WEIGHTS_PA,   /* the envelope at each LSF to the power 0.3; the last two times 0.64, 0.16 */
-    BWE_WEIGHTS_SD,   /* the band's mean of (d envelope in dB / d LSF)^2: the distance is in dB^2 */
+    /* All are 1. This suits vectors of any kind and width. */
+    BWE_WEIGHTS_NONE,
+    /* Paliwal and Atal's: the envelope at each LSF to the power 0.3, with the last two weights
+     * multiplied by 0.64 and 0.16. */
+    BWE_WEIGHTS_PA,
+    /* The mean over the band of the squared derivative of the envelope in dB by each LSF. The
+     * distance then approximates the squared spectral distortion, in dB^2. */
+    BWE_WEIGHTS_SD,
     BWE_WEIGHTS_COUNT,
 } bwe_weighting;
 
-/* "none", "pa", "sd", NULL */
+/* Their names, "none", "pa" and "sd", followed by NULL. */
 extern const char *const bwe_weighting_names[BWE_WEIGHTS_COUNT + 1];
 
 /* Writes lsf->dim positive weights for each frame. */
