@@ -30,7 +30,7 @@ project_make() {
         (cd prefix/include && printf '#include <%s>\n' bwekit/*.h)
         echo 'int main() { void (*volatile function)();'
         nm --defined-only prefix/lib/libbwekit.a | awk '$2 == "T" { print $3 }' |
-            grep -owhF --file=- prefix/include/bwekit/*.h | sort -u | sed 's/.*/function = (void (*)())&;/'
+            grep -rowhF -f - prefix/include/bwekit | sort -u | sed 's/.*/function = (void (*)())&;/'
         echo 'return !function; }'
     } >all.cc
     holds "$(grep -c bwe_ all.cc)" '>' 100
