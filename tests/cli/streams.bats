@@ -239,12 +239,31 @@ same_output() {
     env "$@" $tool -q $arguments "$input" | cmp - "$tool.good"
 }
 
-@test "a decimal-comma locale changes nothing" {
+# Makes a locale whose decimal mark is a comma, and sets $locale to the arguments for env.
+make_comma_locale() {
     printf '%s\n' LC_NUMERIC 'decimal_point ","' 'thousands_sep "."' 'grouping 3' 'END LC_NUMERIC' >comma.def
     localedef --quiet -c -i ./comma.def ./comma || true # it misses the other categories
     locale=(-u LC_ALL "LOCPATH=$PWD" LANG=C LC_NUMERIC=comma)
     [ "$(env "${locale[@]}" printf %.1f 1)" = 1,0 ]
+}
+
+@test "a decimal-comma locale changes nothing" {
+    make_comma_locale
     for_tools . same_output "${locale[@]}"
+}
+
+# bats test_tags=native
+@test "the library reads and writes decimal points in a program that has set a decimal-comma locale" {
+    make_comma_locale
+    cat >set_locale.c <<'END'
+#include <locale.h>
+__attribute__((constructor)) static void set_locale(void) { setlocale(LC_ALL, ""); }
+END
+    "${CC:-cc}" -shared -fPIC -o set_locale.so set_locale.c
+    echo '1.5 -2.5e-7' >row.txt
+    env "${locale[@]}" "LD_PRELOAD=$PWD/set_locale.so" feat-copy -f text row.txt | cmp - row.txt
+    # The tools' own printing follows the locale, which shows that it was set.
+    env "${locale[@]}" "LD_PRELOAD=$PWD/set_locale.so" bwe-info mfcc | grep '^seconds.*,'
 }
 
 @test "an odd name stays one field of one line" {

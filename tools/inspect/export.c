@@ -83,7 +83,6 @@ static char *write_value(char *text, bwe_array array, size_t i, bool as_c)
     if (array.element == BWE_FLOAT64)
         return text + sprintf(text, "%.17g", ((const double *)array.values)[i]);
     char *end = bwe_decimal_write(text, ((const float *)array.values)[i]);
-    *end = '\0';
     return as_c ? stpcpy(end, strpbrk(text, ".e") ? "f" : ".0f") : end;
 }
 
@@ -96,7 +95,7 @@ static bwe_status write_rows(const job *self, bwe_array array, style look, bwe_e
 {
     for (size_t row = 0; row < array.rows; row++)
         for (size_t column = 0; column < array.columns; column++) {
-            char text[3 * BWE_DECIMAL_ROOM];
+            char text[3 * BWE_DECIMAL_BYTES];
             const char *gap = column % look.line_values ? look.gap : look.line_break;
             char *end =
                 write_value(stpcpy(text, column ? gap : look.row_start), array,

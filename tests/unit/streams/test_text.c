@@ -12,8 +12,9 @@ static bwe_status read_text(const char *text)
 
 static const char *written(float value)
 {
-    static char text[BWE_DECIMAL_ROOM + 1];
-    *bwe_decimal_write(text, value) = '\0';
+    static char text[BWE_DECIMAL_BYTES];
+    const char *end = bwe_decimal_write(text, value);
+    assert_ptr_equal(end, strchr(text, '\0'));
     return text;
 }
 
@@ -43,10 +44,10 @@ TEST(any_float_reads_back_exactly)
 
 TEST(numbers_are_written_short)
 {
-    static const char *const texts[] = {"0",     "-0",        "-1",   "1048575", "123456790528",
-                                        "0.1",   "-12.0625",  "1e-7", "2.5e-30", "0.00012",
-                                        "1e+20", "3.1415927", "99.9", "1e-45",   "8388607.5",
-                                        "-inf",  "nan"};
+    static const char *const texts[] = {
+        "0",         "-0",      "-1",      "1048575", "123456790528", "0.1",       "-12.0625",
+        "1e-7",      "2.5e-30", "0.00012", "1e+20",   "3.1415927",    "99.9",      "1e-45",
+        "8388607.5", "-inf",    "nan",     "1e-4",    "1e+15",        "2097152.7", "1.2621775e-29"};
     for (size_t i = 0; i < BWE_COUNT(texts); i++)
         assert_string_equal(written(strtof(texts[i], NULL)), texts[i]);
 }
@@ -61,6 +62,25 @@ TEST(numbers_are_read_as_strtod_reads_them)
         float ours;
         assert_ptr_equal(bwe_decimal_read(text, '.', &ours), strchr(text, '\0'));
         assert_near(ours, (float)strtod(text, NULL), 0);
+    }
+}
+
+TEST(only_decimal_numbers_are_read)
+{
+    static const struct {
+        const char *text;
+        char mark;
+        size_t length; /* of the number at its start */
+        float value;
+    } cases[] = {
+        {"1,5;2", ',', 3, 1.5F}, {"1,5", '.', 1, 1}, {"25d-1", '.', 5, 2.5F}, {"2D", '.', 1, 2},
+        {"0x10", '.', 1, 0},     {" 1", '.', 0, 0},  {"-.", '.', 0, 0},
+    };
+    for (size_t i = 0; i < BWE_COUNT(cases); i++) {
+        float value = 0;
+        assert_ptr_equal(bwe_decimal_read(cases[i].text, cases[i].mark, &value),
+                         cases[i].length ? cases[i].text + cases[i].length : NULL);
+        assert_near(value, cases[i].value, 0);
     }
 }
 
@@ -147,6 +167,7 @@ int main(void)
         cmocka_unit_test(any_float_reads_back_exactly),
         cmocka_unit_test(numbers_are_written_short),
         cmocka_unit_test(numbers_are_read_as_strtod_reads_them),
+        cmocka_unit_test(only_decimal_numbers_are_read),
         cmocka_unit_test(tables_as_users_save_them_give_the_same_frames),
         cmocka_unit_test(rows_of_indices_are_no_header),
         cmocka_unit_test(a_damaged_table_is_refused_at_its_place),
