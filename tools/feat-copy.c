@@ -45,7 +45,8 @@ static const cli_tool tool = {
     .options = {options, cli_feature_options},
 };
 
-/* An option that describes foreign input must not pass unheeded. */
+/* -l and -K describe foreign input. If a file's own header contradicts them, that is an error, so
+ * that the option is not silently ignored. */
 static void check_declarations(const bwe_reader *reader)
 {
     const bwe_layout *layout = bwe_reader_layout(reader);
@@ -60,11 +61,12 @@ static void check_declarations(const bwe_reader *reader)
 
 static bwe_reader *with_x(bwe_reader *reader)
 {
-    bwe_reader *lower = cli_read_file(&x_path);
-    const bwe_layout *layout = bwe_reader_layout(lower);
+    bwe_reader *x_source = cli_read_file(&x_path);
+    const bwe_layout *layout = bwe_reader_layout(x_source);
+    /* Foreign frames that were not split count as all y, and all of them become x. */
     const bool unsplit = !layout->x.dim && layout->y.kind == BWE_KIND_FOREIGN;
-    const bwe_pairing pairing = {.take = unsplit ? BWE_USES_Y : BWE_USES_X, .slack = 2};
-    cli_check(bwe_join_open(&reader, lower, reader, pairing, &cli_error));
+    const bwe_pairing pairing = {.take = unsplit ? BWE_USES_Y : BWE_USES_X, .length_tolerance = 2};
+    cli_check(bwe_join_open(&reader, x_source, reader, pairing, &cli_error));
     return reader;
 }
 
@@ -101,9 +103,10 @@ static bwe_reader *open_input(void)
     if (columns)
         reader = with_columns(reader);
     if (utterances)
-        cli_check(bwe_sample_utterances(&reader, reader, utterances, seed, &cli_error));
+        cli_check(
+            bwe_sample_open(&reader, reader, BWE_SAMPLE_UTTERANCES, utterances, seed, &cli_error));
     if (frames)
-        cli_check(bwe_sample_frames(&reader, reader, frames, seed, &cli_error));
+        cli_check(bwe_sample_open(&reader, reader, BWE_SAMPLE_FRAMES, frames, seed, &cli_error));
     return reader;
 }
 

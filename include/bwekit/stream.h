@@ -1,4 +1,5 @@
-/* Files: outputs, containers and feature streams. */
+/* Reading and writing files: models and codebooks, and streams of features in bwekit's own format
+ * or in another program's. A codec that keeps its models in memory needs none of this. */
 #ifndef BWEKIT_STREAM_H
 #define BWEKIT_STREAM_H
 
@@ -8,27 +9,27 @@
 extern "C" {
 #endif
 
-/* An output file that appears whole or not at all. */
+/* ---- Output files ----
+ *
+ * Everything is written through a bwe_output, which appears whole or not at all: open it, write to
+ * it, commit it if all went well, and destroy it. */
 
 typedef struct bwe_output bwe_output;
 
-/* NULL or "-" is standard output. A device or FIFO is written through. A regular file, also one
- * behind a symlink, is written under a hidden name beside it until bwe_output_commit. */
+/* NULL or "-" is standard output. A device or a FIFO is written directly. A regular file, also one
+ * behind a symlink, is written as a hidden temporary file in the same directory. */
 BWE_MUST_USE bwe_status bwe_output_open(bwe_output **out, const char *path, bwe_error *err);
-
-/* Removes whatever was not committed. */
-void bwe_output_destroy(bwe_output *output);
 
 BWE_MUST_USE bwe_status bwe_output_write(bwe_output *output, const void *bytes, size_t size,
                                          bwe_error *err);
-BWE_MUST_USE bwe_status bwe_output_print(bwe_output *output, bwe_error *err, const char *format,
-                                         ...) __attribute__((format(printf, 3, 4)));
 
-/* Hands what is buffered to a reader that may be waiting on a pipe. */
-BWE_MUST_USE bwe_status bwe_output_flush(bwe_output *output, bwe_error *err);
-
-/* Flushes, closes and gives the file its name. Nothing may be written afterwards. */
+/* Flushes and closes the file, and renames it to its path. Nothing may be written afterwards. */
 BWE_MUST_USE bwe_status bwe_output_commit(bwe_output *output, bwe_error *err);
+
+/* Removes the temporary file, unless it has been committed. */
+void bwe_output_destroy(bwe_output *output);
+
+/* ---- Models and codebooks ---- */
 
 /* Reads a container from a file, or with "-" from standard input, and checks it as
  * bwe_container_open does. */
@@ -36,33 +37,43 @@ BWE_MUST_USE bwe_status bwe_container_load(bwe_container **out, const char *path
 BWE_MUST_USE bwe_status bwe_container_write(const bwe_container *container, bwe_output *output,
                                             bwe_error *err);
 
-/* Feature streams: named utterances of float frames [x | y], row after row. */
+/* ---- Reading features ----
+ *
+ * A stream is a sequence of named utterances, and an utterance is a sequence of frames [x | y] of
+ * floats. Call bwe_reader_next for each utterance, and then bwe_reader_read until it ends. */
 
 typedef enum {
-    BWE_FORMAT_FEAT,
+    BWE_FORMAT_FEAT, /* bwekit's own feature stream */
     BWE_FORMAT_RAW,  /* headerless float32 */
     BWE_FORMAT_F64,  /* headerless float64 */
-    BWE_FORMAT_TEXT, /* a frame a line; whole numbers are written as integers */
-    BWE_FORMAT_NPY,  /* all frames as one array */
-    BWE_FORMAT_HTK,  /* one utterance */
-    BWE_FORMAT_ARK,  /* Kaldi's archive */
-    BWE_FORMAT_SCP,  /* Kaldi's list of places in archives; only read */
+    BWE_FORMAT_TEXT, /* one frame on each line; whole numbers are written as integers */
+    BWE_FORMAT_NPY,  /* a NumPy array of all frames */
+    BWE_FORMAT_HTK,  /* an HTK parameter file, which holds one utterance */
+    BWE_FORMAT_ARK,  /* a Kaldi archive */
+    BWE_FORMAT_SCP,  /* a Kaldi script file, which points into archives; it cannot be written */
 } bwe_format;
 
-/* How to take input that is not in our own format. All zeros takes any that tells its width. */
+/* What the caller declares about foreign input, which is input in another program's format. With
+ * all fields zero, any file that shows its own width is read, and its frames are all y. */
 typedef struct {
-    bwe_format format; /* of input that has no magic; BWE_FORMAT_FEAT judges by its first bytes */
-    size_t x_dim, y_dim;
-    bool lsf, lsf_in_hz; /* y holds LSFs */
-    uint32_t lsf_rate;
-    bool (*may_read)(const char *path); /* asked about each file that a list names; may be NULL */
+    /* The format of input that has no magic number. BWE_FORMAT_FEAT means that it is guessed from
+     * the first bytes. */
+    bwe_format format;
+    size_t x_dim, y_dim; /* the widths of x and y, which headerless input requires */
+    bool lsf;            /* y holds LSFs */
+    bool lsf_in_hz;      /* they are in Hz, and the reader converts them to radians */
+    uint32_t lsf_rate;   /* the sampling rate of their analysis, in Hz */
+    /* If this is not NULL, it is asked about each file that a Kaldi script file names, and a file
+     * that it refuses is an error. */
+    bool (*may_read)(void *user, const char *path);
+    void *user;
 } bwe_foreign;
 
 typedef struct bwe_reader bwe_reader;
 
-/* Reads paths[count] as one stream; none, or "-", is standard input. The paths must outlive the
- * reader, and foreign may be NULL. Every value delivered is finite, and a stream that is cut
- * short, or files whose layouts differ, are errors. */
+/* Reads paths[count] as one stream. No paths, or "-", is standard input. The paths must outlive the
+ * reader, and foreign may be NULL. Reading fails at a value that is not finite, in a stream that is
+ * cut short, and at a file whose layout does not match those before it. */
 BWE_MUST_USE bwe_status bwe_reader_open(bwe_reader **out, const char *const *paths, size_t count,
                                         const bwe_foreign *foreign, bwe_error *err);
 void bwe_reader_destroy(bwe_reader *reader);
@@ -80,25 +91,29 @@ BWE_MUST_USE bwe_status bwe_reader_next(bwe_reader *reader, const char **name, b
 BWE_MUST_USE bwe_status bwe_reader_read(bwe_reader *reader, float *frames, size_t max, size_t *got,
                                         bwe_error *err);
 
-/* Whether reading on would wait for a pipe: the time to pass on what has been read. */
-bool bwe_reader_would_wait(const bwe_reader *reader);
+/* ---- Writing features ---- */
 
 typedef struct bwe_writer bwe_writer;
 
-/* output must outlive the writer. The bytes do not depend on how frames are dealt to calls. */
+/* The output must outlive the writer. Its bytes do not depend on how many frames each call writes.
+ */
 BWE_MUST_USE bwe_status bwe_writer_open(bwe_writer **out, bwe_output *output, bwe_format format,
                                         const bwe_layout *layout, bwe_error *err);
 void bwe_writer_destroy(bwe_writer *writer);
 
-/* Ends the current utterance, if any, and starts one. */
+/* Ends the current utterance, if there is one, and starts the next. */
 BWE_MUST_USE bwe_status bwe_writer_begin(bwe_writer *writer, const char *name, bwe_error *err);
+
+/* Adds frames[count][width] to the current utterance. */
 BWE_MUST_USE bwe_status bwe_writer_write(bwe_writer *writer, const float *frames, size_t count,
                                          bwe_error *err);
 
-/* Passes on all that is complete. ended says that the current utterance is complete too. */
+/* Writes out every complete block, for a program that is waiting at the other end of a pipe. If
+ * `ended` is set, it first ends the current utterance, which completes its last block. */
 BWE_MUST_USE bwe_status bwe_writer_flush(bwe_writer *writer, bool ended, bwe_error *err);
 
-/* Writes the end mark: call it only on success. The caller then commits the output. */
+/* Writes the mark that tells a reader that the stream is complete, so call it only on success. The
+ * caller then commits the output. */
 BWE_MUST_USE bwe_status bwe_writer_finish(bwe_writer *writer, bwe_error *err);
 
 #ifdef __cplusplus

@@ -1,5 +1,6 @@
-/* The files are written into a hidden tree inside the directory, so that the file system itself
- * tells which names collide, also where it ignores case. They move into place at the end. */
+/* The files are first written into a hidden staging directory inside the output directory, and move
+ * into place at the end. That way the file system itself tells which names collide, even if it
+ * ignores case. */
 #include "io/directory.h"
 
 #include "bwekit/limits.h"
@@ -18,15 +19,16 @@ typedef struct {
     bwe_writer writer;
     bwe_directory directory;
     bool made_directory;
-    char stage[PATH_MAX];
-    char *files; /* their paths below the directory, one after another */
+    char staging[PATH_MAX];
+    char *files; /* the relative paths of the files so far, each with its '\0' */
     size_t files_used, files_capacity;
-    bwe_output *output;
+    bwe_output *output; /* this and `file` belong to the current utterance */
     bwe_writer *file;
 } directory_writer;
 
-/* Writes "/a/b.EXTENSION", without the parts "" and ".", and with ".." disarmed. */
-static void path_below(char *out, const char *name, const char *extension)
+/* Turns the utterance name a/b into "/a/b.EXTENSION". It drops the components "" and ".", and
+ * percent-encodes "..", so that the path cannot lead out of the directory. */
+static void relative_path(char *out, const char *name, const char *extension)
 {
     char encoded[3 * BWE_MAX_NAME + 1], *rest = encoded, *end = out;
     bwe_percent_encode(encoded, name, "");
@@ -36,18 +38,20 @@ static void path_below(char *out, const char *name, const char *extension)
     sprintf(end, "%s.%.16s", end == out ? "/_" : "", extension);
 }
 
-static bool join(char path[PATH_MAX], const char *root, const char *below)
+/* Returns false, with errno set, if the result is too long. */
+static bool join_path(char path[PATH_MAX], const char *root, const char *relative)
 {
     errno = ENAMETOOLONG;
     const bool has_slash = strrchr(root, '/') && !strrchr(root, '/')[1];
-    return snprintf(path, PATH_MAX, "%s%s", root, below + has_slash) < PATH_MAX;
+    return snprintf(path, PATH_MAX, "%s%s", root, relative + has_slash) < PATH_MAX;
 }
 
-/* Checks, and with `make` makes, the directories that the last `below` bytes of the path name.
- * A symlink among them could lead outside. */
-static bool prepare_parents(char *path, size_t below, bool make)
+/* Checks the directories that the last `relative` bytes of the path name, and creates missing ones
+ * if `make` is set. It refuses a symlink among them, which could lead out of the output
+ * directory. */
+static bool prepare_parents(char *path, size_t relative, bool make)
 {
-    for (char *slash = strchr(path, '\0') - below; (slash = strchr(slash + 1, '/'));) {
+    for (char *slash = strchr(path, '\0') - relative; (slash = strchr(slash + 1, '/'));) {
         struct stat found;
         *slash = '\0';
         const bool exists = lstat(path, &found) == 0;
@@ -60,12 +64,12 @@ static bool prepare_parents(char *path, size_t below, bool make)
     return true;
 }
 
-static bwe_status check_target(const directory_writer *self, const char *below,
+static bwe_status check_target(const directory_writer *self, const char *relative,
                                char target[PATH_MAX], bwe_error *err)
 {
     struct stat old;
-    if (!join(target, self->directory.path, below) ||
-        !prepare_parents(target, strlen(below), false))
+    if (!join_path(target, self->directory.path, relative) ||
+        !prepare_parents(target, strlen(relative), false))
         return bwe_fail_errno(err, target, "write");
     if (lstat(target, &old) != 0)
         return errno == ENOENT ? BWE_OK : bwe_fail_errno(err, target, "write");
@@ -80,11 +84,11 @@ static bwe_status check_target(const directory_writer *self, const char *below,
 static bwe_status directory_begin(bwe_writer *writer, const char *name, bwe_error *err)
 {
     directory_writer *self = (directory_writer *)writer;
-    char below[3 * BWE_MAX_NAME + 32], target[PATH_MAX], staged[PATH_MAX];
-    path_below(below, name, self->directory.extension);
-    BWE_TRY(check_target(self, below, target, err));
-    const size_t length = strlen(below);
-    if (!join(staged, self->stage, below) || !prepare_parents(staged, length, true))
+    char relative[3 * BWE_MAX_NAME + 32], target[PATH_MAX], staged[PATH_MAX];
+    relative_path(relative, name, self->directory.extension);
+    BWE_TRY(check_target(self, relative, target, err));
+    const size_t length = strlen(relative);
+    if (!join_path(staged, self->staging, relative) || !prepare_parents(staged, length, true))
         return bwe_fail_errno(err, target, "write");
     if (access(staged, F_OK) == 0)
         return bwe_fail(err, BWE_EDATA,
@@ -93,7 +97,7 @@ static bwe_status directory_begin(bwe_writer *writer, const char *name, bwe_erro
                         target, name);
     BWE_TRY(
         bwe_reserve(&self->files, &self->files_capacity, self->files_used + length + 1, 1, err));
-    memcpy(self->files + self->files_used, below, length + 1);
+    memcpy(self->files + self->files_used, relative, length + 1);
     self->files_used += length + 1;
     BWE_TRY(bwe_output_open(&self->output, staged, err));
     BWE_TRY(
@@ -128,10 +132,11 @@ static bwe_status directory_finish(bwe_writer *writer, bwe_error *err)
 {
     directory_writer *self = (directory_writer *)writer;
     for (size_t at = 0; at < self->files_used; at += strlen(self->files + at) + 1) {
-        const char *below = self->files + at;
+        const char *relative = self->files + at;
         char target[PATH_MAX], staged[PATH_MAX];
-        if (!join(target, self->directory.path, below) || !join(staged, self->stage, below) ||
-            !prepare_parents(target, strlen(below), true) || rename(staged, target) != 0)
+        if (!join_path(target, self->directory.path, relative) ||
+            !join_path(staged, self->staging, relative) ||
+            !prepare_parents(target, strlen(relative), true) || rename(staged, target) != 0)
             return bwe_fail_errno(err, target, "replace");
     }
     self->made_directory = false;
@@ -148,7 +153,7 @@ static void directory_release(bwe_writer *writer)
 {
     directory_writer *self = (directory_writer *)writer;
     close_file(self);
-    nftw(self->stage, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    nftw(self->staging, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     if (self->made_directory)
         rmdir(self->directory.path);
     free(self->files);
@@ -167,11 +172,9 @@ bwe_status bwe_directory_writer_open(bwe_writer **out, bwe_directory directory,
     self->writer.release = directory_release;
     self->made_directory = mkdir(directory.path, 0777) == 0;
     if ((self->made_directory || errno == EEXIST) &&
-        join(self->stage, directory.path, "/.bwekit-XXXXXX") && mkdtemp(self->stage))
+        join_path(self->staging, directory.path, "/.bwekit-XXXXXX") && mkdtemp(self->staging))
         return BWE_OK;
     bwe_describe_errno(err, directory.path, "write");
-    self->stage[0] = '\0';
-    bwe_writer_destroy(*out);
-    *out = NULL;
-    return BWE_EIO;
+    self->staging[0] = '\0';
+    return bwe_writer_keep_if_ok(out, BWE_EIO);
 }

@@ -5,7 +5,7 @@
 #include "bwekit/stream.h"
 
 typedef struct {
-    const char *path; /* is made if it does not exist */
+    const char *path; /* the directory, which is created if it does not exist */
     bwe_format format;
     const char *extension;
     bool (*may_replace)(const char *path); /* asked about each file that exists; may be NULL */

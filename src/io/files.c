@@ -1,86 +1,57 @@
-/* Reads a list of files, in any of our formats, as one stream of checked frames. */
-#include "bwekit/limits.h"
-#include "io/magic.h"
-#include "io/source.h"
+/* Reads a list of files as one stream. Feature files may be in different formats, and their values
+ * are checked on the way. The files of a bitstream must all have the same header. */
+#include "io/formats.h"
+#include "io/native/records.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
+/* reader.input is the current file, and reader.source is the reader of that file's format. */
 typedef struct {
     bwe_reader reader;
-    const char *const *paths;
+    const char *const *paths; /* NULL if there is one input, which belongs to the caller */
     size_t count, opened;
+    bool is_bitstream;
+
+    /* For a bitstream: what its first file says. */
+    bwe_code code;
+    bwe_stream_header header;
+
+    /* For features. A foreign file leaves most settings unknown, so each file is compared with all
+     * that the files before it have made known. */
     bwe_foreign foreign;
-    bwe_layout known;             /* what the files so far have told: a foreign one tells little */
-    const char *known_name;       /* of the last file that added to that */
-    bwe_input *input, *own_input; /* the same, unless the input is borrowed */
-    bwe_reader *file;
-    bwe_layout layout; /* of the current file, with -K applied */
-    bool foreign_lsfs; /* the current file holds LSFs that we did not make */
+    bwe_layout known;
+    const char *known_name; /* the last file that added to `known` */
+    bool foreign_lsfs;      /* the current file holds LSFs from another program */
     const char *utterance;
-    uint64_t frame;
+    uint64_t frame; /* within the utterance */
 } files_reader;
 
 static void close_file(bwe_reader *reader)
 {
-    files_reader *self = (files_reader *)reader;
-    bwe_reader_destroy(self->file);
-    bwe_input_destroy(self->own_input);
-    self->file = NULL;
-    self->input = self->own_input = NULL;
+    bwe_reader_destroy(reader->source);
+    reader->source = NULL;
+    if (((files_reader *)reader)->paths)
+        bwe_input_destroy(reader->input);
 }
 
-static bwe_status choose_format(files_reader *self, bwe_format *format, bwe_error *err)
+/* Marks the y of a foreign file as LSFs, if the caller has declared that it is. */
+static bwe_status declare_lsfs(files_reader *self, bwe_side *y, bwe_error *err)
 {
-    static const bwe_format formats[] = {
-        [BWE_CONTENT_NPY] = BWE_FORMAT_NPY,   [BWE_CONTENT_ARK] = BWE_FORMAT_ARK,
-        [BWE_CONTENT_SCP] = BWE_FORMAT_SCP,   [BWE_CONTENT_HTK] = BWE_FORMAT_HTK,
-        [BWE_CONTENT_TEXT] = BWE_FORMAT_TEXT, [BWE_CONTENT_UNKNOWN] = BWE_FORMAT_RAW,
-    };
-    bwe_content content;
-    BWE_TRY(bwe_input_identify(self->input, &content, err));
-    const bool declared = self->foreign.format && content >= BWE_CONTENT_SCP;
-    *format = declared ? self->foreign.format : formats[content];
-    if (*format == BWE_FORMAT_NPY)
-        return bwe_input_expect(self->input, BWE_CONTENT_NPY, err);
-    if (*format == BWE_FORMAT_FEAT && content == BWE_CONTENT_FLOAT64)
-        return bwe_fail_because(err, BWE_EDATA, BWE_CAUSE_FLOAT64,
-                                "%s: seems to be headerless float64", self->input->name);
-    return *format ? BWE_OK : bwe_input_expect(self->input, BWE_CONTENT_FEATURES, err);
-}
-
-static bwe_status open_format(files_reader *self, bwe_error *err)
-{
-    static bwe_reader_opener *const openers[] = {
-        [BWE_FORMAT_FEAT] = bwe_feat_reader_open, [BWE_FORMAT_RAW] = bwe_raw_reader_open,
-        [BWE_FORMAT_F64] = bwe_raw_reader_open,   [BWE_FORMAT_TEXT] = bwe_text_reader_open,
-        [BWE_FORMAT_NPY] = bwe_npy_reader_open,   [BWE_FORMAT_HTK] = bwe_htk_reader_open,
-        [BWE_FORMAT_ARK] = bwe_ark_reader_open,   [BWE_FORMAT_SCP] = bwe_scp_reader_open,
-    };
-    bwe_format format;
-    BWE_TRY(choose_format(self, &format, err));
-    return openers[format](&self->file, self->input, &self->foreign, err);
-}
-
-static bwe_status declare_lsfs(files_reader *self, bwe_error *err)
-{
-    self->layout = self->file->layout;
-    bwe_side *y = &self->layout.y;
     self->foreign_lsfs = self->foreign.lsf && y->kind == BWE_KIND_FOREIGN;
     if (!self->foreign_lsfs)
         return BWE_OK;
     if (y->dim < BWE_MIN_LSF_ORDER || y->dim > BWE_MAX_LSF_ORDER)
         return bwe_fail(err, BWE_EDATA, "%s: y has %u columns, but LSFs have an order of %d to %d",
-                        self->input->name, y->dim, BWE_MIN_LSF_ORDER, BWE_MAX_LSF_ORDER);
+                        self->reader.input->name, y->dim, BWE_MIN_LSF_ORDER, BWE_MAX_LSF_ORDER);
     *y = (bwe_side){BWE_KIND_LSF, .dim = y->dim, .whole = y->dim, .rate = self->foreign.lsf_rate};
     return BWE_OK;
 }
 
-static bwe_status match_earlier_files(files_reader *self, bwe_error *err)
+static bwe_status match_earlier_files(files_reader *self, const bwe_layout *layout, bwe_error *err)
 {
-    const bwe_layout *layout = &self->layout, before = self->known;
-    const char *name = self->input->name;
+    const bwe_layout before = self->known;
+    const char *name = self->reader.input->name;
     BWE_TRY(
         bwe_layout_match(layout, name, &before, self->known_name, BWE_USES_X | BWE_USES_Y, err));
     if (layout->sampled != before.sampled ||
@@ -96,35 +67,47 @@ static bwe_status match_earlier_files(files_reader *self, bwe_error *err)
     return BWE_OK;
 }
 
-static bwe_status start_file(files_reader *self, bwe_input *input, bwe_error *err)
+static bwe_status start_features(files_reader *self, bwe_error *err)
 {
-    self->reader.input = self->input = input;
-    self->opened++;
-    BWE_TRY(open_format(self, err));
-    BWE_TRY(declare_lsfs(self, err));
-    const bwe_layout *layout = &self->layout;
-    BWE_TRY(bwe_layout_validate(layout, self->input->name, err));
-    if (self->opened > 1)
-        return match_earlier_files(self, err);
-    self->reader.layout = self->known = *layout;
-    self->known_name = self->input->name;
+    bwe_input *input = self->reader.input;
+    BWE_TRY(bwe_any_format_open(&self->reader.source, input, &self->foreign, err));
+    bwe_layout layout = self->reader.source->layout;
+    BWE_TRY(declare_lsfs(self, &layout.y, err));
+    BWE_TRY(bwe_layout_validate(&layout, input->name, err));
+    if (self->opened++)
+        return match_earlier_files(self, &layout, err);
+    self->reader.layout = self->known = layout;
+    self->known_name = input->name;
+    return BWE_OK;
+}
+
+static bwe_status start_bitstream(files_reader *self, bwe_error *err)
+{
+    BWE_TRY(bwe_bits_reader_on(&self->reader.source, self->reader.input, &self->code, err));
+    const bwe_record_reader *file = (const bwe_record_reader *)self->reader.source;
+    if (self->opened++)
+        return bwe_records_match(&self->header, &file->header, self->reader.input->name, err);
+    self->reader.layout = file->reader.layout;
+    self->header = file->header;
     return BWE_OK;
 }
 
 static bwe_status open_next_file(files_reader *self, bwe_error *err)
 {
+    bwe_input *input;
+    BWE_TRY(bwe_input_open(&input, self->paths[self->opened], err));
     close_file(&self->reader);
-    BWE_TRY(bwe_input_open(&self->own_input, self->paths[self->opened], err));
-    return start_file(self, self->own_input, err);
+    self->reader.input = input;
+    return self->is_bitstream ? start_bitstream(self, err) : start_features(self, err);
 }
 
 static bwe_status files_next(bwe_reader *reader, const char **name, bwe_error *err)
 {
     files_reader *self = (files_reader *)reader;
-    BWE_TRY(bwe_reader_next(self->file, name, err));
+    BWE_TRY(bwe_reader_next(reader->source, name, err));
     while (!*name && self->opened < self->count) {
         BWE_TRY(open_next_file(self, err));
-        BWE_TRY(bwe_reader_next(self->file, name, err));
+        BWE_TRY(bwe_reader_next(reader->source, name, err));
     }
     self->utterance = *name;
     self->frame = 0;
@@ -135,14 +118,14 @@ static bwe_status refuse_frame(const files_reader *self, size_t frame, bwe_cause
                                const char *reason, bwe_error *err)
 {
     return bwe_fail_because(err, BWE_EDATA, cause, "%s: utterance '%s', frame %" PRIu64 ": %s",
-                            self->input->name, self->utterance, self->frame + frame, reason);
+                            self->reader.input->name, self->utterance, self->frame + frame, reason);
 }
 
 static bwe_status check_values(const files_reader *self, const float *frames, size_t count,
                                bwe_error *err)
 {
     const size_t width = bwe_layout_width(&self->reader.layout);
-    int all_fit = 1; /* no early exit, so that the loop is vectorized */
+    int all_fit = 1; /* The first loop has no early exit, so that it is vectorized. */
     for (size_t i = 0; i < count * width; i++)
         all_fit &= fabsf(frames[i]) <= BWE_MAX_VALUE;
     for (size_t i = 0; !all_fit; i++)
@@ -155,8 +138,10 @@ static bwe_status check_values(const files_reader *self, const float *frames, si
     return BWE_OK;
 }
 
-/* Brings foreign LSFs to radians. Checking their range catches a wrong unit or width. */
-static bwe_status adopt_lsfs(const files_reader *self, float *frames, size_t count, bwe_error *err)
+/* Converts foreign LSFs to radians. Checking their range and order catches a wrongly declared unit
+ * or width. */
+static bwe_status convert_lsfs(const files_reader *self, float *frames, size_t count,
+                               bwe_error *err)
 {
     const bwe_layout *layout = &self->reader.layout;
     const bool in_hz = self->foreign.lsf_in_hz;
@@ -185,10 +170,11 @@ static bwe_status files_read(bwe_reader *reader, float *frames, size_t max, size
                              bwe_error *err)
 {
     files_reader *self = (files_reader *)reader;
-    BWE_TRY(bwe_reader_read(self->file, frames, max, got, err));
-    BWE_TRY(check_values(self, frames, *got, err));
+    BWE_TRY(bwe_reader_read(reader->source, frames, max, got, err));
+    if (!self->is_bitstream)
+        BWE_TRY(check_values(self, frames, *got, err));
     if (self->foreign_lsfs)
-        BWE_TRY(adopt_lsfs(self, frames, *got, err));
+        BWE_TRY(convert_lsfs(self, frames, *got, err));
     self->frame += *got;
     return BWE_OK;
 }
@@ -219,5 +205,19 @@ bwe_status bwe_reader_on(bwe_reader **out, bwe_input *input, const bwe_foreign *
                          bwe_error *err)
 {
     BWE_TRY(new_reader(out, NULL, 0, foreign, err));
-    return bwe_reader_keep_if_ok(out, start_file((files_reader *)*out, input, err));
+    files_reader *self = (files_reader *)*out;
+    self->paths = NULL;
+    self->reader.input = input;
+    return bwe_reader_keep_if_ok(out, start_features(self, err));
+}
+
+bwe_status bwe_bits_reader_open(bwe_reader **out, const char *const *paths, size_t count,
+                                bwe_code *code, bwe_error *err)
+{
+    BWE_TRY(new_reader(out, paths, count, NULL, err));
+    files_reader *self = (files_reader *)*out;
+    self->is_bitstream = true;
+    const bwe_status status = open_next_file(self, err);
+    *code = self->code;
+    return bwe_reader_keep_if_ok(out, status);
 }

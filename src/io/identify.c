@@ -1,17 +1,18 @@
-/* Headerless floats can start with any bytes, so each test here asks for more than they are likely
- * ever to give. */
+/* A file of headerless floats can start with any bytes, and must not be taken for another format.
+ * So each test here demands more evidence than floats are ever likely to give by chance. */
 #include "io/identify.h"
 
 #include "base/memory.h"
 #include "bwekit/limits.h"
 #include "io/audio/signature.h"
-#include "io/external/htk.h"
+#include "io/formats.h"
 #include "io/magic.h"
 
 #include <math.h>
 #include <string.h>
 
-/* '?' is any byte. Four letters alone would be a likely float: "fLaC" is 225.3. */
+/* In a signature, '?' matches any byte. Most signatures go on past the magic number, because four
+ * letters alone can be an ordinary float: "fLaC" is 225.3. */
 #define SIGNATURE(bytes, content)                                                                  \
     {                                                                                              \
         bytes, sizeof(bytes) - 1, BWE_CONTENT_##content                                            \
@@ -33,7 +34,8 @@ static const struct {
     SIGNATURE("\xfe\xff\0?\0?\0?\0", UTF16),
 };
 
-/* A file that is cut inside its signature still matches, from the fourth byte on. */
+/* A file that ends inside its signature still matches if it has four bytes, so that it is reported
+ * as cut short. */
 static bool has_signature(const unsigned char *bytes, size_t size, const char *signature,
                           size_t length)
 {
@@ -43,6 +45,7 @@ static bool has_signature(const unsigned char *bytes, size_t size, const char *s
     return size >= 4;
 }
 
+/* The number of leading bytes that hold no control character but tabs and line ends. */
 static size_t text_length(const unsigned char *bytes, size_t size)
 {
     size_t length = 0;
@@ -53,6 +56,7 @@ static size_t text_length(const unsigned char *bytes, size_t size)
 
 static const char row_bytes[] = "0123456789+-.eE \t,;\"";
 
+/* The length of the longest line that could be a row of numbers. */
 static size_t longest_row_of_numbers(const char *text)
 {
     size_t longest = 0;
@@ -64,24 +68,26 @@ static size_t longest_row_of_numbers(const char *text)
     return longest;
 }
 
+/* The bytes of a few floats may all happen to be printable. So text must also have a long row of
+ * numbers, or be mostly ASCII and end as a line does, or be long, varied and nearly all ASCII. */
 static bool looks_like_text(const char *text)
 {
     bool seen[256] = {0};
-    size_t size = 0, plain = 0, distinct = 0;
+    size_t size = 0, ascii = 0, distinct = 0;
     for (; text[size]; size++) {
         const unsigned char byte = (unsigned char)text[size];
-        plain += byte < 0x7f;
+        ascii += byte < 0x7f;
         distinct += !seen[byte];
         seen[byte] = true;
     }
     if (size >= 8 && text[3] >= '4' && memcmp(text, text + 4, size - 4) == 0)
         return false; /* one float, repeated */
     const size_t row = longest_row_of_numbers(text);
-    /* The last byte of a float of ordinary size is no part of a row, unless it is an 'E'. */
+    /* The last byte of a float of ordinary size is none of these characters. */
     const bool ends_as_rows_do =
         size && strspn(text + size - 1, row ? "0123456789. \t,;\"\r\n-" : "\r\n");
-    return row >= 12 || (ends_as_rows_do && 4 * plain >= 3 * size) ||
-           (size >= 48 && 10 * plain >= 9 * size && distinct >= 12);
+    return row >= 12 || (ends_as_rows_do && 4 * ascii >= 3 * size) ||
+           (size >= 48 && 10 * ascii >= 9 * size && distinct >= 12);
 }
 
 /* The first line ends in "|", or in something like "feats.ark:17" or "feats.ark:17[0:9]". */
@@ -102,8 +108,8 @@ static bool looks_like_scp(const char *line, size_t length)
 static bwe_content identify_text(const unsigned char *bytes, size_t size)
 {
     char copy[BWE_IDENTIFY_BYTES + 1] = "";
-    const bool marked = size >= 4 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0;
-    memcpy(copy, bytes + 3 * marked, size - 3 * marked);
+    const bool has_bom = size >= 4 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0;
+    memcpy(copy, bytes + 3 * has_bom, size - 3 * has_bom);
     const char *line = copy + strspn(copy, " \t\r\n"), *gap = line + strcspn(line, " \t\r\n");
     const char *value = gap + strspn(gap, " \t");
     if (*value == '[' && strspn(value + 1, " \r\n") &&
@@ -119,7 +125,8 @@ static bool is_ordinary(double value, double least)
     return fabs(value) >= least && fabs(value) <= BWE_MAX_VALUE;
 }
 
-/* Read as floats, the low halves of doubles are random bits, and many are past our limit. */
+/* If doubles are read as floats, their low halves are random bits, and many of those floats are
+ * over BWE_MAX_VALUE. */
 static bool looks_like_float64(const unsigned char *bytes, size_t size)
 {
     size_t huge = 0;
@@ -137,17 +144,18 @@ static bool looks_like_float64(const unsigned char *bytes, size_t size)
 
 bool bwe_looks_like_float32(const unsigned char *bytes, size_t size)
 {
-    /* A quarter of all bit patterns pass, and a run of equal doubles is only one witness. */
-    enum { WITNESSES = 20 };
-    size_t witnesses = 0;
+    /* The low half of a true double is random bits, and has one chance in four of being a float of
+     * ordinary size. A repeated value counts once, since it is no independent evidence. */
+    enum { ENOUGH_ORDINARY = 20 };
+    size_t ordinary = 0;
     float low, last = 0;
     for (size_t at = 0; at + sizeof(double) <= size; at += sizeof(double), last = low) {
         memcpy(&low, bytes + at, sizeof low);
         if (low != 0 && !(fabsf(low) > 1e-10F && fabsf(low) < 1e6F))
             return false;
-        witnesses += low != 0 && fabsf(low) != 2 && fabsf(low) != fabsf(last);
+        ordinary += low != 0 && fabsf(low) != 2 && fabsf(low) != fabsf(last);
     }
-    return witnesses >= WITNESSES;
+    return ordinary >= ENOUGH_ORDINARY;
 }
 
 bwe_content bwe_identify(const unsigned char *bytes, size_t size)
@@ -163,6 +171,7 @@ bwe_content bwe_identify(const unsigned char *bytes, size_t size)
     const size_t key = text_length(bytes, size);
     if (key == size)
         return identify_text(bytes, size);
+    /* A binary Kaldi archive starts with a key, " \0B", and the type of its first entry. */
     if (key >= 2 && key + 3 <= size && memcmp(bytes + key - 1, " \0B", 3) == 0 &&
         memchr("FDC\4", bytes[key + 2], 4))
         return BWE_CONTENT_ARK;
@@ -190,4 +199,29 @@ const char *bwe_content_name(bwe_content content)
         [BWE_CONTENT_UNKNOWN] = "headerless data",
     };
     return names[content];
+}
+
+bwe_status bwe_input_identify(bwe_input *input, bwe_content *content, bwe_error *err)
+{
+    /* Eight bytes identify our own files, so a live pipe of one does not wait for more. */
+    const unsigned char *bytes;
+    size_t size;
+    BWE_TRY(bwe_input_peek(input, 8, &bytes, &size, err));
+    if (bwe_identify(bytes, size) > BWE_CONTENT_CONTAINER)
+        BWE_TRY(bwe_input_peek(input, BWE_IDENTIFY_BYTES, &bytes, &size, err));
+    *content = bwe_identify(bytes, size);
+    if (*content == BWE_CONTENT_UNKNOWN && bwe_looks_like_htk(bytes, size, input->size))
+        *content = BWE_CONTENT_HTK;
+    return BWE_OK;
+}
+
+bwe_status bwe_input_expect(bwe_input *input, bwe_content wanted, bwe_error *err)
+{
+    bwe_content content;
+    BWE_TRY(bwe_input_identify(input, &content, err));
+    if (content == wanted)
+        return BWE_OK;
+    return bwe_fail(err, BWE_EDATA, "%s: %s %s, where %s belongs", input->name,
+                    content == BWE_CONTENT_EMPTY ? "is" : "seems to be", bwe_content_name(content),
+                    bwe_content_name(wanted));
 }

@@ -2,7 +2,7 @@
 #ifndef BWEKIT_IO_IDENTIFY_H
 #define BWEKIT_IO_IDENTIFY_H
 
-#include <stddef.h>
+#include "io/input.h"
 
 typedef enum {
     BWE_CONTENT_EMPTY,
@@ -14,7 +14,7 @@ typedef enum {
     BWE_CONTENT_AUDIO,
     BWE_CONTENT_COMPRESSED,
     BWE_CONTENT_UTF16,
-    /* The rest have no magic, so they are guesses. */
+    /* The rest have no magic number, so they are guesses. */
     BWE_CONTENT_SCP,
     BWE_CONTENT_HTK,
     BWE_CONTENT_TEXT,
@@ -22,12 +22,21 @@ typedef enum {
     BWE_CONTENT_UNKNOWN,
 } bwe_content;
 
-/* Give it this many bytes if the file has them. */
+/* bwe_identify looks at this many bytes. Give it fewer only if the file is shorter. */
 enum { BWE_IDENTIFY_BYTES = 512 };
 
 bwe_content bwe_identify(const unsigned char *bytes, size_t size);
 
-/* To follow "it seems to be": "a feature stream", "audio", and so on. */
+/* Words that complete "it seems to be", such as "a feature stream" or "audio". */
 const char *bwe_content_name(bwe_content content);
+
+/* Whether bytes that were declared to be float64 are evidently pairs of float32. */
+bool bwe_looks_like_float32(const unsigned char *bytes, size_t size);
+
+/* Identifies an input without consuming any of it. */
+BWE_MUST_USE bwe_status bwe_input_identify(bwe_input *input, bwe_content *content, bwe_error *err);
+
+/* Fails, saying what the input seems to be, unless it is `wanted`. */
+BWE_MUST_USE bwe_status bwe_input_expect(bwe_input *input, bwe_content wanted, bwe_error *err);
 
 #endif

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bwe_status attach(bwe_input *input, const char *path, bwe_error *err)
+static bwe_status open_descriptor(bwe_input *input, const char *path, bwe_error *err)
 {
     const bool standard = strcmp(path, "-") == 0;
     input->name = standard ? "standard input" : path;
@@ -35,7 +35,7 @@ bwe_status bwe_input_open(bwe_input **out, const char *path, bwe_error *err)
     if (!input)
         return bwe_fail_memory(err);
     memset(input, 0, offsetof(bwe_input, buffer));
-    const bwe_status status = attach(input, path, err);
+    const bwe_status status = open_descriptor(input, path, err);
     if (status == BWE_OK)
         *out = input;
     else

@@ -4,19 +4,16 @@
 #define BWEKIT_IO_INPUT_H
 
 #include "bwekit/core.h"
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
 enum { BWE_INPUT_BUFFER = 1 << 16 };
 
 typedef struct {
     const char *name; /* for messages: the path, or "standard input" */
     int descriptor;
-    bool is_file;    /* regular, so that its size is known and reading never waits */
-    uint64_t size;   /* of a regular file, from where reading began */
-    uint64_t offset; /* bytes consumed */
-    size_t start, end;
+    bool is_file;      /* a regular file: its size is known, and reading never blocks */
+    uint64_t size;     /* of a regular file, from where reading began */
+    uint64_t offset;   /* bytes consumed */
+    size_t start, end; /* the bytes in the buffer that have not been consumed */
     unsigned char buffer[BWE_INPUT_BUFFER];
 } bwe_input;
 
@@ -42,9 +39,10 @@ BWE_MUST_USE bwe_status bwe_input_need(bwe_input *input, void *bytes, size_t siz
 /* Goes to this offset in a regular file. */
 BWE_MUST_USE bwe_status bwe_input_seek(bwe_input *input, uint64_t offset, bwe_error *err);
 
-/* Fails if anything is left: more than a header promised. */
+/* Fails if any bytes are left, as when a file is longer than its header says. */
 BWE_MUST_USE bwe_status bwe_input_expect_end(bwe_input *input, bwe_error *err);
 
+/* Whether the next read would block, because the input is a pipe that is empty for now. */
 bool bwe_input_would_wait(const bwe_input *input);
 
 #endif

@@ -69,9 +69,9 @@ bwe_status bwe_lines_next(bwe_lines *lines, char **line, bwe_error *err)
         while (length && bwe_is_blank(lines->buffer[length - 1]))
             length--;
         lines->buffer[length] = '\0';
-        /* On any line, since files that begin with a mark get concatenated. */
-        const bool marked = length >= 3 && memcmp(lines->buffer, "\xef\xbb\xbf", 3) == 0;
-        for (*line = lines->buffer + 3 * marked; bwe_is_blank(**line);)
+        /* Any line may have a byte order mark, because such files get concatenated. */
+        const bool has_bom = length >= 3 && memcmp(lines->buffer, "\xef\xbb\xbf", 3) == 0;
+        for (*line = lines->buffer + 3 * has_bom; bwe_is_blank(**line);)
             ++*line;
         if (**line)
             return BWE_OK;

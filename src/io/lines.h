@@ -7,18 +7,21 @@
 /* Start with {.input = input}, and free `buffer` when done. */
 typedef struct {
     bwe_input *input;
-    uint64_t number; /* of the last line given, from 1 */
-    size_t tabs;     /* the length of a line of tabs alone that was skipped just before it, or 0 */
+    uint64_t number; /* of the line that was returned last, counted from 1 */
+    /* If a line of nothing but tabs was skipped just before that line, their number, and otherwise
+     * 0. In a tab-separated table, such a line is a row of empty cells. */
+    size_t tabs;
     char *buffer;
     size_t capacity;
-    bool after_return;
+    bool after_return; /* the last line ended in CR, so an LF that follows belongs to it */
 } bwe_lines;
 
-/* The next line that is not blank, less a byte order mark and the blanks around it, or NULL at the
- * end. The caller may change it, and it is valid until the next call. */
+/* Gives the next line that is not blank, or NULL at the end of the input. A byte order mark, and
+ * blanks at either end, are removed. The caller may change the line, which is valid until the next
+ * call. */
 BWE_MUST_USE bwe_status bwe_lines_next(bwe_lines *lines, char **line, bwe_error *err);
 
-/* Describes a fault as "file: line N: ...". */
+/* Describes an error in the current line as "file: line N: ...". The macros give BWE_EDATA. */
 void bwe_lines_describe(const bwe_lines *lines, bwe_error *err, bwe_cause cause, const char *format,
                         ...) __attribute__((format(printf, 4, 5)));
 #define bwe_lines_fail_because(...) (bwe_lines_describe(__VA_ARGS__), BWE_EDATA)

@@ -12,12 +12,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_LINKS = 40, MAX_DRAFT_NAMES = 1000 };
+enum { MAX_LINKS = 40, MAX_TEMPORARY_NAMES = 1000 };
 
 struct bwe_output {
     FILE *file;
     int descriptor;
-    char name[PATH_MAX], target[PATH_MAX], draft[PATH_MAX + 64];
+    char name[PATH_MAX];           /* as the caller gave it */
+    char target[PATH_MAX];         /* the same path, with symlinks followed */
+    char temporary[PATH_MAX + 64]; /* the file that will be renamed to the target, or "" */
     char buffer[1 << 16];
 };
 
@@ -42,15 +44,18 @@ static bool follow_links(char path[PATH_MAX])
     return false;
 }
 
-static int open_draft(bwe_output *output, const struct stat *old)
+/* Creates the temporary file in the target's directory, so that it can be renamed. `old` describes
+ * the file that it will replace, whose permissions it takes, and is NULL if there is none. */
+static int open_temporary(bwe_output *output, const struct stat *old)
 {
     memcpy(output->target, output->name, sizeof output->target);
     if (!follow_links(output->target) || (old && access(output->target, W_OK) != 0))
         return -1;
-    for (int attempt = 0; attempt < MAX_DRAFT_NAMES; attempt++) {
-        snprintf(output->draft, sizeof output->draft, "%.*s.bwekit-%ld-%d.part",
+    for (int attempt = 0; attempt < MAX_TEMPORARY_NAMES; attempt++) {
+        snprintf(output->temporary, sizeof output->temporary, "%.*s.bwekit-%ld-%d.part",
                  directory_length(output->target), output->target, (long)getpid(), attempt);
-        const int descriptor = open(output->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        const int descriptor =
+            open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (descriptor >= 0 && old)
             fchmod(descriptor, old->st_mode & 0777);
         if (descriptor >= 0)
@@ -58,7 +63,7 @@ static int open_draft(bwe_output *output, const struct stat *old)
         if (errno != EEXIST)
             break;
     }
-    output->draft[0] = '\0';
+    output->temporary[0] = '\0';
     return -1;
 }
 
@@ -77,10 +82,11 @@ static int open_descriptor(bwe_output *output, bool standard)
         return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     if (exists && !S_ISREG(old.st_mode))
         return open(output->name, O_WRONLY | O_CLOEXEC);
-    return open_draft(output, exists ? &old : NULL);
+    return open_temporary(output, exists ? &old : NULL);
 }
 
-/* stdio only buffers and formats: its own writes would give up when a signal interrupts them. */
+/* stdio buffers and formats, but writes through this function. Its own writes fail with EINTR and
+ * lose the buffer if the calling program has a signal handler without SA_RESTART. */
 static ssize_t write_fully(void *cookie, const char *bytes, size_t size)
 {
     const bwe_output *output = cookie;
@@ -128,8 +134,8 @@ void bwe_output_destroy(bwe_output *output)
         return;
     if (output->file)
         fclose(output->file);
-    if (output->draft[0])
-        unlink(output->draft);
+    if (output->temporary[0])
+        unlink(output->temporary);
     free(output);
 }
 
@@ -176,9 +182,9 @@ bwe_status bwe_output_commit(bwe_output *output, bwe_error *err)
     FILE *file = output->file;
     output->file = NULL;
     BWE_TRY(check_write(output, fclose(file) == 0, err));
-    if (output->draft[0] && rename(output->draft, output->target) != 0)
+    if (output->temporary[0] && rename(output->temporary, output->target) != 0)
         return bwe_fail_errno(err, output->name, "replace");
-    output->draft[0] = '\0';
+    output->temporary[0] = '\0';
     return BWE_OK;
 }
 
@@ -194,5 +200,5 @@ bool bwe_output_is_terminal(const bwe_output *output)
 
 const char *bwe_output_temporary_path(const bwe_output *output)
 {
-    return output->draft[0] ? output->draft : NULL;
+    return output->temporary[0] ? output->temporary : NULL;
 }

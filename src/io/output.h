@@ -4,8 +4,15 @@
 
 #include "bwekit/stream.h"
 
-/* Overwrites bytes from `back` bytes before the end on. Does nothing where that is impossible: in
- * a pipe, or a file opened for appending. */
+BWE_MUST_USE bwe_status bwe_output_print(bwe_output *output, bwe_error *err, const char *format,
+                                         ...) __attribute__((format(printf, 3, 4)));
+
+/* Writes out what is buffered, for a program that may be waiting at the other end of a pipe. */
+BWE_MUST_USE bwe_status bwe_output_flush(bwe_output *output, bwe_error *err);
+
+/* Overwrites bytes that start `back` bytes before the end of what has been written, such as the
+ * length in a header. It does nothing where that is impossible: in a pipe, or in a file that was
+ * opened for appending. */
 BWE_MUST_USE bwe_status bwe_output_amend(bwe_output *output, uint64_t back, const void *bytes,
                                          size_t size, bwe_error *err);
 

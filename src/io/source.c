@@ -6,12 +6,20 @@
 #include <stdio.h>
 #include <string.h>
 
-bwe_status bwe_reader_new(bwe_reader **out, size_t size, const bwe_input *input, bwe_error *err)
+bwe_status bwe_reader_new(bwe_reader **out, size_t size, bwe_input *input, bwe_error *err)
 {
     bwe_arena arena = {0};
     if (!(*out = bwe_arena_take(&arena, 1, size)))
         return bwe_fail_memory(err);
     **out = (bwe_reader){.arena = arena, .input = input};
+    return BWE_OK;
+}
+
+bwe_status bwe_reader_wrap(bwe_reader **out, size_t size, bwe_reader *source, bwe_error *err)
+{
+    BWE_TRY(bwe_reader_new(out, size, NULL, err));
+    (*out)->source = source;
+    (*out)->layout = source->layout;
     return BWE_OK;
 }
 
@@ -38,35 +46,35 @@ size_t bwe_percent_encode(char *out, const char *name, const char *also)
     return length;
 }
 
-bwe_status bwe_reader_next_only(bwe_reader *reader, const char **name, bwe_error *err)
+bwe_status bwe_reader_next_single(bwe_reader *reader, const char **name, bwe_error *err)
 {
     *name = NULL;
-    if (reader->only_name)
+    if (reader->single_name)
         return BWE_OK;
     const char *path = reader->input->name, *slash = strrchr(path, '/'), *dot = strrchr(path, '.');
     const bool has_extension = dot && dot > (slash ? slash + 1 : path);
     const size_t length = has_extension ? (size_t)(dot - path) : strlen(path);
     char *copy = BWE_NEW(&reader->arena, length + 1, char);
     BWE_TRY(bwe_arena_check(&reader->arena, err));
-    *name = reader->only_name = memcpy(copy, path, length);
+    *name = reader->single_name = memcpy(copy, path, length);
     return BWE_OK;
 }
 
-bwe_status bwe_reader_split(bwe_reader *reader, uint64_t width, const bwe_foreign *foreign,
-                            bwe_error *err)
+bwe_status bwe_reader_set_width(bwe_reader *reader, uint64_t width, const bwe_foreign *foreign,
+                                bwe_error *err)
 {
-    const size_t given = foreign->x_dim + foreign->y_dim;
+    const size_t declared = foreign->x_dim + foreign->y_dim;
     if (width < 1 || width > BWE_MAX_DIM)
         return bwe_fail(err, BWE_EDATA,
                         "%s: frames of %" PRIu64
                         " columns; the limit is 1 to %d, and a frame is a row",
                         reader->input->name, width, BWE_MAX_DIM);
-    /* One -l serves all inputs, and an estimate or a decoded file holds y alone. */
+    /* One declaration may describe several inputs, of which an estimate holds y alone. */
     const bool only_y = width == foreign->y_dim;
-    if (given && given != width && !only_y)
+    if (declared && declared != width && !only_y)
         return bwe_fail_because(err, BWE_EMISMATCH, BWE_CAUSE_WIDTH_WRONG,
                                 "%s: has frames of %" PRIu64 " columns, but %zu were declared",
-                                reader->input->name, width, given);
+                                reader->input->name, width, declared);
     const size_t x_dim = only_y ? 0 : foreign->x_dim;
     reader->layout = bwe_layout_foreign(x_dim, width - x_dim);
     return BWE_OK;
@@ -88,23 +96,28 @@ const bwe_layout *bwe_reader_layout(const bwe_reader *reader)
 
 const char *bwe_reader_name(const bwe_reader *reader)
 {
-    return reader->input->name;
+    return reader->source ? bwe_reader_name(reader->source) : reader->input->name;
 }
 
 bwe_status bwe_reader_next(bwe_reader *reader, const char **name, bwe_error *err)
 {
-    return reader->next(reader, name, err);
+    return reader->next ? reader->next(reader, name, err)
+                        : bwe_reader_next(reader->source, name, err);
 }
 
 bwe_status bwe_reader_read(bwe_reader *reader, float *frames, size_t max, size_t *got,
                            bwe_error *err)
 {
-    return reader->read(reader, frames, max, got, err);
+    return reader->read ? reader->read(reader, frames, max, got, err)
+                        : bwe_reader_read(reader->source, frames, max, got, err);
 }
 
 bool bwe_reader_would_wait(const bwe_reader *reader)
 {
-    return reader->would_wait ? reader->would_wait(reader) : bwe_input_would_wait(reader->input);
+    if (reader->would_wait)
+        return reader->would_wait(reader);
+    return reader->source ? bwe_reader_would_wait(reader->source)
+                          : bwe_input_would_wait(reader->input);
 }
 
 bwe_status bwe_writer_new(bwe_writer **out, size_t size, bwe_output *output,
@@ -117,20 +130,8 @@ bwe_status bwe_writer_new(bwe_writer **out, size_t size, bwe_output *output,
     return BWE_OK;
 }
 
-bwe_status bwe_writer_open(bwe_writer **out, bwe_output *output, bwe_format format,
-                           const bwe_layout *layout, bwe_error *err)
+bwe_status bwe_writer_keep_if_ok(bwe_writer **out, bwe_status status)
 {
-    static bwe_writer_opener *const openers[] = {
-        [BWE_FORMAT_FEAT] = bwe_feat_writer_open, [BWE_FORMAT_RAW] = bwe_raw_writer_open,
-        [BWE_FORMAT_F64] = bwe_f64_writer_open,   [BWE_FORMAT_TEXT] = bwe_text_writer_open,
-        [BWE_FORMAT_NPY] = bwe_npy_writer_open,   [BWE_FORMAT_HTK] = bwe_htk_writer_open,
-        [BWE_FORMAT_ARK] = bwe_ark_writer_open,
-    };
-    *out = NULL;
-    if (format >= BWE_COUNT(openers))
-        return bwe_fail(err, BWE_EINVAL, "that format can only be read");
-    BWE_TRY(bwe_layout_validate(layout, bwe_output_name(output), err));
-    const bwe_status status = openers[format](out, output, layout, err);
     if (status != BWE_OK) {
         bwe_writer_destroy(*out);
         *out = NULL;

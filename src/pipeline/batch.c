@@ -10,7 +10,7 @@ enum {
     BATCH_FRAMES = 1 << 15,
     MAX_SPANS = 4096,
     NAME_BYTES = 1 << 18,
-    STEP_FRAMES = 64, /* read between looks at the pipe: one block of a feature stream */
+    STEP_FRAMES = 64, /* read before checking for an empty pipe; one block of a feature stream */
 };
 
 typedef struct {
@@ -18,10 +18,8 @@ typedef struct {
     bwe_arena arena;
     bwe_reader *reader;
     size_t width, lookahead, names_used;
-    float *values;
-    bwe_span *span;
-    char *names;
-} batcher;
+    char *names; /* [NAME_BYTES]: those of the spans, one after another */
+} batch_reader;
 
 bwe_status bwe_batch_create(bwe_batch **out, bwe_reader *reader, size_t lookahead, bwe_error *err)
 {
@@ -29,19 +27,17 @@ bwe_status bwe_batch_create(bwe_batch **out, bwe_reader *reader, size_t lookahea
     BWE_SCRATCH(arena);
     const size_t width = bwe_layout_width(bwe_reader_layout(reader));
     const size_t capacity = bwe_min(BATCH_FRAMES, BATCH_VALUES / width) + lookahead;
-    batcher *self = BWE_NEW(&arena, 1, batcher);
+    batch_reader *self = BWE_NEW(&arena, 1, batch_reader);
     float *values = BWE_NEW(&arena, capacity * width, float);
     bwe_span *span = BWE_NEW(&arena, MAX_SPANS, bwe_span);
     char *names = BWE_NEW(&arena, NAME_BYTES, char);
     BWE_TRY(bwe_arena_check(&arena, err));
-    *self = (batcher){.batch = {.capacity = capacity, .values = values, .span = span},
-                      .arena = bwe_arena_move(&arena),
-                      .reader = reader,
-                      .width = width,
-                      .lookahead = lookahead,
-                      .values = values,
-                      .span = span,
-                      .names = names};
+    *self = (batch_reader){.batch = {.capacity = capacity, .values = values, .span = span},
+                           .arena = bwe_arena_move(&arena),
+                           .reader = reader,
+                           .width = width,
+                           .lookahead = lookahead,
+                           .names = names};
     *out = &self->batch;
     return BWE_OK;
 }
@@ -49,50 +45,52 @@ bwe_status bwe_batch_create(bwe_batch **out, bwe_reader *reader, size_t lookahea
 void bwe_batch_destroy(bwe_batch *batch)
 {
     if (batch)
-        bwe_arena_release(&((batcher *)batch)->arena);
+        bwe_arena_release(&((batch_reader *)batch)->arena);
 }
 
-static bwe_span *add_span(batcher *self, const char *name)
+static bwe_span *add_span(batch_reader *self, const char *name)
 {
     const size_t size = strlen(name) + 1;
-    bwe_span *span = &self->span[self->batch.spans++];
+    bwe_span *span = &self->batch.span[self->batch.spans++];
     *span = (bwe_span){.name = memmove(self->names + self->names_used, name, size),
                        .first = self->batch.frames};
     self->names_used += size;
     return span;
 }
 
-/* Empties the batch, but for an unfinished utterance and the frames that were held back of it. */
-static bwe_span *carry_over(batcher *self)
+/* Empties the batch. If its last utterance was unfinished, this returns a first span that continues
+ * it, and that starts with its look-ahead frames. */
+static bwe_span *carry_over(batch_reader *self)
 {
     const bwe_span last =
-        self->batch.spans ? self->span[self->batch.spans - 1] : (bwe_span){.ends = true};
+        self->batch.spans ? self->batch.span[self->batch.spans - 1] : (bwe_span){.ends = true};
     self->batch.frames = self->batch.spans = self->names_used = 0;
     if (last.ends)
         return NULL;
     bwe_span *span = add_span(self, last.name);
     span->position = last.position + last.frames;
     span->frames = self->batch.frames = last.ahead;
-    memmove(self->values, self->values + (last.first + last.frames) * self->width,
+    memmove(self->batch.values, self->batch.values + (last.first + last.frames) * self->width,
             last.ahead * self->width * sizeof(float));
     return span;
 }
 
-static bool has_room_for_span(const batcher *self)
+static bool has_room_for_span(const batch_reader *self)
 {
     return self->batch.spans < MAX_SPANS && self->names_used + BWE_MAX_NAME < NAME_BYTES &&
            self->batch.frames + self->lookahead < self->batch.capacity;
 }
 
-static bwe_status extend(batcher *self, bwe_span *span, bwe_error *err)
+/* Reads frames into the span until the utterance ends, the batch is full, or the pipe is empty. */
+static bwe_status fill_span(batch_reader *self, bwe_span *span, bwe_error *err)
 {
     bwe_batch *batch = &self->batch;
     do {
         const size_t step = STEP_FRAMES - (span->position + span->frames) % STEP_FRAMES;
         const size_t wanted = bwe_min(step, batch->capacity - batch->frames);
         size_t got;
-        BWE_TRY(bwe_reader_read(self->reader, self->values + batch->frames * self->width, wanted,
-                                &got, err));
+        BWE_TRY(bwe_reader_read(self->reader, self->batch.values + batch->frames * self->width,
+                                wanted, &got, err));
         span->frames += got;
         batch->frames += got;
         span->ends = got < wanted;
@@ -106,7 +104,7 @@ static bwe_status extend(batcher *self, bwe_span *span, bwe_error *err)
 
 bwe_status bwe_batch_next(bwe_batch *batch, bwe_error *err)
 {
-    batcher *self = (batcher *)batch;
+    batch_reader *self = (batch_reader *)batch;
     for (bwe_span *span = carry_over(self);; span = NULL) {
         if (!span) {
             const char *name;
@@ -116,7 +114,7 @@ bwe_status bwe_batch_next(bwe_batch *batch, bwe_error *err)
             span = add_span(self, name);
             span->begins = true;
         }
-        BWE_TRY(extend(self, span, err));
+        BWE_TRY(fill_span(self, span, err));
         if (!span->ends || !has_room_for_span(self) || bwe_reader_would_wait(self->reader))
             return BWE_OK;
     }

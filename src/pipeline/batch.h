@@ -1,5 +1,6 @@
-/* A bounded window onto a stream: enough frames to share among threads, whether the stream has
- * one endless utterance or many tiny ones. Filters read, process and write a batch at a time. */
+/* Reading a stream in batches of bounded size. A batch holds enough frames to share among threads,
+ * whether the stream has one endless utterance or many tiny ones. Filters read, process and write
+ * one batch at a time. */
 #ifndef BWEKIT_PIPELINE_BATCH_H
 #define BWEKIT_PIPELINE_BATCH_H
 
@@ -10,16 +11,19 @@ typedef struct {
     const char *name;
     size_t first, frames; /* within the batch */
     uint64_t position;    /* of its first frame within the utterance */
-    bool begins, ends;    /* only a batch's first span may not begin, and only its last not end */
-    size_t ahead; /* frames visible after these: the look-ahead, if the span does not end, else 0 */
+    /* Whether the utterance begins, and whether it ends, in this span. Only the first span of a
+     * batch can continue an utterance, and only the last can leave one unfinished. */
+    bool begins, ends;
+    /* The look-ahead frames that follow an unfinished span in the batch's values, and otherwise 0.
+     * The next batch starts with them. */
+    size_t ahead;
 } bwe_span;
 
 typedef struct {
-    size_t
-        capacity; /* the most frames that it ever holds; may be lowered before it is first read */
+    size_t capacity; /* in frames; the caller may lower it before the first bwe_batch_next */
     size_t frames, spans;
-    const float *values; /* [frames][width] */
-    const bwe_span *span;
+    float *values; /* [frames][width] */
+    bwe_span *span;
 } bwe_batch;
 
 /* The reader must outlive the batch. */
@@ -27,8 +31,8 @@ BWE_MUST_USE bwe_status bwe_batch_create(bwe_batch **out, bwe_reader *reader, si
                                          bwe_error *err);
 void bwe_batch_destroy(bwe_batch *batch);
 
-/* Reads on until the batch is full or a pipe runs dry. No spans means the end of the stream.
- * Where batches end depends on timing, so results must not. */
+/* Reads the next batch, until it is full or a pipe has no more data for now. A batch of no spans is
+ * the end of the stream. Where batches end depends on timing, so results must not depend on it. */
 BWE_MUST_USE bwe_status bwe_batch_next(bwe_batch *batch, bwe_error *err);
 
 /* Writes one frame of `results` for each of the batch's, under the same names, and flushes. */

@@ -11,21 +11,19 @@ typedef struct {
     const bwe_coder *coder;
     const bwe_decoder_input *received;
     bwe_decoding_counts *counts;
-    /* Apart, so that a seed loses the same frames at any rate of bit errors. */
+    /* Two generators, so that a seed loses the same frames at any bit error rate. */
     bwe_random losses, flips;
     uint64_t frame; /* within the utterance */
 } channel_reader;
 
 static bwe_status channel_next(bwe_reader *reader, const char **name, bwe_error *err)
 {
-    channel_reader *self = (channel_reader *)reader;
-    const bwe_status status = bwe_reader_next(self->received->indices, name, err);
-    reader->input = self->received->indices->input;
-    self->frame = 0;
-    return status;
+    ((channel_reader *)reader)->frame = 0;
+    return bwe_reader_next(reader->source, name, err);
 }
 
-static bwe_status check_bare(const channel_reader *self, const float *frame, bwe_error *err)
+/* Indices that come without a bitstream header, as from text, may be any floats. */
+static bwe_status check_indices(const channel_reader *self, const float *frame, bwe_error *err)
 {
     const bwe_code *code = &self->coder->code;
     for (size_t part = 0; part < code->parts; part++) {
@@ -40,6 +38,8 @@ static bwe_status check_bare(const channel_reader *self, const float *frame, bwe
     return BWE_OK;
 }
 
+/* A frame that is already lost still uses up its random numbers, so that it does not change which
+ * bits of later frames are flipped. */
 static void flip_bits(channel_reader *self, float *frame)
 {
     const bwe_code *code = &self->coder->code;
@@ -72,30 +72,23 @@ static bwe_status channel_read(bwe_reader *reader, float *frames, size_t max, si
                                bwe_error *err)
 {
     channel_reader *self = (channel_reader *)reader;
-    BWE_TRY(bwe_reader_read(self->received->indices, frames, max, got, err));
+    BWE_TRY(bwe_reader_read(reader->source, frames, max, got, err));
     for (size_t t = 0; t < *got; t++, self->frame++, frames += self->coder->code.parts) {
         if (!self->received->code)
-            BWE_TRY(check_bare(self, frames, err));
+            BWE_TRY(check_indices(self, frames, err));
         transmit(self, frames);
     }
     return BWE_OK;
-}
-
-static bool channel_would_wait(const bwe_reader *reader)
-{
-    return bwe_reader_would_wait(((const channel_reader *)reader)->received->indices);
 }
 
 bwe_status bwe_channel_open(bwe_reader **out, const bwe_coder *coder,
                             const bwe_decoder_input *received, bwe_decoding_counts *counts,
                             bwe_error *err)
 {
-    BWE_TRY(bwe_reader_new(out, sizeof(channel_reader), received->indices->input, err));
+    BWE_TRY(bwe_reader_wrap(out, sizeof(channel_reader), received->indices, err));
     channel_reader *self = (channel_reader *)*out;
-    self->reader.layout = received->indices->layout;
     self->reader.next = channel_next;
     self->reader.read = channel_read;
-    self->reader.would_wait = channel_would_wait;
     self->coder = coder;
     self->received = received;
     self->counts = counts;

@@ -1,3 +1,4 @@
+/* Encoding and decoding as filters, and the checks that a stream belongs to a coder. */
 #include "bwekit/coding.h"
 
 #include "codec/kind.h"
@@ -5,7 +6,7 @@
 #include "pipeline/filter.h"
 #include "pipeline/join.h"
 
-/* One utterance's state: an encoder, a decoder, or both in a row. */
+/* The state of one utterance: an encoder, a decoder, or an encoder that feeds a decoder. */
 typedef struct {
     bwe_arena arena;
     const bwe_coder *coder;
@@ -37,7 +38,8 @@ static void destroy_state(void *state)
     bwe_arena_release(&self->arena);
 }
 
-/* Frames begin with x. They end with y if there is an encoder, and otherwise with indices. */
+/* The filter's step. Each frame begins with x. It ends with y if there is an encoder, and otherwise
+ * with the indices, as floats. A lost index is -1, which converts to BWE_LOST. */
 static size_t code_frames(void *state, const float *frames, size_t width, size_t count,
                           float *results)
 {
@@ -80,6 +82,7 @@ bwe_status bwe_encoding_code(const bwe_coder *coder, const bwe_reader *features,
     BWE_TRY(bwe_coder_accepts(coder, input, bwe_reader_name(features), true, err));
     *code = coder->code;
     code->layout = bwe_layout_only_y(input);
+    /* The coder may know more about y than a foreign file does. */
     if (input->y.kind == BWE_KIND_FOREIGN)
         code->layout.y = coder->code.layout.y;
     return BWE_OK;
@@ -94,6 +97,7 @@ bwe_status bwe_encode_stream(const bwe_coder *coder, bwe_reader *features, bwe_w
     return bwe_filter_run(&filter, features, writer, pool, frames, err);
 }
 
+/* Checks the header of a bitstream against the coder. */
 static bwe_status check_code(const bwe_coder *coder, const bwe_code *code, const char *name,
                              bwe_error *err)
 {
@@ -112,8 +116,9 @@ static bwe_status check_code(const bwe_coder *coder, const bwe_code *code, const
     return bwe_layout_match(&code->layout, name, &own->layout, own_name, BWE_USES_Y, err);
 }
 
-static bwe_status check_bare(const bwe_coder *coder, const bwe_decoder_input *received,
-                             bwe_error *err)
+/* Checks what little can be checked of indices that come without a header. */
+static bwe_status check_headerless(const bwe_coder *coder, const bwe_decoder_input *received,
+                                   bwe_error *err)
 {
     const bwe_layout *indices = bwe_reader_layout(received->indices);
     const char *name = bwe_reader_name(received->indices);
@@ -139,7 +144,7 @@ bwe_status bwe_decoding_layout(const bwe_coder *coder, const bwe_decoder_input *
         return bwe_fail_because(err, BWE_EMISMATCH, BWE_CAUSE_X_MISSING, "%s: predicts from x",
                                 bwe_container_name(coder->model ? coder->model : coder->container));
     if (!code)
-        BWE_TRY(check_bare(coder, received, err));
+        BWE_TRY(check_headerless(coder, received, err));
     *layout = code ? code->layout : (bwe_layout){.y = coder->code.layout.y};
     if (!received->x)
         return BWE_OK;
@@ -158,7 +163,8 @@ bwe_status bwe_decode_stream(const bwe_coder *coder, const bwe_decoder_input *re
     *counts = (bwe_decoding_counts){0};
     bwe_reader *indices, *joined = NULL;
     BWE_TRY(bwe_channel_open(&indices, coder, received, counts, err));
-    const bwe_pairing pairing = {.take = coder->x_dim ? BWE_USES_X : 0, .recut = !received->code};
+    const bwe_pairing pairing = {.take = coder->x_dim ? BWE_USES_X : 0,
+                                 .resegment = !received->code};
     const bwe_filter filter = bwe_coding_filter(coder, BWE_DECODE);
     bwe_status status =
         received->x ? bwe_join_open(&joined, received->x, indices, pairing, err) : BWE_OK;

@@ -10,42 +10,36 @@ enum { STEP_FRAMES = 64 };
 typedef struct {
     bwe_reader *reader;
     size_t width, offset, taken; /* columns offset .. offset + taken - 1 go into the join */
-    const char *utterance;
-    float *buffer; /* [STEP_FRAMES][width] */
-} strand;
+    const char *utterance;       /* the current one, or NULL at the end of the stream */
+    float *buffer;               /* [STEP_FRAMES][width] */
+} join_input;
 
 typedef struct {
     bwe_reader reader;
     bwe_pairing pairing;
-    strand first, second;
-    uint64_t utterances, frames; /* pairs begun; frames of this pair, or with recut of all */
-    bool ended;
+    join_input first, second;
+    uint64_t utterances; /* pairs that have begun */
+    uint64_t frames;     /* read of the current pair, or with `resegment` of all pairs */
+    bool ended;          /* the current pair has no more frames */
 } join_reader;
 
-static bwe_status advance(join_reader *self, strand *side, bwe_error *err)
-{
-    const bwe_status status = bwe_reader_next(side->reader, &side->utterance, err);
-    /* A reader of several files may have closed the input that it showed before. */
-    self->reader.input = (self->pairing.names_of_first ? self->first : self->second).reader->input;
-    return status;
-}
-
-/* Adds the frames that are left of the current utterance to *frames. */
-static bwe_status drain(const strand *side, uint64_t *frames, bwe_error *err)
+/* Reads the rest of the current utterance, and adds its length to *frames. */
+static bwe_status skip_utterance(const join_input *input, uint64_t *frames, bwe_error *err)
 {
     for (size_t got = STEP_FRAMES; got == STEP_FRAMES; *frames += got)
-        BWE_TRY(bwe_reader_read(side->reader, side->buffer, STEP_FRAMES, &got, err));
+        BWE_TRY(bwe_reader_read(input->reader, input->buffer, STEP_FRAMES, &got, err));
     return BWE_OK;
 }
 
+/* One stream has ended before the other. The rest of the longer one is counted for the message. */
 static bwe_status refuse_counts(join_reader *self, bwe_error *err)
 {
-    strand *longer = self->first.utterance ? &self->first : &self->second;
-    const strand *shorter = self->first.utterance ? &self->second : &self->first;
+    join_input *longer = self->first.utterance ? &self->first : &self->second;
+    const join_input *shorter = self->first.utterance ? &self->second : &self->first;
     uint64_t count = self->utterances, frames = 0;
     for (; longer->utterance; count++) {
-        BWE_TRY(drain(longer, &frames, err));
-        BWE_TRY(advance(self, longer, err));
+        BWE_TRY(skip_utterance(longer, &frames, err));
+        BWE_TRY(bwe_reader_next(longer->reader, &longer->utterance, err));
     }
     return bwe_fail(err, BWE_EMISMATCH,
                     "%s has %" PRIu64 " utterances, but %s has %" PRIu64
@@ -54,25 +48,26 @@ static bwe_status refuse_counts(join_reader *self, bwe_error *err)
                     self->utterances);
 }
 
-/* Reads the second stream across its utterances. */
-static bwe_status read_run(join_reader *self, size_t wanted, size_t *got, bwe_error *err)
+/* Reads the second stream into its buffer, ignoring where its utterances end. */
+static bwe_status read_across_utterances(join_reader *self, size_t wanted, size_t *got,
+                                         bwe_error *err)
 {
-    strand *run = &self->second;
+    join_input *second = &self->second;
     for (*got = 0; *got < wanted;) {
         size_t more = 0;
-        if (run->utterance)
-            BWE_TRY(bwe_reader_read(run->reader, run->buffer + *got * run->width, wanted - *got,
-                                    &more, err));
+        if (second->utterance)
+            BWE_TRY(bwe_reader_read(second->reader, second->buffer + *got * second->width,
+                                    wanted - *got, &more, err));
         if ((*got += more) < wanted)
-            BWE_TRY(advance(self, run, err));
-        if (!run->utterance)
+            BWE_TRY(bwe_reader_next(second->reader, &second->utterance, err));
+        if (!second->utterance)
             break;
     }
     return BWE_OK;
 }
 
-static bwe_status refuse_run(const strand *shorter, const strand *longer, uint64_t frames,
-                             bwe_error *err)
+static bwe_status refuse_totals(const join_input *shorter, const join_input *longer,
+                                uint64_t frames, bwe_error *err)
 {
     return bwe_fail(err, BWE_EMISMATCH,
                     "%s ends after %" PRIu64 " frames, but %s has more; they must be equally long",
@@ -83,35 +78,36 @@ static bwe_status join_next(bwe_reader *reader, const char **name, bwe_error *er
 {
     join_reader *self = (join_reader *)reader;
     *name = NULL;
-    BWE_TRY(advance(self, &self->first, err));
-    if (!self->pairing.recut) {
-        BWE_TRY(advance(self, &self->second, err));
+    BWE_TRY(bwe_reader_next(self->first.reader, &self->first.utterance, err));
+    if (!self->pairing.resegment) {
+        BWE_TRY(bwe_reader_next(self->second.reader, &self->second.utterance, err));
         if (!self->first.utterance != !self->second.utterance)
             return refuse_counts(self, err);
         self->frames = 0;
     } else if (!self->first.utterance) {
         size_t extra;
-        BWE_TRY(read_run(self, 1, &extra, err));
+        BWE_TRY(read_across_utterances(self, 1, &extra, err));
         if (extra)
-            return refuse_run(&self->first, &self->second, self->frames, err);
+            return refuse_totals(&self->first, &self->second, self->frames, err);
     }
     self->utterances++;
     self->ended = false;
-    const bool of_first = self->pairing.names_of_first || self->pairing.recut;
+    const bool of_first = self->pairing.names_of_first || self->pairing.resegment;
     *name = of_first ? self->first.utterance : self->second.utterance;
     return BWE_OK;
 }
 
-/* One utterance of the pair has ended before the other. */
-static bwe_status settle_lengths(const join_reader *self, size_t first_got, size_t second_got,
-                                 bwe_error *err)
+/* One utterance of the pair has ended before the other. That is an error unless the difference is
+ * within the tolerance. */
+static bwe_status check_lengths(const join_reader *self, size_t first_got, size_t second_got,
+                                bwe_error *err)
 {
-    const strand *first = &self->first, *second = &self->second;
+    const join_input *first = &self->first, *second = &self->second;
     uint64_t a = self->frames + first_got, b = self->frames + second_got;
-    if (self->pairing.recut)
-        return refuse_run(second, first, b, err);
-    BWE_TRY(a > b ? drain(first, &a, err) : drain(second, &b, err));
-    if ((a > b ? a - b : b - a) <= self->pairing.slack)
+    if (self->pairing.resegment)
+        return refuse_totals(second, first, b, err);
+    BWE_TRY(a > b ? skip_utterance(first, &a, err) : skip_utterance(second, &b, err));
+    if ((a > b ? a - b : b - a) <= self->pairing.length_tolerance)
         return BWE_OK;
     return bwe_fail(err, BWE_EMISMATCH,
                     "utterance %" PRIu64 " has %" PRIu64 " frames in %s ('%s'), but %" PRIu64
@@ -120,11 +116,11 @@ static bwe_status settle_lengths(const join_reader *self, size_t first_got, size
                     bwe_reader_name(second->reader), second->utterance);
 }
 
-static void copy_columns(const strand *side, size_t frames, float *to, size_t width)
+static void copy_columns(const join_input *input, size_t frames, float *to, size_t width)
 {
     for (size_t t = 0; t < frames; t++)
-        memcpy(to + t * width, side->buffer + t * side->width + side->offset,
-               side->taken * sizeof *to);
+        memcpy(to + t * width, input->buffer + t * input->width + input->offset,
+               input->taken * sizeof *to);
 }
 
 static bwe_status join_read(bwe_reader *reader, float *frames, size_t max, size_t *got,
@@ -136,11 +132,11 @@ static bwe_status join_read(bwe_reader *reader, float *frames, size_t max, size_
         const size_t wanted = bwe_min(max - *got, STEP_FRAMES);
         size_t a, b;
         BWE_TRY(bwe_reader_read(self->first.reader, self->first.buffer, wanted, &a, err));
-        BWE_TRY(self->pairing.recut
-                    ? read_run(self, a, &b, err)
+        BWE_TRY(self->pairing.resegment
+                    ? read_across_utterances(self, a, &b, err)
                     : bwe_reader_read(self->second.reader, self->second.buffer, wanted, &b, err));
         if (a != b)
-            BWE_TRY(settle_lengths(self, a, b, err));
+            BWE_TRY(check_lengths(self, a, b, err));
         const size_t count = bwe_min(a, b);
         copy_columns(&self->first, count, frames + *got * width, width);
         copy_columns(&self->second, count, frames + *got * width + self->first.taken, width);
@@ -189,10 +185,11 @@ static bwe_status join_layouts(bwe_layout *joined, const bwe_reader *first,
     return BWE_OK;
 }
 
-static strand new_strand(bwe_arena *arena, bwe_reader *reader, size_t offset, size_t taken)
+static join_input new_input(bwe_arena *arena, bwe_reader *reader, size_t offset, size_t taken)
 {
     const size_t width = bwe_layout_width(&reader->layout);
-    return (strand){reader, width, offset, taken, NULL, BWE_NEW(arena, width * STEP_FRAMES, float)};
+    return (join_input){reader, width, offset,
+                        taken,  NULL,  BWE_NEW(arena, width * STEP_FRAMES, float)};
 }
 
 bwe_status bwe_join_open(bwe_reader **out, bwe_reader *first, bwe_reader *second,
@@ -203,13 +200,13 @@ bwe_status bwe_join_open(bwe_reader **out, bwe_reader *first, bwe_reader *second
     BWE_TRY(join_layouts(&layout, first, second, pairing.take, err));
     BWE_SCRATCH(arena);
     join_reader *self = BWE_NEW(&arena, 1, join_reader);
-    const strand a = new_strand(&arena, first, pairing.take == BWE_USES_Y ? first->layout.x.dim : 0,
-                                layout.x.dim);
-    const strand b = new_strand(&arena, second, second->layout.x.dim, layout.y.dim);
+    const join_input a = new_input(
+        &arena, first, pairing.take == BWE_USES_Y ? first->layout.x.dim : 0, layout.x.dim);
+    const join_input b = new_input(&arena, second, second->layout.x.dim, layout.y.dim);
     BWE_TRY(bwe_arena_check(&arena, err));
     *self = (join_reader){.reader = {.arena = bwe_arena_move(&arena),
                                      .layout = layout,
-                                     .input = (pairing.names_of_first ? first : second)->input,
+                                     .source = pairing.names_of_first ? first : second,
                                      .next = join_next,
                                      .read = join_read,
                                      .would_wait = join_would_wait},

@@ -5,14 +5,17 @@
 #include "bwekit/stream.h"
 
 typedef struct {
-    unsigned take;       /* of the first stream: BWE_USES_X, BWE_USES_Y, both or neither */
-    bool names_of_first; /* of utterances, and for bwe_reader_name; otherwise the second's */
-    size_t slack;        /* the longer utterance of a pair may lose this many trailing frames */
-    bool recut;          /* the second is a mere run of frames: cut and name it like the first */
+    unsigned take; /* the sides of the first stream: BWE_USES_X, BWE_USES_Y, both or neither */
+    bool names_of_first; /* the first stream names the utterances and the reader, not the second */
+    size_t length_tolerance; /* the longer utterance of a pair may lose this many trailing frames */
+    /* The second stream's utterance boundaries mean nothing: its frames are divided into utterances
+     * of the first stream's lengths and names. */
+    bool resegment;
 } bwe_pairing;
 
-/* A reader of [what is taken of first | y of second]. Both must outlive it. A side that is to be
- * taken but is empty, and hops, utterance counts or lengths that differ, are errors. */
+/* Opens a reader whose x is what is taken of the first stream, and whose y is that of the second.
+ * Both must outlive it. It is an error if a side that is to be taken is empty, or if the streams
+ * differ in their hop, their number of utterances or the lengths of those. */
 BWE_MUST_USE bwe_status bwe_join_open(bwe_reader **out, bwe_reader *first, bwe_reader *second,
                                       bwe_pairing pairing, bwe_error *err);
 

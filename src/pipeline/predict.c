@@ -1,3 +1,4 @@
+/* Prediction as a filter, and the layout of its results. */
 #include "bwekit/coding.h"
 
 #include "model/kind.h"

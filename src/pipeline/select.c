@@ -7,31 +7,23 @@
 
 enum { STEP_FRAMES = 64 };
 
+/* Gives the source's columns from `first` on, and multiplies those of y by y_scale. */
 typedef struct {
     bwe_reader reader;
-    bwe_reader *source;
     size_t first;
     double y_scale;
     float buffer[]; /* [STEP_FRAMES][the source's width] */
 } view_reader;
-
-static bwe_status view_next(bwe_reader *reader, const char **name, bwe_error *err)
-{
-    bwe_reader *source = ((view_reader *)reader)->source;
-    const bwe_status status = bwe_reader_next(source, name, err);
-    reader->input = source->input;
-    return status;
-}
 
 static bwe_status view_read(bwe_reader *reader, float *frames, size_t max, size_t *got,
                             bwe_error *err)
 {
     view_reader *self = (view_reader *)reader;
     const size_t width = bwe_layout_width(&reader->layout);
-    const size_t stride = bwe_layout_width(&self->source->layout);
+    const size_t stride = bwe_layout_width(&reader->source->layout);
     *got = 0;
     for (size_t count = STEP_FRAMES; count == STEP_FRAMES && *got < max; *got += count) {
-        BWE_TRY(bwe_reader_read(self->source, self->buffer, bwe_min(max - *got, STEP_FRAMES),
+        BWE_TRY(bwe_reader_read(reader->source, self->buffer, bwe_min(max - *got, STEP_FRAMES),
                                 &count, err));
         for (size_t t = 0; t < count; t++, frames += width) {
             memcpy(frames, self->buffer + t * stride + self->first, width * sizeof *frames);
@@ -42,28 +34,21 @@ static bwe_status view_read(bwe_reader *reader, float *frames, size_t max, size_
     return BWE_OK;
 }
 
-static bool view_would_wait(const bwe_reader *reader)
-{
-    return bwe_reader_would_wait(((const view_reader *)reader)->source);
-}
-
 static bwe_status open_view(bwe_reader **out, bwe_reader *source, const bwe_layout *layout,
                             size_t first, double y_scale, bwe_error *err)
 {
     const size_t buffer_bytes = STEP_FRAMES * bwe_layout_width(&source->layout) * sizeof(float);
-    BWE_TRY(bwe_reader_new(out, sizeof(view_reader) + buffer_bytes, source->input, err));
+    BWE_TRY(bwe_reader_wrap(out, sizeof(view_reader) + buffer_bytes, source, err));
     view_reader *self = (view_reader *)*out;
     self->reader.layout = *layout;
-    self->reader.next = view_next;
     self->reader.read = view_read;
-    self->reader.would_wait = view_would_wait;
-    self->source = source;
     self->first = first;
     self->y_scale = y_scale;
     return BWE_OK;
 }
 
-/* What lies in columns first .. end - 1 of a side that starts at column `start`. */
+/* The part of a side that lies in columns first .. end - 1 of the frame, where the side itself
+ * begins at column `start`. */
 static bwe_side cut_side(bwe_side side, size_t start, size_t first, size_t end)
 {
     first = bwe_max(first, start);

@@ -1,4 +1,5 @@
-/* Readers of part of another reader, which must outlive them. */
+/* Readers that give part of another reader: some of its columns, or a random sample. The source
+ * must outlive them. */
 #ifndef BWEKIT_PIPELINE_SELECT_H
 #define BWEKIT_PIPELINE_SELECT_H
 
@@ -11,12 +12,15 @@ BWE_MUST_USE bwe_status bwe_select_columns(bwe_reader **out, bwe_reader *source,
 /* The same frames with their LSFs in Hz, as foreign vectors. */
 BWE_MUST_USE bwe_status bwe_select_in_hz(bwe_reader **out, bwe_reader *source, bwe_error *err);
 
-/* These read all of the source at once, and hold only what they draw. Every set of `count` is
- * equally likely, and depends only on the seed and on how many there are. Too few is an error.
- * Frames form one utterance in no useful order; utterances keep their order. */
-BWE_MUST_USE bwe_status bwe_sample_frames(bwe_reader **out, bwe_reader *source, uint64_t count,
-                                          uint64_t seed, bwe_error *err);
-BWE_MUST_USE bwe_status bwe_sample_utterances(bwe_reader **out, bwe_reader *source, uint64_t count,
-                                              uint64_t seed, bwe_error *err);
+typedef enum {
+    BWE_SAMPLE_UTTERANCES, /* they keep their order */
+    BWE_SAMPLE_FRAMES,     /* they form one utterance, in no meaningful order */
+} bwe_sample_unit;
+
+/* Draws `count` utterances or frames without replacement, and fails if the source has fewer. It
+ * reads the whole source at once, and keeps only what it draws. Every subset is equally likely, and
+ * the choice depends only on the seed and on how many there are to choose from. */
+BWE_MUST_USE bwe_status bwe_sample_open(bwe_reader **out, bwe_reader *source, bwe_sample_unit unit,
+                                        uint64_t count, uint64_t seed, bwe_error *err);
 
 #endif

@@ -1,8 +1,9 @@
 /* The readers of features. FUZZ_FORMAT names the one to assume when the input has no magic. */
 #include "harness.h"
 
-static bool is_our_archive(const char *path)
+static bool is_our_archive(void *user, const char *path)
 {
+    (void)user;
     return strcmp(path, "a.ark") == 0;
 }
 

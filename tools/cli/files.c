@@ -87,8 +87,9 @@ void cli_protect_input(const char *path)
                  is_standard(path) ? "standard input" : path);
 }
 
-static bool may_read(const char *path)
+static bool may_read(void *user, const char *path)
 {
+    (void)user;
     cli_protect_input(path);
     return true;
 }

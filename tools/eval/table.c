@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "eval/tally.h"
+#include "io/output.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -2,8 +2,7 @@
 
 #include "bwekit/quantizer.h"
 #include "io/external/decimal.h"
-#include "io/external/npy.h"
-#include "io/source.h"
+#include "io/formats.h"
 
 #include <ctype.h>
 #include <math.h>

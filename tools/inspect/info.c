@@ -3,8 +3,8 @@
 #include "bwekit/model.h"
 #include "bwekit/quantizer.h"
 #include "codec/kind.h"
+#include "io/formats.h"
 #include "io/magic.h"
-#include "io/native/bitstream.h"
 #include "io/native/container_file.h"
 #include "io/source.h"
 #include "pipeline/batch.h"
@@ -255,7 +255,7 @@ static bwe_status print_input(printer *to, bwe_input *input, const bwe_foreign *
     }
     const bool is_bits = content == BWE_CONTENT_BITS;
     bwe_code code;
-    bwe_reader *reader;
+    bwe_reader *reader = NULL;
     BWE_TRY(is_bits ? bwe_bits_reader_on(&reader, input, &code, to->err)
                     : bwe_reader_on(&reader, input, foreign, to->err));
     const bwe_status status = print_stream(to, reader, is_bits ? &code : NULL, what);

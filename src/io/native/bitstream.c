@@ -1,8 +1,8 @@
-/* Bitstreams: the header's words are the codebook's id, the model's id and the size of each part.
- * A block is a checksum of the rest, a count of frames, and their indices packed MSB first. */
-#include "io/native/bitstream.h"
-
+/* Bitstreams, in the framing of records.h. The header's words are the codebook's id, the model's id
+ * and the size of each part. A block holds a checksum of the rest of the block, a count of frames,
+ * and their indices packed with the most significant bit first. */
 #include "base/checksum.h"
+#include "io/formats.h"
 #include "io/magic.h"
 #include "io/native/records.h"
 
@@ -13,7 +13,7 @@ enum { CODEBOOK_WORD, MODEL_WORD, FIRST_SIZE_WORD };
 
 typedef struct {
     uint32_t checksum, frames;
-    /* Unpacking loads four bytes at a time. */
+    /* The spare bytes at the end let unpacking load four bytes at any position. */
     unsigned char packed[BLOCK_FRAMES * BWE_MAX_PARTS * BWE_MAX_BITS / 8 + sizeof(uint32_t)];
 } block;
 
@@ -60,21 +60,18 @@ static uint32_t block_checksum(const block *stored, size_t bytes)
 
 typedef struct {
     bwe_record_reader records;
-    const char *const *paths; /* those still to be read */
-    size_t paths_left;
-    bwe_input *own_input;
     packing plan;
-    size_t served; /* frames of the block */
+    size_t unpacked; /* frames of the block that have been returned */
     block stored;
 } bits_reader;
 
-/* Leaves a block of no frames at the end of the utterance. */
+/* Reads and checks the next block. At the end of the utterance, it leaves a block of no frames. */
 static bwe_status load_block(bits_reader *self, bwe_error *err)
 {
     bwe_record_reader *records = &self->records;
     block *stored = &self->stored;
     size_t size;
-    self->served = stored->frames = 0;
+    self->unpacked = stored->frames = 0;
     BWE_TRY(bwe_records_data(records, &size, err));
     if (size == 0)
         return BWE_OK;
@@ -107,30 +104,14 @@ static bwe_status bits_read(bwe_reader *reader, float *frames, size_t max, size_
 {
     bits_reader *self = (bits_reader *)reader;
     for (*got = 0; *got < max;) {
-        if (self->served == self->stored.frames)
+        if (self->unpacked == self->stored.frames)
             BWE_TRY(load_block(self, err));
-        const size_t count = bwe_min(max - *got, self->stored.frames - self->served);
+        const size_t count = bwe_min(max - *got, self->stored.frames - self->unpacked);
         if (count == 0)
             break;
-        unpack(&self->plan, &self->stored, self->served, count, frames + *got * self->plan.parts);
-        self->served += count;
+        unpack(&self->plan, &self->stored, self->unpacked, count, frames + *got * self->plan.parts);
+        self->unpacked += count;
         *got += count;
-    }
-    return BWE_OK;
-}
-
-static bwe_status bits_next(bwe_reader *reader, const char **name, bwe_error *err)
-{
-    bits_reader *self = (bits_reader *)reader;
-    BWE_TRY(bwe_records_next(reader, name, err));
-    for (; !*name && self->paths_left; self->paths_left--) {
-        bwe_input *input;
-        BWE_TRY(bwe_input_open(&input, *self->paths++, err));
-        bwe_input_destroy(self->own_input);
-        reader->input = self->records.input = self->own_input = input;
-        BWE_TRY(bwe_input_expect(input, BWE_CONTENT_BITS, err));
-        BWE_TRY(bwe_records_resume(&self->records, input, err));
-        BWE_TRY(bwe_records_next(reader, name, err));
     }
     return BWE_OK;
 }
@@ -138,15 +119,10 @@ static bwe_status bits_next(bwe_reader *reader, const char **name, bwe_error *er
 static bool bits_would_wait(const bwe_reader *reader)
 {
     const bits_reader *self = (const bits_reader *)reader;
-    return self->served == self->stored.frames && bwe_input_would_wait(reader->input);
+    return self->unpacked == self->stored.frames && bwe_input_would_wait(reader->input);
 }
 
-static void bits_release(bwe_reader *reader)
-{
-    bwe_input_destroy(((bits_reader *)reader)->own_input);
-}
-
-static bwe_status start_reading(bwe_reader **out, bwe_input *input, bwe_code *code, bwe_error *err)
+bwe_status bwe_bits_reader_on(bwe_reader **out, bwe_input *input, bwe_code *code, bwe_error *err)
 {
     bwe_content content;
     BWE_TRY(bwe_input_identify(input, &content, err));
@@ -161,35 +137,9 @@ static bwe_status start_reading(bwe_reader **out, bwe_input *input, bwe_code *co
                        header->words - FIRST_SIZE_WORD};
     memcpy(code->size, header->word + FIRST_SIZE_WORD, sizeof code->size);
     (*out)->layout = bwe_code_indices(code);
-    (*out)->next = bits_next;
     (*out)->read = bits_read;
     (*out)->would_wait = bits_would_wait;
-    (*out)->release = bits_release;
     return plan_packing(&self->plan, code, input->name, err);
-}
-
-bwe_status bwe_bits_reader_on(bwe_reader **out, bwe_input *input, bwe_code *code, bwe_error *err)
-{
-    *out = NULL;
-    return bwe_reader_keep_if_ok(out, start_reading(out, input, code, err));
-}
-
-bwe_status bwe_bits_reader_open(bwe_reader **out, const char *const *paths, size_t count,
-                                bwe_code *code, bwe_error *err)
-{
-    *out = NULL;
-    bwe_input *input;
-    BWE_TRY(bwe_input_open(&input, count ? paths[0] : "-", err));
-    const bwe_status status = bwe_bits_reader_on(out, input, code, err);
-    if (status != BWE_OK) {
-        bwe_input_destroy(input);
-        return status;
-    }
-    bits_reader *self = (bits_reader *)*out;
-    self->own_input = input;
-    self->paths = count ? paths + 1 : NULL;
-    self->paths_left = count ? count - 1 : 0;
-    return BWE_OK;
 }
 
 typedef struct {
@@ -206,7 +156,7 @@ static bwe_status write_block(bwe_record_writer *records, bwe_error *err)
     unsigned char *next = self->stored.packed;
     uint64_t pending = 0;
     unsigned pending_bits = 0;
-    for (size_t t = 0; t < records->held; t++)
+    for (size_t t = 0; t < records->buffered; t++)
         for (size_t part = 0; part < self->plan.parts; part++, index++) {
             if (!(*index >= 0 && *index < (float)self->code.size[part]))
                 return bwe_fail(err, BWE_EINVAL, "%s: index %g is not one of the %u of part %zu",
@@ -217,8 +167,8 @@ static bwe_status write_block(bwe_record_writer *records, bwe_error *err)
                 *next++ = (unsigned char)(pending >> (pending_bits - 8));
         }
     *next = (unsigned char)(pending << (8 - pending_bits));
-    const size_t size = block_bytes(&self->plan, records->held);
-    self->stored.frames = (uint32_t)records->held;
+    const size_t size = block_bytes(&self->plan, records->buffered);
+    self->stored.frames = (uint32_t)records->buffered;
     self->stored.checksum = block_checksum(&self->stored, size);
     return bwe_records_write(&records->writer, "DATA", &self->stored, size, err);
 }
@@ -237,13 +187,8 @@ bwe_status bwe_bits_writer_open(bwe_writer **out, bwe_output *output, const bwe_
         .word = {[CODEBOOK_WORD] = code->codebook_id, [MODEL_WORD] = code->model_id}};
     memcpy(header.word + FIRST_SIZE_WORD, code->size, code->parts * sizeof *code->size);
     const bwe_layout indices = bwe_code_indices(code);
-    const bwe_status status =
-        bwe_records_create(out, sizeof(bits_writer), output, &indices, BLOCK_FRAMES, header, err);
-    if (status != BWE_OK) {
-        bwe_writer_destroy(*out);
-        *out = NULL;
-        return status;
-    }
+    BWE_TRY(bwe_writer_keep_if_ok(out, bwe_records_create(out, sizeof(bits_writer), output,
+                                                          &indices, BLOCK_FRAMES, header, err)));
     bits_writer *self = (bits_writer *)*out;
     self->records.write_block = write_block;
     self->code = *code;

@@ -9,7 +9,8 @@
 
 enum { READ_BYTES = 1 << 20 };
 
-/* Memory grows with what has arrived, since a damaged header may promise any size. */
+/* Reads the start of the header, which gives the file's size, and then the rest. The buffer grows
+ * only as bytes arrive, because a damaged header may claim any size. */
 static bwe_status read_file(bwe_input *input, unsigned char **bytes, size_t *size, bwe_error *err)
 {
     BWE_TRY(bwe_input_expect(input, BWE_CONTENT_CONTAINER, err));

@@ -1,4 +1,6 @@
-/* Feature streams: the header has no words, and a block is its frames as float32. */
+/* Feature streams, in the framing of records.h. The header has no further words, and a block holds
+ * its frames as float32. */
+#include "io/formats.h"
 #include "io/magic.h"
 #include "io/native/records.h"
 
@@ -38,7 +40,7 @@ bwe_status bwe_feat_reader_open(bwe_reader **out, bwe_input *input, const bwe_fo
 
 static bwe_status write_block(bwe_record_writer *self, bwe_error *err)
 {
-    const size_t values = self->held * bwe_layout_width(&self->writer.layout);
+    const size_t values = self->buffered * bwe_layout_width(&self->writer.layout);
     return bwe_records_write(&self->writer, "DATA", self->block, values * sizeof(float), err);
 }
 

@@ -19,12 +19,12 @@ static bool is_at(const bwe_record_reader *self, const char *tag)
 bwe_status bwe_records_damaged(const bwe_record_reader *self, const char *cause, bwe_error *err)
 {
     return bwe_fail(err, BWE_EDATA, "%s: damaged or cut before byte %" PRIu64 ": %s",
-                    self->input->name, self->input->offset, cause);
+                    self->reader.input->name, self->reader.input->offset, cause);
 }
 
 static bwe_status read_record(bwe_record_reader *self, bwe_error *err)
 {
-    BWE_TRY(bwe_input_need(self->input, &self->current, sizeof self->current, err));
+    BWE_TRY(bwe_input_need(self->reader.input, &self->current, sizeof self->current, err));
     const size_t size = self->current.size;
     if (is_at(self, "DATA") || (is_at(self, "NAME") && size <= BWE_MAX_NAME) ||
         (is_at(self, "END ") && size == sizeof self->frames))
@@ -37,57 +37,59 @@ static bwe_status read_header(bwe_record_reader *self, const char *magic, bwe_st
 {
     const size_t layout_at = offsetof(bwe_stream_header, layout);
     *header = (bwe_stream_header){0};
-    BWE_TRY(bwe_input_need(self->input, header, layout_at, err));
+    BWE_TRY(bwe_input_need(self->reader.input, header, layout_at, err));
     if (memcmp(header->magic, magic, sizeof header->magic) != 0)
         return bwe_records_damaged(self, "something else follows the end mark", err);
-    BWE_TRY(bwe_check_version(header->version, self->input->name, err));
-    BWE_TRY(bwe_input_need(self->input, (char *)header + layout_at,
+    BWE_TRY(bwe_check_version(header->version, self->reader.input->name, err));
+    BWE_TRY(bwe_input_need(self->reader.input, (char *)header + layout_at,
                            offsetof(bwe_stream_header, word) - layout_at, err));
     if (header->words > BWE_MAX_HEADER_WORDS)
         return bwe_records_damaged(self, "the header is too long", err);
     uint32_t checksum;
-    BWE_TRY(bwe_input_need(self->input, header->word, header->words * sizeof *header->word, err));
-    BWE_TRY(bwe_input_need(self->input, &checksum, sizeof checksum, err));
+    BWE_TRY(bwe_input_need(self->reader.input, header->word, header->words * sizeof *header->word,
+                           err));
+    BWE_TRY(bwe_input_need(self->reader.input, &checksum, sizeof checksum, err));
     if (checksum != bwe_crc32(0, header, stored_bytes(header)))
         return bwe_records_damaged(self, "the header's checksum is wrong", err);
     self->frames = 0;
     self->current = (bwe_record){.tag = "HEAD"};
-    return bwe_layout_validate(&header->layout, self->input->name, err);
+    return bwe_layout_validate(&header->layout, self->reader.input->name, err);
 }
 
-bwe_status bwe_records_resume(bwe_record_reader *self, bwe_input *input, bwe_error *err)
+bwe_status bwe_records_match(const bwe_stream_header *first, const bwe_stream_header *next,
+                             const char *name, bwe_error *err)
 {
-    const bwe_stream_header *first = &self->header;
-    bwe_stream_header next;
-    self->reader.input = self->input = input;
-    BWE_TRY(read_header(self, first->magic, &next, err));
-    if (!bwe_layout_equal(&next.layout, &first->layout))
-        return bwe_fail(err, BWE_EMISMATCH, "%s: joins streams that differ: (%s), then (%s)",
-                        input->name, bwe_layout_describe(&first->layout).text,
-                        bwe_layout_describe(&next.layout).text);
-    if (next.words != first->words || memcmp(next.word, first->word, sizeof next.word) != 0)
+    if (!bwe_layout_equal(&next->layout, &first->layout))
+        return bwe_fail(err, BWE_EMISMATCH, "%s: joins streams that differ: (%s), then (%s)", name,
+                        bwe_layout_describe(&first->layout).text,
+                        bwe_layout_describe(&next->layout).text);
+    if (next->words != first->words || memcmp(next->word, first->word, sizeof next->word) != 0)
         return bwe_fail(err, BWE_EMISMATCH,
                         "%s: joins streams that differ: of codebook %08x, then of codebook %08x",
-                        input->name, first->word[0], next.word[0]);
+                        name, first->word[0], next->word[0]);
     return BWE_OK;
 }
 
 /* Checks the end mark, and goes on into the next stream if files were concatenated. */
-static bwe_status pass_end_mark(bwe_record_reader *self, bwe_error *err)
+static bwe_status read_end_mark(bwe_record_reader *self, bwe_error *err)
 {
     uint64_t frames;
-    BWE_TRY(bwe_input_need(self->input, &frames, sizeof frames, err));
+    BWE_TRY(bwe_input_need(self->reader.input, &frames, sizeof frames, err));
     if (frames != self->frames)
         return bwe_records_damaged(self, "the end mark counts other frames than came before it",
                                    err);
     const unsigned char *bytes;
     size_t available;
-    BWE_TRY(bwe_input_peek(self->input, 1, &bytes, &available, err));
+    BWE_TRY(bwe_input_peek(self->reader.input, 1, &bytes, &available, err));
     self->current = (bwe_record){.tag = "DONE"};
-    return available ? bwe_records_resume(self, self->input, err) : BWE_OK;
+    if (!available)
+        return BWE_OK;
+    bwe_stream_header next;
+    BWE_TRY(read_header(self, self->header.magic, &next, err));
+    return bwe_records_match(&self->header, &next, self->reader.input->name, err);
 }
 
-bwe_status bwe_records_next(bwe_reader *reader, const char **name, bwe_error *err)
+static bwe_status records_next(bwe_reader *reader, const char **name, bwe_error *err)
 {
     bwe_record_reader *self = (bwe_record_reader *)reader;
     *name = NULL;
@@ -96,9 +98,9 @@ bwe_status bwe_records_next(bwe_reader *reader, const char **name, bwe_error *er
             return BWE_OK;
         if (is_at(self, "DATA") && self->current.size)
             return bwe_records_damaged(self, "frames lie outside an utterance", err);
-        BWE_TRY(is_at(self, "END ") ? pass_end_mark(self, err) : read_record(self, err));
+        BWE_TRY(is_at(self, "END ") ? read_end_mark(self, err) : read_record(self, err));
     }
-    BWE_TRY(bwe_input_need(self->input, self->name, self->current.size, err));
+    BWE_TRY(bwe_input_need(self->reader.input, self->name, self->current.size, err));
     self->name[self->current.size] = '\0';
     if (strlen(self->name) != self->current.size)
         return bwe_records_damaged(self, "a name holds a zero byte", err);
@@ -118,7 +120,7 @@ bwe_status bwe_records_data(bwe_record_reader *self, size_t *size, bwe_error *er
 bwe_status bwe_records_take(bwe_record_reader *self, void *bytes, size_t size, bwe_error *err)
 {
     self->current.size -= (uint32_t)size;
-    return bwe_input_need(self->input, bytes, size, err);
+    return bwe_input_need(self->reader.input, bytes, size, err);
 }
 
 bwe_status bwe_records_open(bwe_reader **out, size_t size, bwe_input *input, const char *magic,
@@ -126,8 +128,7 @@ bwe_status bwe_records_open(bwe_reader **out, size_t size, bwe_input *input, con
 {
     BWE_TRY(bwe_reader_new(out, size, input, err));
     bwe_record_reader *self = (bwe_record_reader *)*out;
-    self->input = input;
-    self->reader.next = bwe_records_next;
+    self->reader.next = records_next;
     return read_header(self, magic, &self->header, err);
 }
 
@@ -148,23 +149,24 @@ static bwe_status write_name(bwe_writer *writer, const char *name, bwe_error *er
 static bwe_status end_block(bwe_writer *writer, bwe_error *err)
 {
     bwe_record_writer *self = (bwe_record_writer *)writer;
-    if (self->held)
+    if (self->buffered)
         BWE_TRY(self->write_block(self, err));
-    self->frames += self->held;
-    self->held = 0;
+    self->frames += self->buffered;
+    self->buffered = 0;
     return BWE_OK;
 }
 
-static bwe_status gather(bwe_writer *writer, const float *frames, size_t count, bwe_error *err)
+static bwe_status buffer_frames(bwe_writer *writer, const float *frames, size_t count,
+                                bwe_error *err)
 {
     bwe_record_writer *self = (bwe_record_writer *)writer;
     const size_t width = bwe_layout_width(&writer->layout);
     for (size_t done = 0, taken; done < count; done += taken) {
-        taken = bwe_min(count - done, self->block_frames - self->held);
-        memcpy(self->block + self->held * width, frames + done * width,
+        taken = bwe_min(count - done, self->block_frames - self->buffered);
+        memcpy(self->block + self->buffered * width, frames + done * width,
                taken * width * sizeof *frames);
-        self->held += taken;
-        if (self->held == self->block_frames)
+        self->buffered += taken;
+        if (self->buffered == self->block_frames)
             BWE_TRY(end_block(writer, err));
     }
     return BWE_OK;
@@ -183,7 +185,7 @@ bwe_status bwe_records_create(bwe_writer **out, size_t size, bwe_output *output,
     BWE_TRY(bwe_writer_new(out, size, output, frames, err));
     bwe_record_writer *self = (bwe_record_writer *)*out;
     self->writer.begin = write_name;
-    self->writer.write = gather;
+    self->writer.write = buffer_frames;
     self->writer.end = end_block;
     self->writer.finish = write_end_mark;
     self->block_frames = block_frames;

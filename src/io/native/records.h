@@ -9,7 +9,8 @@
 
 enum { BWE_MAX_HEADER_WORDS = 2 + BWE_MAX_PARTS };
 
-/* A file holds only the words in use, then a checksum. */
+/* The meaning of the 32-bit words depends on the format. A file stores only the first `words` of
+ * them, and then a checksum of the header. */
 typedef struct {
     char magic[4];
     uint32_t version;
@@ -24,10 +25,11 @@ typedef struct {
 
 typedef struct {
     bwe_reader reader;
-    bwe_input *input;
     bwe_stream_header header;
-    bwe_record current; /* of a DATA record, size counts what is still unread */
-    uint64_t frames;    /* since the header */
+    /* The record that is being read. In a DATA record, size counts the bytes that are still unread.
+     * Two tags never occur in a file: "HEAD" just after a header, and "DONE" at the end. */
+    bwe_record current;
+    uint64_t frames; /* read since the header, to be compared with the END record */
     char name[BWE_MAX_NAME + 1];
 } bwe_record_reader;
 
@@ -36,28 +38,32 @@ typedef struct {
 BWE_MUST_USE bwe_status bwe_records_open(bwe_reader **out, size_t size, bwe_input *input,
                                          const char *magic, bwe_error *err);
 
-/* Goes on with another input, after the end of the last. Its header must equal the first. */
-BWE_MUST_USE bwe_status bwe_records_resume(bwe_record_reader *self, bwe_input *input,
-                                           bwe_error *err);
-BWE_MUST_USE bwe_status bwe_records_next(bwe_reader *reader, const char **name, bwe_error *err);
+/* Streams may follow each other only if their headers are equal. name is that of the second. */
+BWE_MUST_USE bwe_status bwe_records_match(const bwe_stream_header *first,
+                                          const bwe_stream_header *next, const char *name,
+                                          bwe_error *err);
 
-/* The unread bytes of the current block, or of the next. 0 is the end of the utterance. */
+/* Gives the number of unread bytes in the current block, or in the next block if the current one is
+ * used up. 0 means the end of the utterance. */
 BWE_MUST_USE bwe_status bwe_records_data(bwe_record_reader *self, size_t *size, bwe_error *err);
 
 /* Reads some of those bytes. The format adds the frames that they hold to self->frames. */
 BWE_MUST_USE bwe_status bwe_records_take(bwe_record_reader *self, void *bytes, size_t size,
                                          bwe_error *err);
+
+/* Fails with a message that gives the current position in the file. */
 BWE_MUST_USE bwe_status bwe_records_damaged(const bwe_record_reader *self, const char *cause,
                                             bwe_error *err);
 
-/* Gathers frames into blocks, so that the bytes do not depend on how frames are dealt to calls. */
+/* Collects frames into blocks of a fixed size, so that the file's bytes do not depend on how many
+ * frames each call writes. */
 typedef struct bwe_record_writer bwe_record_writer;
 struct bwe_record_writer {
     bwe_writer writer;
-    /* Writes block[held][width] with bwe_records_write. */
+    /* Writes block[buffered][width] with bwe_records_write. */
     bwe_status (*write_block)(bwe_record_writer *self, bwe_error *err);
     float *block;
-    size_t held, block_frames;
+    size_t buffered, block_frames;
     uint64_t frames;
 };
 

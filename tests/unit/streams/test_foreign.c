@@ -46,7 +46,7 @@ TEST(a_file_cut_at_any_byte_is_refused)
 
 TEST(kaldi_matrices_are_decoded)
 {
-    /* Each has the least value 1 and a step of 1, or is plain. */
+    /* The compressed matrices have a minimum of 1 and a step of 1. */
     static const struct {
         const char *bytes;
         size_t size;
@@ -123,6 +123,22 @@ TEST(a_script_file_picks_matrices_and_rows)
     assert_refused(read_list("-", ""), BWE_EDATA, "may not be read");
 }
 
+static bool deny_and_count(void *user, const char *path)
+{
+    (void)path;
+    ++*(int *)user;
+    return false;
+}
+
+TEST(the_caller_may_refuse_a_file_that_a_script_file_names)
+{
+    int calls = 0;
+    const bwe_foreign foreign = {.may_read = deny_and_count, .user = &calls};
+    assert_refused(read_bytes(BYTES("key secret.ark:4\n"), foreign, &all), BWE_EDATA,
+                   "'secret.ark' may not be read");
+    assert_int_equal(calls, 1);
+}
+
 TEST(valid_floats_are_taken_for_nothing_else)
 {
     bwe_random random = bwe_random_start(3, 0);
@@ -154,8 +170,9 @@ TEST(every_frame_and_utterance_is_drawn_equally_often)
             bwe_reader *file, *column, *sample;
             assert_ok(bwe_reader_open(&file, &path, 1, NULL, &err));
             assert_ok(bwe_select_columns(&column, file, 1, 1, &err));
-            assert_ok((frames ? bwe_sample_frames : bwe_sample_utterances)(&sample, column, DRAWN,
-                                                                           seed, &err));
+            assert_ok(bwe_sample_open(&sample, column,
+                                      frames ? BWE_SAMPLE_FRAMES : BWE_SAMPLE_UTTERANCES, DRAWN,
+                                      seed, &err));
             assert_ok(read_rest(sample, &all));
             assert_int_equal(all.count, DRAWN);
             assert_int_equal(all.layout.sampled, frames);
@@ -199,6 +216,7 @@ int main(void)
         cmocka_unit_test(kaldi_matrices_are_decoded),
         cmocka_unit_test(impossible_headers_are_refused),
         cmocka_unit_test(a_script_file_picks_matrices_and_rows),
+        cmocka_unit_test(the_caller_may_refuse_a_file_that_a_script_file_names),
         cmocka_unit_test(valid_floats_are_taken_for_nothing_else),
         cmocka_unit_test(every_frame_and_utterance_is_drawn_equally_often),
         cmocka_unit_test(a_directory_appears_only_when_finished),

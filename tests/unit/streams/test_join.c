@@ -1,17 +1,18 @@
 #include "../streams.h"
+#include "io/source.h"
 #include "pipeline/join.h"
 
 enum { ROOM = 400 };
 
 typedef struct {
     size_t count, length[3];
-} cut;
+} segmentation;
 
 static float *first_values, *second_values, joined[ROOM * 8];
 static size_t joined_frames;
 
 /* Joins a [2 | 3] stream to a [1 | 2] one. */
-static bwe_status join(cut a, cut b, bwe_pairing pairing)
+static bwe_status join(segmentation a, segmentation b, bwe_pairing pairing)
 {
     bwe_random random = bwe_random_start(1, 0);
     first_values = random_floats(&random, ROOM * 5);
@@ -30,7 +31,7 @@ static bwe_status join(cut a, cut b, bwe_pairing pairing)
 
 TEST(the_chosen_side_lies_before_the_second_y)
 {
-    const cut lengths = {3, {128, 0, 141}};
+    const segmentation lengths = {3, {128, 0, 141}};
     const size_t offsets[] = {0, 0, 2, 0}, widths[] = {0, 2, 3, 5};
     for (unsigned take = 0; take < 4; take++) {
         assert_ok(join(lengths, lengths, (bwe_pairing){take}));
@@ -43,47 +44,49 @@ TEST(the_chosen_side_lies_before_the_second_y)
     }
 }
 
-TEST(slack_drops_only_trailing_frames)
+TEST(the_length_tolerance_drops_only_trailing_frames)
 {
-    assert_ok(join((cut){2, {65, 10}}, (cut){2, {63, 12}}, (bwe_pairing){BWE_USES_X, .slack = 2}));
+    assert_ok(join((segmentation){2, {65, 10}}, (segmentation){2, {63, 12}},
+                   (bwe_pairing){BWE_USES_X, .length_tolerance = 2}));
     assert_int_equal(joined_frames, 73);
     assert_near(joined[63 * 4], first_values[65 * 5], 0);
     assert_near(joined[63 * 4 + 2], second_values[63 * 3 + 1], 0);
-    assert_refused(join((cut){1, {66}}, (cut){1, {63}}, (bwe_pairing){BWE_USES_X, .slack = 2}),
+    assert_refused(join((segmentation){1, {66}}, (segmentation){1, {63}},
+                        (bwe_pairing){BWE_USES_X, .length_tolerance = 2}),
                    BWE_EMISMATCH, "has 66 frames");
 }
 
 TEST(different_lengths_and_counts_are_refused)
 {
     const bwe_pairing strict = {BWE_USES_X};
-    assert_refused(join((cut){2, {5, 64}}, (cut){2, {5, 300}}, strict), BWE_EMISMATCH,
-                   "('u1'), but 300 in");
-    assert_refused(join((cut){1, {5}}, (cut){3, {5, 200, 0}}, strict), BWE_EMISMATCH,
-                   "b has 3 utterances");
-    assert_refused(join((cut){2, {5, 0}}, (cut){1, {5}}, strict), BWE_EMISMATCH,
+    assert_refused(join((segmentation){2, {5, 64}}, (segmentation){2, {5, 300}}, strict),
+                   BWE_EMISMATCH, "('u1'), but 300 in");
+    assert_refused(join((segmentation){1, {5}}, (segmentation){3, {5, 200, 0}}, strict),
+                   BWE_EMISMATCH, "b has 3 utterances");
+    assert_refused(join((segmentation){2, {5, 0}}, (segmentation){1, {5}}, strict), BWE_EMISMATCH,
                    "a has 2 utterances");
 }
 
-TEST(a_run_of_frames_is_cut_like_the_first_stream)
+TEST(resegmenting_gives_the_second_stream_the_utterances_of_the_first)
 {
-    const bwe_pairing recut = {BWE_USES_X, .recut = true};
-    assert_ok(join((cut){3, {100, 0, 50}}, (cut){2, {3, 147}}, recut));
+    const bwe_pairing resegment = {BWE_USES_X, .resegment = true};
+    assert_ok(join((segmentation){3, {100, 0, 50}}, (segmentation){2, {3, 147}}, resegment));
     assert_int_equal(joined_frames, 150);
     for (size_t t = 0; t < joined_frames; t++)
         assert_near(joined[t * 4 + 3], second_values[t * 3 + 2], 0);
-    assert_refused(join((cut){2, {100, 50}}, (cut){1, {149}}, recut), BWE_EMISMATCH,
-                   "b ends after 149 frames");
-    assert_refused(join((cut){2, {100, 50}}, (cut){2, {150, 1}}, recut), BWE_EMISMATCH,
-                   "a ends after 150 frames");
+    assert_refused(join((segmentation){2, {100, 50}}, (segmentation){1, {149}}, resegment),
+                   BWE_EMISMATCH, "b ends after 149 frames");
+    assert_refused(join((segmentation){2, {100, 50}}, (segmentation){2, {150, 1}}, resegment),
+                   BWE_EMISMATCH, "a ends after 150 frames");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_chosen_side_lies_before_the_second_y),
-        cmocka_unit_test(slack_drops_only_trailing_frames),
+        cmocka_unit_test(the_length_tolerance_drops_only_trailing_frames),
         cmocka_unit_test(different_lengths_and_counts_are_refused),
-        cmocka_unit_test(a_run_of_frames_is_cut_like_the_first_stream),
+        cmocka_unit_test(resegmenting_gives_the_second_stream_the_utterances_of_the_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

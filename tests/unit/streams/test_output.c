@@ -1,6 +1,6 @@
 #include "../support.h"
 
-#include "bwekit/stream.h"
+#include "io/output.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -31,15 +31,16 @@ static mode_t mode_of(const char *path)
 
 TEST(a_file_changes_only_on_commit_and_keeps_its_mode)
 {
-    assert_int_equal(mkdir(scratch_path("room"), 0700), 0);
-    const char *path = scratch_file("room/out", "old", 3);
+    assert_int_equal(mkdir(scratch_path("dir"), 0700), 0);
+    const char *path = scratch_file("dir/out", "old", 3);
     assert_int_equal(chmod(path, 0640), 0);
     assert_ok(put(path, "dropped", false));
     assert_string_equal(text_of(path), "old");
     assert_ok(put(path, "new", true));
     assert_string_equal(text_of(path), "new");
     assert_int_equal(mode_of(path) & 0777, 0640);
-    assert_true(unlink(path) == 0 && rmdir(scratch_path("room")) == 0); /* no draft is left */
+    /* The directory can be removed only if no temporary file is left in it. */
+    assert_true(unlink(path) == 0 && rmdir(scratch_path("dir")) == 0);
 }
 
 TEST(a_symlink_is_written_through)
