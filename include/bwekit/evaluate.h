@@ -1,4 +1,9 @@
-/* Measures over whole streams. */
+/* Measuring estimates and quantizers over whole streams, in bounded memory: prediction gain,
+ * spectral distortion and mutual information. docs/evaluation.md defines the figures.
+ *
+ * Where streams are compared, only their y counts, and their utterances are paired by position. It
+ * is an error if they differ in their y or in their lengths, if only one of them is a residual, or
+ * if they have no frames. A figure that is not defined is NaN. */
 #ifndef BWEKIT_EVALUATE_H
 #define BWEKIT_EVALUATE_H
 
@@ -9,59 +14,68 @@
 extern "C" {
 #endif
 
-/* The y of an estimate against the y of a reference, over whole streams and in bounded memory.
- * Utterances are paired by position. Streams whose y or lengths differ, a residual against what is
- * none, and streams of no frames are errors. A figure that is not defined is NaN. */
+/* ---- How results are reported ---- */
 
-/* What one set of figures stands for. */
+/* Whether there is one row of figures for the whole stream, for each utterance or for each frame.
+ */
 typedef enum { BWE_PER_STREAM, BWE_PER_UTTERANCE, BWE_PER_FRAME } bwe_detail;
 
+/* The frames that one row describes. */
 typedef struct {
     const char *utterance; /* NULL for the whole stream */
-    uint64_t first, frames;
-} bwe_extent;
+    uint64_t first;        /* counted from 0 within the utterance */
+    uint64_t frames;
+} bwe_frame_range;
 
-/* Receives figures as they come: those that the measure lists below, in that order. */
+/* `row` is called on the calling thread as each row is complete. The figures are indexed by the
+ * measure's constants below. If it returns a failure, the evaluation stops with that status. */
 typedef struct {
     bwe_detail detail;
-    void *context;
-    bwe_status (*row)(void *context, bwe_extent extent, const double *figures, bwe_error *err);
+    void *user;
+    bwe_status (*row)(void *user, bwe_frame_range range, const double *figures, bwe_error *err);
 } bwe_report;
 
-/* Intervals are of 95%, from resampling utterances, and only for a whole stream of two or more. */
+/* ---- Prediction gain ---- */
+
+/* Sums and means run over the frames of the row. LOW and HIGH are the ends of a 95% bootstrap
+ * confidence interval, which is given only for a whole stream of two or more utterances. */
 enum {
-    BWE_PG,     /* 10 log10(sum |y - mean y|^2 / sum |y - estimate|^2), the mean over the extent */
-    BWE_PG_RAW, /* the same without the mean */
-    BWE_DCEP,   /* the root of the mean of |y - estimate|^2 */
+    BWE_PG,     /* 10 log10(sum |y - mean y|^2 / sum |y - estimate|^2) */
+    BWE_PG_RAW, /* 10 log10(sum |y|^2 / sum |y - estimate|^2) */
+    BWE_DCEP,   /* sqrt(mean |y - estimate|^2) */
     BWE_PG_LOW,
     BWE_PG_HIGH,
     BWE_RIVAL_PG,
-    BWE_PG_DIFF, /* the estimate's gain less the rival's */
+    BWE_PG_DIFF, /* the estimate's gain minus the rival's */
     BWE_PG_DIFF_LOW,
     BWE_PG_DIFF_HIGH,
     BWE_GAIN_FIGURES,
 };
 
-/* rival may be NULL. */
+/* The rival is a second estimate to compare the first with, or NULL. The seed is the bootstrap's.
+ */
 BWE_MUST_USE bwe_status bwe_evaluate_gain(bwe_reader *reference, bwe_reader *estimate,
                                           bwe_reader *rival, uint64_t seed,
                                           const bwe_report *report, bwe_error *err);
 
+/* ---- Spectral distortion ---- */
+
 enum {
-    BWE_SD,           /* the mean of bwe_spectral_distortion */
+    BWE_SD,           /* the mean of bwe_spectral_distortion, in dB */
     BWE_SD_FIRST_BIN, /* then the percentages of frames in [0, 1), ..., [3, 4) and from 4 dB */
     BWE_SD_BINS = 5,
     BWE_SD_FIGURES = BWE_SD_FIRST_BIN + BWE_SD_BINS,
 };
 
-/* Both streams hold whole LSF vectors. */
+/* Both streams must hold whole LSF vectors. */
 BWE_MUST_USE bwe_status bwe_evaluate_distortion(bwe_reader *reference, bwe_reader *quantized,
                                                 bwe_pool *pool, const bwe_report *report,
                                                 bwe_error *err);
 
-/* The mutual information of x and y under a GMM of both. */
+/* ---- Mutual information ---- */
 
-/* Reports one figure: the mean over frames of log2 p(x, y) / (p(x) p(y)), in bits. */
+/* Reports one figure, in bits: the mean over frames of log2(p(x, y) / (p(x) p(y))), where all three
+ * densities come from one GMM of [x | y]. */
 BWE_MUST_USE bwe_status bwe_evaluate_information(const bwe_container *gmm, bwe_reader *reader,
                                                  bwe_pool *pool, const bwe_report *report,
                                                  bwe_error *err);

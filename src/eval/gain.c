@@ -1,55 +1,67 @@
-/* Prediction gain. Sums are taken about the first frame of the extent, in double, so the variance
- * of values that lie far from zero does not cancel. */
+/* Prediction gain, with confidence intervals from a percentile bootstrap over utterances.
+ *
+ * The variance of y comes from sums of y - origin and of its square, in double, where the origin is
+ * the first frame. Without that shift, the two sums would cancel for values that lie far from
+ * zero. */
 #include "base/memory.h"
 #include "base/random.h"
-#include "eval/tally.h"
+#include "eval/metric.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Utterances are dealt in turn to a bounded number of groups, and those are resampled. Sums of
- * independent utterances are independent, so the interval means the same. */
+/* To bound time and memory, utterance u is added to group u mod max_groups, and the bootstrap
+ * resamples the groups. Sums of independent utterances are independent too, so the interval keeps
+ * its meaning. */
 enum { MAX_GROUPS = 1024, GROUP_VALUES = 1 << 20, RESAMPLES = 2000, TAIL_PER_MILLE = 25 };
 
-/* The sums of some frames: these, then for each column the sum of y less the origin. */
-enum { FRAMES, SQUARES, ERROR, RIVAL_ERROR, FIRST_COLUMN };
+/* The sums of a group of frames form an array with these entries. */
+enum {
+    FRAMES,
+    SQUARES,      /* of |y - origin|^2 */
+    ERROR,        /* of |y - estimate|^2 */
+    RIVAL_ERROR,  /* of |y - rival|^2 */
+    FIRST_COLUMN, /* then of y[j] - origin[j], for each column j */
+};
 
 typedef struct {
-    size_t dim, width, row; /* of y; of a joined frame; of a set of sums */
+    size_t dim;       /* of y */
+    size_t width;     /* of a frame, which is [y | estimate] or [y | estimate | rival] */
+    size_t sum_count; /* the length of an array of sums */
     bool has_rival;
     uint64_t seed;
     double *origin; /* [dim] */
     bool has_origin;
-    double *groups; /* [max_groups][row] */
+    double *groups; /* [max_groups][sum_count] */
     size_t max_groups;
-    uint64_t utterances; /* of the extent: those that have ended, and had frames */
-    bool in_utterance;
-    double *total; /* [row] */
+    uint64_t utterances; /* that have been added whole, not counting empty ones */
+    bool in_utterance;   /* frames of a further utterance have been added */
+    double *total;       /* [sum_count] */
     double gains[RESAMPLES], differences[RESAMPLES];
-} gain_tally;
+} gain_state;
 
-static void add(void *context, const bwe_batch *batch, size_t first, size_t frames)
+static void add(void *state, const bwe_batch *batch, size_t first, size_t frames, bool ends)
 {
-    gain_tally *self = context;
+    gain_state *self = state;
     const size_t dim = self->dim;
     const float *y = batch->values + first * self->width;
-    if (frames == 0)
+    if (frames == 0 && !self->in_utterance)
         return;
     for (size_t j = 0; !self->has_origin && j < dim; j++)
         self->origin[j] = y[j];
-    self->has_origin = self->in_utterance = true;
-    double *sums = self->groups + self->utterances % self->max_groups * self->row;
+    self->has_origin = true;
+    double *sums = self->groups + self->utterances % self->max_groups * self->sum_count;
     double squares = sums[SQUARES], error = sums[ERROR], rival_error = sums[RIVAL_ERROR];
-    const size_t rival_at = self->width - dim;
+    const size_t rival_at = self->width - dim; /* without a rival, this is the estimate again */
     for (size_t t = 0; t < frames; t++, y += self->width) {
         double frame_squares = 0, frame_error = 0, frame_rival_error = 0;
         for (size_t j = 0; j < dim; j++) {
             const double value = y[j], shifted = value - self->origin[j];
-            const double miss = value - y[dim + j], rival_miss = value - y[rival_at + j];
+            const double residual = value - y[dim + j], rival_residual = value - y[rival_at + j];
             sums[FIRST_COLUMN + j] += shifted;
             frame_squares += shifted * shifted;
-            frame_error += miss * miss;
-            frame_rival_error += rival_miss * rival_miss;
+            frame_error += residual * residual;
+            frame_rival_error += rival_residual * rival_residual;
         }
         squares += frame_squares;
         error += frame_error;
@@ -59,13 +71,8 @@ static void add(void *context, const bwe_batch *batch, size_t first, size_t fram
     sums[SQUARES] = squares;
     sums[ERROR] = error;
     sums[RIVAL_ERROR] = rival_error;
-}
-
-static void end_utterance(void *context)
-{
-    gain_tally *self = context;
-    self->utterances += self->in_utterance;
-    self->in_utterance = false;
+    self->utterances += ends;
+    self->in_utterance = !ends;
 }
 
 static double gain_db(double energy, double error)
@@ -73,7 +80,8 @@ static double gain_db(double energy, double error)
     return energy > 0 ? 10 * log10(energy / error) : NAN;
 }
 
-static double variation(const gain_tally *self, const double *sums)
+/* The sum of |y - mean y|^2. */
+static double centered_energy(const gain_state *self, const double *sums)
 {
     double of_mean = 0;
     for (size_t j = 0; j < self->dim; j++)
@@ -81,14 +89,15 @@ static double variation(const gain_tally *self, const double *sums)
     return sums[SQUARES] - of_mean / sums[FRAMES];
 }
 
-static double energy(const gain_tally *self, const double *sums)
+/* The sum of |y|^2. */
+static double energy(const gain_state *self, const double *sums)
 {
     double of_mean = 0;
     for (size_t j = 0; j < self->dim; j++) {
         const double mean = self->origin[j] + sums[FIRST_COLUMN + j] / sums[FRAMES];
         of_mean += mean * mean;
     }
-    return variation(self, sums) + sums[FRAMES] * of_mean;
+    return centered_energy(self, sums) + sums[FRAMES] * of_mean;
 }
 
 static double difference_db(const double *sums)
@@ -96,14 +105,15 @@ static double difference_db(const double *sums)
     return sums[RIVAL_ERROR] == sums[ERROR] ? 0 : 10 * log10(sums[RIVAL_ERROR] / sums[ERROR]);
 }
 
-/* Sums `count` groups into the total: each once, or drawn at random. */
-static void sum_groups(gain_tally *self, size_t count, bwe_random *random)
+/* Sums `count` groups into the total: each group once, or if `random` is given, groups that are
+ * drawn with replacement. */
+static void sum_groups(gain_state *self, size_t count, bwe_random *random)
 {
-    double *restrict total = memset(self->total, 0, self->row * sizeof *total);
+    double *restrict total = memset(self->total, 0, self->sum_count * sizeof *total);
     for (size_t i = 0; i < count; i++) {
         const double *restrict group =
-            self->groups + (random ? bwe_random_below(random, count) : i) * self->row;
-        for (size_t j = 0; j < self->row; j++)
+            self->groups + (random ? bwe_random_below(random, count) : i) * self->sum_count;
+        for (size_t j = 0; j < self->sum_count; j++)
             total[j] += group[j];
     }
 }
@@ -113,6 +123,7 @@ static int compare(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+/* Sorts the values, and gives the ends of their middle 95%. */
 static void find_interval(double *values, size_t count, double *low, double *high)
 {
     if (count == 0)
@@ -123,13 +134,13 @@ static void find_interval(double *values, size_t count, double *low, double *hig
     *high = values[count - 1 - tail];
 }
 
-static void resample(gain_tally *self, size_t groups, double *figures)
+static void bootstrap(gain_state *self, size_t groups, double *figures)
 {
     bwe_random random = bwe_random_start(self->seed, 0);
     size_t defined = 0;
     for (size_t i = 0; i < RESAMPLES; i++) {
         sum_groups(self, groups, &random);
-        self->gains[defined] = gain_db(variation(self, self->total), self->total[ERROR]);
+        self->gains[defined] = gain_db(centered_energy(self, self->total), self->total[ERROR]);
         defined += !isnan(self->gains[defined]);
         self->differences[i] = difference_db(self->total);
     }
@@ -139,44 +150,44 @@ static void resample(gain_tally *self, size_t groups, double *figures)
                       &figures[BWE_PG_DIFF_HIGH]);
 }
 
-static void close_extent(void *context, double *figures)
+static void finish_row(void *state, double *figures)
 {
-    gain_tally *self = context;
+    gain_state *self = state;
     const size_t groups = bwe_min(self->utterances + self->in_utterance, self->max_groups);
     const double *total = self->total;
     sum_groups(self, groups, NULL);
-    figures[BWE_PG] = gain_db(variation(self, total), total[ERROR]);
+    figures[BWE_PG] = gain_db(centered_energy(self, total), total[ERROR]);
     figures[BWE_PG_RAW] = gain_db(energy(self, total), total[ERROR]);
     figures[BWE_DCEP] = sqrt(total[ERROR] / total[FRAMES]);
     if (self->has_rival) {
-        figures[BWE_RIVAL_PG] = gain_db(variation(self, total), total[RIVAL_ERROR]);
+        figures[BWE_RIVAL_PG] = gain_db(centered_energy(self, total), total[RIVAL_ERROR]);
         figures[BWE_PG_DIFF] = difference_db(total);
     }
     if (groups > 1)
-        resample(self, groups, figures);
-    memset(self->groups, 0, groups * self->row * sizeof *self->groups);
+        bootstrap(self, groups, figures);
+    memset(self->groups, 0, groups * self->sum_count * sizeof *self->groups);
     self->has_origin = self->in_utterance = false;
     self->utterances = 0;
 }
 
-static bwe_status tally_joined(bwe_reader *joined, bool has_rival, uint64_t seed,
-                               const bwe_report *report, bwe_error *err)
+static bwe_status evaluate_joined(bwe_reader *joined, bool has_rival, uint64_t seed,
+                                  const bwe_report *report, bwe_error *err)
 {
     BWE_SCRATCH(scratch);
-    gain_tally *self = BWE_NEW(&scratch, 1, gain_tally);
+    gain_state *self = BWE_NEW(&scratch, 1, gain_state);
     BWE_TRY(bwe_arena_check(&scratch, err));
     self->dim = bwe_reader_layout(joined)->y.dim;
     self->width = bwe_layout_width(bwe_reader_layout(joined));
-    self->row = FIRST_COLUMN + self->dim;
+    self->sum_count = FIRST_COLUMN + self->dim;
     self->has_rival = has_rival;
     self->seed = seed;
-    self->max_groups = bwe_min(MAX_GROUPS, GROUP_VALUES / self->row);
+    self->max_groups = bwe_min(MAX_GROUPS, GROUP_VALUES / self->sum_count);
     self->origin = BWE_NEW(&scratch, self->dim, double);
-    self->groups = BWE_NEW(&scratch, self->max_groups * self->row, double);
-    self->total = BWE_NEW(&scratch, self->row, double);
+    self->groups = BWE_NEW(&scratch, self->max_groups * self->sum_count, double);
+    self->total = BWE_NEW(&scratch, self->sum_count, double);
     BWE_TRY(bwe_arena_check(&scratch, err));
-    const bwe_tally tally = {self, NULL, add, end_utterance, close_extent};
-    return bwe_tally_stream(&tally, joined, report, err);
+    const bwe_metric metric = {self, NULL, add, finish_row};
+    return bwe_metric_run(&metric, joined, report, err);
 }
 
 bwe_status bwe_evaluate_gain(bwe_reader *reference, bwe_reader *estimate, bwe_reader *rival,
@@ -187,7 +198,7 @@ bwe_status bwe_evaluate_gain(bwe_reader *reference, bwe_reader *estimate, bwe_re
     if (status == BWE_OK && rival)
         status = bwe_compare_open(&triple, reference, pair, rival, err);
     if (status == BWE_OK)
-        status = tally_joined(rival ? triple : pair, rival != NULL, seed, report, err);
+        status = evaluate_joined(rival ? triple : pair, rival != NULL, seed, report, err);
     bwe_reader_destroy(triple);
     bwe_reader_destroy(pair);
     return status;

@@ -7,7 +7,6 @@
 
 enum {
     BATCH_VALUES = 1 << 19,
-    BATCH_FRAMES = 1 << 15,
     MAX_SPANS = 4096,
     NAME_BYTES = 1 << 18,
     STEP_FRAMES = 64, /* read before checking for an empty pipe; one block of a feature stream */
@@ -26,7 +25,7 @@ bwe_status bwe_batch_create(bwe_batch **out, bwe_reader *reader, size_t lookahea
     *out = NULL;
     BWE_SCRATCH(arena);
     const size_t width = bwe_layout_width(bwe_reader_layout(reader));
-    const size_t capacity = bwe_min(BATCH_FRAMES, BATCH_VALUES / width) + lookahead;
+    const size_t capacity = bwe_min(BWE_BATCH_FRAMES, BATCH_VALUES / width) + lookahead;
     batch_reader *self = BWE_NEW(&arena, 1, batch_reader);
     float *values = BWE_NEW(&arena, capacity * width, float);
     bwe_span *span = BWE_NEW(&arena, MAX_SPANS, bwe_span);

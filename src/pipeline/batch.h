@@ -6,6 +6,9 @@
 
 #include "bwekit/stream.h"
 
+/* The most frames in a batch, not counting its look-ahead. */
+enum { BWE_BATCH_FRAMES = 1 << 15 };
+
 /* The part of one utterance that lies in a batch. */
 typedef struct {
     const char *name;

@@ -3,16 +3,19 @@
 #ifndef BWEKIT_CLI_H
 #define BWEKIT_CLI_H
 
-#include "bwekit/core.h"
 #include "bwekit/limits.h"
 #include "bwekit/parallel.h"
-#include "bwekit/stream.h"
+#include "io/output.h"
 
-/* One row gives an option's parsing, range check, help line and man page entry. It has exactly
- * one target, whose value before parsing is the default. A default out of range means unset. */
+/* ---- Options ---- */
+
+/* One row gives an option's parsing, range check, help line and man page entry. Exactly one of the
+ * pointers from `flag` to `path` is set, and the value that it points to before parsing is the
+ * default. A default outside min..max means that the option is unset. */
 typedef struct {
     char letter;
-    const char *arg, *help;
+    const char *arg; /* the name of its value in the help, or NULL for a flag */
+    const char *help;
     bool *flag;
     int *integer;
     uint64_t *count;
@@ -23,7 +26,7 @@ typedef struct {
     double min, max;
     const char *const *choices; /* ends with NULL */
     bool required;
-    bool incidental; /* does not shape the result, so it is not recorded in it */
+    bool incidental; /* it does not affect the result, so cli_settings leaves it out */
 } cli_option;
 
 typedef struct {
@@ -38,8 +41,8 @@ typedef struct {
 /* Every tool has -h, -V, -o, -j, -q and -v. This table adds -l and -K for foreign features. */
 extern const cli_option cli_feature_options[];
 
-/* The target of -K, which is parsed into cli.foreign. If it was given, cli_expect_lsfs fails unless
- * the file `name` holds such LSFs. */
+/* The text of -K, or NULL, which is parsed into cli.foreign. If -K was given, cli_expect_lsfs fails
+ * unless the file `name` holds LSFs as it describes them. */
 extern const char *cli_kind;
 void cli_expect_lsfs(const bwe_layout *layout, const char *name);
 
@@ -51,7 +54,6 @@ typedef struct {
 } cli_arguments;
 
 extern cli_arguments cli;
-extern bwe_error cli_error;
 
 void cli_parse(const cli_tool *tool, int argc, char **argv);
 bool cli_given(char letter);
@@ -63,45 +65,74 @@ size_t cli_parse_numbers(char letter, const char *text, char separator, size_t m
 /* The tool, its version and the options that shape its result, to be recorded in that result. */
 const char *cli_settings(void);
 
+/* ---- Messages ---- */
+
+/* The error that a tool passes to every library call. */
+extern bwe_error cli_error;
+
 /* What to do about a library error, in terms of options and tools: "; use ..." or "". */
 const char *cli_hint(const bwe_error *error);
 
 /* Exits with cli_error's message unless status is BWE_OK: 2 for BWE_EINVAL, and otherwise 1. */
 void cli_check(bwe_status status);
-_Noreturn void cli_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
-_Noreturn void cli_usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* A line on standard error, unless -q. */
-void cli_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Prints "tool: message" as one line on standard error. -q hides a note, and a usage error also
+ * points to -h. */
+typedef enum { CLI_NOTE, CLI_ERROR, CLI_USAGE_ERROR } cli_message_kind;
+void cli_message(cli_message_kind kind, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
-/* An error that the tool goes on after, so -q does not hide it. */
-void cli_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Removes any unfinished output, ends the other ranks of a cluster job, and exits. */
+_Noreturn void cli_abort(int exit_status);
+
+/* These take the arguments of printf. cli_warn is for an error that the tool goes on after. */
+#define cli_note(...) cli_message(CLI_NOTE, __VA_ARGS__)
+#define cli_warn(...) cli_message(CLI_ERROR, __VA_ARGS__)
+#define cli_fail(...) (cli_message(CLI_ERROR, __VA_ARGS__), cli_abort(1))
+#define cli_usage_error(...) (cli_message(CLI_USAGE_ERROR, __VA_ARGS__), cli_abort(2))
+
+/* A name with its control characters escaped, so that it stays one field of one line. The result is
+ * valid until the next call. */
+const char *cli_escape(const char *text);
 
 /* A progress bar, only on a terminal and without -q or -v. The next line printed replaces it. */
 void cli_progress(double done, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* ---- Threads, inputs and the output ---- */
+
+/* The thread pool, of the size that -j gives. */
 bwe_pool *cli_pool(void);
 
 /* Fails if the output is this file. Operands and path options have been checked already. */
 void cli_protect_input(const char *path);
 
-/* If path is standard input: fails where that is a terminal, or has been claimed before. */
+/* Call this before opening a path. If it is standard input, this fails when that is a terminal or
+ * has been claimed before. */
 void cli_claim_standard_input(const char *path);
 
-/* For a tool that opens its operands itself: standard input is read once, and is no terminal. */
+/* Points to the operand at this position, or to "-" if there is none. */
+const char *const *cli_operand(size_t position);
+
+/* cli_claim_standard_input for all operands, for a tool that opens them itself. */
 void cli_claim_operands(void);
 
-/* The operands as one stream, or one named file. */
+/* Opens the operands as one stream, or one file. *path must outlive the reader. */
 bwe_reader *cli_read_operands(void);
 bwe_reader *cli_read_file(const char *const *path);
 
-/* NULL if path is. */
+/* Loads a model or codebook. Returns NULL if the path is NULL. */
 const bwe_container *cli_load(const char *path);
 
 typedef enum { CLI_TEXT, CLI_BINARY } cli_content;
 
-/* Opens -o or standard output, the first time that it is called. */
+/* Opens -o or standard output, the first time that it is called. Binary content may not go to a
+ * terminal. */
 bwe_output *cli_output(cli_content content);
+
+/* printf to that output. */
+#define cli_print(...) cli_check(bwe_output_print(cli_output(CLI_TEXT), &cli_error, __VA_ARGS__))
+
+/* Opens a writer on that output, which cli_finish finishes. */
 bwe_writer *cli_write_features(bwe_format format, const bwe_layout *layout);
 
 /* The same, but if -o ends in a slash or is a directory, a file for each utterance below it. */

@@ -1,5 +1,5 @@
-/* The only file that knows MPI. Its calls abort the whole job on failure, which is MPI's default.
- */
+/* The only file that uses MPI. Its calls are not checked, because by default an MPI error aborts
+ * the whole job. */
 #include "base/memory.h"
 #include "cli/internal.h"
 
@@ -11,7 +11,7 @@ enum { VALUES_PER_CALL = 1 << 26 }; /* MPI counts in ints */
 
 static bwe_cluster cluster;
 
-/* MPI_Allreduce does not promise every rank the same bits, so one rank sums for all. */
+/* MPI_Allreduce does not promise every rank the same bits, so rank 0 sums and then broadcasts. */
 static void sum(void *user, double *values, size_t count)
 {
     (void)user;
@@ -24,8 +24,9 @@ static void sum(void *user, double *values, size_t count)
     }
 }
 
-/* Ranks that are not bound to cores of their own must not each take the whole node. */
-static void share_node(void)
+/* Divides the node's CPUs among the ranks on it. Otherwise, ranks that are not bound to cores of
+ * their own would each start a thread for every CPU. */
+static void divide_node_cpus(void)
 {
     MPI_Comm node;
     int neighbours;
@@ -49,7 +50,7 @@ const bwe_cluster *cli_cluster_join(void)
     MPI_Comm_size(MPI_COMM_WORLD, &cluster.ranks);
     if (support < MPI_THREAD_FUNNELED)
         cli_threads = 1;
-    share_node();
+    divide_node_cpus();
     return &cluster;
 }
 

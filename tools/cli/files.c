@@ -1,88 +1,66 @@
-/* A tool's inputs and its output. */
+/* A tool's inputs and its output, and the checks that keep the output from replacing an input. */
 #include "base/memory.h"
 #include "cli/internal.h"
 #include "io/directory.h"
-#include "io/output.h"
 
 #include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-const bwe_cluster *cli_cluster;
-
 static bwe_pool *pool;
 static bwe_output *output;
-static bwe_writer *writer, *directory_writer;
-static const char *volatile draft;
+static bwe_writer *writer;
 
 static struct stat output_file;
 static bool output_is_file, output_is_directory;
 
-/* Kept only if the output is a directory, whose files are not known until they are written. */
+/* The input files. They are recorded only if the output is a directory, because then the output
+ * files are not known until they are written. */
 static struct {
     dev_t device;
     ino_t inode;
 } * inputs;
 static size_t input_count, input_capacity;
 
-static void drop_draft(void)
-{
-    if (draft)
-        unlink(draft);
-}
-
-static void die_of(int number)
-{
-    drop_draft();
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
-void cli_abandon(int exit_status)
-{
-    drop_draft();
-    bwe_writer_destroy(directory_writer);
-    cli_cluster_leave(exit_status);
-    _exit(exit_status);
-}
-
 static bool is_standard(const char *path)
 {
     return !path || strcmp(path, "-") == 0;
 }
 
-static bool find_file(const char *path, int standard, struct stat *file)
+/* Fills *file, and returns whether it is a regular file. NULL or "-" means the descriptor
+ * `standard`. */
+static bool stat_regular_file(const char *path, int standard, struct stat *file)
 {
     return (is_standard(path) ? fstat(standard, file) : stat(path, file)) == 0 &&
            S_ISREG(file->st_mode);
 }
 
-static bool is_file(const char *path, const struct stat *file)
+static bool is_same_file(const char *path, const struct stat *file)
 {
     struct stat found;
-    return find_file(path, STDIN_FILENO, &found) && found.st_dev == file->st_dev &&
+    return stat_regular_file(path, STDIN_FILENO, &found) && found.st_dev == file->st_dev &&
            found.st_ino == file->st_ino;
 }
 
 bool cli_same_file(const char *a, const char *b)
 {
     struct stat file;
-    return strcmp(a, b) == 0 || (find_file(a, STDOUT_FILENO, &file) && is_file(b, &file));
+    return strcmp(a, b) == 0 ||
+           (stat_regular_file(a, STDOUT_FILENO, &file) && is_same_file(b, &file));
 }
 
 void cli_protect_input(const char *path)
 {
     struct stat file;
-    if (output_is_directory && find_file(path, STDIN_FILENO, &file)) {
+    if (output_is_directory && stat_regular_file(path, STDIN_FILENO, &file)) {
         cli_check(
             bwe_reserve(&inputs, &input_capacity, input_count + 1, sizeof *inputs, &cli_error));
         inputs[input_count].device = file.st_dev;
         inputs[input_count++].inode = file.st_ino;
     }
-    if (output_is_file && is_file(path, &output_file))
+    if (output_is_file && is_same_file(path, &output_file))
         cli_fail("%s: is both an input and the output; write to another file",
                  is_standard(path) ? "standard input" : path);
 }
@@ -94,8 +72,9 @@ static bool may_read(void *user, const char *path)
     return true;
 }
 
-/* A file that we open would take the number of a closed standard stream, and get its messages. The
- * stand-in is open the wrong way, so that using it still fails. */
+/* If a standard stream is closed, the next file that we open takes its descriptor, and may receive
+ * what is meant for that stream. So /dev/null is opened in its place, in the opposite direction, so
+ * that using the stream still fails. */
 static void fill_closed_streams(void)
 {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
@@ -108,15 +87,9 @@ void cli_prepare_files(void)
 {
     fill_closed_streams();
     cli.foreign.may_read = may_read;
-    /* A closed pipe must end us quietly, also where the parent ignores SIGPIPE. */
-    signal(SIGPIPE, die_of);
-    signal(SIGXFSZ, SIG_IGN);
-    static const int fatal[] = {SIGHUP, SIGINT, SIGTERM};
-    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
-        if (signal(fatal[i], die_of) == SIG_IGN)
-            signal(fatal[i], SIG_IGN);
+    cli_handle_signals();
 
-    output_is_file = find_file(cli_output_path, STDOUT_FILENO, &output_file);
+    output_is_file = stat_regular_file(cli_output_path, STDOUT_FILENO, &output_file);
     output_is_directory = S_ISDIR(output_file.st_mode) && !is_standard(cli_output_path);
     cli_protect_input("-");
     for (size_t i = 0; i < cli.operand_count; i++)
@@ -125,6 +98,14 @@ void cli_prepare_files(void)
     for (size_t i = 0; (option = cli_option_at(i)); i++)
         if (option->path && *option->path)
             cli_protect_input(*option->path);
+}
+
+void cli_expect_lsfs(const bwe_layout *layout, const char *name)
+{
+    const bool has_rate = strpbrk(cli_kind, "0123456789");
+    if (layout->y.kind != BWE_KIND_LSF || (has_rate && layout->y.rate != cli.foreign.lsf_rate))
+        cli_fail("%s (%s) has a header of its own, which -K contradicts", name,
+                 bwe_layout_describe(layout).text);
 }
 
 bwe_pool *cli_pool(void)
@@ -147,12 +128,16 @@ void cli_claim_standard_input(const char *path)
     claimed = true;
 }
 
+const char *const *cli_operand(size_t position)
+{
+    static const char *const standard_input = "-";
+    return position < cli.operand_count ? &cli.operands[position] : &standard_input;
+}
+
 void cli_claim_operands(void)
 {
-    if (cli.operand_count == 0)
-        cli_claim_standard_input("-");
-    for (size_t i = 0; i < cli.operand_count; i++)
-        cli_claim_standard_input(cli.operands[i]);
+    for (size_t i = 0; i < bwe_max(cli.operand_count, 1); i++)
+        cli_claim_standard_input(*cli_operand(i));
 }
 
 bwe_reader *cli_read_operands(void)
@@ -185,12 +170,13 @@ bwe_output *cli_output(cli_content content)
 {
     if (output)
         return output;
-    /* A signal waits until its handler knows of the draft; but opening a FIFO may never return. */
+    /* Signals are blocked until their handler knows the temporary file. A FIFO has none, and
+     * opening it may wait for ever, so that must stay interruptible. */
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, S_ISFIFO(output_file.st_mode) ? NULL : &all, &before);
     cli_check(bwe_output_open(&output, cli_output_path, &cli_error));
-    draft = bwe_output_temporary_path(output);
+    cli_temporary_path = bwe_output_temporary_path(output);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (content == CLI_BINARY && bwe_output_is_terminal(output))
         cli_usage_error("binary data does not go to a terminal; use -o FILE, > or |");
@@ -201,8 +187,8 @@ void cli_try_output(void)
 {
     if (!bwe_output_temporary_path(cli_output(CLI_BINARY)))
         return;
-    drop_draft();
-    draft = NULL;
+    /* The path is part of the output, so the signal handler must let go of it first. */
+    cli_remove_temporary();
     bwe_output_destroy(output);
     output = NULL;
 }
@@ -214,7 +200,7 @@ bwe_writer *cli_write_features(bwe_format format, const bwe_layout *layout)
     return writer;
 }
 
-static bool is_no_input(const char *path)
+static bool is_not_an_input(const char *path)
 {
     struct stat file;
     const bool exists = stat(path, &file) == 0;
@@ -230,9 +216,9 @@ bwe_writer *cli_write_features_or_files(bwe_format format, const char *extension
     const char *path = cli_output_path, *slash = path ? strrchr(path, '/') : NULL;
     if (!output_is_directory && !(slash && !slash[1]))
         return cli_write_features(format, layout);
-    const bwe_directory directory = {path, format, extension, is_no_input};
-    cli_check(bwe_directory_writer_open(&directory_writer, directory, layout, &cli_error));
-    return writer = directory_writer;
+    const bwe_directory directory = {path, format, extension, is_not_an_input};
+    cli_check(bwe_directory_writer_open(&cli_directory_writer, directory, layout, &cli_error));
+    return writer = cli_directory_writer;
 }
 
 void cli_finish(void)
@@ -241,7 +227,7 @@ void cli_finish(void)
         cli_check(bwe_writer_finish(writer, &cli_error));
     if (output)
         cli_check(bwe_output_commit(output, &cli_error));
-    draft = NULL;
-    bwe_writer_destroy(directory_writer);
-    directory_writer = NULL;
+    cli_temporary_path = NULL;
+    bwe_writer_destroy(cli_directory_writer);
+    cli_directory_writer = NULL;
 }

@@ -7,6 +7,7 @@
 
 enum { PAGE_WIDTH = 80, HELP_COLUMN = 16, HELP_BYTES = 1024 };
 
+/* An option's help, followed by its range and its default. */
 static void explain(const cli_option *option, char text[HELP_BYTES])
 {
     const bwe_string range = cli_option_range(option), value = cli_option_value(option);
@@ -57,6 +58,8 @@ void cli_print_help(void)
     putchar('\n');
 }
 
+/* Prints text for troff between the markup `before` and `after`. Each line starts with \&, so that
+ * a leading dot is not taken for a request. */
 static void print_roff(const char *before, const char *text, const char *after)
 {
     printf("%s\\&", before);

@@ -1,4 +1,5 @@
-/* The library knows no option or tool, so the advice that names one stands here. */
+/* The library knows nothing of options or tools. This table adds the advice that names them to its
+ * error messages, by the error's cause. */
 #include "cli/cli.h"
 
 static const char *const hints[BWE_CAUSE_COUNT] = {

@@ -1,15 +1,22 @@
-/* Shared among the files of the command-line layer, and not for tools. */
+/* What the files of the command-line layer share, and the training tools' own shared code. The
+ * sections are in order: each file uses only those before it. */
 #ifndef BWEKIT_CLI_INTERNAL_H
 #define BWEKIT_CLI_INTERNAL_H
 
 #include "cli/cli.h"
 
+/* ---- options.c ---- */
+
 extern const cli_tool *cli_this_tool;
-extern const char *cli_output_path;
-extern int cli_threads;
+extern const char *cli_output_path, *cli_widths; /* -o and -l, or NULL */
+extern int cli_threads;                          /* -j, or 0 */
+extern const bwe_cluster *cli_cluster; /* NULL unless a trainer has joined a cluster job */
 
 /* The tool's options and then the common ones; NULL past the last. */
 const cli_option *cli_option_at(size_t index);
+
+/* Whether a number lies in the option's range. */
+bool cli_option_allows(const cli_option *option, double value);
 
 /* The option's current value, or "" if it is unset or a flag. */
 bwe_string cli_option_value(const cli_option *option);
@@ -17,28 +24,38 @@ bwe_string cli_option_value(const cli_option *option);
 /* The values that it takes, as in "1..64" or "none|pa|sd"; "" if it takes any text. */
 bwe_string cli_option_range(const cli_option *option);
 
-void cli_print_help(void);
-void cli_print_manual(void);
-
-/* Sets up signals, and refuses an output that is also an input. */
-void cli_prepare_files(void);
-
-/* Fails now if the output could not be written later, but leaves no file for a kill to strand. */
-void cli_try_output(void);
-
-/* Drops an unfinished output, ends the other ranks of a cluster job, and exits. */
-_Noreturn void cli_abandon(int exit_status);
-
-bool cli_same_file(const char *a, const char *b);
+/* ---- cluster_mpi.c, or cluster_none.c in a build without MPI ---- */
 
 /* Joins the cluster job that this process was launched in, or returns NULL if there is none. */
 const bwe_cluster *cli_cluster_join(void);
+
+/* Leaves the job, if any. A status other than 0 ends all its ranks. */
 void cli_cluster_leave(int exit_status);
 
-/* Set by trainers that can share their work among ranks. */
-extern const bwe_cluster *cli_cluster;
+/* ---- exit.c ---- */
 
-/* This rank's files among the operands, or NULL if it has none. *layout is that of all ranks. */
-bwe_reader *cli_read_share(bwe_layout *layout);
+/* The unfinished output that a failure must remove: a temporary file, or the files of a directory.
+ * Each is NULL if there is none. A fatal signal removes only the temporary file. */
+extern const char *volatile cli_temporary_path;
+extern bwe_writer *cli_directory_writer;
+
+void cli_remove_temporary(void);
+void cli_handle_signals(void);
+
+/* ---- files.c ---- */
+
+/* Sets up signals and the standard streams, and refuses an output that is also an input. */
+void cli_prepare_files(void);
+
+/* Fails at once if the output could not be written later. It keeps no temporary file, which a job
+ * that is killed during a long training would leave behind. */
+void cli_try_output(void);
+
+bool cli_same_file(const char *a, const char *b);
+
+/* ---- help.c ---- */
+
+void cli_print_help(void);
+void cli_print_manual(void);
 
 #endif

@@ -7,58 +7,39 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { EXIT_DATA = 1, EXIT_USAGE = 2, BAR_WIDTH = 24 };
+enum { BAR_WIDTH = 24 };
 
 bwe_error cli_error;
 static bool bar_is_shown;
 
-static void say(const char *format, va_list arguments, bool point_to_help)
-{
-    char text[sizeof cli_error.message], line[sizeof text], pointer[64] = "";
-    vsnprintf(text, sizeof text, format, arguments);
-    bwe_escape(line, sizeof line, text);
-    if (point_to_help)
-        snprintf(pointer, sizeof pointer, "; see %s -h", cli_this_tool->name);
-    fprintf(stderr, "%s%s: %s%s\n", bar_is_shown ? "\r\033[K" : "", cli_this_tool->name, line,
-            pointer);
-    bar_is_shown = false;
-}
-
-#define SAY(format, point_to_help)                                                                 \
-    do {                                                                                           \
-        va_list arguments;                                                                         \
-        va_start(arguments, format);                                                               \
-        say(format, arguments, point_to_help);                                                     \
-        va_end(arguments);                                                                         \
-    } while (0)
-
-void cli_fail(const char *format, ...)
-{
-    SAY(format, false);
-    cli_abandon(EXIT_DATA);
-}
-
-void cli_usage_error(const char *format, ...)
-{
-    SAY(format, true);
-    cli_abandon(EXIT_USAGE);
-}
-
-/* In a cluster job, rank 0 speaks for all, except about their errors. */
+/* In a cluster job, only rank 0 prints notes and progress. Every rank prints its own errors. */
 static bool is_silent(void)
 {
     return cli.quiet || (cli_cluster && cli_cluster->rank > 0);
 }
 
-void cli_note(const char *format, ...)
+void cli_message(cli_message_kind kind, const char *format, ...)
 {
-    if (!is_silent())
-        SAY(format, false);
+    if (kind == CLI_NOTE && is_silent())
+        return;
+    char text[sizeof cli_error.message], line[sizeof text], see_help[64] = "";
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    bwe_escape(line, sizeof line, text);
+    if (kind == CLI_USAGE_ERROR)
+        snprintf(see_help, sizeof see_help, "; see %s -h", cli_this_tool->name);
+    fprintf(stderr, "%s%s: %s%s\n", bar_is_shown ? "\r\033[K" : "", cli_this_tool->name, line,
+            see_help);
+    bar_is_shown = false;
 }
 
-void cli_warn(const char *format, ...)
+const char *cli_escape(const char *text)
 {
-    SAY(format, false);
+    static char escaped[4 * BWE_MAX_NAME + 8];
+    bwe_escape(escaped, sizeof escaped, text);
+    return escaped;
 }
 
 void cli_check(bwe_status status)

@@ -1,4 +1,3 @@
-#include "bwekit/evaluate.h"
 #include "table.h"
 
 static const char *model_path;
@@ -24,9 +23,9 @@ static const cli_column columns[] = {{"mi_bits"}};
 int main(int argc, char **argv)
 {
     cli_parse(&tool, argc, argv);
-    const bwe_report *table = cli_table(columns, 1);
+    const bwe_report table = cli_table(columns, 1);
     const bwe_container *gmm = cli_load(model_path);
-    cli_check(bwe_evaluate_information(gmm, cli_read_operands(), cli_pool(), table, &cli_error));
+    cli_check(bwe_evaluate_information(gmm, cli_read_operands(), cli_pool(), &table, &cli_error));
     cli_finish();
     return 0;
 }

@@ -29,23 +29,23 @@ static const cli_column columns[BWE_GAIN_FIGURES] = {
     [BWE_PG] = {"pg_db"},
     [BWE_PG_RAW] = {"pg_raw_db"},
     [BWE_DCEP] = {"dcep_db"},
-    [BWE_PG_LOW] = {"pg_low_db", .of_whole = true},
-    [BWE_PG_HIGH] = {"pg_high_db", .of_whole = true},
+    [BWE_PG_LOW] = {"pg_low_db", .whole_stream_only = true},
+    [BWE_PG_HIGH] = {"pg_high_db", .whole_stream_only = true},
     [BWE_RIVAL_PG] = {"rival_pg_db"},
     [BWE_PG_DIFF] = {"diff_db"},
-    [BWE_PG_DIFF_LOW] = {"diff_low_db", .of_whole = true},
-    [BWE_PG_DIFF_HIGH] = {"diff_high_db", .of_whole = true},
+    [BWE_PG_DIFF_LOW] = {"diff_low_db", .whole_stream_only = true},
+    [BWE_PG_DIFF_HIGH] = {"diff_high_db", .whole_stream_only = true},
 };
 
 int main(int argc, char **argv)
 {
     cli_parse(&tool, argc, argv);
     const bool has_rival = cli.operand_count == 3;
-    const bwe_report *table = cli_table(columns, has_rival ? BWE_GAIN_FIGURES : BWE_RIVAL_PG);
-    bwe_reader *reference = cli_read_operand(0);
-    bwe_reader *estimate = cli_read_operand(1);
-    bwe_reader *rival = has_rival ? cli_read_operand(2) : NULL;
-    cli_check(bwe_evaluate_gain(reference, estimate, rival, seed, table, &cli_error));
+    const bwe_report table = cli_table(columns, has_rival ? BWE_GAIN_FIGURES : BWE_RIVAL_PG);
+    bwe_reader *reference = cli_read_file(cli_operand(0));
+    bwe_reader *estimate = cli_read_file(cli_operand(1));
+    bwe_reader *rival = has_rival ? cli_read_file(cli_operand(2)) : NULL;
+    cli_check(bwe_evaluate_gain(reference, estimate, rival, seed, &table, &cli_error));
     cli_finish();
     return 0;
 }

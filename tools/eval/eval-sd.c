@@ -24,10 +24,10 @@ static const cli_column columns[BWE_SD_FIGURES] = {
 int main(int argc, char **argv)
 {
     cli_parse(&tool, argc, argv);
-    const bwe_report *table = cli_table(columns, BWE_SD_FIGURES);
-    bwe_reader *reference = cli_read_operand(0);
-    bwe_reader *quantized = cli_read_operand(1);
-    cli_check(bwe_evaluate_distortion(reference, quantized, cli_pool(), table, &cli_error));
+    const bwe_report table = cli_table(columns, BWE_SD_FIGURES);
+    bwe_reader *reference = cli_read_file(cli_operand(0));
+    bwe_reader *quantized = cli_read_file(cli_operand(1));
+    cli_check(bwe_evaluate_distortion(reference, quantized, cli_pool(), &table, &cli_error));
     cli_finish();
     return 0;
 }

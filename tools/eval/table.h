@@ -10,14 +10,12 @@ extern const cli_option cli_table_options[];
 
 typedef struct {
     const char *name;
-    bool of_whole; /* only in the row of the whole stream */
+    bool whole_stream_only; /* left out with -u and -U */
 } cli_column;
 
-/* Prints `frames`, a column for each of the `count` figures, and last the place that a row stands
- * for, so that a figure keeps its position. The columns must outlive the report. */
-const bwe_report *cli_table(const cli_column *columns, size_t count);
-
-/* The operand at this position, or standard input if there is none. */
-bwe_reader *cli_read_operand(size_t position);
+/* Returns a report that prints a table. A row holds the number of frames and then `count` figures.
+ * The utterance and the frame come last, so that a figure is in the same column with -u, -U or
+ * neither. The columns must outlive the report. */
+bwe_report cli_table(const cli_column *columns, size_t count);
 
 #endif

@@ -26,10 +26,9 @@ int main(int argc, char **argv)
 {
     cli_parse(&tool, argc, argv);
     cli_claim_operands();
-    const bwe_info what = utterances ? BWE_INFO_UTTERANCES : BWE_INFO_SUMMARY;
+    cli_output(CLI_TEXT); /* so that a bad -o fails before the work */
     for (size_t i = 0; i == 0 || i < cli.operand_count; i++)
-        cli_check(bwe_info_print(cli.operand_count ? cli.operands[i] : "-", &cli.foreign, what,
-                                 cli_output(CLI_TEXT), &cli_error));
+        cli_describe_file(*cli_operand(i), utterances);
     cli_finish();
     return 0;
 }

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Codec 2 reads lines into a small buffer, and people read C. */
+/* Lines are kept short: Codec 2 reads them into a small buffer, and C source is read by people. */
 enum { CODEC2_LINE_VALUES = 16, C_LINE_VALUES = 6, MAX_PREFIX = 63 };
 
 typedef struct {
@@ -19,9 +19,9 @@ typedef struct {
     bwe_output *output;
     bwe_array *arrays;
     size_t count;
-} job;
+} exporter;
 
-static bwe_status gather_parts(job *self, bwe_arena *arena, bwe_error *err)
+static bwe_status gather_parts(exporter *self, bwe_arena *arena, bwe_error *err)
 {
     const bwe_codebook *codebook = bwe_quantizer_codebook(self->quantizer);
     const uint32_t rate = bwe_container_layout(self->container)->y.rate;
@@ -40,7 +40,7 @@ static bwe_status gather_parts(job *self, bwe_arena *arena, bwe_error *err)
     return BWE_OK;
 }
 
-static bwe_status gather_arrays(job *self, bwe_arena *arena, bwe_error *err)
+static bwe_status gather_arrays(exporter *self, bwe_arena *arena, bwe_error *err)
 {
     const size_t stored = bwe_container_arrays(self->container);
     self->arrays = BWE_NEW(arena, stored, bwe_array);
@@ -53,7 +53,9 @@ static bwe_status gather_arrays(job *self, bwe_arena *arena, bwe_error *err)
     return BWE_OK;
 }
 
-static bwe_status choose_part(job *self, bwe_error *err)
+/* Narrows the arrays to the one that was asked for. If that cannot be done, the error lists
+ * them. */
+static bwe_status choose_part(exporter *self, bwe_error *err)
 {
     const char *part = self->options.part;
     if (!part && (self->count == 1 || self->options.format == BWE_EXPORT_C))
@@ -85,33 +87,36 @@ static char *write_value(char *text, bwe_array array, size_t i, bool as_c)
     return as_c ? stpcpy(end, strpbrk(text, ".e") ? "f" : ".0f") : end;
 }
 
+/* The text around the values of a row. line_break replaces the gap after every line_values. */
 typedef struct {
     const char *row_start, *gap, *line_break, *row_end;
     size_t line_values;
-} style;
+} row_format;
 
-static bwe_status write_rows(const job *self, bwe_array array, style look, bwe_error *err)
+static bwe_status write_rows(const exporter *self, bwe_array array, row_format format,
+                             bwe_error *err)
 {
     for (size_t row = 0; row < array.rows; row++)
         for (size_t column = 0; column < array.columns; column++) {
             char text[3 * BWE_DECIMAL_BYTES];
-            const char *gap = column % look.line_values ? look.gap : look.line_break;
+            const char *gap = column % format.line_values ? format.gap : format.line_break;
             char *end =
-                write_value(stpcpy(text, column ? gap : look.row_start), array,
+                write_value(stpcpy(text, column ? gap : format.row_start), array,
                             row * array.columns + column, self->options.format == BWE_EXPORT_C);
             if (column + 1 == array.columns)
-                end = stpcpy(end, look.row_end);
+                end = stpcpy(end, format.row_end);
             BWE_TRY(bwe_output_write(self->output, text, (size_t)(end - text), err));
         }
     return BWE_OK;
 }
 
-static bwe_status write_c_comment(const job *self, bwe_error *err)
+static bwe_status write_c_comment(const exporter *self, bwe_error *err)
 {
     const bwe_layout *layout = bwe_container_layout(self->container);
     bwe_string settings;
     char safe[3 * sizeof settings.text];
     snprintf(settings.text, sizeof settings.text, "%s", bwe_container_settings(self->container));
+    /* These characters could end the comment, form a trigraph, or continue the line. */
     bwe_percent_encode(safe, settings.text, "*?\\");
     BWE_TRY(bwe_output_print(self->output, err, "/* bwekit %s %08x for %s.\n * Made by: %s\n",
                              bwe_container_type(self->container), bwe_container_id(self->container),
@@ -127,7 +132,7 @@ static bwe_status write_c_comment(const job *self, bwe_error *err)
                             codebook->survivors, layout->y.kind == BWE_KIND_LSF ? unit : "");
 }
 
-static bwe_status write_c(const job *self, bwe_error *err)
+static bwe_status write_c(const exporter *self, bwe_error *err)
 {
     static const char *const types[BWE_ELEMENT_COUNT] = {"unsigned char", "int", "float", "double"};
     const char *prefix = self->options.prefix;
@@ -147,14 +152,14 @@ static bwe_status write_c(const job *self, bwe_error *err)
                                  "static const %s %s[%zu][%zu] = {\n",
                                  name.text, array->rows, name.text, array->columns,
                                  types[array->element], name.text, array->rows, array->columns));
-        BWE_TRY(write_rows(self, *array, (style){"    {", ", ", ",\n     ", "},\n", C_LINE_VALUES},
-                           err));
+        BWE_TRY(write_rows(self, *array,
+                           (row_format){"    {", ", ", ",\n     ", "},\n", C_LINE_VALUES}, err));
         BWE_TRY(bwe_output_print(self->output, err, "};\n"));
     }
     return BWE_OK;
 }
 
-static bwe_status run(job self, bwe_error *err)
+static bwe_status write_export(exporter self, bwe_error *err)
 {
     BWE_SCRATCH(arena);
     BWE_TRY((self.quantizer ? gather_parts : gather_arrays)(&self, &arena, err));
@@ -168,7 +173,8 @@ static bwe_status run(job self, bwe_error *err)
     if (codec2)
         BWE_TRY(bwe_output_print(self.output, err, "%zu %zu\n", array.columns, array.rows));
     return write_rows(&self, array,
-                      (style){"", " ", "\n", "\n", codec2 ? CODEC2_LINE_VALUES : SIZE_MAX}, err);
+                      (row_format){"", " ", "\n", "\n", codec2 ? CODEC2_LINE_VALUES : SIZE_MAX},
+                      err);
 }
 
 bwe_status bwe_export(const bwe_container *container, bwe_export_options options,
@@ -187,7 +193,7 @@ bwe_status bwe_export(const bwe_container *container, bwe_export_options options
                         type, bwe_layout_describe(layout).text);
     if (is_codebook)
         BWE_TRY(bwe_quantizer_open(&quantizer, container, err));
-    const bwe_status status = run((job){container, quantizer, options, output}, err);
+    const bwe_status status = write_export((exporter){container, quantizer, options, output}, err);
     bwe_quantizer_destroy(quantizer);
     return status;
 }

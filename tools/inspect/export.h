@@ -6,8 +6,9 @@
 
 typedef enum { BWE_EXPORT_C, BWE_EXPORT_CODEC2, BWE_EXPORT_NPY, BWE_EXPORT_TEXT } bwe_export_format;
 
-/* A codebook's arrays are its parts, "part1" and so on, with a codeword in each row. Any other
- * container's are those that it stores. Only C holds more than one. */
+/* The arrays of a codebook are its parts, "part1" and so on, with a codeword in each row. Those of
+ * any other container are the ones that it stores. C source can hold them all, and the other
+ * formats hold one. */
 typedef struct {
     bwe_export_format format;
     const char *part;   /* an array's name, or its number from 1; NULL for all */

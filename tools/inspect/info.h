@@ -2,16 +2,11 @@
 #ifndef BWEKIT_INSPECT_INFO_H
 #define BWEKIT_INSPECT_INFO_H
 
-#include "bwekit/stream.h"
+#include <stdbool.h>
 
-typedef enum {
-    BWE_INFO_SUMMARY,    /* lines of name<TAB>value */
-    BWE_INFO_UTTERANCES, /* lines of utterance<TAB>frames; only streams and bitstreams have them */
-} bwe_info;
-
-/* Reads all of a stream, bitstream, model, codebook, coder or checkpoint, once and in order, so "-"
- * and pipes serve too, and damage anywhere is an error. foreign may be NULL. */
-BWE_MUST_USE bwe_status bwe_info_print(const char *path, const bwe_foreign *foreign, bwe_info what,
-                                       bwe_output *output, bwe_error *err);
+/* Prints lines of name<TAB>value about a stream, bitstream, model, codebook, coder or checkpoint,
+ * or with list_utterances, lines of utterance<TAB>frames. It reads the whole file once and in
+ * order, so it works on a pipe, and damage anywhere in the file is an error. */
+void cli_describe_file(const char *path, bool list_utterances);
 
 #endif

@@ -32,7 +32,7 @@ static const cli_tool tool = {
 int main(int argc, char **argv)
 {
     cli_parse(&tool, argc, argv);
-    const bwe_container *container = cli_load(cli.operand_count ? cli.operands[0] : "-");
+    const bwe_container *container = cli_load(*cli_operand(0));
     if (cli_kind)
         cli_expect_lsfs(bwe_container_layout(container), bwe_container_name(container));
     export.format = (bwe_export_format)format;

@@ -8,9 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_LEVELS = 256 };
+enum { MAX_LEVELS = 256 };
 
-static float levels[BWE_MAX_LSF_ORDER][MOST_LEVELS], mean[BWE_MAX_LSF_ORDER];
+static float levels[BWE_MAX_LSF_ORDER][MAX_LEVELS], mean[BWE_MAX_LSF_ORDER];
 
 static bwe_codebook read_table(double rate)
 {
@@ -18,7 +18,7 @@ static bwe_codebook read_table(double rate)
     for (char line[4096]; codebook.dim < BWE_MAX_LSF_ORDER && fgets(line, sizeof line, stdin);) {
         size_t count = 0;
         double sum = 0;
-        for (char *next = line; count < MOST_LEVELS; count++) {
+        for (char *next = line; count < MAX_LEVELS; count++) {
             const double hz = strtod(next, &next);
             if (hz == 0)
                 break;

@@ -39,7 +39,7 @@ bwe_codebook cli_parse_codebook(const char *bits, const char *sizes, const char 
     return codebook;
 }
 
-void cli_share_columns(bwe_codebook *codebook, const char *widths, size_t dim)
+void cli_assign_columns(bwe_codebook *codebook, const char *widths, size_t dim)
 {
     size_t covered = 0;
     for (size_t p = 0; p < codebook->parts; p++) {
@@ -47,7 +47,7 @@ void cli_share_columns(bwe_codebook *codebook, const char *widths, size_t dim)
         if (codebook->structure != BWE_SPLIT)
             part->width = dim;
         else if (!widths && dim == 10 && codebook->parts == 2)
-            part->width = p ? 6 : 4;
+            part->width = p ? 6 : 4; /* the customary split of ten LSFs */
         else if (!widths)
             part->width = (dim + p) / codebook->parts;
         part->first = codebook->structure == BWE_SPLIT ? covered : 0;
@@ -59,7 +59,7 @@ void cli_share_columns(bwe_codebook *codebook, const char *widths, size_t dim)
                         widths ? " of -d " : "", widths ? widths : "", dim);
 }
 
-void cli_warn_of_beta(const bwe_codebook *codebook, double frames, double hop_ms)
+void cli_check_training_ratio(const bwe_codebook *codebook, double frames, double hop_ms)
 {
     const double beta = bwe_codebook_beta(codebook, frames);
     const double advised = bwe_advised_beta(codebook->structure);
@@ -77,4 +77,18 @@ void cli_warn_of_beta(const bwe_codebook *codebook, double frames, double hop_ms
     cli_note("warning: under %.0f vectors per codeword, other speech will be coded worse than the "
              "training data; add %.0f vectors%s%s",
              advised, lacking, speech, smaller);
+}
+
+bwe_string cli_describe_distortion(const bwe_container *result, const cli_corpus *corpus)
+{
+    const char *measure = bwe_layout_is_lsf(&corpus->data->layout) ? "sd_db" : "dcep_db";
+    const bwe_dataset *const sets[] = {corpus->data, corpus->held_out};
+    bwe_string summary = {""};
+    for (size_t i = 0; i < BWE_COUNT(sets) && sets[i] && !cli.quiet; i++) {
+        double distortion;
+        cli_check(bwe_coding_distortion(result, sets[i], cli_pool(), &distortion, &cli_error));
+        sprintf(strchr(summary.text, '\0'), " %s%s %.6g", i ? "held_out_" : "", measure,
+                distortion);
+    }
+    return summary;
 }

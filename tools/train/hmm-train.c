@@ -17,9 +17,9 @@ static const cli_tool tool = {
     .name = "hmm-train",
     .summary = "train an ergodic hidden Markov model on [x | y]",
     .operands = "[FEATURES...]",
-    .description = "Runs Baum-Welch from an LBG codebook, on utterances cut into equal pieces of "
+    .description = "Runs Baum-Welch from an LBG codebook, on utterances cut into equal segments of "
                    "at most 512 frames. The closing summary gives the saved model's log-likelihood "
-                   "of those pieces in nats per frame.",
+                   "of those segments in nats per frame.",
     .example = "hmm-train -n 16x4 train.feat > h16x4.model",
     .options = {options, cli_training_options, cli_feature_options},
 };
@@ -40,6 +40,7 @@ int main(int argc, char **argv)
         cli_check(bwe_mixture_shape_of(start, &shape, &cli_error));
         shape = shape.states ? shape : (bwe_mixture_shape){shape.components, 1};
     }
+    /* The model records the size in full, however it was given. */
     static char recorded_size[48];
     snprintf(recorded_size, sizeof recorded_size, "%zux%zu", shape.states, shape.components);
     size = recorded_size;

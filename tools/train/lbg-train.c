@@ -1,12 +1,9 @@
 #include "bwekit/lbg.h"
 #include "codebook.h"
-#include "train.h"
-
-#include <stdio.h>
 
 enum { DEFAULT_SURVIVORS = 32 };
 
-/* With so few vectors per codeword, more iterations gain only on the training data. */
+/* With fewer than SPARSE_BETA vectors per codeword, further iterations only overfit. */
 enum { SPARSE_BETA = 32, SPARSE_ITERATIONS = 10 };
 
 static const char *bits, *sizes, *widths, *start_path;
@@ -16,7 +13,7 @@ static const cli_option options[] = {
     {'b', "BITS", "12 is one full codebook, 12,12 a split one and 8+8+8 a multistage one [8]",
      .text = &bits},
     {'n', "SIZE", "the same in codewords, which need not be a power of two", .text = &sizes},
-    {'d', "WIDTHS", "columns of each split [4,6 or 3,3,4 of ten, and otherwise even shares]",
+    {'d', "WIDTHS", "columns of each split [4,6 or 3,3,4 of ten, and otherwise even widths]",
      .text = &widths},
     {'W', "KIND", "weights in training and search [sd for LSFs, and otherwise none]",
      .choice = &weights, .choices = bwe_weighting_names},
@@ -34,7 +31,7 @@ static const cli_tool tool = {
     .operands = "[FEATURES...] > CODEBOOK",
     .description =
         "Grows a codebook by splitting cells, at first on a sample, and then iterates over all "
-        "the vectors, moving codewords that are little missed to where they gain most. The "
+        "the vectors, moving the least useful codewords to where they gain most. The "
         "stages of a multistage codebook are then refined together. With -I, -e 0 runs plain "
         "Lloyd iterations, and -i 0 keeps the start.\n"
         "The summary gives beta, the training vectors per codeword of the largest part, and the "
@@ -55,8 +52,8 @@ static void check_start(const bwe_codebook *start, const bwe_codebook *asked)
                         bits ? 'b' : 'n');
 }
 
-/* The start also brings its weights, unless -W is given. Returns its id. */
-static uint32_t take_start(bwe_codebook *codebook, const bwe_layout *layout)
+/* Loads what -I names. That replaces *codebook, and also gives the weights unless -W does. */
+static const bwe_container *load_start(bwe_codebook *codebook, const bwe_layout *layout)
 {
     bwe_container *start;
     bwe_quantizer *quantizer;
@@ -67,36 +64,19 @@ static uint32_t take_start(bwe_codebook *codebook, const bwe_layout *layout)
     *codebook = *bwe_quantizer_codebook(quantizer);
     if (weights < 0)
         weights = bwe_quantizer_weighting(quantizer);
-    return bwe_container_id(start);
+    return start;
 }
 
-static double score(const bwe_container *result, const bwe_dataset *data)
+/* Scoring needs all ranks, so it comes before saving, which leaves the cluster job. */
+static void save_and_summarize(const bwe_container *result, const bwe_codebook *shape,
+                               const cli_corpus *corpus)
 {
-    double distortion = 0;
-    if (data && !cli.quiet)
-        cli_check(bwe_coding_distortion(result, data, cli_pool(), &distortion, &cli_error));
-    return distortion;
-}
-
-/* Scoring needs all ranks, so it comes before saving; the summary comes only after success. */
-static void save_and_summarize(const bwe_container *result, const cli_corpus *corpus)
-{
-    bwe_quantizer *quantizer;
-    cli_check(bwe_quantizer_open(&quantizer, result, &cli_error));
-    const double within = score(result, corpus->data);
-    const double disjoint = score(result, corpus->held_out);
+    const bwe_string distortion = cli_describe_distortion(result, corpus);
     cli_save(result);
-
-    const bwe_codebook *codebook = bwe_quantizer_codebook(quantizer);
     const double frames = (double)corpus->frames;
     if (!start_path || cli_training.iterations > 0)
-        cli_warn_of_beta(codebook, frames, corpus->data->layout.hop_ms);
-    const char *measure = bwe_layout_is_lsf(&corpus->data->layout) ? "sd_db" : "dcep_db";
-    char held_out[64] = "";
-    if (corpus->held_out)
-        snprintf(held_out, sizeof held_out, " held_out_%s %.6g", measure, disjoint);
-    cli_note("frames %.0f beta %.6g %s %.6g%s", frames, bwe_codebook_beta(codebook, frames),
-             measure, within, held_out);
+        cli_check_training_ratio(shape, frames, corpus->data->layout.hop_ms);
+    cli_note("frames %.0f beta %.6g%s", frames, bwe_codebook_beta(shape, frames), distortion.text);
 }
 
 int main(int argc, char **argv)
@@ -110,9 +90,9 @@ int main(int argc, char **argv)
     const cli_corpus corpus = cli_load_corpus(CLI_ONLY_Y | CLI_OVER_RANKS);
     const bwe_layout *layout = &corpus.data->layout;
 
-    const uint32_t start_id = start_path ? take_start(&codebook, layout) : 0;
+    const bwe_container *start = start_path ? load_start(&codebook, layout) : NULL;
     if (!start_path)
-        cli_share_columns(&codebook, widths, layout->y.dim);
+        cli_assign_columns(&codebook, widths, layout->y.dim);
     if (survivors && codebook.structure != BWE_MULTISTAGE)
         cli_usage_error("-M is for a multistage codebook, such as -b 8+8+8");
     if (survivors)
@@ -123,9 +103,9 @@ int main(int argc, char **argv)
         bwe_codebook_beta(&codebook, (double)corpus.frames) < SPARSE_BETA)
         cli_training.iterations = SPARSE_ITERATIONS;
 
-    const bwe_training *training = cli_start_training(&corpus, &start_id, sizeof start_id);
+    const bwe_training *training = cli_start_training(&corpus, start);
     bwe_container *result;
     cli_check(bwe_lbg_train(&result, training, corpus.data, &codebook, weights, &cli_error));
-    save_and_summarize(result, &corpus);
+    save_and_summarize(result, &codebook, &corpus);
     return 0;
 }

@@ -1,4 +1,3 @@
-#include "bwekit/training.h"
 #include "train.h"
 
 static bool through_origin;
@@ -24,7 +23,7 @@ int main(int argc, char **argv)
     const cli_corpus corpus = cli_load_corpus(0);
     bwe_container *model;
     cli_check(bwe_linear_train(&model, corpus.data, !through_origin,
-                               cli_start_training(&corpus, NULL, 0), &cli_error));
+                               cli_start_training(&corpus, NULL), &cli_error));
     cli_save(model);
     return 0;
 }

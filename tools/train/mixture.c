@@ -6,11 +6,9 @@
 void cli_train_mixture(bwe_mixture_shape shape, const bwe_container *start)
 {
     const cli_corpus corpus = cli_load_corpus(CLI_OVER_RANKS);
-    if (corpus.held_out && shape.states)
-        cli_check(bwe_layout_match(&corpus.held_out->layout, cli_held_out_path,
-                                   &corpus.data->layout, "the HMM's training data", BWE_USES_TIME,
-                                   &cli_error));
-    const bwe_training *training = cli_train_from(&corpus, start);
+    if (shape.states)
+        cli_check_held_out(&corpus, BWE_USES_TIME, "the HMM's training data");
+    const bwe_training *training = cli_start_training(&corpus, start);
     bwe_container *model;
     bwe_em_result result;
     cli_check(bwe_mixture_train(&model, corpus.data, shape, start, training, &result, &cli_error));

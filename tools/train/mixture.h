@@ -2,7 +2,6 @@
 #ifndef BWEKIT_TOOLS_MIXTURE_H
 #define BWEKIT_TOOLS_MIXTURE_H
 
-#include "bwekit/training.h"
 #include "train.h"
 
 /* Loads the features, trains, saves, and prints the summary. start may be NULL. */

@@ -57,10 +57,11 @@ int main(int argc, char **argv)
     if (start)
         cli_check(bwe_model_open(&start_model, start, &cli_error));
     design.start = start_model;
-    const cli_corpus corpus = cli_load_ordered_corpus();
+    const cli_corpus corpus = cli_load_corpus(0);
+    cli_check_held_out(&corpus, BWE_USES_TIME, "the training data");
     bwe_container *result;
-    cli_check(
-        bwe_mlp_train(&result, corpus.data, &design, cli_train_from(&corpus, start), &cli_error));
+    cli_check(bwe_mlp_train(&result, corpus.data, &design, cli_start_training(&corpus, start),
+                            &cli_error));
     if (!cli.quiet)
         summarize(result, &corpus);
     cli_save(result);

@@ -24,13 +24,3 @@ const bwe_container *cli_load_start(const char *path, const char *type, const ch
         cli_fail("%s: is of type %s, and -I takes type %s", path, bwe_container_type(start), type);
     return start;
 }
-
-cli_corpus cli_load_ordered_corpus(void)
-{
-    const cli_corpus corpus = cli_load_corpus(0);
-    if (corpus.held_out)
-        cli_check(bwe_layout_match(&corpus.held_out->layout, cli_held_out_path,
-                                   &corpus.data->layout, "the training data", BWE_USES_TIME,
-                                   &cli_error));
-    return corpus;
-}

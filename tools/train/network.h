@@ -2,14 +2,13 @@
 #ifndef BWEKIT_TOOLS_NETWORK_H
 #define BWEKIT_TOOLS_NETWORK_H
 
-#include "bwekit/training.h"
 #include "train.h"
 
 extern const char *cli_hidden_widths; /* set its default before cli_parse */
 extern int cli_levels;
 extern const char *const cli_levels_names[];
 
-/* Rows for a tool's own table. */
+/* -n and -G, as rows for a tool's own option table. */
 #define CLI_NETWORK_OPTIONS                                                                        \
     {'n', "N,N...", "units in each hidden layer", .text = &cli_hidden_widths},                     \
     {                                                                                              \
@@ -18,13 +17,11 @@ extern const char *const cli_levels_names[];
             .choice = &cli_levels, .choices = cli_levels_names                                     \
     }
 
+/* The network that those options describe. */
 bwe_network_design cli_network_design(void);
 
-/* Loads the container of this type that -I names, if any. Since that gives the shape, none of the
- * options `letters` may stand beside it. */
+/* Loads the container that -I names, which must be of this type, or returns NULL without -I. Since
+ * it gives the network's shape, none of the options in `letters` may be given with it. */
 const bwe_container *cli_load_start(const char *path, const char *type, const char *letters);
-
-/* cli_load_corpus, with a check that the held-out frames are in order and at the same hop. */
-cli_corpus cli_load_ordered_corpus(void);
 
 #endif

@@ -1,9 +1,7 @@
-#include "bwekit/training.h"
 #include "codebook.h"
 #include "network.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 enum { DEFAULT_SURVIVORS = 16 };
 
@@ -27,36 +25,16 @@ static const cli_tool tool = {
     .summary = "design a predictor and a quantizer together, in closed loop",
     .operands = "[FEATURES...] > CODER",
     .description =
-        "A network predicts y and its spread from x and from the y decoded so far, and the "
-        "codebook moves and stretches with that prediction. With an empty x this is a predictive "
-        "quantizer, such as for LSFs. Give the result to -c of pvq-encode and pvq-decode, without "
-        "-m.\n"
+        "A network predicts the mean and the covariance of y from x and from the y decoded so far, "
+        "and the codebook is shifted and scaled by that prediction. With an empty x this is a "
+        "predictive quantizer, such as for LSFs. Give the result to -c of pvq-encode and "
+        "pvq-decode, without -m.\n"
         "An iteration is an epoch in closed loop, and training stops early as in mlp-train. The "
         "summary gives the saved coder's distortion: sd_db for LSFs, and otherwise dcep_db.",
     .example = "pvq-train -b 6 -t test.feat train.feat > six.pvq\n"
                "pvq-train -b 7+7+7 -o lsf21.pvq train.lsf",
     .options = {options, cli_training_options, cli_feature_options},
 };
-
-static bwe_coder *open_coder(const bwe_container *container)
-{
-    bwe_coder *coder;
-    cli_check(bwe_coder_open(&coder, container, NULL, &cli_error));
-    return coder;
-}
-
-static void summarize(const bwe_container *coder, const cli_corpus *corpus)
-{
-    const char *measure = bwe_layout_is_lsf(&corpus->data->layout) ? "sd_db" : "dcep_db";
-    double score;
-    char held_out[64] = "";
-    if (corpus->held_out) {
-        cli_check(bwe_coding_distortion(coder, corpus->held_out, cli_pool(), &score, &cli_error));
-        snprintf(held_out, sizeof held_out, " held_out_%s %.6g", measure, score);
-    }
-    cli_check(bwe_coding_distortion(coder, corpus->data, cli_pool(), &score, &cli_error));
-    cli_note("frames %" PRIu64 " %s %.6g%s", corpus->frames, measure, score, held_out);
-}
 
 int main(int argc, char **argv)
 {
@@ -71,16 +49,19 @@ int main(int argc, char **argv)
         cli_usage_error("-M is for a multistage codebook, such as -b 7+7+7");
     if (survivors)
         design.codebook.survivors = (size_t)survivors;
-    design.start = start ? open_coder(start) : NULL;
-    const cli_corpus corpus = cli_load_ordered_corpus();
+    bwe_coder *start_coder = NULL;
+    if (start)
+        cli_check(bwe_coder_open(&start_coder, start, NULL, &cli_error));
+    design.start = start_coder;
+    const cli_corpus corpus = cli_load_corpus(0);
+    cli_check_held_out(&corpus, BWE_USES_TIME, "the training data");
     if (corpus.data->layout.y.dim)
-        cli_share_columns(&design.codebook, widths, corpus.data->layout.y.dim);
+        cli_assign_columns(&design.codebook, widths, corpus.data->layout.y.dim);
 
     bwe_container *result;
-    cli_check(
-        bwe_pvq_train(&result, corpus.data, &design, cli_train_from(&corpus, start), &cli_error));
-    if (!cli.quiet)
-        summarize(result, &corpus);
+    cli_check(bwe_pvq_train(&result, corpus.data, &design, cli_start_training(&corpus, start),
+                            &cli_error));
+    cli_note("frames %" PRIu64 "%s", corpus.frames, cli_describe_distortion(result, &corpus).text);
     cli_save(result);
     return 0;
 }

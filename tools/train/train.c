@@ -34,14 +34,21 @@ static const bwe_dataset *load(bwe_reader *reader, unsigned flags)
     return data;
 }
 
-static const bwe_dataset *load_share(unsigned flags)
+static const bwe_dataset *load_shard(unsigned flags)
 {
     static size_t no_utterances;
     static bwe_dataset empty = {.starts = &no_utterances};
-    bwe_reader *reader = cli_read_share(&empty.layout);
+    bwe_reader *reader = cli_read_shard(&empty.layout);
     if (flags & CLI_ONLY_Y)
         empty.layout = bwe_layout_only_y(&empty.layout);
     return reader ? load(reader, flags) : &empty;
+}
+
+void cli_check_held_out(const cli_corpus *corpus, unsigned uses, const char *data_name)
+{
+    if (corpus->held_out)
+        cli_check(bwe_layout_match(&corpus->held_out->layout, cli_held_out_path,
+                                   &corpus->data->layout, data_name, uses, &cli_error));
 }
 
 cli_corpus cli_load_corpus(unsigned flags)
@@ -52,17 +59,14 @@ cli_corpus cli_load_corpus(unsigned flags)
         cli_cluster = cli_cluster_join();
     if (bwe_pool_rank(cli_pool()) == 0)
         cli_try_output();
-    const bool shared = bwe_pool_ranks(cli_pool()) > 1;
-    cli_corpus corpus = {.data = shared ? load_share(flags) : load(cli_read_operands(), flags)};
+    const bool sharded = bwe_pool_ranks(cli_pool()) > 1;
+    cli_corpus corpus = {.data = sharded ? load_shard(flags) : load(cli_read_operands(), flags)};
     double frames = (double)corpus.data->frames;
     bwe_sum_ranks(cli_pool(), &frames, 1);
     corpus.frames = (uint64_t)frames;
-    if (cli_held_out_path) {
+    if (cli_held_out_path)
         corpus.held_out = load(cli_read_file(&cli_held_out_path), flags);
-        cli_check(bwe_layout_match(&corpus.held_out->layout, cli_held_out_path,
-                                   &corpus.data->layout, "the training data",
-                                   BWE_USES_X | BWE_USES_Y, &cli_error));
-    }
+    cli_check_held_out(&corpus, BWE_USES_X | BWE_USES_Y, "the training data");
     return corpus;
 }
 
@@ -82,9 +86,11 @@ static void request_stop(int number)
     stop_requested = number;
 }
 
-static uint64_t fingerprint(const bwe_dataset *data, const void *start, size_t bytes)
+/* A checksum of the start and of the data of all ranks, by which a checkpoint knows its job. */
+static uint64_t fingerprint(const bwe_dataset *data, const bwe_container *start)
 {
-    uint32_t crc = bwe_crc32(0, start, bytes);
+    const uint32_t start_id = start ? bwe_container_id(start) : 0;
+    uint32_t crc = bwe_crc32(0, &start_id, sizeof start_id);
     crc = bwe_crc32(crc, &data->layout, sizeof data->layout);
     crc = bwe_crc32(crc, data->starts, data->utterances * sizeof *data->starts);
     double sum = bwe_crc32(crc, data->values,
@@ -93,7 +99,7 @@ static uint64_t fingerprint(const bwe_dataset *data, const void *start, size_t b
     return (uint64_t)sum;
 }
 
-const bwe_training *cli_start_training(const cli_corpus *corpus, const void *start, size_t bytes)
+const bwe_training *cli_start_training(const cli_corpus *corpus, const bwe_container *start)
 {
     cli_training.pool = cli_pool();
     cli_training.settings = cli_settings();
@@ -101,18 +107,12 @@ const bwe_training *cli_start_training(const cli_corpus *corpus, const void *sta
     if (checkpoint_path) {
         static char job[1024];
         snprintf(job, sizeof job, "%.900s, %" PRIu64 " frames, data %08" PRIx64,
-                 cli_training.settings, corpus->frames, fingerprint(corpus->data, start, bytes));
+                 cli_training.settings, corpus->frames, fingerprint(corpus->data, start));
         cli_check(bwe_checkpoint_open(&cli_training.checkpoint, checkpoint_path, job,
                                       &stop_requested, &cli_error));
         signal(SIGTERM, request_stop);
     }
     return &cli_training;
-}
-
-const bwe_training *cli_train_from(const cli_corpus *corpus, const bwe_container *start)
-{
-    const uint32_t id = start ? bwe_container_id(start) : 0;
-    return cli_start_training(corpus, &id, sizeof id);
 }
 
 void cli_save(const bwe_container *result)

@@ -6,10 +6,10 @@ typedef struct {
     double figures[BWE_GAIN_FIGURES]; /* of the last row */
 } results;
 
-static bwe_status keep_row(void *context, bwe_extent extent, const double *figures, bwe_error *e)
+static bwe_status keep_row(void *user, bwe_frame_range range, const double *figures, bwe_error *e)
 {
-    (void)extent, (void)e;
-    results *kept = context;
+    (void)range, (void)e;
+    results *kept = user;
     kept->rows++;
     memcpy(kept->figures, figures, sizeof kept->figures);
     return BWE_OK;
@@ -35,7 +35,8 @@ static results gain_of(const float *values, size_t dim, size_t utterances, size_
     return kept;
 }
 
-/* The reference is offset + scale N(0, 1). The estimate misses by half that, the rival by all. */
+/* The reference is offset + scale N(0, 1). The estimate adds noise with a standard deviation of
+ * scale / 2, and the rival with one of scale. */
 static float *gaussians(size_t count, double offset, double scale)
 {
     bwe_random random = bwe_random_start(1, count);

@@ -1,4 +1,6 @@
-/* Dealing the input files out to the ranks of a cluster job. */
+/* Dividing the input files among the ranks of a cluster job. A rank's files are its shard. */
+#include "train.h"
+
 #include "base/memory.h"
 #include "cli/internal.h"
 #include "parallel/parallel.h"
@@ -7,9 +9,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Each file goes to the rank that has the fewest bytes so far. Rank 0 measures them for all, so
- * that the ranks agree even where their views of a file system do not. */
-static size_t deal(const char **mine, bwe_arena *arena)
+/* Lists this rank's files in mine[], and returns how many. Each file goes to the rank that has the
+ * fewest bytes so far. Rank 0 finds the sizes for all, so that the ranks agree even if their views
+ * of the file system do not. */
+static size_t assign_files(const char **mine, bwe_arena *arena)
 {
     const size_t ranks = (size_t)cli_cluster->ranks;
     double *sizes = BWE_NEW(arena, cli.operand_count, double);
@@ -32,6 +35,8 @@ static size_t deal(const char **mine, bwe_arena *arena)
     return count;
 }
 
+/* The ranks share data only through sums of doubles. So rank 0 sends each byte of its layout as a
+ * double, to which the others add zero. */
 static bwe_layout layout_of_first_rank(const bwe_reader *reader)
 {
     unsigned char bytes[sizeof(bwe_layout)] = {0};
@@ -48,7 +53,7 @@ static bwe_layout layout_of_first_rank(const bwe_reader *reader)
     return layout;
 }
 
-bwe_reader *cli_read_share(bwe_layout *layout)
+bwe_reader *cli_read_shard(bwe_layout *layout)
 {
     bool has_standard_input = cli.operand_count == 0;
     for (size_t i = 0; i < cli.operand_count; i++)
@@ -60,7 +65,7 @@ bwe_reader *cli_read_share(bwe_layout *layout)
                  cli.operand_count);
     static bwe_arena arena;
     const char **mine = BWE_NEW(&arena, cli.operand_count, const char *);
-    const size_t count = deal(mine, &arena);
+    const size_t count = assign_files(mine, &arena);
     bwe_reader *reader = NULL;
     if (count)
         cli_check(bwe_reader_open(&reader, mine, count, &cli.foreign, &cli_error));

@@ -1,0 +1,78 @@
+#include "eval/metric.h"
+
+#include "base/fail.h"
+#include "pipeline/join.h"
+
+#include <math.h>
+
+enum { MAX_FIGURES = 16 };
+
+static bwe_status report_row(const bwe_metric *metric, const bwe_report *report,
+                             bwe_frame_range range, bwe_error *err)
+{
+    double figures[MAX_FIGURES];
+    for (size_t i = 0; i < MAX_FIGURES; i++)
+        figures[i] = NAN;
+    if (range.frames)
+        metric->finish_row(metric->state, figures);
+    return report->row(report->user, range, figures, err);
+}
+
+static bwe_status add_span(const bwe_metric *metric, const bwe_report *report,
+                           const bwe_batch *batch, const bwe_span *span, bwe_error *err)
+{
+    if (report->detail == BWE_PER_FRAME) {
+        for (size_t t = 0; t < span->frames; t++) {
+            metric->add(metric->state, batch, span->first + t, 1, false);
+            BWE_TRY(report_row(metric, report, (bwe_frame_range){span->name, span->position + t, 1},
+                               err));
+        }
+        return BWE_OK;
+    }
+    metric->add(metric->state, batch, span->first, span->frames, span->ends);
+    if (!span->ends || report->detail == BWE_PER_STREAM)
+        return BWE_OK;
+    return report_row(metric, report,
+                      (bwe_frame_range){span->name, 0, span->position + span->frames}, err);
+}
+
+static bwe_status add_batches(const bwe_metric *metric, const bwe_report *report, bwe_batch *batch,
+                              uint64_t *frames, bwe_error *err)
+{
+    for (*frames = 0;; *frames += batch->frames) {
+        BWE_TRY(bwe_batch_next(batch, err));
+        if (!batch->spans)
+            return BWE_OK;
+        if (metric->prepare)
+            metric->prepare(metric->state, batch);
+        for (size_t i = 0; i < batch->spans; i++)
+            BWE_TRY(add_span(metric, report, batch, &batch->span[i], err));
+    }
+}
+
+bwe_status bwe_metric_run(const bwe_metric *metric, bwe_reader *reader, const bwe_report *report,
+                          bwe_error *err)
+{
+    bwe_batch *batch;
+    uint64_t frames;
+    BWE_TRY(bwe_batch_create(&batch, reader, 0, err));
+    const bwe_status status = add_batches(metric, report, batch, &frames, err);
+    bwe_batch_destroy(batch);
+    BWE_TRY(status);
+    if (frames == 0)
+        return bwe_fail(err, BWE_EDATA, "%s: holds no frames", bwe_reader_name(reader));
+    if (report->detail != BWE_PER_STREAM)
+        return BWE_OK;
+    return report_row(metric, report, (bwe_frame_range){.frames = frames}, err);
+}
+
+bwe_status bwe_compare_open(bwe_reader **out, const bwe_reader *reference, bwe_reader *earlier,
+                            bwe_reader *other, bwe_error *err)
+{
+    *out = NULL;
+    BWE_TRY(bwe_layout_match(bwe_reader_layout(other), bwe_reader_name(other),
+                             bwe_reader_layout(reference), bwe_reader_name(reference), BWE_USES_Y,
+                             err));
+    const unsigned take = earlier == reference ? BWE_USES_Y : BWE_USES_X | BWE_USES_Y;
+    return bwe_join_open(out, earlier, other, (bwe_pairing){take, .names_of_first = true}, err);
+}
