@@ -8,7 +8,7 @@ static bool residual;
 
 static const cli_option options[] = {
     {'m', "MODEL", "the predictor", .path = &model_path, .required = true},
-    {'r', NULL, "write the residual, y less the estimate", .flag = &residual},
+    {'r', NULL, "write the residual, y minus the estimate", .flag = &residual},
     {0},
 };
 

@@ -18,7 +18,8 @@ static const char *columns, *x_path;
 
 static const cli_option options[] = {
     {'f', "FORMAT", "output format", .choice = &output_format, .choices = outputs},
-    {'T', "FORMAT", "format of input that has no magic; default: judged by its first bytes",
+    {'T', "FORMAT",
+     "format of input that has no magic number; default: guessed from its first bytes",
      .choice = &input_format, .choices = inputs},
     {'x', "FILE", "take x from this stream; the longer utterance of a pair may lose 2 frames",
      .path = &x_path},
@@ -119,15 +120,12 @@ int main(int argc, char **argv)
         cli_write_features_or_files((bwe_format)output_format, extensions[output_format], layout);
     bwe_batch *batch;
     cli_check(bwe_batch_create(&batch, reader, 0, &cli_error));
-    uint64_t frames_copied = 0, utterances_copied = 0;
     do {
         cli_check(bwe_batch_next(batch, &cli_error));
         cli_check(bwe_batch_write(batch, batch->values, writer, &cli_error));
-        frames_copied += batch->frames;
-        utterances_copied += batch->spans - (batch->spans && !batch->span->begins);
     } while (batch->spans);
     cli_finish();
-    cli_note("%" PRIu64 " frames of %s, in %" PRIu64 " utterance%s", frames_copied,
-             bwe_layout_describe(layout).text, utterances_copied,
-             utterances_copied == 1 ? "" : "s");
+    cli_note("%" PRIu64 " frames of %s, in %" PRIu64 " utterance%s", batch->total_frames,
+             bwe_layout_describe(layout).text, batch->total_utterances,
+             batch->total_utterances == 1 ? "" : "s");
 }

@@ -1,5 +1,8 @@
-/* Bitstreams: named utterances of packed indices. They are read and written as streams whose frames
- * hold one index for each part, as floats, so that all that serves features serves them too. */
+/* Reading and writing bitstreams, which hold named utterances of packed codebook indices.
+ * docs/bitstream.md defines the format.
+ *
+ * A bitstream is accessed through the readers and writers of bwekit/stream.h. Each frame then holds
+ * one index for each part of the codebook, as a float. */
 #ifndef BWEKIT_BITSTREAM_H
 #define BWEKIT_BITSTREAM_H
 
@@ -10,7 +13,7 @@
 extern "C" {
 #endif
 
-/* The layout of a stream of these indices. */
+/* The layout of the frames of indices, as is needed to write them in a format such as text. */
 bwe_layout bwe_code_indices(const bwe_code *code);
 
 /* Reads paths[count] as bwe_reader_open does, and fills *code. Blocks are checked against their

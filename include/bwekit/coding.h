@@ -1,4 +1,9 @@
-/* Models and coders applied to whole streams. */
+/* Predicting, encoding and decoding whole streams, on all threads and in bounded memory. To work
+ * frame by frame instead, use bwekit/model.h and bwekit/codec.h.
+ *
+ * Each job takes two calls. The first checks that the inputs belong together and describes the
+ * result, so that the caller can open a writer for it. The second does the work. The caller then
+ * finishes the writer. */
 #ifndef BWEKIT_CODING_H
 #define BWEKIT_CODING_H
 
@@ -10,32 +15,35 @@
 extern "C" {
 #endif
 
-/* Prediction over a whole stream, on all threads and in bounded memory. */
+/* ---- Prediction ---- */
 
-typedef enum { BWE_ESTIMATE, BWE_RESIDUAL /* y less the estimate */ } bwe_prediction;
+typedef enum { BWE_ESTIMATE, BWE_RESIDUAL /* y minus the estimate */ } bwe_prediction;
 
 /* Checks that the stream fits the model, and gives the layout of the result: y alone. */
 BWE_MUST_USE bwe_status bwe_prediction_layout(const bwe_model *model, const bwe_reader *reader,
                                               bwe_prediction what, bwe_layout *layout,
                                               bwe_error *err);
 
-/* The writer must have been opened with that layout. The caller finishes it. */
+/* The writer must have been opened with that layout. *frames becomes the number of frames. */
 BWE_MUST_USE bwe_status bwe_predict_stream(const bwe_model *model, bwe_reader *reader,
                                            bwe_prediction what, bwe_writer *writer, bwe_pool *pool,
                                            uint64_t *frames, bwe_error *err);
 
-/* Encoding and decoding whole streams, on all threads and in bounded memory. */
+/* ---- Encoding ---- */
 
 /* Checks that the features fit the coder, and gives the code of their bitstream. */
 BWE_MUST_USE bwe_status bwe_encoding_code(const bwe_coder *coder, const bwe_reader *features,
                                           bwe_code *code, bwe_error *err);
 
-/* The writer takes that code's indices, as bits or in any other format. The caller finishes it. */
+/* The writer is a bitstream writer of that code, or any writer with the layout of its indices. */
 BWE_MUST_USE bwe_status bwe_encode_stream(const bwe_coder *coder, bwe_reader *features,
                                           bwe_writer *writer, bwe_pool *pool, uint64_t *frames,
                                           bwe_error *err);
 
-/* Damage to simulate on the way to the decoder. Each frame and each bit suffers independently. */
+/* ---- Decoding ---- */
+
+/* A simulated channel, which loses each frame and flips each bit independently, with these
+ * probabilities. All zeros is a channel without errors. */
 typedef struct {
     double loss_rate, bit_error_rate;
     uint64_t seed;
@@ -44,26 +52,27 @@ typedef struct {
 /* What arrives at the decoder. */
 typedef struct {
     bwe_reader *indices;
-    /* That of the bitstream. NULL means bare indices, such as text: they must be whole numbers in
-     * range, or -1 in a lost frame, and their utterances are taken from x if there is one. */
+    /* The code from the bitstream's header. It is NULL for indices without a header, such as text.
+     * Those must be whole numbers in range, or -1 in a lost frame, and if x is given, they are
+     * divided into utterances as x is. */
     const bwe_code *code;
-    bool whole_utterances; /* bare indices are known to be cut as they were encoded */
+    bool whole_utterances; /* indices without a header have the utterances that were encoded */
     bwe_reader *x;         /* may be NULL if the coder needs none */
     bwe_channel channel;
 } bwe_decoder_input;
 
 typedef struct {
     uint64_t frames;
-    uint64_t lost; /* for any cause, an index out of range included */
+    uint64_t lost; /* frames lost in the channel, marked -1, or with an index out of range */
     uint64_t flipped_bits;
 } bwe_decoding_counts;
 
-/* Checks that all of it fits the coder, and gives the layout of the result: y alone. */
+/* Checks that the input fits the coder, and gives the layout of the result: y alone. */
 BWE_MUST_USE bwe_status bwe_decoding_layout(const bwe_coder *coder,
                                             const bwe_decoder_input *received, bwe_layout *layout,
                                             bwe_error *err);
 
-/* The writer must have been opened with that layout. The caller finishes it. */
+/* The writer must have been opened with that layout. */
 BWE_MUST_USE bwe_status bwe_decode_stream(const bwe_coder *coder, const bwe_decoder_input *received,
                                           bwe_writer *writer, bwe_pool *pool,
                                           bwe_decoding_counts *counts, bwe_error *err);

@@ -1,5 +1,9 @@
-/* The types that every other header uses: errors, the layout of a frame, and the container in which
- * models and codebooks are stored. */
+/* The types that every other header of bwekit uses: errors, the layout of a frame, and the
+ * container in which models and codebooks are stored. Nothing here opens a file.
+ *
+ * Ownership is the same in every header. A call whose first parameter is `T **out` makes an object
+ * that the caller destroys, and leaves *out NULL if it fails. Destructors accept NULL. Other
+ * arguments are only borrowed for the call, unless its comment says otherwise. */
 #ifndef BWEKIT_CORE_H
 #define BWEKIT_CORE_H
 
@@ -11,12 +15,10 @@
 extern "C" {
 #endif
 
-/* How the library fails. It never prints or exits: a call that can fail returns BWE_OK or a
- * negative status, and describes the cause in one line in *err, unless err is NULL.
+/* ---- Errors ----
  *
- * Ownership, in every header: a call whose first parameter is `T **out` makes an object that the
- * caller destroys, and leaves *out NULL on failure. Destructors accept NULL. Other arguments are
- * borrowed for the call, unless noted. */
+ * The library never prints or exits. A call that can fail returns BWE_OK or a negative status, and
+ * describes the failure in one line in *err, unless err is NULL. */
 
 #define BWE_MUST_USE __attribute__((warn_unused_result))
 
@@ -44,30 +46,30 @@ typedef enum {
     BWE_CAUSE_RATE_TOO_LOW,
 
     /* Features in other programs' formats */
-    BWE_CAUSE_WIDTH_UNKNOWN,
-    BWE_CAUSE_WIDTH_WRONG,
-    BWE_CAUSE_SPLIT_UNKNOWN,
-    BWE_CAUSE_FLOAT32,
-    BWE_CAUSE_FLOAT64,
-    BWE_CAUSE_LIST_AS_ARCHIVE,
-    BWE_CAUSE_COLUMN_RANGE,
-    BWE_CAUSE_ONE_UTTERANCE_ONLY,
-    BWE_CAUSE_LSFS_UNDECLARED,
-    BWE_CAUSE_LSFS_IN_RADIANS,
-    BWE_CAUSE_LSFS_IN_HZ,
-    BWE_CAUSE_LSF_RATE,
+    BWE_CAUSE_WIDTH_UNKNOWN,      /* headerless input, whose width was not declared */
+    BWE_CAUSE_WIDTH_WRONG,        /* the declared width does not fit the data */
+    BWE_CAUSE_SPLIT_UNKNOWN,      /* frames that were read as all y seem to be [x | y] */
+    BWE_CAUSE_FLOAT32,            /* input that was declared float64 seems to be float32 */
+    BWE_CAUSE_FLOAT64,            /* input seems to be float64, but was not declared so */
+    BWE_CAUSE_LIST_AS_ARCHIVE,    /* a Kaldi archive may really be a script file */
+    BWE_CAUSE_COLUMN_RANGE,       /* a script file has a range that is not one of rows */
+    BWE_CAUSE_ONE_UTTERANCE_ONLY, /* the output's format holds no second utterance */
+    BWE_CAUSE_LSFS_UNDECLARED,    /* foreign vectors stand where LSFs are needed */
+    BWE_CAUSE_LSFS_IN_RADIANS,    /* LSFs that were declared in Hz seem to be in radians */
+    BWE_CAUSE_LSFS_IN_HZ,         /* the reverse */
+    BWE_CAUSE_LSF_RATE,           /* LSFs in Hz do not fit the declared sampling rate */
 
     /* Inputs that do not suit the job, or each other */
-    BWE_CAUSE_SAMPLED_FRAMES,
+    BWE_CAUSE_SAMPLED_FRAMES, /* the job needs frames in time order */
     BWE_CAUSE_DISTORTION_NEEDS_LSFS,
     BWE_CAUSE_WEIGHTS_NEED_LSFS,
-    BWE_CAUSE_MODEL_MISSING,
-    BWE_CAUSE_MODEL_UNWANTED,
-    BWE_CAUSE_NOT_A_RESIDUAL,
-    BWE_CAUSE_WRONG_ID,
-    BWE_CAUSE_X_MISSING,
-    BWE_CAUSE_TEXT_AS_BITS,
-    BWE_CAUSE_UTTERANCES_UNKNOWN,
+    BWE_CAUSE_MODEL_MISSING,      /* a codebook of residuals was given without its model */
+    BWE_CAUSE_MODEL_UNWANTED,     /* a model was given with a coder that has its own predictor */
+    BWE_CAUSE_NOT_A_RESIDUAL,     /* a model was given with a codebook of plain y */
+    BWE_CAUSE_WRONG_ID,           /* a file needs another model or codebook than the one given */
+    BWE_CAUSE_X_MISSING,          /* the decoder predicts from x, and was given none */
+    BWE_CAUSE_TEXT_AS_BITS,       /* text stands where a bitstream belongs */
+    BWE_CAUSE_UTTERANCES_UNKNOWN, /* a decoder with memory cannot tell where utterances end */
 
     BWE_CAUSE_COUNT,
 } bwe_cause;
@@ -77,8 +79,11 @@ typedef struct {
     bwe_cause cause;
 } bwe_error;
 
-/* What a frame [x | y] holds. x is what the decoder has; y is what is predicted or sent.
- * Streams, models and codebooks all carry a layout, stored exactly as these structures. */
+/* ---- The layout of a frame ----
+ *
+ * A frame is a vector [x | y]. x is what the decoder already has, such as the lower band, and y is
+ * what is predicted or sent. Every stream, model and codebook carries a layout that says what its
+ * x and y are. Files store it exactly as these structures. */
 
 typedef enum {
     BWE_KIND_FOREIGN, /* from another program: nothing is known but the width */
@@ -88,7 +93,8 @@ typedef enum {
     BWE_KIND_COUNT,
 } bwe_kind;
 
-/* One half of a frame. An empty side is all zeros, and 0 in any other field means unknown. */
+/* A side is the x or the y of a frame. An empty side is all zeros. In a side that has columns, a
+ * rate or a window of 0 means unknown. */
 typedef struct {
     uint32_t kind;   /* a bwe_kind */
     uint32_t dim;    /* columns present */
@@ -100,18 +106,19 @@ typedef struct {
 
 typedef struct {
     bwe_side x, y;
-    double hop_ms;
+    double hop_ms;        /* the frame period, or 0 if unknown */
     uint32_t sampled;     /* 1 if frames were drawn at random, so that their order means nothing */
-    uint32_t residual_of; /* the id of the model whose prediction was taken from y, or 0 */
+    uint32_t residual_of; /* the id of the model whose prediction was subtracted from y, or 0 */
 } bwe_layout;
 
-/* What a job reads, and so what must match. */
+/* The parts of a layout that a job depends on, and that must therefore match. */
 enum {
     BWE_USES_X = 1,
     BWE_USES_Y = 2,
     BWE_USES_TIME = 4, /* the hop, and frames in their true order */
 };
 
+/* A short text that is returned by value. */
 typedef struct {
     char text[256];
 } bwe_string;
@@ -121,22 +128,20 @@ static inline size_t bwe_layout_width(const bwe_layout *layout)
     return (size_t)layout->x.dim + layout->y.dim;
 }
 
+/* The layout of vectors of which only the widths are known. */
 bwe_layout bwe_layout_foreign(size_t x_dim, size_t y_dim);
 
 /* The layout of a stream that holds y alone, such as an estimate. */
 bwe_layout bwe_layout_only_y(const bwe_layout *layout);
 
-/* Whether y is a whole vector of LSFs, and no residual: only then do weights and order apply. */
+/* Whether y is a complete vector of LSFs, and not a residual. Only then can a quantizer use LSF
+ * weights, and a decoder put its output in rising order. */
 bool bwe_layout_is_lsf(const bwe_layout *layout);
 
 bool bwe_layout_equal(const bwe_layout *a, const bwe_layout *b);
 
 /* For messages: "[15 lower-band MFCCs | 5 upper-band MFCCs], window 20 ms, hop 20 ms". */
 bwe_string bwe_layout_describe(const bwe_layout *layout);
-
-/* Checks a layout that came from the file `name` against the limits. */
-BWE_MUST_USE bwe_status bwe_layout_validate(const bwe_layout *layout, const char *name,
-                                            bwe_error *err);
 
 /* Fails with BWE_EMISMATCH, naming both, unless `have` agrees with `want` in what `uses` lists.
  * Unknown settings agree with any, but LSFs agree only with LSFs, since their unit matters.
@@ -145,15 +150,18 @@ BWE_MUST_USE bwe_status bwe_layout_match(const bwe_layout *have, const char *hav
                                          const bwe_layout *want, const char *want_name,
                                          unsigned uses, bwe_error *err);
 
-/* The one file format of models, codebooks and checkpoints: a type, the layout of the features
- * that it belongs to, the settings that made it, and named arrays, under a checksum.
- * Trainers make containers; models and quantizers are opened from them. */
+/* ---- Containers ----
+ *
+ * Models, codebooks and checkpoints share one file format. A container has a type, the layout of
+ * the features that it belongs to, the settings that made it, named arrays, and a checksum.
+ * Trainers make containers, and models, quantizers and coders are opened from them. */
 
 typedef struct bwe_container bwe_container;
 
 typedef enum { BWE_BYTE, BWE_INT32, BWE_FLOAT32, BWE_FLOAT64, BWE_ELEMENT_COUNT } bwe_element;
 
-/* Row-major. The pointers of an array in a container are valid until the next is added. */
+/* A matrix, stored row by row. If it belongs to a container, its pointers are valid until another
+ * array is added to that container. */
 typedef struct {
     const char *name; /* up to 31 lower-case letters, digits and underscores */
     bwe_element element;
@@ -161,7 +169,8 @@ typedef struct {
     const void *values;
 } bwe_array;
 
-/* type is a name of up to 15 characters, such as "gmm". settings is a line of text, or NULL. */
+/* Creates a container without arrays. type is a name of up to 15 characters, such as "gmm", and
+ * settings is a line of text, or NULL. */
 BWE_MUST_USE bwe_status bwe_container_create(bwe_container **out, const char *type,
                                              const bwe_layout *layout, const char *settings,
                                              bwe_error *err);
@@ -191,12 +200,14 @@ const char *bwe_container_name(const bwe_container *container);
 /* Derived from the checksum, and never 0. Other files record it to say which one they need. */
 uint32_t bwe_container_id(const bwe_container *container);
 
+/* The number of arrays, one of them by its index from 0, and whether one has this name. */
 size_t bwe_container_arrays(const bwe_container *container);
 bwe_array bwe_container_array(const bwe_container *container, size_t index);
 bool bwe_container_has(const bwe_container *container, const char *name);
 
-/* Completes *array, given its name and element, and its rows and columns where these are not 0.
- * Fails with BWE_EDATA if there is no such array, or it is empty. */
+/* Finds an array. The caller sets the name and the element type in *array, and the rows and columns
+ * that it requires, or 0 for any. The call fills in the rest. It fails with BWE_EDATA if there is
+ * no such array, or if it is empty. */
 BWE_MUST_USE bwe_status bwe_container_get(const bwe_container *container, bwe_array *array,
                                           bwe_error *err);
 

@@ -1,4 +1,5 @@
-/* Every limit of the library. A file or an option past one is refused before any work is done. */
+/* The library's version, and all its limits. A file or a setting that exceeds a limit is refused
+ * before any work is done. */
 #ifndef BWEKIT_LIMITS_H
 #define BWEKIT_LIMITS_H
 
@@ -27,7 +28,7 @@ enum {
     BWE_MAX_ITERATIONS = 1000000,
 };
 
-/* Of audio and its analysis. */
+/* The limits of audio and its analysis. */
 enum {
     BWE_MAX_CHANNELS = 1024,
     BWE_MAX_AUDIO_HEADER = 1 << 24, /* bytes before the first sample, on a pipe */
@@ -45,7 +46,8 @@ enum {
 /* Bytes in a model, codebook or checkpoint. */
 #define BWE_MAX_CONTAINER_BYTES (1ULL << 32)
 
-/* Magnitude of a feature value: sums of squares must fit a float in any dimension. */
+/* The magnitude of a feature value. It keeps a frame's sum of squares within the range of a float.
+ */
 #define BWE_MAX_VALUE 1e15F
 
 #endif

@@ -1,5 +1,6 @@
-/* A container lies in memory as it does on disk, less the checksum that ends the file: a header,
- * then arrays, each a descriptor and its values padded to 8 bytes. The first holds the settings. */
+/* A container is kept in memory exactly as its file is, except for the checksum at the end: a
+ * header, and then the arrays. Each array is a descriptor and its values, padded to a multiple of 8
+ * bytes. The first array holds the settings text, and is hidden from the list of arrays. */
 #include "core/container.h"
 
 #include "base/checksum.h"
@@ -17,7 +18,7 @@ enum { ALIGNMENT = 8, MAX_ARRAYS = 1024 };
 typedef struct {
     char magic[4];
     uint32_t version;
-    uint64_t size; /* of all before the checksum */
+    uint64_t size; /* of everything before the checksum */
     char type[16];
     bwe_layout layout;
 } header;
@@ -32,9 +33,10 @@ struct bwe_container {
         unsigned char *image;
         header *head;
     };
-    size_t used, capacity;
-    size_t entries, offsets[MAX_ARRAYS + 1];
-    uint32_t checksum; /* of a loaded file, and 0 once it has changed */
+    size_t used, capacity; /* bytes of the image */
+    size_t entries,
+        offsets[MAX_ARRAYS + 1]; /* the arrays, with the settings, and where each starts */
+    uint32_t checksum;           /* as stored in the file; 0 for a new or changed container */
     char name[BWE_MAX_NAME];
 };
 
@@ -54,7 +56,7 @@ static bool is_name(const char *text, size_t size)
            strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_") == length;
 }
 
-/* Gives the padded size of the values, if they fit in `room` bytes. */
+/* Whether the array's values fit in `room` bytes. If so, *bytes is their size with padding. */
 static bool fits(const descriptor *array, uint64_t room, size_t *bytes)
 {
     if (array->element >= BWE_ELEMENT_COUNT || array->rows > BWE_MAX_CONTAINER_BYTES ||
@@ -157,6 +159,7 @@ static bwe_status damaged(const bwe_container *container, const char *cause, bwe
     return bwe_fail(err, BWE_EDATA, "%s: is damaged: %s", container->name, cause);
 }
 
+/* Finds where each array of a loaded file starts, and checks it. */
 static bwe_status index_arrays(bwe_container *container, bwe_error *err)
 {
     for (size_t at = sizeof(header), bytes; at < container->used;

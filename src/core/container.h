@@ -1,4 +1,4 @@
-/* What the library's own code needs of a container, beyond bwekit/core.h. */
+/* What the library's own code needs of containers and layouts, beyond bwekit/core.h. */
 #ifndef BWEKIT_CORE_CONTAINER_H
 #define BWEKIT_CORE_CONTAINER_H
 
@@ -12,11 +12,15 @@ enum { BWE_CONTAINER_START = 16 };
 /* Fails unless this release reads that format version. Streams have the same versions. */
 BWE_MUST_USE bwe_status bwe_check_version(uint32_t version, const char *name, bwe_error *err);
 
+/* Checks a layout that came from the file `name` against the limits. */
+BWE_MUST_USE bwe_status bwe_layout_validate(const bwe_layout *layout, const char *name,
+                                            bwe_error *err);
+
 /* Gives the size of a whole file from its first BWE_CONTAINER_START bytes. */
 BWE_MUST_USE bwe_status bwe_container_file_size(const void *start, const char *name, size_t *size,
                                                 bwe_error *err);
 
-/* As bwe_container_open, but takes over the bytes, which come from malloc, also if it fails. */
+/* As bwe_container_open, but it takes ownership of the malloc'ed bytes, even if it fails. */
 BWE_MUST_USE bwe_status bwe_container_adopt(bwe_container **out, void *bytes, size_t size,
                                             const char *name, bwe_error *err);
 

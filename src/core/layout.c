@@ -1,4 +1,5 @@
-#include "bwekit/core.h"
+/* Describing, checking and comparing the layouts of frames. */
+#include "core/container.h"
 
 #include "base/fail.h"
 #include "bwekit/limits.h"
@@ -106,11 +107,14 @@ bwe_status bwe_layout_validate(const bwe_layout *layout, const char *name, bwe_e
     return BWE_OK;
 }
 
+/* 0 means unknown, which agrees with anything. */
 static bool agree(double a, double b)
 {
     return a == b || a == 0 || b == 0;
 }
 
+/* Which columns of an analysis a side holds can be compared if both analyses are known, or if both
+ * sides were cut from wider vectors. A foreign side that is whole may stand for any columns. */
 static bool sides_agree(const bwe_side *a, const bwe_side *b)
 {
     const bool both_known = a->kind != BWE_KIND_FOREIGN && b->kind != BWE_KIND_FOREIGN;
@@ -121,6 +125,7 @@ static bool sides_agree(const bwe_side *a, const bwe_side *b)
            agree(a->kind, b->kind) && agree(a->rate, b->rate) && agree(a->window, b->window);
 }
 
+/* Whether `whole` looks like the frames of `split`, read from a foreign file as all y. */
 static bool lacks_split(const bwe_layout *whole, const bwe_layout *split)
 {
     return !whole->x.dim && whole->y.kind == BWE_KIND_FOREIGN && split->x.dim &&

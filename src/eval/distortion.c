@@ -1,7 +1,5 @@
 /* The spectral distortion between two streams of LSFs: its mean, and a histogram for outliers. */
-#include "base/fail.h"
 #include "bwekit/spectral.h"
-#include "eval/frame_mean.h"
 #include "eval/metric.h"
 
 /* Each frame holds the reference LSFs and then the quantized ones. */
@@ -28,10 +26,7 @@ bwe_status bwe_evaluate_distortion(bwe_reader *reference, bwe_reader *quantized,
                                     : BWE_CAUSE_DISTORTION_NEEDS_LSFS,
                                 "%s (%s) does not hold whole LSF vectors",
                                 bwe_reader_name(reference), bwe_layout_describe(layout).text);
-    bwe_reader *pair;
+    BWE_SCOPED_READER(pair);
     BWE_TRY(bwe_compare_open(&pair, reference, reference, quantized, err));
-    const bwe_status status =
-        bwe_frame_mean(pair, measure_distortion, &layout->y, true, pool, report, err);
-    bwe_reader_destroy(pair);
-    return status;
+    return bwe_frame_mean(pair, measure_distortion, &layout->y, true, pool, report, err);
 }

@@ -1,6 +1,4 @@
-#include "eval/frame_mean.h"
-
-#include "base/memory.h"
+/* The mean of a value of each frame, which threads compute a block at a time. */
 #include "eval/metric.h"
 #include "parallel/parallel.h"
 

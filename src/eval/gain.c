@@ -3,7 +3,6 @@
  * The variance of y comes from sums of y - origin and of its square, in double, where the origin is
  * the first frame. Without that shift, the two sums would cancel for values that lie far from
  * zero. */
-#include "base/memory.h"
 #include "base/random.h"
 #include "eval/metric.h"
 
@@ -31,7 +30,6 @@ typedef struct {
     bool has_rival;
     uint64_t seed;
     double *origin; /* [dim] */
-    bool has_origin;
     double *groups; /* [max_groups][sum_count] */
     size_t max_groups;
     uint64_t utterances; /* that have been added whole, not counting empty ones */
@@ -47,9 +45,8 @@ static void add(void *state, const bwe_batch *batch, size_t first, size_t frames
     const float *y = batch->values + first * self->width;
     if (frames == 0 && !self->in_utterance)
         return;
-    for (size_t j = 0; !self->has_origin && j < dim; j++)
+    for (size_t j = 0; !self->utterances && !self->in_utterance && j < dim; j++)
         self->origin[j] = y[j];
-    self->has_origin = true;
     double *sums = self->groups + self->utterances % self->max_groups * self->sum_count;
     double squares = sums[SQUARES], error = sums[ERROR], rival_error = sums[RIVAL_ERROR];
     const size_t rival_at = self->width - dim; /* without a rival, this is the estimate again */
@@ -166,20 +163,27 @@ static void finish_row(void *state, double *figures)
     if (groups > 1)
         bootstrap(self, groups, figures);
     memset(self->groups, 0, groups * self->sum_count * sizeof *self->groups);
-    self->has_origin = self->in_utterance = false;
+    self->in_utterance = false;
     self->utterances = 0;
 }
 
-static bwe_status evaluate_joined(bwe_reader *joined, bool has_rival, uint64_t seed,
-                                  const bwe_report *report, bwe_error *err)
+bwe_status bwe_evaluate_gain(bwe_reader *reference, bwe_reader *estimate, bwe_reader *rival,
+                             uint64_t seed, const bwe_report *report, bwe_error *err)
 {
+    BWE_SCOPED_READER(pair);
+    BWE_SCOPED_READER(triple);
+    BWE_TRY(bwe_compare_open(&pair, reference, reference, estimate, err));
+    if (rival)
+        BWE_TRY(bwe_compare_open(&triple, reference, pair, rival, err));
+    bwe_reader *joined = rival ? triple : pair;
+
     BWE_SCRATCH(scratch);
     gain_state *self = BWE_NEW(&scratch, 1, gain_state);
     BWE_TRY(bwe_arena_check(&scratch, err));
     self->dim = bwe_reader_layout(joined)->y.dim;
     self->width = bwe_layout_width(bwe_reader_layout(joined));
     self->sum_count = FIRST_COLUMN + self->dim;
-    self->has_rival = has_rival;
+    self->has_rival = rival != NULL;
     self->seed = seed;
     self->max_groups = bwe_min(MAX_GROUPS, GROUP_VALUES / self->sum_count);
     self->origin = BWE_NEW(&scratch, self->dim, double);
@@ -188,18 +192,4 @@ static bwe_status evaluate_joined(bwe_reader *joined, bool has_rival, uint64_t s
     BWE_TRY(bwe_arena_check(&scratch, err));
     const bwe_metric metric = {self, NULL, add, finish_row};
     return bwe_metric_run(&metric, joined, report, err);
-}
-
-bwe_status bwe_evaluate_gain(bwe_reader *reference, bwe_reader *estimate, bwe_reader *rival,
-                             uint64_t seed, const bwe_report *report, bwe_error *err)
-{
-    bwe_reader *pair, *triple = NULL;
-    bwe_status status = bwe_compare_open(&pair, reference, reference, estimate, err);
-    if (status == BWE_OK && rival)
-        status = bwe_compare_open(&triple, reference, pair, rival, err);
-    if (status == BWE_OK)
-        status = evaluate_joined(rival ? triple : pair, rival != NULL, seed, report, err);
-    bwe_reader_destroy(triple);
-    bwe_reader_destroy(pair);
-    return status;
 }

@@ -1,6 +1,6 @@
 /* The mutual information of x and y under a GMM of both. The densities of x alone and of y alone
  * are the GMM's marginals. */
-#include "eval/frame_mean.h"
+#include "eval/metric.h"
 #include "model/gaussians.h"
 
 enum { JOINT, OF_X, OF_Y, DENSITIES };

@@ -1,6 +1,5 @@
 #include "eval/metric.h"
 
-#include "base/fail.h"
 #include "pipeline/join.h"
 
 #include <math.h>
@@ -36,34 +35,31 @@ static bwe_status add_span(const bwe_metric *metric, const bwe_report *report,
                       (bwe_frame_range){span->name, 0, span->position + span->frames}, err);
 }
 
-static bwe_status add_batches(const bwe_metric *metric, const bwe_report *report, bwe_batch *batch,
-                              uint64_t *frames, bwe_error *err)
+static bwe_status report_stream(const bwe_metric *metric, const bwe_report *report,
+                                bwe_batch *batch, const bwe_reader *reader, bwe_error *err)
 {
-    for (*frames = 0;; *frames += batch->frames) {
+    do {
         BWE_TRY(bwe_batch_next(batch, err));
-        if (!batch->spans)
-            return BWE_OK;
         if (metric->prepare)
             metric->prepare(metric->state, batch);
         for (size_t i = 0; i < batch->spans; i++)
             BWE_TRY(add_span(metric, report, batch, &batch->span[i], err));
-    }
+    } while (batch->spans);
+    if (batch->total_frames == 0)
+        return bwe_fail(err, BWE_EDATA, "%s: holds no frames", bwe_reader_name(reader));
+    if (report->detail != BWE_PER_STREAM)
+        return BWE_OK;
+    return report_row(metric, report, (bwe_frame_range){.frames = batch->total_frames}, err);
 }
 
 bwe_status bwe_metric_run(const bwe_metric *metric, bwe_reader *reader, const bwe_report *report,
                           bwe_error *err)
 {
     bwe_batch *batch;
-    uint64_t frames;
     BWE_TRY(bwe_batch_create(&batch, reader, 0, err));
-    const bwe_status status = add_batches(metric, report, batch, &frames, err);
+    const bwe_status status = report_stream(metric, report, batch, reader, err);
     bwe_batch_destroy(batch);
-    BWE_TRY(status);
-    if (frames == 0)
-        return bwe_fail(err, BWE_EDATA, "%s: holds no frames", bwe_reader_name(reader));
-    if (report->detail != BWE_PER_STREAM)
-        return BWE_OK;
-    return report_row(metric, report, (bwe_frame_range){.frames = frames}, err);
+    return status;
 }
 
 bwe_status bwe_compare_open(bwe_reader **out, const bwe_reader *reference, bwe_reader *earlier,

@@ -1,5 +1,6 @@
 /* Reads a list of files as one stream. Feature files may be in different formats, and their values
  * are checked on the way. The files of a bitstream must all have the same header. */
+#include "core/container.h"
 #include "io/formats.h"
 #include "io/native/records.h"
 

@@ -1,6 +1,7 @@
 /* The table of feature formats, and the choice of one for an input or an output. */
 #include "io/formats.h"
 
+#include "core/container.h"
 #include "io/identify.h"
 
 static const struct {

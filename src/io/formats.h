@@ -6,6 +6,7 @@
 #define BWEKIT_IO_FORMATS_H
 
 #include "bwekit/bitstream.h"
+#include "io/lines.h"
 #include "io/source.h"
 
 /* Opens a reader of one input, which must outlive it. foreign->format is the format to read. */
@@ -43,6 +44,11 @@ typedef enum {
 BWE_MUST_USE bwe_status bwe_matrix_writer_open(bwe_writer **out, bwe_output *output,
                                                const bwe_layout *layout, bwe_grouping grouping,
                                                bwe_matrix_serializer *write_matrix, bwe_error *err);
+
+/* Parses a row of numbers, which is part of the current line, into values[room]. *count is the
+ * number of values in the row, and those that do not fit are checked but not stored. */
+BWE_MUST_USE bwe_status bwe_text_row(const bwe_lines *lines, const char *text, float *values,
+                                     size_t room, size_t *count, bwe_error *err);
 
 /* Writes an array of any element type as a two-dimensional .npy file. */
 BWE_MUST_USE bwe_status bwe_npy_write(bwe_output *output, bwe_array array, bwe_error *err);

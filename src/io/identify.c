@@ -120,11 +120,6 @@ static bwe_content identify_text(const unsigned char *bytes, size_t size)
     return looks_like_text(copy) ? BWE_CONTENT_TEXT : BWE_CONTENT_UNKNOWN;
 }
 
-static bool is_ordinary(double value, double least)
-{
-    return fabs(value) >= least && fabs(value) <= BWE_MAX_VALUE;
-}
-
 /* If doubles are read as floats, their low halves are random bits, and many of those floats are
  * over BWE_MAX_VALUE. */
 static bool looks_like_float64(const unsigned char *bytes, size_t size)
@@ -135,7 +130,7 @@ static bool looks_like_float64(const unsigned char *bytes, size_t size)
         float low;
         memcpy(&whole, bytes + at, sizeof whole);
         memcpy(&low, bytes + at, sizeof low);
-        if (whole != 0 && !is_ordinary(whole, 1e-30))
+        if (whole != 0 && !(fabs(whole) >= 1e-30 && fabs(whole) <= BWE_MAX_VALUE))
             return false;
         huge += isfinite(low) && fabsf(low) > BWE_MAX_VALUE;
     }

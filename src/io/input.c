@@ -30,16 +30,14 @@ static bwe_status open_descriptor(bwe_input *input, const char *path, bwe_error 
 
 bwe_status bwe_input_open(bwe_input **out, const char *path, bwe_error *err)
 {
-    *out = NULL;
-    bwe_input *input = malloc(sizeof *input);
-    if (!input)
+    if (!(*out = malloc(sizeof **out)))
         return bwe_fail_memory(err);
-    memset(input, 0, offsetof(bwe_input, buffer));
-    const bwe_status status = open_descriptor(input, path, err);
-    if (status == BWE_OK)
-        *out = input;
-    else
-        bwe_input_destroy(input);
+    memset(*out, 0, offsetof(bwe_input, buffer));
+    const bwe_status status = open_descriptor(*out, path, err);
+    if (status != BWE_OK) {
+        bwe_input_destroy(*out);
+        *out = NULL;
+    }
     return status;
 }
 

@@ -3,21 +3,7 @@
 #include "base/memory.h"
 #include "bwekit/limits.h"
 
-#include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
-
-void bwe_lines_describe(const bwe_lines *lines, bwe_error *err, bwe_cause cause, const char *format,
-                        ...)
-{
-    char text[sizeof err->message];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    bwe_describe(err, cause, "%s: line %" PRIu64 ": %s", lines->input->name, lines->number, text);
-}
 
 static size_t length_of_line(const unsigned char *bytes, size_t size)
 {

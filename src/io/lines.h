@@ -2,7 +2,10 @@
 #ifndef BWEKIT_IO_LINES_H
 #define BWEKIT_IO_LINES_H
 
+#include "base/fail.h"
 #include "io/input.h"
+
+#include <inttypes.h>
 
 /* Start with {.input = input}, and free `buffer` when done. */
 typedef struct {
@@ -21,10 +24,10 @@ typedef struct {
  * call. */
 BWE_MUST_USE bwe_status bwe_lines_next(bwe_lines *lines, char **line, bwe_error *err);
 
-/* Describes an error in the current line as "file: line N: ...". The macros give BWE_EDATA. */
-void bwe_lines_describe(const bwe_lines *lines, bwe_error *err, bwe_cause cause, const char *format,
-                        ...) __attribute__((format(printf, 4, 5)));
-#define bwe_lines_fail_because(...) (bwe_lines_describe(__VA_ARGS__), BWE_EDATA)
+/* As bwe_fail with BWE_EDATA, but the message starts with "file: line N: ". */
+#define bwe_lines_fail_because(lines, err, cause, format, ...)                                     \
+    bwe_fail_because(err, BWE_EDATA, cause, "%s: line %" PRIu64 ": " format, (lines)->input->name, \
+                     (lines)->number, ##__VA_ARGS__)
 #define bwe_lines_fail(lines, err, ...)                                                            \
     bwe_lines_fail_because(lines, err, BWE_CAUSE_OTHER, __VA_ARGS__)
 

@@ -15,7 +15,7 @@
 enum { MAX_LINKS = 40, MAX_TEMPORARY_NAMES = 1000 };
 
 struct bwe_output {
-    FILE *file;
+    FILE *file; /* buffers for the descriptor, but does not own it */
     int descriptor;
     char name[PATH_MAX];           /* as the caller gave it */
     char target[PATH_MAX];         /* the same path, with symlinks followed */
@@ -99,11 +99,6 @@ static ssize_t write_fully(void *cookie, const char *bytes, size_t size)
     return (ssize_t)size;
 }
 
-static int close_descriptor(void *cookie)
-{
-    return close(((const bwe_output *)cookie)->descriptor);
-}
-
 bwe_status bwe_output_open(bwe_output **out, const char *path, bwe_error *err)
 {
     *out = NULL;
@@ -114,12 +109,10 @@ bwe_status bwe_output_open(bwe_output **out, const char *path, bwe_error *err)
     if (!output)
         return bwe_fail_memory(err);
     snprintf(output->name, sizeof output->name, "%s", standard ? "standard output" : path);
-    const cookie_io_functions_t calls = {.write = write_fully, .close = close_descriptor};
-    const int descriptor = output->descriptor = open_descriptor(output, standard);
-    if (descriptor < 0 || !(output->file = fopencookie(output, "w", calls))) {
+    output->descriptor = open_descriptor(output, standard);
+    const cookie_io_functions_t calls = {.write = write_fully};
+    if (output->descriptor < 0 || !(output->file = fopencookie(output, "w", calls))) {
         bwe_describe_errno(err, output->name, "write");
-        if (descriptor >= 0)
-            close(descriptor);
         bwe_output_destroy(output);
         return BWE_EIO;
     }
@@ -134,6 +127,8 @@ void bwe_output_destroy(bwe_output *output)
         return;
     if (output->file)
         fclose(output->file);
+    if (output->descriptor >= 0)
+        close(output->descriptor);
     if (output->temporary[0])
         unlink(output->temporary);
     free(output);
@@ -141,9 +136,8 @@ void bwe_output_destroy(bwe_output *output)
 
 static bwe_status check_write(const bwe_output *output, bool done, bwe_error *err)
 {
-    return done && !(output->file && ferror_unlocked(output->file))
-               ? BWE_OK
-               : bwe_fail_errno(err, output->name, "write");
+    return done && !ferror_unlocked(output->file) ? BWE_OK
+                                                  : bwe_fail_errno(err, output->name, "write");
 }
 
 bwe_status bwe_output_write(bwe_output *output, const void *bytes, size_t size, bwe_error *err)
@@ -179,9 +173,10 @@ bwe_status bwe_output_amend(bwe_output *output, uint64_t back, const void *bytes
 bwe_status bwe_output_commit(bwe_output *output, bwe_error *err)
 {
     BWE_TRY(bwe_output_flush(output, err));
-    FILE *file = output->file;
-    output->file = NULL;
-    BWE_TRY(check_write(output, fclose(file) == 0, err));
+    const int descriptor = output->descriptor;
+    output->descriptor = -1;
+    /* A network file system may report a failed write only when the file is closed. */
+    BWE_TRY(check_write(output, close(descriptor) == 0, err));
     if (output->temporary[0] && rename(output->temporary, output->target) != 0)
         return bwe_fail_errno(err, output->name, "replace");
     output->temporary[0] = '\0';

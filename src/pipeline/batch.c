@@ -17,7 +17,8 @@ typedef struct {
     bwe_arena arena;
     bwe_reader *reader;
     size_t width, lookahead, names_used;
-    char *names; /* [NAME_BYTES]: those of the spans, one after another */
+    bwe_span span[MAX_SPANS];
+    char names[NAME_BYTES]; /* those of the spans, one after another */
 } batch_reader;
 
 bwe_status bwe_batch_create(bwe_batch **out, bwe_reader *reader, size_t lookahead, bwe_error *err)
@@ -28,15 +29,12 @@ bwe_status bwe_batch_create(bwe_batch **out, bwe_reader *reader, size_t lookahea
     const size_t capacity = bwe_min(BWE_BATCH_FRAMES, BATCH_VALUES / width) + lookahead;
     batch_reader *self = BWE_NEW(&arena, 1, batch_reader);
     float *values = BWE_NEW(&arena, capacity * width, float);
-    bwe_span *span = BWE_NEW(&arena, MAX_SPANS, bwe_span);
-    char *names = BWE_NEW(&arena, NAME_BYTES, char);
     BWE_TRY(bwe_arena_check(&arena, err));
-    *self = (batch_reader){.batch = {.capacity = capacity, .values = values, .span = span},
-                           .arena = bwe_arena_move(&arena),
-                           .reader = reader,
-                           .width = width,
-                           .lookahead = lookahead,
-                           .names = names};
+    self->batch = (bwe_batch){.capacity = capacity, .values = values, .span = self->span};
+    self->arena = bwe_arena_move(&arena);
+    self->reader = reader;
+    self->width = width;
+    self->lookahead = lookahead;
     *out = &self->batch;
     return BWE_OK;
 }
@@ -98,6 +96,7 @@ static bwe_status fill_span(batch_reader *self, bwe_span *span, bwe_error *err)
     span->ahead = span->ends ? 0 : self->lookahead;
     span->frames -= span->ahead;
     batch->frames -= span->ahead;
+    batch->total_frames += span->frames;
     return BWE_OK;
 }
 
@@ -112,6 +111,7 @@ bwe_status bwe_batch_next(bwe_batch *batch, bwe_error *err)
                 return BWE_OK;
             span = add_span(self, name);
             span->begins = true;
+            batch->total_utterances++;
         }
         BWE_TRY(fill_span(self, span, err));
         if (!span->ends || !has_room_for_span(self) || bwe_reader_would_wait(self->reader))

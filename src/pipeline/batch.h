@@ -27,6 +27,7 @@ typedef struct {
     size_t frames, spans;
     float *values; /* [frames][width] */
     bwe_span *span;
+    uint64_t total_frames, total_utterances; /* in this batch and all before it */
 } bwe_batch;
 
 /* The reader must outlive the batch. */

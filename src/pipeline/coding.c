@@ -2,9 +2,12 @@
 #include "bwekit/coding.h"
 
 #include "codec/kind.h"
+#include "io/source.h"
 #include "pipeline/channel.h"
 #include "pipeline/filter.h"
 #include "pipeline/join.h"
+
+#include <string.h>
 
 /* The state of one utterance: an encoder, a decoder, or an encoder that feeds a decoder. */
 typedef struct {
@@ -107,10 +110,8 @@ static bwe_status check_code(const bwe_coder *coder, const bwe_code *code, const
         return bwe_fail_because(err, BWE_EMISMATCH, BWE_CAUSE_WRONG_ID,
                                 "%s was encoded with codebook %08x, but %s is codebook %08x", name,
                                 code->codebook_id, own_name, own->codebook_id);
-    bool same = code->model_id == own->model_id && code->parts == own->parts;
-    for (size_t part = 0; same && part < own->parts; part++)
-        same = code->size[part] == own->size[part];
-    if (!same)
+    if (code->model_id != own->model_id || code->parts != own->parts ||
+        memcmp(code->size, own->size, own->parts * sizeof *own->size) != 0)
         return bwe_fail(err, BWE_EMISMATCH, "%s has the id of %s, but other parts or another model",
                         name, own_name);
     return bwe_layout_match(&code->layout, name, &own->layout, own_name, BWE_USES_Y, err);
@@ -161,17 +162,13 @@ bwe_status bwe_decode_stream(const bwe_coder *coder, const bwe_decoder_input *re
     bwe_layout layout;
     BWE_TRY(bwe_decoding_layout(coder, received, &layout, err));
     *counts = (bwe_decoding_counts){0};
-    bwe_reader *indices, *joined = NULL;
+    BWE_SCOPED_READER(indices);
+    BWE_SCOPED_READER(joined);
     BWE_TRY(bwe_channel_open(&indices, coder, received, counts, err));
     const bwe_pairing pairing = {.take = coder->x_dim ? BWE_USES_X : 0,
                                  .resegment = !received->code};
     const bwe_filter filter = bwe_coding_filter(coder, BWE_DECODE);
-    bwe_status status =
-        received->x ? bwe_join_open(&joined, received->x, indices, pairing, err) : BWE_OK;
-    if (status == BWE_OK)
-        status =
-            bwe_filter_run(&filter, joined ? joined : indices, writer, pool, &counts->frames, err);
-    bwe_reader_destroy(joined);
-    bwe_reader_destroy(indices);
-    return status;
+    if (received->x)
+        BWE_TRY(bwe_join_open(&joined, received->x, indices, pairing, err));
+    return bwe_filter_run(&filter, joined ? joined : indices, writer, pool, &counts->frames, err);
 }

@@ -21,6 +21,7 @@ typedef struct {
     uint64_t utterances; /* pairs that have begun */
     uint64_t frames;     /* read of the current pair, or with `resegment` of all pairs */
     bool ended;          /* the current pair has no more frames */
+    float buffers[];     /* of both inputs */
 } join_reader;
 
 /* Reads the rest of the current utterance, and adds its length to *frames. */
@@ -185,34 +186,27 @@ static bwe_status join_layouts(bwe_layout *joined, const bwe_reader *first,
     return BWE_OK;
 }
 
-static join_input new_input(bwe_arena *arena, bwe_reader *reader, size_t offset, size_t taken)
-{
-    const size_t width = bwe_layout_width(&reader->layout);
-    return (join_input){reader, width, offset,
-                        taken,  NULL,  BWE_NEW(arena, width * STEP_FRAMES, float)};
-}
-
 bwe_status bwe_join_open(bwe_reader **out, bwe_reader *first, bwe_reader *second,
                          bwe_pairing pairing, bwe_error *err)
 {
     *out = NULL;
     bwe_layout layout;
     BWE_TRY(join_layouts(&layout, first, second, pairing.take, err));
-    BWE_SCRATCH(arena);
-    join_reader *self = BWE_NEW(&arena, 1, join_reader);
-    const join_input a = new_input(
-        &arena, first, pairing.take == BWE_USES_Y ? first->layout.x.dim : 0, layout.x.dim);
-    const join_input b = new_input(&arena, second, second->layout.x.dim, layout.y.dim);
-    BWE_TRY(bwe_arena_check(&arena, err));
-    *self = (join_reader){.reader = {.arena = bwe_arena_move(&arena),
-                                     .layout = layout,
-                                     .source = pairing.names_of_first ? first : second,
-                                     .next = join_next,
-                                     .read = join_read,
-                                     .would_wait = join_would_wait},
-                          .pairing = pairing,
-                          .first = a,
-                          .second = b};
-    *out = &self->reader;
+    const size_t first_width = bwe_layout_width(&first->layout),
+                 second_width = bwe_layout_width(&second->layout);
+    const size_t size =
+        sizeof(join_reader) + STEP_FRAMES * (first_width + second_width) * sizeof(float);
+    BWE_TRY(bwe_reader_wrap(out, size, pairing.names_of_first ? first : second, err));
+    join_reader *self = (join_reader *)*out;
+    self->reader.layout = layout;
+    self->reader.next = join_next;
+    self->reader.read = join_read;
+    self->reader.would_wait = join_would_wait;
+    self->pairing = pairing;
+    const size_t offset = pairing.take == BWE_USES_Y ? first->layout.x.dim : 0;
+    self->first = (join_input){first, first_width, offset, layout.x.dim, NULL, self->buffers};
+    self->second =
+        (join_input){second,       second_width, second->layout.x.dim,
+                     layout.y.dim, NULL,         self->buffers + STEP_FRAMES * first_width};
     return BWE_OK;
 }

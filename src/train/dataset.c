@@ -1,3 +1,4 @@
+/* Loading a whole stream into memory, for training. */
 #include "bwekit/training.h"
 
 #include "base/memory.h"
@@ -7,6 +8,8 @@
 
 enum { READ_VALUES = 1 << 15 };
 
+/* Frames are read straight into the data set. If x is to be dropped, each y then moves down over
+ * it. */
 static bwe_status read_utterance(bwe_dataset *data, size_t *capacity, bwe_reader *reader,
                                  bwe_error *err)
 {
@@ -44,17 +47,15 @@ static bwe_status read_all(bwe_dataset *data, bwe_reader *reader, bwe_error *err
 
 bwe_status bwe_dataset_load(bwe_dataset **out, bwe_reader *reader, bool keep_x, bwe_error *err)
 {
-    *out = NULL;
-    bwe_dataset *data = calloc(1, sizeof *data);
-    if (!data)
+    if (!(*out = calloc(1, sizeof **out)))
         return bwe_fail_memory(err);
     const bwe_layout *layout = bwe_reader_layout(reader);
-    data->layout = keep_x ? *layout : bwe_layout_only_y(layout);
-    const bwe_status status = read_all(data, reader, err);
-    if (status == BWE_OK)
-        *out = data;
-    else
-        bwe_dataset_destroy(data);
+    (*out)->layout = keep_x ? *layout : bwe_layout_only_y(layout);
+    const bwe_status status = read_all(*out, reader, err);
+    if (status != BWE_OK) {
+        bwe_dataset_destroy(*out);
+        *out = NULL;
+    }
     return status;
 }
 

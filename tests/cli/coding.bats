@@ -50,14 +50,14 @@ ordered() {
     text -d y test.feat >y.txt
     bwe-predict -q -m ahead.model test.feat | text >estimate.txt
     bwe-predict -q -r -m ahead.model test.feat | lbg-train -q -n 12 >residual.cb
-    for cb in plain residual; do model-export -q -f text $cb.cb >$cb.words; done
+    for cb in plain residual; do model-export -q -f text $cb.cb >$cb.codewords; done
     pvq-decode -q -c plain.cb plain.bits | text >plain.txt
     pvq-encode -q -m ahead.model -c residual.cb test.feat |
         pvq-decode -q -m ahead.model -c residual.cb -x test.feat | text >residual.txt
     numpy "
 y = load('y.txt')
 for name, guess in ('plain', 0), ('residual', load('estimate.txt')):
-    least = (((y - guess)[:, None] - load(name + '.words')) ** 2).sum(2).min(1)
+    least = (((y - guess)[:, None] - load(name + '.codewords')) ** 2).sum(2).min(1)
     assert np.allclose(((y - load(name + '.txt')) ** 2).sum(1), least, rtol=2e-3, atol=1e-3)"
 }
 

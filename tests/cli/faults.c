@@ -1,6 +1,9 @@
-/* Preloaded into a tool, this makes call number FAULT_AT of the kind FAULT fail, and then makes the
- * file "fired". FAULT=short instead interrupts every other read and write, and shortens the rest.
- */
+/* Fault injection, for LD_PRELOAD. FAULT names a kind of call (read, write, close, rename or
+ * memory), and call number FAULT_AT of that kind fails. The file "fired" is then created, so that a
+ * test can tell whether the tool made that many calls.
+ *
+ * With FAULT=short, every other read and write fails with EINTR, and the rest transfer at most 333
+ * bytes. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>

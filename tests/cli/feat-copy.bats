@@ -50,7 +50,7 @@ assert np.array_equal(np.fromfile("ours.htk", ">f4", offset=12), values.ravel())
 assert open("ours.ark", "rb").read().endswith(b"values \0BFM \4\x46\0\0\0\4\6\0\0\0" + values.tobytes())
 each, whole = np.ptp(values, axis=0), np.ptp(values)
 steps = {"big.htk": each / 65534, "little.htk": each / 65534, "65535.ark": whole / 65535,
-         "255.ark": whole / 255, "centiles.ark": each / 126 + whole / 65535}
+         "255.ark": whole / 255, "percentiles.ark": each / 126 + whole / 65535}
 for name, step in steps.items():
     assert (abs(np.load(name + ".npy") - values) <= 0.52 * step).all(), name
 PYTHON

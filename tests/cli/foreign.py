@@ -41,18 +41,18 @@ lines = "".join("\n  " + " ".join(f"{value:.9g}" for value in row) + " " for row
 (exact / "text.ark").write_text(f"key  [{lines}]\n")
 (exact / "list.scp").write_text(f"key {exact.resolve()}/double.ark:4\n")
 
-least, span = values.min(), np.ptp(values)
-head = struct.pack("<ffii", least, span, rows, columns)
+minimum, span = values.min(), np.ptp(values)
+head = struct.pack("<ffii", minimum, span, rows, columns)
 for token, dtype, top in [(b"CM2 ", "<u2", 65535), (b"CM3 ", "u1", 255)]:
-    codes = np.round((values - least) / span * top).astype(dtype)
+    codes = np.round((values - minimum) / span * top).astype(dtype)
     (close / f"{top}.ark").write_bytes(b"key \0B" + token + head + codes.tobytes())
-knots = np.round((np.percentile(values, [0, 25, 75, 100], axis=0).T - least) / span * 65535)
+quartiles = np.round((np.percentile(values, [0, 25, 75, 100], axis=0).T - minimum) / span * 65535)
 codes = [
-    np.interp(column, least + span * knot / 65535, [0, 64, 192, 255])
-    for column, knot in zip(values.T, knots, strict=True)
+    np.interp(column, minimum + span * quartile / 65535, [0, 64, 192, 255])
+    for column, quartile in zip(values.T, quartiles, strict=True)
 ]
-body = knots.astype("<u2").tobytes() + np.round(codes).astype("u1").tobytes()
-(close / "centiles.ark").write_bytes(b"key \0BCM " + head + body)
+body = quartiles.astype("<u2").tobytes() + np.round(codes).astype("u1").tobytes()
+(close / "percentiles.ark").write_bytes(b"key \0BCM " + head + body)
 
 np.save("flat.npy", values.ravel())
 np.save("cube.npy", values.reshape(7, 10, 6))

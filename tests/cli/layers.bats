@@ -25,10 +25,10 @@ calls() {
     mapfile -t all < <(objects src)
     calls "${all[@]}" >graph
     holds "$(wc -l <graph)" '>' 100
-    for i in "${!LAYERS[@]}"; do
-        later=$(printf '%s|' "${LAYERS[@]:i+1}")'cli|inspect'
-        run ! grep -rE "#include \"($later)/" "$ROOT/src/${LAYERS[i]}"
-        run ! grep -E "^src/${LAYERS[i]}/\S* src/($later)/" graph
+    for depth in "${!LAYERS[@]}"; do # not i, which bats' run overwrites
+        later=$(printf '%s|' "${LAYERS[@]:depth+1}")'cli|inspect'
+        run ! grep -rE "#include \"($later)/" "$ROOT/src/${LAYERS[depth]}"
+        run ! grep -E "^src/${LAYERS[depth]}/\S* src/($later)/" graph
     done
 }
 

@@ -17,11 +17,11 @@ compile() {
 }
 
 @test "text, npy and Codec 2 hold the same codewords, in radians or Hz" {
-    model-export -P part2 -o words.txt "$(split_codebook)"
-    model-export -P 2 -f npy <"$(split_codebook)" | feat-copy -f text | cmp - words.txt
-    model-export -P 2 -f codec2 "$(split_codebook)" | cmp - <(echo '6 32' && cat words.txt)
+    model-export -P part2 -o codewords.txt "$(split_codebook)"
+    model-export -P 2 -f npy <"$(split_codebook)" | feat-copy -f text | cmp - codewords.txt
+    model-export -P 2 -f codec2 "$(split_codebook)" | cmp - <(echo '6 32' && cat codewords.txt)
     model-export -P 2 -K lsf:hz "$(split_codebook)" |
-        cmp - <(feat-copy -K lsf words.txt | feat-copy -K lsf:hz -f text)
+        cmp - <(feat-copy -K lsf codewords.txt | feat-copy -K lsf:hz -f text)
 }
 
 @test "Codec 2's lines stay short" {

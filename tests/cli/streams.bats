@@ -67,8 +67,8 @@ for_tools() (
 READS_FEATURES='^[^ ]+ (mfcc|lsf)'
 NEEDS_FEATURES='^([^b]|bwe-p)[^ ]* (mfcc|lsf)' # bwe-info takes any file of ours
 
-# ends STATUS PATTERN COMMAND...: one line of error, and the file "out" as it was.
-ends() {
+# fails_cleanly STATUS PATTERN COMMAND...: one line of error, and the file "out" as it was.
+fails_cleanly() {
     local status=0 lines
     echo old >out
     "${@:3}" 2>error || status=$?
@@ -80,7 +80,7 @@ ends() {
 }
 
 rejects() {
-    ends 1 "$2" $tool -q -o out $arguments "$1"
+    fails_cleanly 1 "$2" $tool -q -o out $arguments "$1"
 }
 
 rejects_cuts() {
@@ -102,7 +102,7 @@ rejects_partial_vector() {
     local widths=(-l 15+5)
     [ "$input" = mfcc ] || widths=(-l 10 -K lsf)
     feat-copy -q -f raw "$input" | head -c -4 >part
-    ends 1 'part: .*partial vector' $tool -q "${widths[@]}" -o out ${arguments/#$input/part} part
+    fails_cleanly 1 'part: .*partial vector' $tool -q "${widths[@]}" -o out ${arguments/#$input/part} part
 }
 
 @test "headerless data needs -l, and whole vectors" {
@@ -152,7 +152,7 @@ rejects_own_input() {
 }
 
 lacks_model() {
-    ends 1 'book.* model' $tool -o out ${arguments/-m gmm/} "$input"
+    fails_cleanly 1 'book.* model' $tool -o out ${arguments/-m gmm/} "$input"
 }
 
 @test "files that do not belong together are both named" {
@@ -162,25 +162,25 @@ lacks_model() {
     for_tools '-c book' rejects_own_input 'book.*gmm|gmm.*book'
 }
 
-spares_inputs() {
+refuses_to_overwrite() {
     local name
     for name in $input $arguments; do
         [ -f "$name" ] || continue
         ln -sf "$name" alias
-        ends 1 'both an input and the output' $tool -o alias $arguments "$input" &&
+        fails_cleanly 1 'both an input and the output' $tool -o alias $arguments "$input" &&
             cmp "$name" "$BATS_FILE_TMPDIR/in/$name" || return
     done
 }
 
 @test "-o may not name an input" {
-    for_tools . spares_inputs
+    for_tools . refuses_to_overwrite
 }
 
 writes_through() {
     $tool -q -o /dev/null $arguments "$input" && [ -c /dev/null ] &&
         $tool -q -o link $arguments "$input" && [ -L link ] && cmp target "$tool.good" &&
         { $tool -q -o fifo $arguments "$input" & } && cmp fifo "$tool.good" && wait $! && [ -p fifo ] &&
-        ends 1 'No space left' $tool -q -o /dev/full $arguments "$input"
+        fails_cleanly 1 'No space left' $tool -q -o /dev/full $arguments "$input"
 }
 
 @test "a device, a symlink or a FIFO is written through" {
@@ -217,22 +217,22 @@ ends_quietly() {
     done
 }
 
-misused() {
-    ends 2 "$1 $2: .*[0-9]\.\.[0-9]" $tool -o out "$1" "$2" $arguments "$input"
+rejects_number() {
+    fails_cleanly 2 "$1 $2: .*[0-9]\.\.[0-9]" $tool -o out "$1" "$2" $arguments "$input"
 }
 
-misused_size() {
-    arguments=${arguments/$1 [0-9]/} misused "$@"
+rejects_size() {
+    arguments=${arguments/$1 [0-9]/} rejects_number "$@"
 }
 
 # bats test_tags=native
 @test "a bad number is a usage error that gives the range" {
     ulimit -v 400000
-    for_tools . misused -j -1
-    for_tools "$NEEDS_FEATURES" misused -l 4000000000
-    for_tools ' -n |feat-copy|lsf-extract' misused_size -n 12abc
-    for_tools ' -n |feat-copy|lsf-extract' misused_size -n 4000000000000
-    for_tools ' -b ' misused_size -b 40
+    for_tools . rejects_number -j -1
+    for_tools "$NEEDS_FEATURES" rejects_number -l 4000000000
+    for_tools ' -n |feat-copy|lsf-extract' rejects_size -n 12abc
+    for_tools ' -n |feat-copy|lsf-extract' rejects_size -n 4000000000000
+    for_tools ' -b ' rejects_size -b 40
 }
 
 same_output() {
@@ -289,21 +289,21 @@ END
     for_tools ' gmm' rejects_own_input 'gmm: cut short'
 }
 
-runs_out() {
-    ends 1 'out of memory' $tool -j 1 -l 15+5 -o out $arguments /dev/zero
+runs_out_of_memory() {
+    fails_cleanly 1 'out of memory' $tool -j 1 -l 15+5 -o out $arguments /dev/zero
 }
 
 # bats test_tags=native
 @test "running out of memory is a clear error" {
     ulimit -v 30000
-    for_tools '-train ' runs_out
+    for_tools '-train ' runs_out_of_memory
 }
 
 # Fails the first call of this kind, then the second, and so on, until the tool makes no more.
-survives() {
+fails_at_each_call() {
     local at faulty=(env "LD_PRELOAD=$BATS_FILE_TMPDIR/faults.so" "FAULT=$1")
     for ((at = 1; ; at++)); do
-        ends 1 "$2" "${faulty[@]}" FAULT_AT=$at $tool -q -j 1 -o out $arguments "$input" >report || break
+        fails_cleanly 1 "$2" "${faulty[@]}" FAULT_AT=$at $tool -q -j 1 -o out $arguments "$input" >report || break
         rm fired || return
     done
     [[ $at -gt 1 && ! -e fired ]] && cmp out "$tool.good" && return
@@ -313,11 +313,11 @@ survives() {
 
 # bats test_tags=native
 @test "each read, write, close, rename and large allocation may fail" {
-    for_tools . survives read 'Input/output error'
-    for_tools . survives write 'No space left'
-    for_tools . survives close 'quota exceeded'
-    for_tools . survives rename 'cannot replace'
-    for_tools . survives memory 'memory'
+    for_tools . fails_at_each_call read 'Input/output error'
+    for_tools . fails_at_each_call write 'No space left'
+    for_tools . fails_at_each_call close 'quota exceeded'
+    for_tools . fails_at_each_call rename 'cannot replace'
+    for_tools . fails_at_each_call memory 'memory'
 }
 
 # bats test_tags=native

@@ -1,4 +1,5 @@
-/* The container, and all that is opened from one, run on a few frames. */
+/* Fuzzes the container's loader. A container that loads is also exported, and run on a few frames
+ * as a model or a coder. */
 #include "harness.h"
 
 #include "base/checksum.h"
@@ -11,7 +12,7 @@
 
 enum { FRAMES = 5 };
 
-/* Exactly as many as are needed, so that the sanitizer sees one too many. They are valid LSFs. */
+/* Frames of valid LSFs, allocated without spare values so that the sanitizer sees any overrun. */
 static float *some_frames(size_t width)
 {
     float *frames = malloc(FRAMES * width * sizeof *frames + 1);
@@ -84,8 +85,9 @@ static void run_export(const bwe_container *container, size_t choice)
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
 
-/* Most changes of bytes shift the arrays, and end in the loader. So half of the time, one aligned
- * word becomes a small integer, or an extreme float or upper half of a double. */
+/* Most ordinary mutations shift the arrays, so that the loader refuses the file. Half of the time,
+ * this instead sets one aligned word to a small integer, an extreme float, or the upper half of an
+ * extreme double. */
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
 {
     static const uint32_t extremes[] = {0x7f7fffff, 0xff7fffff, 0x7fefffff, 0xffefffff, 0x00100000,

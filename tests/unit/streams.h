@@ -43,7 +43,8 @@ static inline bwe_reader *stream_of(const char *name, bwe_layout layout, const f
     return read_stream(scratch_path(name));
 }
 
-/* Reads to the end, in steps that fit no block, into values with room for a step more. */
+/* Reads the whole stream, in steps that do not divide the size of any block. values must have room
+ * for one step more than the stream holds. */
 static inline bwe_status read_all(bwe_reader *reader, float *values, size_t *frames)
 {
     enum { STEP = 77 };

@@ -94,8 +94,7 @@ void cli_prepare_files(void)
     cli_protect_input("-");
     for (size_t i = 0; i < cli.operand_count; i++)
         cli_protect_input(cli.operands[i]);
-    const cli_option *option;
-    for (size_t i = 0; (option = cli_option_at(i)); i++)
+    for (const cli_option *option = cli_options; option->letter; option++)
         if (option->path && *option->path)
             cli_protect_input(*option->path);
 }

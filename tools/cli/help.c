@@ -42,8 +42,7 @@ void cli_print_help(void)
            tool->operands);
     print_wrapped(tool->description, 0);
     printf("\nOptions, with (range) and [default]:\n");
-    const cli_option *option;
-    for (size_t i = 0; (option = cli_option_at(i)); i++) {
+    for (const cli_option *option = cli_options; option->letter; option++) {
         int column = printf("  -%c %s", option->letter, option->arg ? option->arg : "");
         if (column >= HELP_COLUMN)
             column = printf("\n") - 1;
@@ -84,8 +83,7 @@ void cli_print_manual(void)
     print_roff("[options] ", tool->operands, "\n");
     print_roff(".SH DESCRIPTION\n", tool->description, "\n");
     printf(".SH OPTIONS\nA range stands in parentheses, and a default in brackets.\n");
-    const cli_option *option;
-    for (size_t i = 0; (option = cli_option_at(i)); i++) {
+    for (const cli_option *option = cli_options; option->letter; option++) {
         char text[HELP_BYTES];
         explain(option, text);
         printf(".TP\n\\fB\\-%c\\fR", option->letter);

@@ -12,8 +12,13 @@ extern const char *cli_output_path, *cli_widths; /* -o and -l, or NULL */
 extern int cli_threads;                          /* -j, or 0 */
 extern const bwe_cluster *cli_cluster; /* NULL unless a trainer has joined a cluster job */
 
-/* The tool's options and then the common ones; NULL past the last. */
-const cli_option *cli_option_at(size_t index);
+/* The tool's options and then the common ones, as one table that ends with {0}. An option's letter
+ * is an ASCII character, so there are fewer options than CLI_LETTERS. */
+enum { CLI_LETTERS = 128 };
+extern cli_option cli_options[CLI_LETTERS];
+
+/* Sets cli_this_tool and cli_options. */
+void cli_set_tool(const cli_tool *tool);
 
 /* Whether a number lies in the option's range. */
 bool cli_option_allows(const cli_option *option, double value);

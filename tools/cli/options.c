@@ -8,6 +8,7 @@
 
 cli_arguments cli;
 const cli_tool *cli_this_tool;
+cli_option cli_options[CLI_LETTERS];
 const char *cli_output_path, *cli_widths, *cli_kind;
 int cli_threads;
 const bwe_cluster *cli_cluster;
@@ -33,16 +34,15 @@ static const cli_option common_options[] = {
     {0},
 };
 
-const cli_option *cli_option_at(size_t index)
+void cli_set_tool(const cli_tool *tool)
 {
-    const size_t tables = BWE_COUNT(cli_this_tool->options);
-    for (size_t table = 0; table <= tables; table++) {
-        const cli_option *option = table < tables ? cli_this_tool->options[table] : common_options;
+    cli_this_tool = tool;
+    const size_t tables = BWE_COUNT(tool->options);
+    for (size_t table = 0, count = 0; table <= tables; table++) {
+        const cli_option *option = table < tables ? tool->options[table] : common_options;
         for (; option && option->letter; option++)
-            if (index-- == 0)
-                return option;
+            cli_options[count++] = *option;
     }
-    return NULL;
 }
 
 bool cli_option_allows(const cli_option *option, double value)
@@ -82,8 +82,7 @@ const char *cli_settings(void)
 {
     static char text[32 * sizeof(bwe_string)];
     char *end = text + sprintf(text, "bwekit %s %s", BWE_VERSION, cli_this_tool->name);
-    const cli_option *option;
-    for (size_t i = 0; (option = cli_option_at(i)); i++) {
+    for (const cli_option *option = cli_options; option->letter; option++) {
         const bwe_string value = cli_option_value(option);
         if (option->incidental || !(option->flag ? *option->flag : value.text[0]))
             continue;

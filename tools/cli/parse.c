@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static bool given[128];
+static bool given[CLI_LETTERS];
 
 static bool read_whole_number(const char *text, char **end, uint64_t *number)
 {
@@ -133,10 +133,10 @@ static void take_option(int letter)
         print_and_exit(letter == 'h' ? cli_print_help : print_version);
     if (letter == ':')
         cli_usage_error("-%c needs a value", optopt);
-    const cli_option *option;
-    for (size_t i = 0; (option = cli_option_at(i)) && option->letter != letter;)
-        i++;
-    if (!option)
+    const cli_option *option = cli_options;
+    while (option->letter && option->letter != letter)
+        option++;
+    if (!option->letter)
         cli_usage_error("unknown option -%c", optopt);
     if (option->path && given[letter])
         cli_usage_error("-%c is given twice, but takes one file", letter);
@@ -152,9 +152,8 @@ static void take_option(int letter)
 static void parse_options(int argc, char **argv)
 {
     /* For getopt, '+' stops at the first operand, and ':' leaves the error messages to us. */
-    char letters[256] = "+:", *end = letters + 2;
-    const cli_option *option;
-    for (size_t i = 0; (option = cli_option_at(i)); i++) {
+    char letters[2 * CLI_LETTERS + 2] = "+:", *end = letters + 2;
+    for (const cli_option *option = cli_options; option->letter; option++) {
         *end++ = option->letter;
         if (option->arg)
             *end++ = ':';
@@ -170,14 +169,14 @@ static void parse_options(int argc, char **argv)
     for (int i = optind; i < argc && strcmp(argv[optind - 1], "--") != 0; i++)
         if (argv[i][0] == '-' && argv[i][1])
             cli_usage_error("%s follows an operand; options come first", argv[i]);
-    for (size_t i = 0; (option = cli_option_at(i)); i++)
+    for (const cli_option *option = cli_options; option->letter; option++)
         if (option->required && !cli_given(option->letter))
             cli_usage_error("-%c %s is required", option->letter, option->arg);
 }
 
 void cli_parse(const cli_tool *tool, int argc, char **argv)
 {
-    cli_this_tool = tool;
+    cli_set_tool(tool);
     parse_options(argc, argv);
     cli.operands = (const char *const *)argv + optind;
     cli.operand_count = (size_t)(argc - optind);

@@ -14,7 +14,8 @@ static const cli_tool tool = {
     .description =
         "Prints a table: pg_db, the variance of y over the error, in dB; pg_raw_db, the same "
         "without removing the mean; dcep_db, the rms error; and a 95% interval for pg_db, from "
-        "resampling utterances. With a rival, it adds the rival's gain and diff_db, by how much "
+        "resampling utterances. With a rival, a second estimate, it adds the rival's gain and "
+        "diff_db, by how much "
         "the estimate beats it, with the interval of that paired difference.\n"
         "The estimate is standard input unless named. Utterances are paired by position, and must "
         "be equally long.",

@@ -3,6 +3,7 @@
  * lines are comments. This serves the build, and is not installed. */
 #include "base/fail.h"
 #include "bwekit/lbg.h"
+#include "core/container.h"
 
 #include <math.h>
 #include <stdio.h>

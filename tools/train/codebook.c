@@ -1,4 +1,5 @@
-#include "codebook.h"
+/* A codebook's shape from the options, and what the summary says about it. */
+#include "train.h"
 
 #include "base/memory.h"
 #include "bwekit/lbg.h"

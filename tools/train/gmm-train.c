@@ -1,4 +1,4 @@
-#include "mixture.h"
+#include "train.h"
 
 static int components = 64;
 static bool full;

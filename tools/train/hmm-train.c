@@ -1,4 +1,4 @@
-#include "mixture.h"
+#include "train.h"
 
 #include <stdio.h>
 

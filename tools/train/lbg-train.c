@@ -1,5 +1,5 @@
 #include "bwekit/lbg.h"
-#include "codebook.h"
+#include "train.h"
 
 enum { DEFAULT_SURVIVORS = 32 };
 

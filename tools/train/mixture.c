@@ -1,4 +1,5 @@
-#include "mixture.h"
+/* Training a GMM or an HMM, once its tool has found the shape. */
+#include "train.h"
 
 #include <inttypes.h>
 #include <stdio.h>

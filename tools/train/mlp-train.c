@@ -1,4 +1,4 @@
-#include "network.h"
+#include "train.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,4 +1,5 @@
-#include "network.h"
+/* The options that describe a network. */
+#include "train.h"
 
 #include <string.h>
 

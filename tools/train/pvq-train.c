@@ -1,5 +1,4 @@
-#include "codebook.h"
-#include "network.h"
+#include "train.h"
 
 #include <inttypes.h>
 

@@ -5,7 +5,6 @@
 #include "cli/internal.h"
 #include "parallel/parallel.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -37,29 +36,21 @@ static size_t assign_files(const char **mine, bwe_arena *arena)
 
 /* The ranks share data only through sums of doubles. So rank 0 sends each byte of its layout as a
  * double, to which the others add zero. */
-static bwe_layout layout_of_first_rank(const bwe_reader *reader)
+static void broadcast_layout(const bwe_reader *reader, bwe_layout *layout)
 {
-    unsigned char bytes[sizeof(bwe_layout)] = {0};
-    double values[sizeof bytes];
-    if (cli_cluster->rank == 0)
-        memcpy(bytes, bwe_reader_layout(reader), sizeof bytes);
-    for (size_t i = 0; i < sizeof bytes; i++)
-        values[i] = bytes[i];
-    bwe_sum_ranks(cli_pool(), values, sizeof bytes);
-    for (size_t i = 0; i < sizeof bytes; i++)
-        bytes[i] = (unsigned char)values[i];
-    bwe_layout layout;
-    memcpy(&layout, bytes, sizeof layout);
-    return layout;
+    double bytes[sizeof *layout] = {0};
+    for (size_t i = 0; cli_cluster->rank == 0 && i < sizeof *layout; i++)
+        bytes[i] = ((const unsigned char *)bwe_reader_layout(reader))[i];
+    bwe_sum_ranks(cli_pool(), bytes, sizeof *layout);
+    for (size_t i = 0; i < sizeof *layout; i++)
+        ((unsigned char *)layout)[i] = (unsigned char)bytes[i];
 }
 
 bwe_reader *cli_read_shard(bwe_layout *layout)
 {
-    bool has_standard_input = cli.operand_count == 0;
-    for (size_t i = 0; i < cli.operand_count; i++)
-        has_standard_input |= strcmp(cli.operands[i], "-") == 0;
-    if (has_standard_input)
-        cli_usage_error("ranks cannot share standard input; name a file or more for each");
+    for (size_t i = 0; i < bwe_max(cli.operand_count, 1); i++)
+        if (strcmp(*cli_operand(i), "-") == 0)
+            cli_usage_error("ranks cannot share standard input; name a file or more for each");
     if (cli.operand_count < (size_t)cli_cluster->ranks)
         cli_note("warning: %d ranks but only %zu files, so some ranks are idle", cli_cluster->ranks,
                  cli.operand_count);
@@ -69,7 +60,7 @@ bwe_reader *cli_read_shard(bwe_layout *layout)
     bwe_reader *reader = NULL;
     if (count)
         cli_check(bwe_reader_open(&reader, mine, count, &cli.foreign, &cli_error));
-    *layout = layout_of_first_rank(reader);
+    broadcast_layout(reader, layout);
     if (reader && !bwe_layout_equal(bwe_reader_layout(reader), layout))
         cli_fail("%s (%s) does not match %s (%s)", mine[0],
                  bwe_layout_describe(bwe_reader_layout(reader)).text, cli.operands[0],

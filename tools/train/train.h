@@ -1,4 +1,5 @@
-/* What the training tools share. */
+/* What the training tools share. The first part serves them all: loading the data, reporting
+ * progress, checkpoints, and saving the result. */
 #ifndef BWEKIT_TOOLS_TRAIN_H
 #define BWEKIT_TOOLS_TRAIN_H
 
@@ -46,5 +47,50 @@ const bwe_training *cli_start_training(const cli_corpus *corpus, const bwe_conta
 
 /* Writes the result, removes the checkpoint, and leaves the cluster job. */
 void cli_save(const bwe_container *result);
+
+/* ---- codebook.c: for lbg-train and pvq-train ---- */
+
+/* The shape, from the texts of -b, -n and -d, each of which may be NULL. A multistage codebook gets
+ * this many survivors, or as many as the limits allow. */
+bwe_codebook cli_parse_codebook(const char *bits, const char *sizes, const char *widths,
+                                size_t survivors);
+
+/* Gives each part its columns, once the width of y is known. widths is the text of -d, or NULL. */
+void cli_assign_columns(bwe_codebook *codebook, const char *widths, size_t dim);
+
+/* Warns if there are too few training vectors per codeword (the training ratio, or beta). It says
+ * how many more are needed, and what size of codebook they would suit. hop_ms is 0 if unknown. */
+void cli_check_training_ratio(const bwe_codebook *codebook, double frames, double hop_ms);
+
+/* The result's distortion for the summary, as " sd_db 1.23 held_out_sd_db 1.31". All ranks must
+ * call it. With -q, nothing is measured and the text is empty. */
+bwe_string cli_describe_distortion(const bwe_container *result, const cli_corpus *corpus);
+
+/* ---- mixture.c: for gmm-train and hmm-train ---- */
+
+/* Loads the features, trains, saves, and prints the summary. start may be NULL. */
+void cli_train_mixture(bwe_mixture_shape shape, const bwe_container *start);
+
+/* ---- network.c: for mlp-train and pvq-train ---- */
+
+extern const char *cli_hidden_widths; /* set its default before cli_parse */
+extern int cli_levels;
+extern const char *const cli_levels_names[];
+
+/* -n and -G, as rows for a tool's own option table. */
+#define CLI_NETWORK_OPTIONS                                                                        \
+    {'n', "N,N...", "units in each hidden layer", .text = &cli_hidden_widths},                     \
+    {                                                                                              \
+        'G', "WHEN",                                                                               \
+            "the first columns of x and y are levels in dB, so ignore the recording gain",         \
+            .choice = &cli_levels, .choices = cli_levels_names                                     \
+    }
+
+/* The network that those options describe. */
+bwe_network_design cli_network_design(void);
+
+/* Loads the container that -I names, which must be of this type, or returns NULL without -I. Since
+ * it gives the network's shape, none of the options in `letters` may be given with it. */
+const bwe_container *cli_load_start(const char *path, const char *type, const char *letters);
 
 #endif

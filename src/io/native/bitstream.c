@@ -19,7 +19,8 @@ typedef struct {
 
 typedef struct {
     size_t parts, frame_bits;
-    unsigned bits[BWE_MAX_PARTS];
+    uint32_t size[BWE_MAX_PARTS],
+        bits[BWE_MAX_PARTS]; /* of each part: codewords, and bits of an index */
 } packing;
 
 bwe_layout bwe_code_indices(const bwe_code *code)
@@ -35,6 +36,7 @@ static bwe_status plan_packing(packing *plan, const bwe_code *code, const char *
 {
     bool possible = code->parts >= 1 && code->parts <= BWE_MAX_PARTS && !code->layout.x.dim;
     for (size_t part = 0; possible && part < code->parts; part++) {
+        plan->size[part] = code->size[part];
         plan->bits[part] = bwe_index_bits(code->size[part]);
         possible = code->size[part] >= 1 && plan->bits[part] <= BWE_MAX_BITS;
     }
@@ -144,7 +146,6 @@ bwe_status bwe_bits_reader_on(bwe_reader **out, bwe_input *input, bwe_code *code
 
 typedef struct {
     bwe_record_writer records;
-    bwe_code code;
     packing plan;
     block stored;
 } bits_writer;
@@ -158,10 +159,10 @@ static bwe_status write_block(bwe_record_writer *records, bwe_error *err)
     unsigned pending_bits = 0;
     for (size_t t = 0; t < records->buffered; t++)
         for (size_t part = 0; part < self->plan.parts; part++, index++) {
-            if (!(*index >= 0 && *index < (float)self->code.size[part]))
+            if (!(*index >= 0 && *index < (float)self->plan.size[part]))
                 return bwe_fail(err, BWE_EINVAL, "%s: index %g is not one of the %u of part %zu",
                                 bwe_output_name(records->writer.output), *index,
-                                self->code.size[part], part + 1);
+                                self->plan.size[part], part + 1);
             pending = pending << self->plan.bits[part] | (uint32_t)*index;
             for (pending_bits += self->plan.bits[part]; pending_bits >= 8; pending_bits -= 8)
                 *next++ = (unsigned char)(pending >> (pending_bits - 8));
@@ -191,7 +192,6 @@ bwe_status bwe_bits_writer_open(bwe_writer **out, bwe_output *output, const bwe_
                                                           &indices, BLOCK_FRAMES, header, err)));
     bits_writer *self = (bits_writer *)*out;
     self->records.write_block = write_block;
-    self->code = *code;
     self->plan = plan;
     return BWE_OK;
 }

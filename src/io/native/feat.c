@@ -38,18 +38,10 @@ bwe_status bwe_feat_reader_open(bwe_reader **out, bwe_input *input, const bwe_fo
     return BWE_OK;
 }
 
-static bwe_status write_block(bwe_record_writer *self, bwe_error *err)
-{
-    const size_t values = self->buffered * bwe_layout_width(&self->writer.layout);
-    return bwe_records_write(&self->writer, "DATA", self->block, values * sizeof(float), err);
-}
-
 bwe_status bwe_feat_writer_open(bwe_writer **out, bwe_output *output, const bwe_layout *layout,
                                 bwe_error *err)
 {
     const bwe_stream_header header = {.magic = BWE_MAGIC_FEATURES, .layout = *layout};
-    BWE_TRY(bwe_records_create(out, sizeof(bwe_record_writer), output, layout, BLOCK_FRAMES, header,
-                               err));
-    ((bwe_record_writer *)*out)->write_block = write_block;
-    return BWE_OK;
+    return bwe_records_create(out, sizeof(bwe_record_writer), output, layout, BLOCK_FRAMES, header,
+                              err);
 }

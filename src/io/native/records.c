@@ -149,8 +149,10 @@ static bwe_status write_name(bwe_writer *writer, const char *name, bwe_error *er
 static bwe_status end_block(bwe_writer *writer, bwe_error *err)
 {
     bwe_record_writer *self = (bwe_record_writer *)writer;
+    const size_t bytes = self->buffered * bwe_layout_width(&writer->layout) * sizeof(float);
     if (self->buffered)
-        BWE_TRY(self->write_block(self, err));
+        BWE_TRY(self->write_block ? self->write_block(self, err)
+                                  : bwe_records_write(writer, "DATA", self->block, bytes, err));
     self->frames += self->buffered;
     self->buffered = 0;
     return BWE_OK;

@@ -57,18 +57,18 @@ BWE_MUST_USE bwe_status bwe_records_damaged(const bwe_record_reader *self, const
 
 /* Collects frames into blocks of a fixed size, so that the file's bytes do not depend on how many
  * frames each call writes. */
-typedef struct bwe_record_writer bwe_record_writer;
-struct bwe_record_writer {
+typedef struct bwe_record_writer {
     bwe_writer writer;
-    /* Writes block[buffered][width] with bwe_records_write. */
-    bwe_status (*write_block)(bwe_record_writer *self, bwe_error *err);
+    /* Writes block[buffered][width] as a DATA record. If it is NULL, the floats are written as they
+     * are. */
+    bwe_status (*write_block)(struct bwe_record_writer *self, bwe_error *err);
     float *block;
     size_t buffered, block_frames;
-    uint64_t frames;
-};
+    uint64_t frames; /* written so far, for the END record */
+} bwe_record_writer;
 
-/* As bwe_writer_new, for a structure that begins with a bwe_record_writer. Writes the header, whose
- * version it fills in. The format then sets write_block. */
+/* As bwe_writer_new, for a structure that begins with a bwe_record_writer and that takes frames of
+ * this layout. Writes the header, whose version it fills in. */
 BWE_MUST_USE bwe_status bwe_records_create(bwe_writer **out, size_t size, bwe_output *output,
                                            const bwe_layout *frames, size_t block_frames,
                                            bwe_stream_header header, bwe_error *err);

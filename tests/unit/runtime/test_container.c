@@ -26,12 +26,16 @@ static unsigned char *saved(bwe_container *container, size_t *size)
     return read_whole_file(scratch_path("saved"), size);
 }
 
+/* Opens the bytes both from a file and from memory, which must agree. */
 static bwe_status load(const unsigned char *bytes, size_t size)
 {
-    bwe_container *container;
-    const bwe_status status = bwe_container_load(&container, scratch_file("in", bytes, size), &err);
-    assert_int_equal(container != NULL, status == BWE_OK);
-    bwe_container_destroy(container);
+    bwe_container *from_memory, *from_file;
+    const bwe_status status = bwe_container_open(&from_memory, bytes, size, "memory", &err);
+    assert_int_equal(bwe_container_load(&from_file, scratch_file("in", bytes, size), &err), status);
+    assert_int_equal(from_memory != NULL, status == BWE_OK);
+    assert_int_equal(from_file != NULL, status == BWE_OK);
+    bwe_container_destroy(from_memory);
+    bwe_container_destroy(from_file);
     return status;
 }
 

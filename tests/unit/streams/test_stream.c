@@ -2,6 +2,7 @@
 
 #include "bwekit/limits.h"
 #include "bwekit/training.h"
+#include "core/container.h"
 #include "pipeline/batch.h"
 
 #include <unistd.h>
@@ -136,6 +137,8 @@ static void check_batches(const size_t *lengths, size_t utterances, size_t looka
             }
         }
     assert_int_equal(utterance, utterances);
+    assert_int_equal(batch->total_utterances, utterances);
+    assert_int_equal(batch->total_frames, frames);
     assert_true(batches > 1);
     bwe_batch_destroy(batch);
     bwe_reader_destroy(reader);
@@ -152,7 +155,7 @@ TEST(batches_hold_every_frame_once_with_its_look_ahead)
     }
 }
 
-TEST(a_batch_ends_when_a_pipe_runs_dry)
+TEST(a_batch_ends_when_a_pipe_has_no_more_data)
 {
     size_t size;
     const unsigned char *bytes = stream_bytes(mfcc, (size_t[]){100}, 1, &size);
@@ -162,7 +165,7 @@ TEST(a_batch_ends_when_a_pipe_runs_dry)
     assert_int_equal(pipe(ends), 0);
     snprintf(name, sizeof name, "/dev/fd/%d", ends[0]);
     assert_int_equal(write(ends[1], bytes, size - last_part), size - last_part);
-    alarm(20); /* waiting for more would be for ever */
+    alarm(20); /* fails the test if the reader waits for more */
     const char *path = name;
     bwe_reader *reader;
     bwe_batch *batch;
@@ -217,7 +220,7 @@ int main(void)
         cmocka_unit_test(only_what_is_used_must_match),
         cmocka_unit_test(impossible_layouts_are_refused),
         cmocka_unit_test(batches_hold_every_frame_once_with_its_look_ahead),
-        cmocka_unit_test(a_batch_ends_when_a_pipe_runs_dry),
+        cmocka_unit_test(a_batch_ends_when_a_pipe_has_no_more_data),
         cmocka_unit_test(a_dataset_holds_the_frames_and_where_utterances_start),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
