@@ -16,8 +16,7 @@ extern "C" {
 
 /* ---- How results are reported ---- */
 
-/* Whether there is one row of figures for the whole stream, for each utterance or for each frame.
- */
+/* What one row of figures covers: the whole stream, an utterance or a frame. */
 typedef enum { BWE_PER_STREAM, BWE_PER_UTTERANCE, BWE_PER_FRAME } bwe_detail;
 
 /* The frames that one row describes. */
@@ -52,8 +51,7 @@ enum {
     BWE_GAIN_FIGURES,
 };
 
-/* The rival is a second estimate to compare the first with, or NULL. The seed is the bootstrap's.
- */
+/* The rival is a second estimate to compare with, or NULL. The seed is that of the bootstrap. */
 BWE_MUST_USE bwe_status bwe_evaluate_gain(bwe_reader *reference, bwe_reader *estimate,
                                           bwe_reader *rival, uint64_t seed,
                                           const bwe_report *report, bwe_error *err);

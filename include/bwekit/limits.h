@@ -46,8 +46,7 @@ enum {
 /* Bytes in a model, codebook or checkpoint. */
 #define BWE_MAX_CONTAINER_BYTES (1ULL << 32)
 
-/* The magnitude of a feature value. It keeps a frame's sum of squares within the range of a float.
- */
+/* The magnitude of a feature value, chosen so that a frame's sum of squares fits a float. */
 #define BWE_MAX_VALUE 1e15F
 
 #endif

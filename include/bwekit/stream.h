@@ -95,8 +95,8 @@ BWE_MUST_USE bwe_status bwe_reader_read(bwe_reader *reader, float *frames, size_
 
 typedef struct bwe_writer bwe_writer;
 
-/* The output must outlive the writer. Its bytes do not depend on how many frames each call writes.
- */
+/* The output must outlive the writer. The bytes that are written do not depend on how many frames
+ * each call passes. */
 BWE_MUST_USE bwe_status bwe_writer_open(bwe_writer **out, bwe_output *output, bwe_format format,
                                         const bwe_layout *layout, bwe_error *err);
 void bwe_writer_destroy(bwe_writer *writer);

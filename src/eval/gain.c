@@ -170,8 +170,8 @@ static void finish_row(void *state, double *figures)
 bwe_status bwe_evaluate_gain(bwe_reader *reference, bwe_reader *estimate, bwe_reader *rival,
                              uint64_t seed, const bwe_report *report, bwe_error *err)
 {
-    BWE_SCOPED_READER(pair);
-    BWE_SCOPED_READER(triple);
+    BWE_SCOPED_READER *pair = NULL;
+    BWE_SCOPED_READER *triple = NULL;
     BWE_TRY(bwe_compare_open(&pair, reference, reference, estimate, err));
     if (rival)
         BWE_TRY(bwe_compare_open(&triple, reference, pair, rival, err));

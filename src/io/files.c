@@ -126,7 +126,8 @@ static bwe_status check_values(const files_reader *self, const float *frames, si
                                bwe_error *err)
 {
     const size_t width = bwe_layout_width(&self->reader.layout);
-    int all_fit = 1; /* The first loop has no early exit, so that it is vectorized. */
+    /* The first loop has no early exit, so that it is vectorized. */
+    int all_fit = 1;
     for (size_t i = 0; i < count * width; i++)
         all_fit &= fabsf(frames[i]) <= BWE_MAX_VALUE;
     for (size_t i = 0; !all_fit; i++)

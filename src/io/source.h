@@ -55,8 +55,9 @@ BWE_MUST_USE bwe_status bwe_reader_wrap(bwe_reader **out, size_t size, bwe_reade
 BWE_MUST_USE bwe_status bwe_reader_keep_if_ok(bwe_reader **out, bwe_status status);
 BWE_MUST_USE bwe_status bwe_writer_keep_if_ok(bwe_writer **out, bwe_status status);
 
-/* Declares a reader that is destroyed when the scope is left, so that BWE_TRY leaks nothing. */
-#define BWE_SCOPED_READER(name) __attribute__((cleanup(bwe_reader_cleanup))) bwe_reader *name = NULL
+/* The type of a reader that is destroyed when its scope is left, so that BWE_TRY leaks nothing.
+ * Declare one as `BWE_SCOPED_READER *reader = NULL`. */
+#define BWE_SCOPED_READER __attribute__((cleanup(bwe_reader_cleanup))) bwe_reader
 static inline void bwe_reader_cleanup(bwe_reader **reader)
 {
     bwe_reader_destroy(*reader);

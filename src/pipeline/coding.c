@@ -162,8 +162,8 @@ bwe_status bwe_decode_stream(const bwe_coder *coder, const bwe_decoder_input *re
     bwe_layout layout;
     BWE_TRY(bwe_decoding_layout(coder, received, &layout, err));
     *counts = (bwe_decoding_counts){0};
-    BWE_SCOPED_READER(indices);
-    BWE_SCOPED_READER(joined);
+    BWE_SCOPED_READER *indices = NULL;
+    BWE_SCOPED_READER *joined = NULL;
     BWE_TRY(bwe_channel_open(&indices, coder, received, counts, err));
     const bwe_pairing pairing = {.take = coder->x_dim ? BWE_USES_X : 0,
                                  .resegment = !received->code};

@@ -29,7 +29,7 @@ print(*(f"{name}\t{len(frames)}" for name, frames in found), sep="\n")' >listed
     for format in npy ark; do feat-copy -l 10 -f $format -o x.$format data.f32; done
     echo 'one x.ark:5' >feats.scp
     feat-copy -n 8 -f npy -o c.npy x.npy
-    feat-copy -f raw -o book.f32 c.npy
+    feat-copy -f raw -o codebook.f32 c.npy
     # shellcheck disable=SC2016 # the backquotes are Markdown
     sed -n 's/^|.* | `\([^`]*\)`[^|]*|$/\1/p' "$ROOT/docs/migrating.md" | sed 's/\\|/|/' >commands
     [ "$(wc -l <commands)" -ge 25 ]

@@ -52,10 +52,10 @@ calls() {
 
 @test "no message of the library names an option or a tool" {
     tools=$(find "$BUILD/bin" -type f -printf '%f|')
-    grep -rhoP '"([^"\\]|\\.)*"' --include '*.[ch]' "$ROOT/src" >strings
-    grep -q 'cut short' strings
+    grep -rhoP '"([^"\\]|\\.)*"' --include '*.[ch]' "$ROOT/src" >literals
+    grep -q 'cut short' literals
     # Options of other people's programs may stand after their names.
-    run ! grep -P "${tools}(?<!sph2pipe)[ \"(]-[a-zA-Z]\b" strings
+    run ! grep -P "${tools}(?<!sph2pipe)[ \"(]-[a-zA-Z]\b" literals
 }
 
 @test "there are at most 16 public headers, and 16 C files in a folder" {

@@ -21,8 +21,8 @@ declare -gA usage=(
     [mfcc-extract]='wav -x'
     [mlp-train]='mfcc -n 4 -i 1'
     [model-export]='gmm -f c'
-    [pvq-decode]='bits -m gmm -c book -x mfcc'
-    [pvq-encode]='mfcc -m gmm -c book'
+    [pvq-decode]='bits -m gmm -c codebook -x mfcc'
+    [pvq-encode]='mfcc -m gmm -c codebook'
     [pvq-train]='mfcc -b 1 -i 1'
 )
 
@@ -33,8 +33,8 @@ setup_file() {
     mfcc-extract -q -o mfcc "$clip" "$clip"
     lsf-extract -q -o lsf "$clip" "$clip"
     gmm-train -q -n 2 -o gmm mfcc
-    bwe-predict -q -r -m gmm mfcc | lbg-train -q -b 1 -o book
-    pvq-encode -q -m gmm -c book -o bits mfcc
+    bwe-predict -q -r -m gmm mfcc | lbg-train -q -b 1 -o codebook
+    pvq-encode -q -m gmm -c codebook -o bits mfcc
     "${CC:-cc}" -D_GNU_SOURCE -shared -fPIC -o ../faults.so "$BATS_TEST_DIRNAME/faults.c"
     for_tools . make_output
 }
@@ -139,7 +139,7 @@ rejects_own_input() {
 }
 
 @test "a model or codebook that is cut, flipped or newer is refused" {
-    for file in gmm book; do
+    for file in gmm codebook; do
         cp $file whole
         head -c -1 whole >$file
         for_tools " $file" rejects_own_input "$file: cut short"
@@ -152,14 +152,14 @@ rejects_own_input() {
 }
 
 lacks_model() {
-    fails_cleanly 1 'book.* model' $tool -o out ${arguments/-m gmm/} "$input"
+    fails_cleanly 1 'codebook.* model' $tool -o out ${arguments/-m gmm/} "$input"
 }
 
 @test "files that do not belong together are both named" {
     for_tools ' mfcc -m gmm| mfcc mfcc' rejects lsf 'lsf.*(gmm|mfcc)|(gmm|mfcc).*lsf'
-    for_tools '-c book' lacks_model
+    for_tools '-c codebook' lacks_model
     gmm-train -n 3 -o gmm mfcc
-    for_tools '-c book' rejects_own_input 'book.*gmm|gmm.*book'
+    for_tools '-c codebook' rejects_own_input 'codebook.*gmm|gmm.*codebook'
 }
 
 refuses_to_overwrite() {
@@ -270,7 +270,7 @@ END
     name=$'../a b\t*/c\nd'
     mkdir -p "in/${name%/*}"
     (cd in && cp "$REFERENCE/clip16k.wav" "$name.wav" && mfcc-extract -o ../odd "$name.wav")
-    pvq-encode -m gmm -c book -o odd.bits odd
+    pvq-encode -m gmm -c codebook -o odd.bits odd
     for command in 'bwe-info -u odd' 'bwe-info -u odd.bits' 'eval-pg -u odd odd'; do
         $command | tr '\t' '\n' | grep -xF '../a b\t*/c\nd'
     done
