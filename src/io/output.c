@@ -17,6 +17,7 @@ enum { MAX_LINKS = 40, MAX_TEMPORARY_NAMES = 1000 };
 struct bwe_output {
     FILE *file; /* buffers for the descriptor, but does not own it */
     int descriptor;
+    int write_error;               /* errno of the first write that failed, or 0 */
     char name[PATH_MAX];           /* as the caller gave it */
     char target[PATH_MAX];         /* the same path, with symlinks followed */
     char temporary[PATH_MAX + 64]; /* the file that will be renamed to the target, or "" */
@@ -89,14 +90,14 @@ static int open_descriptor(bwe_output *output, bool standard)
  * lose the buffer if the calling program has a signal handler without SA_RESTART. */
 static ssize_t write_fully(void *cookie, const char *bytes, size_t size)
 {
-    const bwe_output *output = cookie;
-    for (size_t done = 0; done < size;) {
+    bwe_output *output = cookie;
+    for (size_t done = 0; done < size && !output->write_error;) {
         const ssize_t written = write(output->descriptor, bytes + done, size - done);
         if (written < 0 && errno != EINTR)
-            return 0;
+            output->write_error = errno;
         done += written < 0 ? 0 : (size_t)written;
     }
-    return (ssize_t)size;
+    return output->write_error ? 0 : (ssize_t)size;
 }
 
 bwe_status bwe_output_open(bwe_output **out, const char *path, bwe_error *err)
@@ -136,8 +137,9 @@ void bwe_output_destroy(bwe_output *output)
 
 static bwe_status check_write(const bwe_output *output, bool done, bwe_error *err)
 {
-    return done && !ferror_unlocked(output->file) ? BWE_OK
-                                                  : bwe_fail_errno(err, output->name, "write");
+    if (output->write_error)
+        errno = output->write_error;
+    return done && !output->write_error ? BWE_OK : bwe_fail_errno(err, output->name, "write");
 }
 
 bwe_status bwe_output_write(bwe_output *output, const void *bytes, size_t size, bwe_error *err)

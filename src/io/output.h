@@ -4,8 +4,10 @@
 
 #include "bwekit/stream.h"
 
-BWE_MUST_USE bwe_status bwe_output_print(bwe_output *output, bwe_error *err, const char *format,
-                                         ...) __attribute__((format(printf, 3, 4)));
+/* printf to the output. An output remembers its first failure, and every later call reports it,
+ * bwe_output_commit included. So the caller need not check each of a run of prints. */
+bwe_status bwe_output_print(bwe_output *output, bwe_error *err, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* Writes out what is buffered, for a program that may be waiting at the other end of a pipe. */
 BWE_MUST_USE bwe_status bwe_output_flush(bwe_output *output, bwe_error *err);

@@ -5,7 +5,7 @@
 
 #include "bwekit/limits.h"
 #include "bwekit/parallel.h"
-#include "io/output.h"
+#include "bwekit/stream.h"
 
 /* ---- Options ---- */
 
@@ -91,10 +91,6 @@ _Noreturn void cli_abort(int exit_status);
 #define cli_fail(...) (cli_message(CLI_ERROR, __VA_ARGS__), cli_abort(1))
 #define cli_usage_error(...) (cli_message(CLI_USAGE_ERROR, __VA_ARGS__), cli_abort(2))
 
-/* A name with its control characters escaped, so that it stays one field of one line. The result is
- * valid until the next call. */
-const char *cli_escape(const char *text);
-
 /* A progress bar, only on a terminal and without -q or -v. The next line printed replaces it. */
 void cli_progress(double done, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
@@ -128,9 +124,6 @@ typedef enum { CLI_TEXT, CLI_BINARY } cli_content;
 /* Opens -o or standard output, the first time that it is called. Binary content may not go to a
  * terminal. */
 bwe_output *cli_output(cli_content content);
-
-/* printf to that output. */
-#define cli_print(...) cli_check(bwe_output_print(cli_output(CLI_TEXT), &cli_error, __VA_ARGS__))
 
 /* Opens a writer on that output, which cli_finish finishes. */
 bwe_writer *cli_write_features(bwe_format format, const bwe_layout *layout);

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "cli/internal.h"
 #include "io/directory.h"
+#include "io/output.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -35,13 +35,6 @@ void cli_message(cli_message_kind kind, const char *format, ...)
     bar_is_shown = false;
 }
 
-const char *cli_escape(const char *text)
-{
-    static char escaped[4 * BWE_MAX_NAME + 8];
-    bwe_escape(escaped, sizeof escaped, text);
-    return escaped;
-}
-
 void cli_check(bwe_status status)
 {
     if (status == BWE_EINVAL)

@@ -1,5 +1,8 @@
 #include "table.h"
 
+#include "base/fail.h"
+#include "io/output.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -13,50 +16,46 @@ const cli_option cli_table_options[] = {
 
 static const cli_column *columns;
 static size_t column_count;
+static bwe_output *output;
+
+/* The output remembers a failure, so only the last print of a row is checked. */
+#define PRINT(...) bwe_output_print(output, NULL, __VA_ARGS__)
 
 static bool is_shown(size_t column)
 {
     return !(columns[column].whole_stream_only && (per_utterance || per_frame));
 }
 
-static void print_header(void)
-{
-    cli_print("frames");
-    for (size_t i = 0; i < column_count; i++)
-        if (is_shown(i))
-            cli_print("\t%s", columns[i].name);
-    cli_print("%s\n", per_frame ? "\tutterance\tframe" : per_utterance ? "\tutterance" : "");
-}
-
 /* Four decimals, or four significant digits if the value is under 0.1 or huge. */
 static void print_figure(double value)
 {
     if (isnan(value))
-        cli_print("\tnan"); /* printf would show the sign of a NaN */
+        PRINT("\tnan"); /* printf would show the sign of a NaN */
     else if (value != 0 && !(fabs(value) >= 0.1 && fabs(value) < 1e9))
-        cli_print("\t%.4g", value);
+        PRINT("\t%.4g", value);
     else {
         /* printf is several times faster with integers, which matters with a row per frame. */
         const long long scaled = llrint(fabs(value) * 1e4);
-        cli_print(value < 0 ? "\t-%lld.%04lld" : "\t%lld.%04lld", scaled / 10000, scaled % 10000);
+        PRINT(value < 0 ? "\t-%lld.%04lld" : "\t%lld.%04lld", scaled / 10000, scaled % 10000);
     }
 }
 
 static bwe_status print_row(void *user, bwe_frame_range range, const double *figures,
                             bwe_error *err)
 {
-    (void)user, (void)err;
-    static uint64_t rows;
-    if (rows++ == 0)
-        print_header();
-    cli_print("%" PRIu64, range.frames);
+    (void)user;
+    PRINT("%" PRIu64, range.frames);
     for (size_t i = 0; i < column_count; i++)
         if (is_shown(i))
             print_figure(figures[i]);
-    if (range.utterance)
-        cli_print("\t%s", cli_escape(range.utterance));
-    cli_print(per_frame ? "\t%" PRIu64 "\n" : "\n", range.first);
-    return BWE_OK;
+    static char name[4 * BWE_MAX_NAME + 1];
+    if (range.utterance && range.first == 0)
+        bwe_escape(name, sizeof name, range.utterance);
+    return bwe_output_print(output, err,
+                            per_frame       ? "\t%s\t%" PRIu64 "\n"
+                            : per_utterance ? "\t%s\n"
+                                            : "\n",
+                            name, range.first);
 }
 
 bwe_report cli_table(const cli_column *all_columns, size_t count)
@@ -65,7 +64,13 @@ bwe_report cli_table(const cli_column *all_columns, size_t count)
         cli_usage_error("-u and -U exclude each other");
     columns = all_columns;
     column_count = count;
-    cli_output(CLI_TEXT); /* so that a bad -o fails before the work */
+    output = cli_output(CLI_TEXT);
+    /* The header stays in the output's buffer, so a tool that refuses its input prints none. */
+    PRINT("frames");
+    for (size_t i = 0; i < count; i++)
+        if (is_shown(i))
+            PRINT("\t%s", columns[i].name);
+    PRINT("%s\n", per_frame ? "\tutterance\tframe" : per_utterance ? "\tutterance" : "");
     return (bwe_report){per_frame       ? BWE_PER_FRAME
                         : per_utterance ? BWE_PER_UTTERANCE
                                         : BWE_PER_STREAM,

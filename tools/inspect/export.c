@@ -21,6 +21,9 @@ typedef struct {
     size_t count;
 } exporter;
 
+/* A failure to write is reported when the output is committed. */
+#define PRINT(...) bwe_output_print(self->output, NULL, __VA_ARGS__)
+
 static bwe_status gather_parts(exporter *self, bwe_arena *arena, bwe_error *err)
 {
     const bwe_codebook *codebook = bwe_quantizer_codebook(self->quantizer);
@@ -75,16 +78,20 @@ static bwe_status choose_part(exporter *self, bwe_error *err)
                     bwe_container_name(self->container), names);
 }
 
-static char *write_value(char *text, bwe_array array, size_t i, bool as_c)
+static void write_value(const exporter *self, bwe_array array, size_t i)
 {
-    if (array.element == BWE_BYTE)
-        return text + sprintf(text, "%u", ((const unsigned char *)array.values)[i]);
-    if (array.element == BWE_INT32)
-        return text + sprintf(text, "%d", ((const int32_t *)array.values)[i]);
-    if (array.element == BWE_FLOAT64)
-        return text + sprintf(text, "%.17g", ((const double *)array.values)[i]);
-    char *end = bwe_decimal_write(text, ((const float *)array.values)[i]);
-    return as_c ? stpcpy(end, strpbrk(text, ".e") ? "f" : ".0f") : end;
+    if (array.element == BWE_BYTE) {
+        PRINT("%u", ((const unsigned char *)array.values)[i]);
+    } else if (array.element == BWE_INT32) {
+        PRINT("%d", ((const int32_t *)array.values)[i]);
+    } else if (array.element == BWE_FLOAT64) {
+        PRINT("%.17g", ((const double *)array.values)[i]);
+    } else {
+        char text[BWE_DECIMAL_BYTES];
+        bwe_decimal_write(text, ((const float *)array.values)[i]);
+        const char *suffix = strpbrk(text, ".e") ? "f" : ".0f";
+        PRINT("%s%s", text, self->options.format == BWE_EXPORT_C ? suffix : "");
+    }
 }
 
 /* The text around the values of a row. line_break replaces the gap after every line_values. */
@@ -93,24 +100,19 @@ typedef struct {
     size_t line_values;
 } row_format;
 
-static bwe_status write_rows(const exporter *self, bwe_array array, row_format format,
-                             bwe_error *err)
+static void write_rows(const exporter *self, bwe_array array, row_format format)
 {
-    for (size_t row = 0; row < array.rows; row++)
+    for (size_t row = 0; row < array.rows; row++) {
         for (size_t column = 0; column < array.columns; column++) {
-            char text[3 * BWE_DECIMAL_BYTES];
             const char *gap = column % format.line_values ? format.gap : format.line_break;
-            char *end =
-                write_value(stpcpy(text, column ? gap : format.row_start), array,
-                            row * array.columns + column, self->options.format == BWE_EXPORT_C);
-            if (column + 1 == array.columns)
-                end = stpcpy(end, format.row_end);
-            BWE_TRY(bwe_output_write(self->output, text, (size_t)(end - text), err));
+            PRINT("%s", column ? gap : format.row_start);
+            write_value(self, array, row * array.columns + column);
         }
-    return BWE_OK;
+        PRINT("%s", format.row_end);
+    }
 }
 
-static bwe_status write_c_comment(const exporter *self, bwe_error *err)
+static void write_c_comment(const exporter *self)
 {
     const bwe_layout *layout = bwe_container_layout(self->container);
     bwe_string settings;
@@ -118,18 +120,17 @@ static bwe_status write_c_comment(const exporter *self, bwe_error *err)
     snprintf(settings.text, sizeof settings.text, "%s", bwe_container_settings(self->container));
     /* These characters could end the comment, form a trigraph, or continue the line. */
     bwe_percent_encode(safe, settings.text, "*?\\");
-    BWE_TRY(bwe_output_print(self->output, err, "/* bwekit %s %08x for %s.\n * Made by: %s\n",
-                             bwe_container_type(self->container), bwe_container_id(self->container),
-                             bwe_layout_describe(layout).text, safe));
-    if (!self->quantizer)
-        return bwe_output_print(self->output, err, " */\n");
-    const bwe_codebook *codebook = bwe_quantizer_codebook(self->quantizer);
-    const char *unit = self->options.lsf_in_hz ? "; in Hz" : "; in radians";
-    return bwe_output_print(self->output, err,
-                            " * Structure: %s; weights: %s; survivors: %zu%s.\n */\n",
-                            bwe_structure_name(codebook->structure),
-                            bwe_weighting_names[bwe_quantizer_weighting(self->quantizer)],
-                            codebook->survivors, layout->y.kind == BWE_KIND_LSF ? unit : "");
+    PRINT("/* bwekit %s %08x for %s.\n * Made by: %s\n", bwe_container_type(self->container),
+          bwe_container_id(self->container), bwe_layout_describe(layout).text, safe);
+    if (self->quantizer) {
+        const bwe_codebook *codebook = bwe_quantizer_codebook(self->quantizer);
+        const char *unit = self->options.lsf_in_hz ? "; in Hz" : "; in radians";
+        PRINT(" * Structure: %s; weights: %s; survivors: %zu%s.\n",
+              bwe_structure_name(codebook->structure),
+              bwe_weighting_names[bwe_quantizer_weighting(self->quantizer)], codebook->survivors,
+              layout->y.kind == BWE_KIND_LSF ? unit : "");
+    }
+    PRINT(" */\n");
 }
 
 static bwe_status write_c(const exporter *self, bwe_error *err)
@@ -143,38 +144,36 @@ static bwe_status write_c(const exporter *self, bwe_error *err)
     if (!valid)
         return bwe_fail(err, BWE_EINVAL, "-p %s: takes a C name of up to %d characters", prefix,
                         MAX_PREFIX);
-    BWE_TRY(write_c_comment(self, err));
+    write_c_comment(self);
     for (const bwe_array *array = self->arrays; array < self->arrays + self->count; array++) {
         bwe_string name;
         snprintf(name.text, sizeof name.text, "%s_%s", prefix, array->name);
-        BWE_TRY(bwe_output_print(self->output, err,
-                                 "\nenum { %s_rows = %zu, %s_columns = %zu };\n"
-                                 "static const %s %s[%zu][%zu] = {\n",
-                                 name.text, array->rows, name.text, array->columns,
-                                 types[array->element], name.text, array->rows, array->columns));
-        BWE_TRY(write_rows(self, *array,
-                           (row_format){"    {", ", ", ",\n     ", "},\n", C_LINE_VALUES}, err));
-        BWE_TRY(bwe_output_print(self->output, err, "};\n"));
+        PRINT("\nenum { %s_rows = %zu, %s_columns = %zu };\n", name.text, array->rows, name.text,
+              array->columns);
+        PRINT("static const %s %s[%zu][%zu] = {\n", types[array->element], name.text, array->rows,
+              array->columns);
+        write_rows(self, *array, (row_format){"    {", ", ", ",\n     ", "},\n", C_LINE_VALUES});
+        PRINT("};\n");
     }
     return BWE_OK;
 }
 
-static bwe_status write_export(exporter self, bwe_error *err)
+static bwe_status write_export(exporter *self, bwe_error *err)
 {
     BWE_SCRATCH(arena);
-    BWE_TRY((self.quantizer ? gather_parts : gather_arrays)(&self, &arena, err));
-    BWE_TRY(choose_part(&self, err));
-    if (self.options.format == BWE_EXPORT_C)
-        return write_c(&self, err);
-    const bwe_array array = self.arrays[0];
-    if (self.options.format == BWE_EXPORT_NPY)
-        return bwe_npy_write(self.output, array, err);
-    const bool codec2 = self.options.format == BWE_EXPORT_CODEC2;
+    BWE_TRY((self->quantizer ? gather_parts : gather_arrays)(self, &arena, err));
+    BWE_TRY(choose_part(self, err));
+    if (self->options.format == BWE_EXPORT_C)
+        return write_c(self, err);
+    const bwe_array array = self->arrays[0];
+    if (self->options.format == BWE_EXPORT_NPY)
+        return bwe_npy_write(self->output, array, err);
+    const bool codec2 = self->options.format == BWE_EXPORT_CODEC2;
     if (codec2)
-        BWE_TRY(bwe_output_print(self.output, err, "%zu %zu\n", array.columns, array.rows));
-    return write_rows(&self, array,
-                      (row_format){"", " ", "\n", "\n", codec2 ? CODEC2_LINE_VALUES : SIZE_MAX},
-                      err);
+        PRINT("%zu %zu\n", array.columns, array.rows);
+    write_rows(self, array,
+               (row_format){"", " ", "\n", "\n", codec2 ? CODEC2_LINE_VALUES : SIZE_MAX});
+    return BWE_OK;
 }
 
 bwe_status bwe_export(const bwe_container *container, bwe_export_options options,
@@ -193,7 +192,7 @@ bwe_status bwe_export(const bwe_container *container, bwe_export_options options
                         type, bwe_layout_describe(layout).text);
     if (is_codebook)
         BWE_TRY(bwe_quantizer_open(&quantizer, container, err));
-    const bwe_status status = write_export((exporter){container, quantizer, options, output}, err);
+    const bwe_status status = write_export(&(exporter){container, quantizer, options, output}, err);
     bwe_quantizer_destroy(quantizer);
     return status;
 }

@@ -16,6 +16,7 @@ typedef struct {
     bool lsf_in_hz;     /* for a codebook of LSFs, or of their residuals */
 } bwe_export_options;
 
+/* The caller commits the output, which reports any failure to write. */
 BWE_MUST_USE bwe_status bwe_export(const bwe_container *container, bwe_export_options options,
                                    bwe_output *output, bwe_error *err);
 

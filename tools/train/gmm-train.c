@@ -9,7 +9,6 @@ static const cli_option options[] = {
     {'F', NULL, "full covariances, which also predict y from x within a component", .flag = &full},
     {'I', "MODEL", "start from this GMM, which gives -n and -F, and not from LBG",
      .path = &start_path},
-    CLI_HELD_OUT_OPTION,
     {0},
 };
 

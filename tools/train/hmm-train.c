@@ -9,7 +9,6 @@ static const cli_option options[] = {
     {'I', "MODEL",
      "start from this HMM, which gives -n, or from a diagonal GMM of S times L components",
      .path = &start_path},
-    CLI_HELD_OUT_OPTION,
     {0},
 };
 

@@ -21,7 +21,6 @@ static const cli_option options[] = {
      .max = BWE_MAX_SURVIVORS},
     {'I', "FILE", "start from this codebook, or take these vectors as the codewords",
      .path = &start_path},
-    CLI_HELD_OUT_OPTION,
     {0},
 };
 

@@ -11,7 +11,6 @@ static const cli_option options[] = {
      .min = 0, .max = BWE_MAX_LOOKAHEAD},
     CLI_NETWORK_OPTIONS,
     {'I', "MODEL", "go on from this network, which gives -a, -n and -G", .path = &start_path},
-    CLI_HELD_OUT_OPTION,
     {0},
 };
 

@@ -15,7 +15,6 @@ static const cli_option options[] = {
      .max = BWE_MAX_SURVIVORS},
     CLI_NETWORK_OPTIONS,
     {'I', "CODER", "go on from this coder, which gives -b, -d, -M, -n and -G", .path = &start_path},
-    CLI_HELD_OUT_OPTION,
     {0},
 };
 

@@ -9,12 +9,13 @@
 #include <unistd.h>
 
 bwe_training cli_training = {.seed = 1};
-const char *cli_held_out_path;
 
-static const char *checkpoint_path;
+static const char *held_out_path, *checkpoint_path;
 static volatile sig_atomic_t stop_requested;
 
 const cli_option cli_training_options[] = {
+    {'t', "FILE", "held-out features: report the score on them too", .path = &held_out_path,
+     .incidental = true},
     {'i', "N", "at most this many iterations", .integer = &cli_training.iterations, .min = 0,
      .max = BWE_MAX_ITERATIONS},
     {'e', "TOL", "stop under this relative gain; 0 runs all iterations",
@@ -46,8 +47,8 @@ static const bwe_dataset *load_shard(unsigned flags)
 void cli_check_held_out(const cli_corpus *corpus, unsigned uses, const char *data_name)
 {
     if (corpus->held_out)
-        cli_check(bwe_layout_match(&corpus->held_out->layout, cli_held_out_path,
-                                   &corpus->data->layout, data_name, uses, &cli_error));
+        cli_check(bwe_layout_match(&corpus->held_out->layout, held_out_path, &corpus->data->layout,
+                                   data_name, uses, &cli_error));
 }
 
 cli_corpus cli_load_corpus(unsigned flags)
@@ -63,8 +64,8 @@ cli_corpus cli_load_corpus(unsigned flags)
     double frames = (double)corpus.data->frames;
     bwe_sum_ranks(cli_pool(), &frames, 1);
     corpus.frames = (uint64_t)frames;
-    if (cli_held_out_path)
-        corpus.held_out = load(cli_read_file(&cli_held_out_path), flags);
+    if (held_out_path)
+        corpus.held_out = load(cli_read_file(&held_out_path), flags);
     cli_check_held_out(&corpus, BWE_USES_X | BWE_USES_Y, "the training data");
     return corpus;
 }

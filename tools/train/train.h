@@ -6,17 +6,9 @@
 #include "bwekit/training.h"
 #include "cli/cli.h"
 
-/* -i, -e, -s and -S, which fill cli_training. A tool sets its defaults there before cli_parse. */
+/* -t, -i, -e, -s and -S. A tool sets the defaults in cli_training before cli_parse. */
 extern const cli_option cli_training_options[];
 extern bwe_training cli_training;
-
-/* -t, as a row for a tool's own option table. */
-extern const char *cli_held_out_path;
-#define CLI_HELD_OUT_OPTION                                                                        \
-    {                                                                                              \
-        't', "FILE", "held-out features: report the score on them too",                            \
-            .path = &cli_held_out_path, .incidental = true                                         \
-    }
 
 enum {
     CLI_ONLY_Y = 1,     /* drop x while loading */

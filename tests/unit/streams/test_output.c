@@ -2,6 +2,7 @@
 
 #include "io/output.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -71,6 +72,16 @@ TEST(a_fifo_or_device_is_written_through)
     assert_refused(put("/dev/full", "lost", true), BWE_EIO, "No space left");
 }
 
+TEST(a_failed_print_is_reported_by_the_commit)
+{
+    bwe_output *output;
+    assert_ok(bwe_output_open(&output, "/dev/full", &err));
+    assert_int_equal(bwe_output_print(output, NULL, "%200000s", ""), BWE_EIO);
+    errno = 0;
+    assert_refused(bwe_output_commit(output, &err), BWE_EIO, "No space left");
+    bwe_output_destroy(output);
+}
+
 TEST(a_path_that_cannot_be_written_is_refused_at_once)
 {
     assert_refused(put(scratch_path("no/such"), "", false), BWE_EIO, "no/such: cannot write");
@@ -84,6 +95,7 @@ int main(void)
         cmocka_unit_test(a_file_changes_only_on_commit_and_keeps_its_mode),
         cmocka_unit_test(a_symlink_is_written_through),
         cmocka_unit_test(a_fifo_or_device_is_written_through),
+        cmocka_unit_test(a_failed_print_is_reported_by_the_commit),
         cmocka_unit_test(a_path_that_cannot_be_written_is_refused_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
