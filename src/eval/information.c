@@ -2,6 +2,7 @@
  * are the GMM's marginals. */
 #include "eval/metric.h"
 #include "model/gaussians.h"
+#include "parallel/parallel.h"
 
 enum { JOINT, OF_X, OF_Y, DENSITIES };
 

@@ -155,7 +155,7 @@ static bwe_status train_codebook(trainer *self, bwe_error *err)
     brief.iterations = LBG_ITERATIONS;
     brief.tolerance = 1e-3;
     const bwe_vectors whitened = {frames, results, results + width, 2 * width, 2 * width};
-    BWE_TRY(bwe_codebook_train(&brief, &whitened, &codebook, codewords, false, err));
+    BWE_TRY(bwe_codebook_train(&brief, &whitened, &codebook, codewords, 0, err));
     initialize_codewords(self, &codebook);
     return BWE_OK;
 }
