@@ -1,10 +1,11 @@
 /* The model inside the closed-loop coder, which its encoder, decoder and trainer share.
  *
  * The coder works on a frame's target: y on columns of unit variance (see model/context.h). From
- * the context of x and from the decoder's memory, a network predicts a Gaussian distribution of the
- * target, with mean m and covariance (S U)(S U)'. S = diag(s) holds a scale for each column, and U
- * is lower triangular with ones on its diagonal, so S U is a Cholesky factor. A codeword [c | l]
- * has a value c for each column and BWE_LATENT latent values l. It is reconstructed as the target
+ * the context of x and from the decoder's memory, a network predicts the distribution of the
+ * target: a nearly Gaussian Student t, with mean m and scale matrix (S U)(S U)'. S = diag(s) holds
+ * a scale for each column, and U is lower triangular with ones on its diagonal, so S U is a
+ * Cholesky factor. A codeword [c | l] has a value c for each column and BWE_LATENT latent values l.
+ * It is reconstructed as the target
  *
  *   m + S (U c + B l)
  *
@@ -30,7 +31,7 @@ typedef struct {
     size_t width;          /* of a codeword: dim + BWE_LATENT */
     size_t band;           /* U is zero further than this below its diagonal */
     size_t first_loading;  /* the place of B among the network's outputs */
-    /* Codewords lie in blocks of BWE_PAD, one in each vector lane. These number each part's first
+    /* Codewords lie in blocks of BWE_PAD, one in each SIMD lane. These number each part's first
      * block, and last the end of all. */
     size_t first_block[BWE_MAX_PARTS + 1];
     /* The network's weights, then the codewords of all parts as [block][width][BWE_PAD]. In a split

@@ -3,8 +3,8 @@
  *
  * Feeding decoded frames back through the network has no such guarantee: on a steady sound, a
  * decoder of LSFs can settle in a wrong state after an error, and stay there. So the last two
- * frames are fed back only where y is a band of the same spectrum as x, which then pulls the
- * decoder back. */
+ * frames are fed back only where y is a band of the same spectrum as x (the context's y_level),
+ * since x then pulls the decoder back. */
 #include "codec/loop.h"
 
 #include <string.h>
@@ -72,9 +72,10 @@ void bwe_memory_observe(const bwe_loop *loop, float *restrict memory, const floa
     leak(vectors + SLOW_SUM * dim, slow_keep, 0.15F, codeword, dim);
     if (!loop->layout.x.dim)
         return;
-    /* A sigmoid of the first column of x: 0 far below its running mean, and 1 far above. */
-    const float contrast = bwe_context_contrast(&loop->context, state, 0);
-    const float loud = 0.5F + 0.5F * contrast / sqrtf(0.25F + contrast * contrast);
+    /* A sigmoid of the first column of x: 0 far below its running mean, and 1 far above. It is 0.85
+     * at half a standard deviation above. */
+    const float level = bwe_context_mean_removed(&loop->context, state, 0);
+    const float loud = 0.5F + 0.5F * level / sqrtf(0.25F + level * level);
     leak(vectors + LOUD_SUM * dim, slow_keep, 0.2F * loud * loud, codeword, dim);
     leak(vectors + QUIET_SUM * dim, slow_keep, 0.2F * (1 - loud) * (1 - loud), codeword, dim);
 }

@@ -18,15 +18,17 @@ enum {
     PASSES = 2,
     BATCH = 64,
     LEAD = BWE_EXCITE_SIZE / 2, /* zeros before the signal */
-    TAIL = BWE_EXCITE_SIZE + PASSES * BWE_SHAPE_SIZE + 2 * BWE_MIXER_BLOCK, /* and after it */
-    LOWEST_HZ = 3600, /* shaping removes what its changing gains smear below this */
+    TAIL = BWE_EXCITE_SIZE + PASSES * BWE_SHAPE_SIZE +
+           2 * BWE_MIXER_BLOCK, /* and after it: the delay of all stages */
+    LOWEST_HZ = 3600,           /* shaping removes what its changing gains smear below this */
 };
-_Static_assert(BANDS == (int)BWE_SHAPE_BANDS, "each band has a band");
+_Static_assert(BANDS == (int)BWE_SHAPE_BANDS, "the shaping kernel takes a gain for each mel band");
 
 static const float QUIETEST_DB = -150, LOUDEST_DB = 20;
 /* The upper band supplies at least this share of a level, however much the lower band leaks. */
 static const float LEAST_SHARE = 0.01F;
-/* An excitation this far under its usual 0 dB has been gated by silence, and must stay so. */
+/* The measured level of the excitation is floored here, so that no gain undoes the gate that
+ * silence has put on it. */
 static const float GATED_DB = -10;
 static const float LARGEST_CORRECTION_DB = 10;
 
@@ -48,13 +50,13 @@ struct bwe_synthesizer {
     bwe_sliding_buffer lower; /* the input */
     bwe_sliding_buffer
         leakage; /* the upper-band levels that the analysis finds in the input alone */
-    bwe_sliding_buffer wanted; /* the levels that the added band must have */
+    bwe_sliding_buffer to_add; /* the levels that the added band must have */
     stage stages[1 + PASSES];  /* the excitation, then the shaping passes */
 
     bwe_stft excitation_stft, shaping_stft;
     float positions[BWE_SHAPE_SIZE / 2]; /* of each bin among the mel bands */
     float basis[BANDS][BANDS];           /* the inverse DCT, from cepstra to band levels */
-    float frames[BATCH][WIDTH], asked[BATCH + BWE_MAX_LOOKAHEAD][BANDS];
+    float frames[BATCH][WIDTH], envelope[BATCH + BWE_MAX_LOOKAHEAD][BANDS];
     float blocks[BATCH * BWE_EXCITE_SIZE], *scratch;
 };
 
@@ -71,6 +73,8 @@ static void fill_tables(bwe_synthesizer *self)
     for (size_t k = 0; k < BWE_SHAPE_SIZE / 2; k++) {
         const double hz = (double)k * BWE_MFCC_RATE / BWE_SHAPE_SIZE;
         const double position = bwe_mel_position(hz, BWE_CROSSOVER_HZ, BWE_UPPER_EDGE_HZ, BANDS);
+        /* The kernel reads the band after the position too, so that stays short of the last band.
+         */
         self->positions[k] = hz < LOWEST_HZ ? -1 : (float)fmin(fmax(position, 0), BANDS - 1.0001);
     }
     for (size_t b = 0; b < BANDS; b++)
@@ -95,7 +99,7 @@ bwe_status bwe_synthesizer_create(bwe_synthesizer **out, const bwe_analyser *ana
     self->hop = (int64_t)bwe_analyser_hop(analyser);
     self->window = (int64_t)bwe_analyser_window(analyser);
     self->lower = (bwe_sliding_buffer){1, -LEAD, -LEAD};
-    self->leakage = self->wanted = (bwe_sliding_buffer){BANDS};
+    self->leakage = self->to_add = (bwe_sliding_buffer){BANDS};
     for (int i = 0; i <= PASSES; i++)
         self->stages[i] = (stage){i ? &self->shaping_stft : &self->excitation_stft, 0, self->lower,
                                   self->leakage};
@@ -111,7 +115,7 @@ void bwe_synthesizer_destroy(bwe_synthesizer *synthesizer)
         return;
     free(synthesizer->lower.values);
     free(synthesizer->leakage.values);
-    free(synthesizer->wanted.values);
+    free(synthesizer->to_add.values);
     for (int i = 0; i <= PASSES; i++) {
         free(synthesizer->stages[i].signal.values);
         free(synthesizer->stages[i].gains.values);
@@ -161,16 +165,16 @@ static bwe_status measure(bwe_synthesizer *self, const bwe_sliding_buffer *signa
 
 /* The analysis window leaks a loud lower band into the upper levels. It did so when the envelope
  * was measured, and will again in our output, so the leaked power is taken off what we must add. */
-static bwe_status add_wanted(bwe_synthesizer *self, size_t count, bwe_error *err)
+static bwe_status subtract_leakage(bwe_synthesizer *self, size_t count, bwe_error *err)
 {
-    const int64_t first = self->wanted.end;
-    BWE_TRY(bwe_sliding_resize(&self->wanted, first + (int64_t)count, err));
-    for (int64_t n = first; n < self->wanted.end; n++)
+    const int64_t first = self->to_add.end;
+    BWE_TRY(bwe_sliding_resize(&self->to_add, first + (int64_t)count, err));
+    for (int64_t n = first; n < self->to_add.end; n++)
         for (size_t b = 0; b < BANDS; b++) {
-            const float asked = band_level(self, self->asked[n - first], b);
+            const float asked = band_level(self, self->envelope[n - first], b);
             const float leaked =
                 expf((bwe_sliding_at(&self->leakage, n)[b] - asked) * (float)(M_LN10 / 10));
-            bwe_sliding_at(&self->wanted, n)[b] =
+            bwe_sliding_at(&self->to_add, n)[b] =
                 asked + 10 * log10f(clamp(1 - leaked, LEAST_SHARE, 1));
         }
     return BWE_OK;
@@ -185,8 +189,8 @@ static bwe_status ask_for_envelope(bwe_synthesizer *self, bwe_error *err)
         size_t made;
         BWE_TRY(self->callbacks.envelope(
             self->callbacks.context, *self->frames, (size_t)(self->leakage.end - first),
-            self->ended && self->leakage.end == frames, *self->asked, &made, err));
-        BWE_TRY(add_wanted(self, made, err));
+            self->ended && self->leakage.end == frames, *self->envelope, &made, err));
+        BWE_TRY(subtract_leakage(self, made, err));
     } while (self->leakage.end < frames);
     return BWE_OK;
 }
@@ -229,12 +233,12 @@ static bwe_status find_gains(bwe_synthesizer *self, const stage *source, stage *
                              bwe_error *err)
 {
     const int64_t first = step->gains.end;
-    const int64_t end = least(self->wanted.end, frames_before(self, finished(source)));
+    const int64_t end = least(self->to_add.end, frames_before(self, finished(source)));
     while (step->gains.end < end)
         BWE_TRY(measure(self, &source->signal, end, &step->gains, err));
     for (int64_t n = first; n < end; n++) {
         float *row = bwe_sliding_at(&step->gains, n);
-        const float *wanted = bwe_sliding_at(&self->wanted, n);
+        const float *wanted = bwe_sliding_at(&self->to_add, n);
         for (size_t b = 0; b < BANDS; b++)
             row[b] = source == self->stages
                          ? wanted[b] - clamp(row[b], GATED_DB, LOUDEST_DB)
@@ -301,7 +305,7 @@ static void drop_old_rows(bwe_synthesizer *self)
     const int64_t sample = self->written - self->window - LEAD, frame = sample / self->hop - 1;
     bwe_sliding_forget(&self->lower, sample);
     bwe_sliding_forget(&self->leakage, frame);
-    bwe_sliding_forget(&self->wanted, frame);
+    bwe_sliding_forget(&self->to_add, frame);
     for (int i = 0; i <= PASSES; i++) {
         bwe_sliding_forget(&self->stages[i].signal, sample);
         bwe_sliding_forget(&self->stages[i].gains, frame);

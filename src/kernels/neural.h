@@ -9,10 +9,10 @@
  *
  *   mean    += mean_rate (g - mean)
  *   square  += square_rate (g^2 - square)
- *   w        = keep w - rate mean / (sqrt(square) + floor)
+ *   w        = decay_factor w - rate mean / (sqrt(square) + epsilon)
  *   average += average_rate (w - average) */
 typedef struct {
-    float rate, keep, floor, mean_rate, square_rate, average_rate;
+    float rate, decay_factor, epsilon, mean_rate, square_rate, average_rate;
     float *weights, *mean, *square, *average;
 } bwe_adam;
 

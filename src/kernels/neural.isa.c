@@ -39,7 +39,7 @@ static void update(const bwe_adam *adam, const float *gradient, size_t first, si
         mean += a.mean_rate * (g - mean);
         square += a.square_rate * (g * g - square);
         const vfloat w =
-            a.keep * v_load(a.weights + i) - a.rate * mean / (v_sqrt(square) + a.floor);
+            a.decay_factor * v_load(a.weights + i) - a.rate * mean / (v_sqrt(square) + a.epsilon);
         const vfloat average = v_load(a.average + i);
         v_store(a.mean + i, mean);
         v_store(a.square + i, square);

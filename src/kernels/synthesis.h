@@ -24,7 +24,8 @@ typedef struct {
     void (*excite)(const bwe_stft *stft, const float *samples, size_t blocks, uint32_t number,
                    float *out, float *scratch);
     /* Multiplies bin k by a gain that is interpolated in gains_db[blocks][BWE_SHAPE_BANDS] at the
-     * fractional band positions[k]. That is below the last band, and if negative removes the bin.
+     * fractional band positions[k]. A position is less than BWE_SHAPE_BANDS - 1. A negative one
+     * removes the bin.
      */
     void (*shape)(const bwe_stft *stft, const float *samples, size_t blocks, const float *gains_db,
                   const float *positions, float *out, float *scratch);

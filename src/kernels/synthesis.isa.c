@@ -6,7 +6,9 @@
 
 /* In bins of 62.5 Hz. Both patches copy from 1060-3190 Hz, which every telephone passes. Their
  * shifts are even, so that half-overlapping blocks stay in phase. */
-enum { FIRST_BIN = 59, SECOND_PATCH = 94, FIRST_SHIFT = 42, SECOND_SHIFT = 76, SMOOTHING = 4 };
+enum { FIRST_BIN = 59, SECOND_PATCH = 94, FIRST_SHIFT = 42, SECOND_SHIFT = 76 };
+/* Whitening divides by the power under a triangle of this half-width, which spans two harmonics. */
+enum { SMOOTHING = 4 };
 enum { EXCITE_BINS = BWE_EXCITE_SIZE / 2 };
 
 /* Real speech grows noisier with frequency, and a patch alone sounds metallic. */
@@ -52,7 +54,7 @@ static void to_samples(const bwe_stft *stft, workspace *work, size_t count, floa
     lanes_scatter(work->rows, count, size, samples);
 }
 
-/* Of power 1, from a hash of the counter. */
+/* Of power 1, from a hash of the counter (Wellons' lowbias32). */
 INLINE vcomplex noise(vbits counter)
 {
     counter = (counter ^ counter >> 16) * 0x7feb352dU;
@@ -71,7 +73,7 @@ static void patch(vbits numbers, workspace *work)
         power[k] = bin.re * bin.re + bin.im * bin.im;
         mean += power[k] * (1.0F / FIRST_BIN);
     }
-    const vfloat presence = v_sqrt(mean / (mean + SILENCE));
+    const vfloat silence_gate = v_sqrt(mean / (mean + SILENCE));
     for (int k = FIRST_BIN; k < EXCITE_BINS; k++) {
         const int source = k - (k < SECOND_PATCH ? FIRST_SHIFT : SECOND_SHIFT);
         vfloat smooth = v_all(SILENCE);
@@ -80,9 +82,11 @@ static void patch(vbits numbers, workspace *work)
         const float height = (float)(k - FIRST_BIN) / (EXCITE_BINS - FIRST_BIN);
         const float share =
             LOWEST_NOISE_SHARE + height * (HIGHEST_NOISE_SHARE - LOWEST_NOISE_SHARE);
-        /* Overlapping blocks of noise add in power, and those of the patch in amplitude. */
+        /* Under a sine window, a signal of power 1 has a power of size / 2 in each bin, which the
+         * patch is given. Overlapping blocks of noise add in power and not in amplitude, so they
+         * need twice that. */
         const vfloat copied = v_sqrt((1 - share) * EXCITE_BINS / smooth);
-        const vfloat added = presence * sqrtf(share * BWE_EXCITE_SIZE);
+        const vfloat added = silence_gate * sqrtf(share * BWE_EXCITE_SIZE);
         const vcomplex bin = work->in[source], random = noise(numbers * EXCITE_BINS + k);
         work->out[k] =
             (vcomplex){copied * bin.re + added * random.re, copied * bin.im + added * random.im};

@@ -14,12 +14,12 @@ _Static_assert((int)MEANS == BWE_CONTEXT_MEANS, "the header counts the means");
 /* The state begins with these scalars: the total weight of the frames in each mean, and the peak
  * and trough of the first column. Then come means[MEANS][x_dim], and frames[][x_dim], the newest
  * first. */
-enum { MASS, PEAK = MASS + MEANS, TROUGH, SCALARS };
+enum { WEIGHT_SUM, PEAK = WEIGHT_SUM + MEANS, TROUGH, SCALARS };
 
 enum { SCALAR_INPUTS = 3 };
 
 /* The share that is forgotten at each frame. With these, an endless utterance looks to the network
- * like one of ten seconds. */
+ * like one of 512 frames, which is ten seconds at the usual hop. */
 static const float slow_leak = 1.0F / 512, recent_leak = 1.0F / 8, extreme_leak = 1.0F / 256;
 
 /* The means identify a speaker, and a network that leans on them overfits its training speakers.
@@ -49,7 +49,7 @@ static void standardize(const bwe_context *context, const float *x, float *restr
 
 /* A frame's weight in the mean of loud, quiet or treble-heavy frames. It is smooth, so that no mean
  * jumps with x, and positive, so that every mean is defined. */
-static float emphasis(float excess)
+static float frame_weight(float excess)
 {
     return 0.01F + (excess > 0 ? excess * excess : 0);
 }
@@ -58,10 +58,12 @@ static void update_statistics(size_t dim, float *restrict state, float *restrict
                               const float *restrict z)
 {
     const float loudness = z[0] - means[0], tilt = dim > 1 ? z[1] - means[1] : 0;
-    const float weights[MEANS] = {1, 1, emphasis(loudness), emphasis(-loudness), emphasis(-tilt)};
+    const float weights[MEANS] = {1, 1, frame_weight(loudness), frame_weight(-loudness),
+                                  frame_weight(-tilt)};
     for (size_t m = 0; m < MEANS; m++) {
-        state[MASS + m] += weights[m] - (m == RECENT ? recent_leak : slow_leak) * state[MASS + m];
-        const float rate = weights[m] / state[MASS + m];
+        state[WEIGHT_SUM + m] +=
+            weights[m] - (m == RECENT ? recent_leak : slow_leak) * state[WEIGHT_SUM + m];
+        const float rate = weights[m] / state[WEIGHT_SUM + m];
         float *mean = means + m * dim;
         for (size_t d = 0; d < dim; d++)
             mean[d] += rate * (z[d] - mean[d]);
@@ -79,7 +81,7 @@ void bwe_context_begin(const bwe_context *context, float *state, const float *x)
     standardize(context, x, first);
     for (size_t copy = 1; copy < MEANS + frames_held(context); copy++)
         memcpy(first + copy * dim, first, dim * sizeof *first);
-    memset(state + MASS, 0, MEANS * sizeof *state);
+    memset(state + WEIGHT_SUM, 0, MEANS * sizeof *state);
     state[PEAK] = state[TROUGH] = first[0];
     update_statistics(dim, state, first, first + MEANS * dim);
 }
@@ -126,10 +128,11 @@ void bwe_context_write_inputs(const bwe_context *context, const float *state,
             inputs = put_difference(inputs, mean + (MEANS + held) * dim, now, dim);
     inputs[0] = state[PEAK] - mean[0];
     inputs[1] = state[TROUGH] - mean[0];
-    inputs[2] = 2 / sqrtf(state[MASS + ALL]);
+    /* Twice the standard error of the running mean. */
+    inputs[2] = 2 / sqrtf(state[WEIGHT_SUM + ALL]);
 }
 
-float bwe_context_contrast(const bwe_context *context, const float *state, size_t column)
+float bwe_context_mean_removed(const bwe_context *context, const float *state, size_t column)
 {
     return column < context->x_dim ? current_frame(context, state)[column] - state[SCALARS + column]
                                    : 0;

@@ -66,7 +66,7 @@ void bwe_context_observe(const bwe_context *context, float *state, const float *
 void bwe_context_write_inputs(const bwe_context *context, const float *state, float *inputs);
 
 /* A column of the current frame less its running mean, or 0 if x lacks that column. */
-float bwe_context_contrast(const bwe_context *context, const float *state, size_t column);
+float bwe_context_mean_removed(const bwe_context *context, const float *state, size_t column);
 
 /* The level that the current frame's target is relative to: that of x less its mean over the
  * training data, or 0 if y has no level. */

@@ -18,11 +18,11 @@ static void lay_out_row(bwe_network *network)
         const size_t before = 1 + (l + 1 == last ? network->inputs : 0);
         layer->to = end + bwe_round_up(before, BWE_PAD);
         next->from = layer->to - before;
-        next->depth = before + layer->outputs;
+        next->fan_in = before + layer->outputs;
         end = layer->to + layer->columns;
     }
     network->layer[0].from = network->layer[last].from;
-    network->layer[0].depth = 1 + network->inputs;
+    network->layer[0].fan_in = 1 + network->inputs;
     network->first_input = network->layer[0].from + 1;
     network->first_output = network->layer[last].to = end;
     /* An odd number of cache lines spreads a column of many rows over all cache sets. */
@@ -46,7 +46,7 @@ bwe_status bwe_network_plan(bwe_network *network, size_t inputs, const bwe_netwo
         bwe_layer *layer = &network->layer[l];
         layer->weights = network->size;
         layer->transposed = network->transposed_size;
-        network->size += layer->depth * layer->columns;
+        network->size += layer->fan_in * layer->columns;
         network->transposed_size += l ? layer->outputs * layer[-1].columns : 0;
     }
     if (network->size > BWE_MAX_WEIGHTS)
@@ -61,7 +61,7 @@ size_t bwe_network_weights(const bwe_network *network)
 {
     size_t weights = 0;
     for (size_t l = 0; l < network->layers; l++)
-        weights += network->layer[l].depth * network->layer[l].outputs;
+        weights += network->layer[l].fan_in * network->layer[l].outputs;
     return weights;
 }
 
@@ -70,8 +70,8 @@ void bwe_network_randomize(const bwe_network *network, bwe_random *random, float
     memset(weights, 0, network->size * sizeof *weights);
     for (size_t l = 0; l + 1 < network->layers; l++) {
         const bwe_layer *layer = &network->layer[l];
-        const double limit = sqrt(6 / (double)layer->depth);
-        for (size_t i = 0; i < layer->depth; i++)
+        const double limit = sqrt(6 / (double)layer->fan_in);
+        for (size_t i = 0; i < layer->fan_in; i++)
             for (size_t j = 0; j < layer->outputs; j++)
                 weights[layer->weights + i * layer->columns + j] =
                     (float)(limit * (2 * bwe_random_uniform(random) - 1));
@@ -88,7 +88,7 @@ static bwe_string layer_name(size_t layer)
 static void copy_matrix(const bwe_layer *layer, const float *from, size_t from_row, float *to,
                         size_t to_row)
 {
-    for (size_t i = 0; i < layer->depth; i++)
+    for (size_t i = 0; i < layer->fan_in; i++)
         memcpy(to + i * to_row, from + i * from_row, layer->outputs * sizeof *to);
 }
 
@@ -103,7 +103,7 @@ bwe_status bwe_network_save(const bwe_network *network, const float *weights,
         const bwe_string name = layer_name(l);
         copy_matrix(layer, weights + layer->weights, layer->columns, packed, layer->outputs);
         BWE_TRY(bwe_container_add(
-            container, (bwe_array){name.text, BWE_FLOAT32, layer->depth, layer->outputs, packed},
+            container, (bwe_array){name.text, BWE_FLOAT32, layer->fan_in, layer->outputs, packed},
             err));
     }
     return BWE_OK;
@@ -126,7 +126,7 @@ bwe_status bwe_network_load(bwe_network *network, float **weights, size_t inputs
     }
     bool fits = bwe_network_plan(network, inputs, &design, outputs, NULL) == BWE_OK;
     for (size_t l = 0; fits && l <= design.layers; l++)
-        fits = matrix[l].rows == network->layer[l].depth &&
+        fits = matrix[l].rows == network->layer[l].fan_in &&
                matrix[l].columns == network->layer[l].outputs;
     if (!fits)
         return bwe_fail(err, BWE_EDATA, "%s: is damaged: its layers do not fit together",
@@ -156,7 +156,7 @@ void bwe_network_forward(const bwe_network *network, const float *weights, float
     const size_t stride = network->stride;
     for (size_t l = 0; l < network->layers; l++) {
         const bwe_layer *layer = &network->layer[l];
-        bwe_dense()->multiply(&(bwe_product){count, layer->columns, layer->depth,
+        bwe_dense()->multiply(&(bwe_product){count, layer->columns, layer->fan_in,
                                              rows + layer->from, stride, 1,
                                              weights + layer->weights, layer->columns},
                               rows + layer->to, stride);
@@ -201,7 +201,7 @@ void bwe_network_transpose(const bwe_network *network, bwe_row_block block, cons
     if (block.layer == 0)
         return;
     const bwe_layer *layer = &network->layer[block.layer], *below = layer - 1;
-    const size_t first_unit = layer->depth - below->outputs;
+    const size_t first_unit = layer->fan_in - below->outputs;
     const size_t first = bwe_max(block.first, first_unit), end = block.first + block.rows;
     if (first < end)
         bwe_dense()->transpose(weights + layer->weights + first * layer->columns, layer->columns,

@@ -16,9 +16,9 @@
 #include "bwekit/model.h"
 
 typedef struct {
-    size_t from, depth;          /* the start and length of the range that it reads */
+    size_t from, fan_in;         /* the start and length of the range that it reads */
     size_t to, outputs, columns; /* the same for what it writes; columns is outputs, padded */
-    size_t weights;              /* where its matrix [depth][columns] starts among all weights */
+    size_t weights;              /* where its matrix [fan_in][columns] starts among all weights */
     size_t transposed; /* the same in the transposed weights, which backpropagation uses */
 } bwe_layer;
 
@@ -42,7 +42,7 @@ size_t bwe_network_weights(const bwe_network *network);
 /* He's uniform initialization for the hidden layers, and zeros for the output layer. */
 void bwe_network_randomize(const bwe_network *network, bwe_random *random, float *weights);
 
-/* The arrays layer_1, layer_2, ..., each [depth][outputs]. Loading leaves room for `extras` floats
+/* The arrays layer_1, layer_2, ..., each [fan_in][outputs]. Loading leaves room for `extras` floats
  * after the weights. */
 BWE_MUST_USE bwe_status bwe_network_save(const bwe_network *network, const float *weights,
                                          bwe_container *container, bwe_error *err);

@@ -76,13 +76,13 @@ def arrays(model: str, *names: str) -> list[Array]:
     return [np.load(f"{name}.npy") for name in names]
 
 
-def words(codebook: str) -> Array:
-    shell(f"model-export -q -f npy -o words.npy {codebook}")
-    return np.load("words.npy")
+def codewords(codebook: str) -> Array:
+    shell(f"model-export -q -f npy -o codewords.npy {codebook}")
+    return np.load("codewords.npy")
 
 
-def squared_error(x: Array, book: Array) -> float:
-    return float(np.mean(cKDTree(book).query(x[:: len(x) // SCORED], workers=THREADS)[0] ** 2))
+def squared_error(x: Array, codebook: Array) -> float:
+    return float(np.mean(cKDTree(codebook).query(x[:: len(x) // SCORED], workers=THREADS)[0] ** 2))
 
 
 def log_likelihood(x: Array, weights: Array, means: Array, covariances: Array) -> float:
@@ -97,18 +97,20 @@ def log_likelihood(x: Array, weights: Array, means: Array, covariances: Array) -
 def lloyd(size: int, iterations: int) -> Iterator[Row]:
     shell(f"feat-copy -q -n {size} -o start.feat lsf.feat")
     x, train = vectors("lsf.feat"), "lbg-train -q -W none -I start.feat -e 0 -i {} lsf.feat"
-    theirs, book = run_peer("faiss_lloyd", [(x, vectors("start.feat"), iterations)], "faiss-avx2")
+    theirs, codebook = run_peer(
+        "faiss_lloyd", [(x, vectors("start.feat"), iterations)], "faiss-avx2"
+    )
     ours, command = iteration_seconds(train, iterations), train.format(iterations)
     shell(f"{command} > ours.cb")
-    errors = squared_error(x, book), squared_error(x, words("ours.cb"))
+    errors = squared_error(x, codebook), squared_error(x, codewords("ours.cb"))
     yield Row("faiss", theirs, ours, command, x.size * size, "squared error", *errors)
 
 
 def whole_lbg() -> Iterator[Row]:
     x, command = vectors("lsf.feat"), "lbg-train -q -W none -b 10 lsf.feat"
-    theirs, book = run_peer("faiss_whole", [(x, 1024)], "faiss-avx2")
+    theirs, codebook = run_peer("faiss_whole", [(x, 1024)], "faiss-avx2")
     shell(f"{command} > ours.cb")
-    errors = squared_error(x, book), squared_error(x, words("ours.cb"))
+    errors = squared_error(x, codebook), squared_error(x, codewords("ours.cb"))
     yield Row("faiss", theirs, seconds(command, repeats=3), command, 0, "squared error", *errors)
 
 
@@ -117,15 +119,17 @@ def encode() -> Iterator[Row]:
     queries = x[-100_000:]
     rest = np.unique(x[:-100_000], axis=0)
     np.save("queries", queries)
-    np.save("book", np.random.default_rng(0).permutation(rest)[:65536])
+    np.save("codebook", np.random.default_rng(0).permutation(rest)[:65536])
     shell(
-        "lbg-train -q -i 0 -I book.npy -o ours.cb vectors.npy && feat-copy -q queries.npy > q.feat"
+        "lbg-train -q -i 0 -I codebook.npy -o ours.cb vectors.npy && feat-copy -q queries.npy > q.feat"
     )
-    book, command = words("ours.cb"), "pvq-encode -q -c ours.cb q.feat"
-    theirs, their_cells = run_peer("faiss_search", [(queries, book)], "faiss-avx2")
+    codebook, command = codewords("ours.cb"), "pvq-encode -q -c ours.cb q.feat"
+    theirs, their_cells = run_peer("faiss_search", [(queries, codebook)], "faiss-avx2")
     our_cells = np.array(shell("pvq-encode -q -f text -c ours.cb q.feat").split(), int)
-    errors = [float(np.square(queries - book[c]).sum(1).mean()) for c in (their_cells, our_cells)]
-    work = queries.size * len(book)
+    errors = [
+        float(np.square(queries - codebook[c]).sum(1).mean()) for c in (their_cells, our_cells)
+    ]
+    work = queries.size * len(codebook)
     yield Row("faiss", theirs, seconds(command), command, work, "squared error", *errors)
 
 
@@ -134,10 +138,10 @@ def gmm(size: int, full: bool) -> Iterator[Row]:
     dim = x.shape[1]
 
     def parameters(model: str) -> list[Array]:
-        weights, means, spread = arrays(
+        weights, means, variances = arrays(
             model, "weights", "means", ("variances", "covariances")[full]
         )
-        shaped = weights.ravel(), means, spread.reshape(size, dim, dim) if full else spread
+        shaped = weights.ravel(), means, variances.reshape(size, dim, dim) if full else variances
         return [array.astype(np.float32) for array in shaped]
 
     shell(f"gmm-train -q {'-F' * full} -n {size} -i 0 -o start.model mfcc.feat")

@@ -35,24 +35,24 @@ def faiss_means(x: Array, size: int, iterations: int, start: Array) -> Result:
 
 
 def faiss_lloyd(x: Array, start: Array, iterations: int) -> Result:
-    book: list[Array] = []
+    codebook: list[Array] = []
 
     def run(n: int) -> float:
-        seconds, *book[:] = faiss_means(x, len(start), n, start)
+        seconds, *codebook[:] = faiss_means(x, len(start), n, start)
         return seconds
 
-    return per_iteration(run, iterations), *book
+    return per_iteration(run, iterations), *codebook
 
 
 def faiss_whole(x: Array, size: int) -> Result:
     return faiss_means(x, size, 25, None)
 
 
-def faiss_search(x: Array, book: Array) -> Result:
+def faiss_search(x: Array, codebook: Array) -> Result:
     import faiss
 
     index = faiss.IndexFlatL2(x.shape[1])
-    index.add(book)
+    index.add(codebook)
     return min((timed(lambda: index.search(x, 1)[1][:, 0]) for _ in range(3)), key=lambda r: r[0])
 
 

@@ -4,10 +4,10 @@ load ../helpers
 
 # score KIND SET DECODER-OPTIONS...: the table for the file `coder`.
 score() {
-    local kind=$1 features x=() judge=eval-sd
+    local kind=$1 features x=() evaluate=eval-sd
     features=$(corpus "$1" "$2")
-    [ "$kind" = lsf ] || x=(-x "$features") judge=eval-pg
-    pvq-encode -q -c coder "$features" | pvq-decode -q -c coder "${x[@]}" "${@:3}" | $judge "$features"
+    [ "$kind" = lsf ] || x=(-x "$features") evaluate=eval-pg
+    pvq-encode -q -c coder "$features" | pvq-decode -q -c coder "${x[@]}" "${@:3}" | $evaluate "$features"
 }
 
 # report KIND BITS MEASURE: trains `coder`, prints its figures, and leaves libri-test's in `table`.
@@ -20,13 +20,13 @@ report() {
         "an4-test $(score "$1" an4-test | figure "$3")" >&3
 }
 
-# disturb KIND: libri-test as one utterance, with a wrong index in every 100th frame. A second after
+# inject_errors KIND: libri-test as one utterance, with a wrong index in every 100th frame. A second after
 # each, y is back. With an x, neither noise on it nor another instruction set moves y.
-disturb() {
-    local options="-c coder -l 15+5" ends="-x frames" judge=eval-pg measure=dcep_db
-    [ "$1" = mfcc ] || options="-c coder -l 10 -K lsf" ends=-1 judge=eval-sd measure=sd_db
+inject_errors() {
+    local options="-c coder -l 15+5" ends="-x frames" evaluate=eval-pg measure=dcep_db
+    [ "$1" = mfcc ] || options="-c coder -l 10 -K lsf" ends=-1 evaluate=eval-sd measure=sd_db
     worst() {
-        $judge -U decoded | awk -F'\t' -v name=$measure -v from="$1" '
+        $evaluate -U decoded | awk -F'\t' -v name=$measure -v from="$1" '
             NR == 1 { for (i = 1; i <= NF; i++) if ($i == name) column = i; next }
             (NR - 2) % 100 >= from && $column >= most { most = $column }
             END { print most }'
@@ -62,7 +62,7 @@ for db in 20, -20: (f + db * level).astype('f4').tofile(f'moved{db}')"
     for case in 5:1.89 6:1.75 8:1.35; do
         report mfcc ${case%:*} dcep_db
         holds "$(figure dcep_db <table)" '<=' ${case#*:}
-        disturb mfcc
+        inject_errors mfcc
     done
 }
 
@@ -71,5 +71,5 @@ for db in 20, -20: (f + db * level).astype('f4').tofile(f'moved{db}')"
     holds "$(figure sd_db <table)" '<=' 1
     holds "$(awk "BEGIN { print $(figure pct_2_3 <table) + $(figure pct_3_4 <table) }")" '<' 2
     holds "$(figure pct_over_4 <table)" '<' 0.05
-    disturb lsf
+    inject_errors lsf
 }

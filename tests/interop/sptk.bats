@@ -3,11 +3,11 @@
 load ../helpers
 
 @test "SPTK's vq picks our indices from our codebook" {
-    lbg-train -q -W none -b 6 -o book.cb "$(features lsf train)"
-    model-export -f text book.cb | "$SPTK/x2x" +af >book.f32
+    lbg-train -q -W none -b 6 -o codebook.cb "$(features lsf train)"
+    model-export -f text codebook.cb | "$SPTK/x2x" +af >codebook.f32
     feat-copy -f raw -o test.f32 "$(features lsf test)"
-    "$SPTK/vq" -l 10 book.f32 test.f32 | "$SPTK/x2x" +ia >theirs
-    pvq-encode -c book.cb -f text "$(features lsf test)" | diff - theirs
+    "$SPTK/vq" -l 10 codebook.f32 test.f32 | "$SPTK/x2x" +ia >theirs
+    pvq-encode -c codebook.cb -f text "$(features lsf test)" | diff - theirs
 }
 
 @test "float32, float64 and text pass between SPTK and us" {

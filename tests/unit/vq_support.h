@@ -10,7 +10,7 @@ typedef enum {
     UNIFORM,
     CLUSTERED,
     DUPLICATED, /* on a coarse grid, which makes many ties */
-    FAR_APART,  /* at 0 or 1e4, with a spread of 1e-2 */
+    FAR_APART,  /* at 0 or 1e4, with a deviation of 1e-2 */
     DATA_KINDS
 } data_kind;
 

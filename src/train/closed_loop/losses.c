@@ -5,6 +5,8 @@
 static const float degrees_of_freedom = 12;
 static const float largest_error = 25;
 
+/* Just after an error the gap cannot be helped, so its weight grows over 0.6 s. The full weight
+ * trades distortion on a clean channel against the speed of recovery. */
 enum { FULL_WEIGHT_FRAMES = 30 };
 static const float recovery_weight = 8, gap_smoothing = 0.1F;
 
@@ -69,9 +71,12 @@ static void solve_transposed(const bwe_loop *loop, const float *outputs, float *
     }
 }
 
-/* z is the codeword whose reconstruction is the target itself. The outputs therefore move the first
- * term of the loss as they would a loss whose gradient by that reconstruction is -q (S U)^-T z,
- * where q = (n + D) / (n + |z|^2) is the Student t's robust weight. */
+/* Differentiating m + S U z = t at a fixed target gives dz = -(S U)^-1 dr, where dr is what the
+ * change of the outputs does to the reconstruction of the fixed codeword z. So the first term has
+ *
+ *   dL = q z' dz = -q ((S U)^-T z)' dr,  with q = (n + D) / (n + |z|^2), the robust weight
+ *
+ * and the chain rule for reconstructions serves for this loss too. */
 double bwe_likelihood_loss(const bwe_loop *loop, bwe_decoding *frame, const float *target,
                            float weight, float *whitened)
 {

@@ -9,9 +9,10 @@
  */
 enum { LEAST_LANE_FRAMES = 200 };
 
-/* In training, the targets of each utterance of a cepstrum get a random offset of this deviation,
- * as if from another microphone. The network must then find a speaker's upper band in its memory of
- * decoded frames, and cannot store it in its weights. */
+/* If y is a cepstrum with a level (the context's y_level), a lane in training draws a random offset
+ * of this deviation whenever it starts afresh, and adds it to its targets, as another microphone
+ * would. The network must then find a speaker's upper band in its memory of decoded frames, and
+ * cannot store it in its weights. */
 static const float channel_offset = 0.13F;
 
 /* Targets get noise of this deviation in the likelihood, so that no scale collapses to zero. */
@@ -29,7 +30,7 @@ enum { LONGEST_RECOVERY = 100, LOST_ONE_IN = 4 };
 struct bwe_rollout_workspace {
     bwe_loop loop;      /* with the parameters of this step */
     float *y, *weights; /* of each clean decoder of the group */
-    float *target, *codeword, *wrong_codeword;
+    float *target, *codeword, *wrong_codeword, *whitened;
     bwe_decoding clean, corrupted;
     bwe_loop_search_state search;
 };
@@ -72,10 +73,16 @@ static void reserve_workspace(bwe_rollout_workspace *work, const bwe_loop *loop,
     work->y = BWE_NEW(arena, (BWE_GROUP_LANES * loop->dim), float);
     work->weights = BWE_NEW(arena, (BWE_GROUP_LANES * loop->dim), float);
     work->search = bwe_loop_search_reserve(loop, arena);
-    float **vectors[] = {
-        &work->target,           &work->codeword,          &work->wrong_codeword,
-        &work->clean.scales,     &work->clean.decoded,     &work->clean.gradient,
-        &work->corrupted.scales, &work->corrupted.decoded, &work->corrupted.gradient};
+    float **vectors[] = {&work->target,
+                         &work->codeword,
+                         &work->wrong_codeword,
+                         &work->whitened,
+                         &work->clean.scales,
+                         &work->clean.decoded,
+                         &work->clean.gradient,
+                         &work->corrupted.scales,
+                         &work->corrupted.decoded,
+                         &work->corrupted.gradient};
     for (size_t i = 0; i < BWE_COUNT(vectors); i++)
         *vectors[i] = BWE_NEW(arena, loop->width, float);
 }
@@ -149,9 +156,11 @@ static void decode_frame(bwe_rollout *self, size_t lane, size_t clean_lane, bwe_
                        frame->decoded, codeword);
 }
 
-/* The Gaussian test channel of rate-distortion theory, for a quantizer 1.8 dB short of the bound.
- * By reverse water-filling, all columns get the same weighted error, except that a column whose
- * weight is under that error gets no bits. */
+/* The Gaussian test channel of rate-distortion theory: a column z of unit variance that is coded
+ * with the error d becomes (1 - d) z plus noise of variance d (1 - d). All columns get the same
+ * weighted error, which is 1.5 times (1.8 dB over) the bound for this many bits. As in reverse
+ * water-filling, a column whose weight is under that error gets no bits; those that it frees are
+ * not shared out again. z is limited to 3, since a codebook has no codewords further out. */
 static void imitate_quantizer(const bwe_rollout *self, bwe_random *random, const float *whitened,
                               const float *weights, float *restrict codeword)
 {
@@ -232,7 +241,7 @@ static double step_with_codebook(bwe_rollout *self, bwe_rollout_workspace *work,
         loss += step_corrupted(self, work, lane, weights);
     bwe_backpropagate_to_outputs(loop, frame, work->codeword, frame->decoded);
     add_noise(work->target, loop->dim, dither, random_of(self, lane));
-    bwe_likelihood_loss(loop, frame, work->target, likelihood_weight, work->codeword);
+    bwe_likelihood_loss(loop, frame, work->target, likelihood_weight, work->whitened);
     return loss;
 }
 

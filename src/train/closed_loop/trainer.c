@@ -1,4 +1,5 @@
-/* Training the closed-loop coder, in three stages. losses.h states the losses.
+/* Training the closed-loop coder (predictive VQ, or "pvq"), in three stages. losses.h states the
+ * losses.
  *
  * 1. The network learns the distribution of the target by likelihood. Noise stands in for the
  *    quantizer, so that the decoder's memory is realistic.
@@ -72,8 +73,8 @@ static bwe_status validate(void *user, const float *parameters, double *loss, bw
     BWE_TRY(bwe_rollout_evaluate(&rollout, parameters, self->training->pool,
                                  bwe_max(LEAST_VALIDATION_FRAMES, self->held_out.frames), NULL,
                                  loss, err));
-    /* Bits may be negative, so the optimizer gets 2 to the bits per column, which is like a scale.
-     */
+    /* The optimizer judges relative gains, which need a positive loss, but bits may be negative. 2
+     * to the bits per column is positive, and proportional to the size of the prediction error. */
     if (!rollout.has_codebook)
         *loss = exp2(*loss / (double)self->loop.dim);
     return BWE_OK;
@@ -111,12 +112,15 @@ static bwe_status train_likelihood(trainer *self, bwe_error *err)
     bwe_network_randomize(&self->loop.network, &random, self->parameters);
     BWE_TRY(start_rollout(self, LIKELIHOOD_STAGE, &scratch, err));
     const bwe_objective objective = {.rate = likelihood_rate, .stage = "likelihood"};
+    /* This is only a starting point, and the last stage goes on with the likelihood. */
     return optimize(self, objective, 1 + self->training->iterations / 2, err);
 }
 
 /* Copies LBG's codewords into the parameters. Their latent values start as small products of pairs
- * of their first columns, so that the loadings B can at once express a skewed distribution. The
- * first part's squares have their mean of 1 removed. */
+ * of their first columns. B l is then a quadratic function of c, which can bend or skew the
+ * codebook; with l = 0, neither B nor l would get a gradient. The squares in the first part have a
+ * mean of 1, which is removed so that B does not shift the prediction. Later stages are too small
+ * for that to matter. */
 static void initialize_codewords(trainer *self, const bwe_codebook *codebook)
 {
     static const size_t pairs[BWE_LATENT][2] = {{0, 0}, {0, 1}, {1, 1}, {0, 2},
@@ -151,11 +155,12 @@ static bwe_status train_codebook(trainer *self, bwe_error *err)
     double loss;
     BWE_TRY(bwe_rollout_evaluate(&self->rollout, self->parameters, self->training->pool, frames,
                                  results, &loss, err));
-    bwe_training brief = *self->training;
-    brief.iterations = LBG_ITERATIONS;
-    brief.tolerance = 1e-3;
+    /* A rough codebook will do, since the last stage moves the codewords anyway. */
+    bwe_training rough = *self->training;
+    rough.iterations = LBG_ITERATIONS;
+    rough.tolerance = 1e-3;
     const bwe_vectors whitened = {frames, results, results + width, 2 * width, 2 * width};
-    BWE_TRY(bwe_codebook_train(&brief, &whitened, &codebook, codewords, 0, err));
+    BWE_TRY(bwe_codebook_train(&rough, &whitened, &codebook, codewords, 0, err));
     initialize_codewords(self, &codebook);
     return BWE_OK;
 }
@@ -183,7 +188,8 @@ static bwe_status train_coding(trainer *self, bwe_error *err)
     return optimize(self, objective, self->training->iterations, err);
 }
 
-/* Sets the loop's shape and context, and with a start also its parameters. */
+/* Sets the loop's shape and context, or takes them and the parameters from a coder that is to
+ * be trained further. */
 static bwe_status plan(trainer *self, const bwe_pvq_design *design, bwe_arena *arena,
                        bwe_error *err)
 {

@@ -53,8 +53,7 @@ bwe_status bwe_codebook_train(const bwe_training *training, const bwe_vectors *v
     if (!from_start)
         memset(codewords, 0, bytes);
     uint64_t finished = 0;
-    /* The names of the regions are part of the checkpoint file. */
-    BWE_TRY(bwe_checkpoint_register(training, "words", codewords, bytes, err));
+    BWE_TRY(bwe_checkpoint_register(training, "codewords", codewords, bytes, err));
     BWE_TRY(bwe_checkpoint_register(training, "finished_parts", &finished, sizeof finished, err));
 
     /* Stages that come from a start go straight to the joint refinement. */

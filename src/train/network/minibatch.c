@@ -65,8 +65,8 @@ static void draw_noise(bwe_random *random, float noise[NOISE_VALUES])
     }
 }
 
-/* model/context.h lists the blocks of the inputs. The first two, which add up to the current frame,
- * get no noise, and the first column, which is the level, is not scaled. */
+/* model/context.h lists the blocks of the inputs. The first two, which hold the current frame as a
+ * mean and a difference, get no noise, and the first column, which is the level, is not scaled. */
 static void augment_inputs(const bwe_context *context, bwe_random *random, float *restrict inputs)
 {
     const size_t dim = context->x_dim, blocks = BWE_CONTEXT_FIRST_NEIGHBOUR + context->lookahead +

@@ -1,8 +1,9 @@
 /* How the trainers of networks draw their minibatches.
  *
  * A network's inputs depend on earlier frames, so frames cannot simply be shuffled. A minibatch has
- * BWE_LANES lanes instead. Each lane reads on through the training data from a random place, keeps
- * the context of what it has read, and gives one frame to each minibatch. */
+ * BWE_LANES lanes instead, which are its rows and have nothing to do with SIMD lanes. Each lane
+ * reads on through the training data from a random place, keeps the context of what it has read,
+ * and gives one frame to each minibatch. */
 #ifndef BWEKIT_TRAIN_NETWORK_MINIBATCH_H
 #define BWEKIT_TRAIN_NETWORK_MINIBATCH_H
 

@@ -24,6 +24,8 @@
 enum { LONGEST_STEP = 3 };
 
 enum { EFFECT_TERMS = 4 }; /* the length of p */
+/* A share under 1 leaves the network a reason to learn what all segments have in common. The rate
+ * makes A an average over some tens of frames. */
 static const float effect_share = 0.9F, largest_effect_rate = 0.04F;
 
 static const float peak_rate = 6e-3F, weight_decay = 0.2F;
@@ -66,7 +68,8 @@ static void lane_gradient(trainer *self, size_t lane, const float *outputs, floa
     const float *effects = effects_of(self, lane);
     float *terms = self->terms[lane];
     for (size_t k = 0; k < EFFECT_TERMS; k++)
-        terms[k] = k ? bwe_context_contrast(context, bwe_lane_state(&self->batch, lane), k - 1) : 1;
+        terms[k] =
+            k ? bwe_context_mean_removed(context, bwe_lane_state(&self->batch, lane), k - 1) : 1;
     float *target = deltas; /* each value is used just before its delta replaces it */
     bwe_lane_target(&self->batch, lane, target);
     for (size_t d = 0; d < context->y_dim; d++) {
@@ -112,7 +115,8 @@ static void fit_random_effects(void *user, float *extra_gradient)
 }
 
 /* All the lanes that are in one segment add their steps to the same A. With few segments there are
- * many such lanes, so each must move it less, or it would overshoot. */
+ * many such lanes, so each must move it less, or it would overshoot: together they take at most a
+ * fifth of the full step. */
 static float choose_effect_rate(const bwe_segments *segments)
 {
     size_t longest = 0;
@@ -166,7 +170,7 @@ static bwe_status optimize(trainer *self, float *weights, bwe_error *err)
 
 /* Sets the skip connection to the least-squares map from x. Where there is too little data to learn
  * more, early stopping then falls back on that. The first two blocks of the inputs add up to the
- * current frame, so both get the same weights. */
+ * current frame (but for a mean level that is hidden), so both get the same weights. */
 static bwe_status start_from_linear(const trainer *self, float *weights, bwe_error *err)
 {
     const bwe_context *context = &self->mlp.context;

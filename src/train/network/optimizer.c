@@ -10,9 +10,10 @@ enum {
     BLOCK_ROWS = 48,
     LEAST_STEPS = 32, /* in an epoch, since one pass over very little data would learn nothing */
     WARM_UP_STEPS = 100,
-    AVERAGED_ONE_IN = 10,     /* the average covers about the last tenth of the steps so far */
-    PATIENCE = 12,            /* epochs without a gain, after which training stops */
-    SHARED_WEIGHTS = 1 << 12, /* with fewer, a step is over before another thread could wake */
+    AVERAGED_ONE_IN = 10, /* the average covers about the last tenth of the steps so far */
+    PATIENCE = 12,        /* epochs without a gain, after which training stops */
+    LEAST_WEIGHTS_FOR_THREADS =
+        1 << 12, /* with fewer, a step is over before another thread could wake */
 };
 
 /* Each is an array as long as the parameters: their present values, Adam's two moments, the running
@@ -65,7 +66,7 @@ static void update_extras(const optimizer *self, float *gradient)
     if (objective->finish_batch)
         objective->finish_batch(objective->user, gradient);
     bwe_adam adam = self->adam;
-    adam.keep = 1;
+    adam.decay_factor = 1;
     adam.rate *= objective->extra_rate / objective->rate;
     bwe_neural()->update(&adam, gradient, objective->network->size, objective->extras);
 }
@@ -95,7 +96,7 @@ static void schedule(optimizer *self, double step, double steps)
     const double rate =
         self->objective->rate * fmin(1, step / WARM_UP_STEPS) * (1 - (step - 1) / steps);
     self->adam.rate = (float)rate;
-    self->adam.keep = (float)(1 - rate * self->objective->decay);
+    self->adam.decay_factor = (float)(1 - rate * self->objective->decay);
     self->adam.mean_rate = (float)fmax(0.1, 1 / step);
     self->adam.square_rate = (float)fmax(0.01, 1 / step);
     self->adam.average_rate = (float)fmin(1, AVERAGED_ONE_IN / step);
@@ -137,7 +138,7 @@ static size_t cut_blocks(const bwe_network *network, bwe_row_block *blocks)
 {
     size_t count = 0;
     for (size_t l = 0; l < network->layers; l++)
-        for (size_t end = network->layer[l].depth, rows; end > 0; end -= rows, count++) {
+        for (size_t end = network->layer[l].fan_in, rows; end > 0; end -= rows, count++) {
             rows = end < BLOCK_ROWS + BWE_PAD ? end : BLOCK_ROWS;
             if (blocks)
                 blocks[count] = (bwe_row_block){l, end - rows, rows};
@@ -151,7 +152,7 @@ static bwe_status prepare(optimizer *self, bwe_pool *pool, bwe_arena *arena, bwe
     const bwe_network *network = objective->network;
     self->size = network->size + objective->extras;
     self->epoch_steps = bwe_max(LEAST_STEPS, bwe_divide_up(objective->epoch_frames, BWE_LANES));
-    self->pool = self->size >= SHARED_WEIGHTS ? pool : NULL;
+    self->pool = self->size >= LEAST_WEIGHTS_FOR_THREADS ? pool : NULL;
     self->blocks = cut_blocks(network, NULL);
     self->gradient_size = objective->extras;
     for (size_t l = 0; l < network->layers; l++)
@@ -168,7 +169,7 @@ static bwe_status prepare(optimizer *self, bwe_pool *pool, bwe_arena *arena, bwe
     self->block = BWE_NEW(arena, self->blocks, bwe_row_block);
     BWE_TRY(bwe_arena_check(arena, err));
     cut_blocks(network, self->block);
-    self->adam = (bwe_adam){.floor = 1e-6F,
+    self->adam = (bwe_adam){.epsilon = 1e-6F,
                             .weights = set_of(self, CURRENT),
                             .mean = set_of(self, MEAN),
                             .square = set_of(self, SQUARE),

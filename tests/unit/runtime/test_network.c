@@ -174,7 +174,7 @@ static void check_gradients(bwe_network_design design)
     bwe_row_block blocks[2 * (BWE_MAX_LAYERS + 1)];
     for (size_t l = 0; l < network.layers; l++) {
         blocks[2 * l] = (bwe_row_block){l, 0, 2};
-        blocks[2 * l + 1] = (bwe_row_block){l, 2, network.layer[l].depth - 2};
+        blocks[2 * l + 1] = (bwe_row_block){l, 2, network.layer[l].fan_in - 2};
     }
     for (size_t s = 0; s < 2 * network.layers; s++)
         bwe_network_transpose(&network, blocks[s], weights, transposed);

@@ -173,7 +173,7 @@ static const listener *widen(const bwe_analyser *analyser, const float *samples,
     return heard;
 }
 
-TEST(the_widener_gives_the_same_samples_however_it_is_fed)
+TEST(the_synthesizer_gives_the_same_samples_however_it_is_fed)
 {
     float *samples = test_memory(LENGTH, sizeof *samples);
     for (int t = 0; t < LENGTH; t++)
@@ -199,7 +199,7 @@ int main(void)
         cmocka_unit_test(shaping_matches_a_plain_filter),
         cmocka_unit_test(the_excitation_is_a_flat_upper_band_at_any_input_level),
         cmocka_unit_test(the_mixer_never_clips_and_spares_the_lower_band),
-        cmocka_unit_test(the_widener_gives_the_same_samples_however_it_is_fed),
+        cmocka_unit_test(the_synthesizer_gives_the_same_samples_however_it_is_fed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -62,7 +62,7 @@ static float *first_utterance(void)
 
 TEST(it_learns_from_context_and_reports_the_true_gain)
 {
-    double error = 0, sums[Y] = {0}, spread = 0, pg_db;
+    double error = 0, sums[Y] = {0}, variation = 0, pg_db;
     for (size_t u = 0; u < data.utterances; u++) {
         const float *frames = data.values + u * LENGTH * WIDTH;
         const float *y = predict(causal, frames, LENGTH, LENGTH);
@@ -70,16 +70,16 @@ TEST(it_learns_from_context_and_reports_the_true_gain)
             const double truth = frames[i / Y * WIDTH + X + i % Y];
             error += (truth - y[i]) * (truth - y[i]);
             sums[i % Y] += truth;
-            spread += truth * truth;
+            variation += truth * truth;
         }
     }
-    spread -= (sums[0] * sums[0] + sums[1] * sums[1]) / (double)data.frames;
+    variation -= (sums[0] * sums[0] + sums[1] * sums[1]) / (double)data.frames;
     /* The noise is 0.18. A linear map would leave 0.9, and a network without context 1.2. */
     assert_true(error / (double)data.frames < 0.7);
     bwe_model *model;
     assert_ok(bwe_model_open(&model, causal, &err));
     assert_ok(bwe_model_gain(model, &data, NULL, &pg_db, &err));
-    assert_near(pg_db, 10 * log10(spread / error), 1e-4);
+    assert_near(pg_db, 10 * log10(variation / error), 1e-4);
     assert_false(bwe_mlp_ignores_gain(model));
     bwe_model_destroy(model);
 }
