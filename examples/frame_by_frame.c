@@ -9,17 +9,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Frames come out of the encoder late if the model looks ahead, and the decoder needs their x. */
-enum { HISTORY = BWE_MAX_LOOKAHEAD + 1 };
-
 typedef struct {
     bwe_encoder *encoder;
     bwe_decoder *decoder;
-    size_t x_dim, y_dim, parts;
-    float frames[HISTORY][BWE_MAX_DIM];
-    uint32_t indices[HISTORY * BWE_MAX_PARTS];
-    float decoded[HISTORY * BWE_MAX_DIM];
-    size_t received; /* frames of this utterance that the decoder has been given */
+    size_t x_dim, y_dim;
+    float frame[BWE_MAX_DIM];
+    uint32_t indices[(BWE_MAX_LOOKAHEAD + 1) * BWE_MAX_PARTS];
+    float decoded[(BWE_MAX_LOOKAHEAD + 1) * BWE_MAX_DIM];
 } codec;
 
 static bwe_error err;
@@ -38,27 +34,21 @@ static void play(const codec *self, size_t frames)
         printf("%.9g%c", self->decoded[i], (i + 1) % self->y_dim ? ' ' : '\n');
 }
 
-/* The far end: it has the indices and x, but not y. */
-static void receive(codec *self, size_t frames)
-{
-    for (size_t t = 0; t < frames; t++) {
-        const float *x = self->frames[self->received++ % HISTORY];
-        const uint32_t *indices = self->indices + t * self->parts;
-        play(self, bwe_decoder_push(self->decoder, x, 0, indices, 1, self->decoded));
-    }
-}
-
+/* The far end has x and the indices, but not y. If the model looks ahead, the first frames have no
+ * indices, and the last indices come after the end of x. */
 static void code_utterance(codec *self, bwe_reader *features)
 {
-    self->received = 0;
-    for (size_t t = 0, got;; t++) {
-        float *x = self->frames[t % HISTORY], *y = x + self->x_dim;
-        check(bwe_reader_read(features, x, 1, &got, &err));
+    const float *x = self->frame, *y = x + self->x_dim;
+    for (size_t got;;) {
+        check(bwe_reader_read(features, self->frame, 1, &got, &err));
         if (!got)
             break;
-        receive(self, bwe_encoder_push(self->encoder, x, 0, y, 0, 1, self->indices));
+        const bool sent = bwe_encoder_push(self->encoder, x, 0, y, 0, 1, self->indices);
+        play(self,
+             bwe_decoder_push(self->decoder, x, 0, sent ? self->indices : NULL, 1, self->decoded));
     }
-    receive(self, bwe_encoder_flush(self->encoder, self->indices));
+    const size_t last = bwe_encoder_flush(self->encoder, self->indices);
+    play(self, bwe_decoder_push(self->decoder, NULL, 0, self->indices, last, self->decoded));
     play(self, bwe_decoder_flush(self->decoder, self->decoded));
 }
 
@@ -82,7 +72,6 @@ int main(int argc, char **argv)
     static codec self;
     self.x_dim = layout->x.dim;
     self.y_dim = layout->y.dim;
-    self.parts = bwe_coder_code(coder)->parts;
     check(bwe_encoder_create(&self.encoder, coder, &err));
     check(bwe_decoder_create(&self.decoder, coder, &err));
     for (;;) {

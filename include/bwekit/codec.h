@@ -47,7 +47,8 @@ const bwe_code *bwe_coder_code(const bwe_coder *coder);
 /* Whether a frame's result depends on other frames of its utterance. */
 bool bwe_coder_has_memory(const bwe_coder *coder);
 
-/* Frames that must follow a frame before its result comes out, at either end. */
+/* Frames that must follow a frame before its result comes out. From the encoder's input to the
+ * decoder's output this is paid once, if the decoder is given x as it arrives; see below. */
 size_t bwe_coder_delay(const bwe_coder *coder);
 
 /* Fails with BWE_EMISMATCH unless the stream `name` has the x that this coder needs, and with
@@ -72,7 +73,13 @@ size_t bwe_encoder_push(bwe_encoder *encoder, const float *x, size_t x_stride, c
 size_t bwe_encoder_flush(bwe_encoder *encoder, uint32_t *indices);
 
 /* A frame with an index that is not below its part's size, such as BWE_LOST, is lost. It takes the
- * prediction, or without one the codebook's mean. LSFs come out strictly rising inside (0, pi). */
+ * prediction, or without one the codebook's mean. LSFs come out strictly rising inside (0, pi).
+ *
+ * The decoder counts the frames of x and the indices separately, so that x may run ahead by the
+ * delay, as it does when the indices come straight from an encoder. For the first frames of an
+ * utterance, for which the encoder has given nothing yet, push x with NULL indices. After the last,
+ * push the indices of bwe_encoder_flush with a NULL x, and then flush. Indices that are later than
+ * that count as lost. */
 BWE_MUST_USE bwe_status bwe_decoder_create(bwe_decoder **out, const bwe_coder *coder,
                                            bwe_error *err);
 void bwe_decoder_destroy(bwe_decoder *decoder);

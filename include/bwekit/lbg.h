@@ -26,6 +26,14 @@ BWE_MUST_USE bwe_status bwe_lbg_train(bwe_container **out, const bwe_training *t
                                       const bwe_dataset *data, const bwe_codebook *shape,
                                       bwe_weighting weighting, bwe_error *err);
 
+/* The usual stopping rule, and the usual number of paths in a multistage search. */
+#define BWE_LBG_TOLERANCE 3e-4
+enum { BWE_LBG_ITERATIONS = 30, BWE_DEFAULT_SURVIVORS = 32 };
+
+/* BWE_LBG_ITERATIONS, or fewer for a full codebook with so few vectors that more would only
+ * overfit. */
+int bwe_default_iterations(const bwe_codebook *codebook, double vectors);
+
 /* BWE_WEIGHTS_SD for whole LSF vectors, and otherwise BWE_WEIGHTS_NONE. */
 bwe_weighting bwe_default_weighting(const bwe_layout *layout);
 

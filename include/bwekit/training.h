@@ -88,6 +88,14 @@ BWE_MUST_USE bwe_status bwe_mixture_train(bwe_container **out, const bwe_dataset
 BWE_MUST_USE bwe_status bwe_mixture_score(const bwe_container *model, const bwe_dataset *data,
                                           bwe_pool *pool, double *log_likelihood, bwe_error *err);
 
+/* How the trainer of a network used the frames. It holds out about one in 16 for validation. It
+ * leaves out those with a value far from all others, such as a mark for a missing value. */
+typedef struct {
+    size_t trained, validated, outliers;
+    size_t first_outlier; /* its number in the dataset */
+    bool is_linear;       /* see bwe_pvq_train */
+} bwe_network_result;
+
 typedef struct {
     bwe_network_design network;
     size_t lookahead;       /* frames; 0 is causal */
@@ -95,11 +103,11 @@ typedef struct {
 } bwe_mlp_design;
 
 /* A small network that predicts y from x and its context. training->iterations counts epochs. The
- * trainer holds out some utterances, and the result is the network that did best on those. It stops
+ * result is the network that did best on the validation frames. Training stops
  * early when their error has not fallen by training->tolerance for several epochs. */
 BWE_MUST_USE bwe_status bwe_mlp_train(bwe_container **out, const bwe_dataset *data,
                                       const bwe_mlp_design *design, const bwe_training *training,
-                                      bwe_error *err);
+                                      bwe_network_result *result, bwe_error *err);
 
 typedef struct {
     bwe_network_design network;
@@ -110,10 +118,14 @@ typedef struct {
 /* A closed-loop coder, which is a predictor and a quantizer in one container. x may be empty.
  * training->iterations counts epochs in closed loop, and the stopping rule is that of
  * bwe_mlp_train. Fails with BWE_EDATA if a part has more codewords than there are distinct frames
- * of y. */
+ * of y.
+ *
+ * Unless it goes on from a start, the coder must clearly beat the linear predictor with a codebook
+ * of the same structure. Otherwise that pair is saved, in the same form, and result->is_linear is
+ * set. */
 BWE_MUST_USE bwe_status bwe_pvq_train(bwe_container **out, const bwe_dataset *data,
                                       const bwe_pvq_design *design, const bwe_training *training,
-                                      bwe_error *err);
+                                      bwe_network_result *result, bwe_error *err);
 
 /* The prediction gain of any model on the data, in dB. */
 BWE_MUST_USE bwe_status bwe_model_gain(const bwe_model *model, const bwe_dataset *data,

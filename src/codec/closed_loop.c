@@ -117,9 +117,11 @@ static size_t decode(bwe_end *end, const float *x, size_t x_stride, const uint32
     closed_end *self = (closed_end *)end;
     const bwe_loop *loop = self->loop;
     const bwe_context *context = &loop->context;
-    for (size_t t = 0; t < frames; t++, indices += loop->codebook.parts, y += loop->dim) {
+    for (size_t t = 0; t < frames; t++, y += loop->dim) {
         predict(self, x, x_stride, t);
-        reconstruct(self, bwe_frame_is_lost(&end->coder->code, indices) ? NULL : indices);
+        reconstruct(self, bwe_frame_is_lost(&end->coder->code, indices, t)
+                              ? NULL
+                              : indices + t * loop->codebook.parts);
         bwe_context_from_target(context, bwe_context_level(context, self->state), self->target, y);
         if (bwe_layout_is_lsf(&loop->layout))
             bwe_order_lsfs(y, loop->dim);

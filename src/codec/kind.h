@@ -62,10 +62,11 @@ static inline void bwe_code_take_parts(bwe_code *code, const bwe_codebook *codeb
         code->size[part] = (uint32_t)codebook->part[part].size;
 }
 
-static inline bool bwe_frame_is_lost(const bwe_code *code, const uint32_t *indices)
+/* Whether frame t of indices[][parts], which may be NULL, is lost. */
+static inline bool bwe_frame_is_lost(const bwe_code *code, const uint32_t *indices, size_t t)
 {
     for (size_t part = 0; part < code->parts; part++)
-        if (indices[part] >= code->size[part])
+        if (!indices || indices[t * code->parts + part] >= code->size[part])
             return true;
     return false;
 }

@@ -8,9 +8,6 @@ enum { MOST_CHOLESKY_TERMS = 240 };
 
 enum { STRUCTURE, SURVIVORS, PARTS, DESIGN_FIELDS };
 
-/* The range of log2 s. The upper bound keeps a decoder from diverging after a channel error. */
-static const float least_log_scale = -20, most_log_scale = 2;
-
 static size_t count_inputs(const bwe_loop *loop)
 {
     const bwe_context shape = {loop->layout.x.dim, loop->dim};
@@ -80,9 +77,9 @@ void bwe_loop_sum_codewords(const bwe_loop *loop, const uint32_t *indices, float
 void bwe_loop_scales(const bwe_loop *loop, const float *outputs, float *scales)
 {
     for (size_t j = 0; j < loop->dim; j++) {
-        const float value = outputs[loop->dim + j] - 1;
-        const float below = value < most_log_scale ? value : most_log_scale;
-        scales[j] = exp2f(below > least_log_scale ? below : least_log_scale);
+        const float output = outputs[loop->dim + j];
+        const float below = output < BWE_MOST_LOG_SCALE ? output : BWE_MOST_LOG_SCALE;
+        scales[j] = exp2f((below > BWE_LEAST_LOG_SCALE ? below : BWE_LEAST_LOG_SCALE) - 1);
     }
 }
 

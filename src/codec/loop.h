@@ -83,6 +83,19 @@ static inline size_t bwe_loop_terms_in_row(const bwe_loop *loop, size_t row)
     return bwe_min(row, loop->band);
 }
 
+/* The range of the outputs log2(2 s). The upper bound keeps a decoder from diverging after a
+ * channel error. */
+#define BWE_LEAST_LOG_SCALE (-19.0F)
+#define BWE_MOST_LOG_SCALE 3.0F
+
+/* The derivative of ln s[column] by its output, which is zero outside that range. */
+static inline float bwe_loop_log_scale_slope(const bwe_loop *loop, const float *outputs,
+                                             size_t column)
+{
+    const float output = outputs[loop->dim + column];
+    return output > BWE_LEAST_LOG_SCALE && output < BWE_MOST_LOG_SCALE ? (float)M_LN2 : 0;
+}
+
 /* Writes s[dim]. */
 void bwe_loop_scales(const bwe_loop *loop, const float *outputs, float *scales);
 
@@ -109,6 +122,7 @@ void bwe_memory_observe(const bwe_loop *loop, float *memory, const float *state,
 typedef struct {
     float *transformed; /* the codewords of one part, as the search compares them */
     float *gains, *residual;
+    float *discounts, *weights; /* for a split codebook, see loop_search.c; otherwise NULL */
     bwe_mbest mbest;
 } bwe_loop_search_state;
 

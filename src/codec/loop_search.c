@@ -13,15 +13,39 @@
  * searched like stages, with this many survivors. */
 enum { SPLIT_SURVIVORS = 8 };
 
+/* The error of a path in the columns of a later split will mostly be removed by that split. Counted
+ * in full, it would swamp the error that is there to stay. So until its turn, a split of n
+ * codewords and d columns has its error discounted by n^(-2/d), the share that an ideal quantizer
+ * leaves. */
+static float *find_discounts(const bwe_codebook *codebook, bwe_arena *arena)
+{
+    float *discounts = BWE_NEW(arena, codebook->dim, float);
+    for (size_t p = 0; discounts && p < codebook->parts; p++) {
+        const bwe_part *part = &codebook->part[p];
+        for (size_t j = part->first; j < part->first + part->width; j++)
+            discounts[j] = powf((float)part->size, -2 / (float)part->width);
+    }
+    return discounts;
+}
+
+static void weigh_columns(const bwe_loop *loop, bwe_loop_search_state *search, const bwe_part *part)
+{
+    for (size_t j = 0; j < loop->dim; j++)
+        search->weights[j] = j < part->first + part->width ? 1 : search->discounts[j];
+    bwe_mbest_set_weights(&search->mbest, search->weights);
+}
+
 bwe_loop_search_state bwe_loop_search_reserve(const bwe_loop *loop, bwe_arena *arena)
 {
     const bwe_codebook *codebook = &loop->codebook;
     const size_t largest = bwe_round_up(bwe_largest_part(codebook), BWE_PAD);
-    const size_t survivors =
-        codebook->structure == BWE_SPLIT ? SPLIT_SURVIVORS : codebook->survivors;
+    const bool is_split = codebook->structure == BWE_SPLIT;
+    const size_t survivors = is_split ? SPLIT_SURVIVORS : codebook->survivors;
     return (bwe_loop_search_state){.transformed = BWE_NEW(arena, (largest * loop->dim), float),
                                    .gains = BWE_NEW(arena, loop->dim, float),
                                    .residual = BWE_NEW(arena, loop->dim, float),
+                                   .discounts = is_split ? find_discounts(codebook, arena) : NULL,
+                                   .weights = is_split ? BWE_NEW(arena, loop->dim, float) : NULL,
                                    .mbest = bwe_mbest_reserve(arena, codebook, survivors)};
 }
 
@@ -50,6 +74,8 @@ void bwe_loop_search(const bwe_loop *loop, bwe_loop_search_state *search, const 
     bwe_mbest_start(&search->mbest, search->residual, NULL);
     for (size_t p = 0; p < loop->codebook.parts; p++) {
         transform_part(loop, search, outputs, p);
+        if (search->discounts)
+            weigh_columns(loop, search, &loop->codebook.part[p]);
         bwe_mbest_extend(&search->mbest, search->transformed, loop->codebook.part[p].size);
     }
     memcpy(indices, search->mbest.paths.indices, loop->codebook.parts * sizeof *indices);

@@ -24,6 +24,7 @@ typedef struct {
     float *waiting;
     size_t waiting_frames;
     float *estimates;
+    size_t x_lead; /* in a decoder: the frames of x whose indices have not come */
 } open_end;
 
 static bwe_status check_pair(const open_coder *self, bwe_error *err)
@@ -122,7 +123,6 @@ static size_t decode_due(open_end *self, size_t due, float *y)
 
 static size_t predict(open_end *self, const float *x, size_t stride, size_t first, size_t frames)
 {
-    self->waiting_frames += frames;
     return bwe_predictor_push(self->predictor, x ? x + first * stride : NULL, stride, frames,
                               self->estimates);
 }
@@ -140,7 +140,7 @@ static size_t encode(bwe_end *end, const float *x, size_t x_stride, const float 
     for (size_t first = 0; first < frames; first += step) {
         const size_t count = bwe_min(step, frames - first);
         for (size_t t = 0; t < count; t++)
-            memcpy(self->waiting + (self->waiting_frames + t) * dim, y + (first + t) * y_stride,
+            memcpy(self->waiting + self->waiting_frames++ * dim, y + (first + t) * y_stride,
                    dim * sizeof *y);
         written += encode_due(self, predict(self, x, x_stride, first, count),
                               indices + written * end->coder->code.parts);
@@ -155,10 +155,11 @@ static void look_up(const open_coder *self, const uint32_t *indices, size_t fram
     const bwe_code *code = &self->coder.code;
     const size_t dim = self->coder.y_dim;
     for (size_t first = 0, lost; first < frames; first = lost + 1) {
-        for (lost = first; lost < frames && !bwe_frame_is_lost(code, indices + lost * code->parts);)
+        for (lost = first; lost < frames && !bwe_frame_is_lost(code, indices, lost);)
             lost++;
-        bwe_quantizer_decode(self->quantizer, indices + first * code->parts, lost - first,
-                             y + first * dim);
+        if (lost > first)
+            bwe_quantizer_decode(self->quantizer, indices + first * code->parts, lost - first,
+                                 y + first * dim);
         if (lost == frames)
             break;
         for (size_t j = 0; j < dim; j++)
@@ -166,6 +167,13 @@ static void look_up(const open_coder *self, const uint32_t *indices, size_t fram
         if (!self->model && bwe_layout_is_lsf(&code->layout))
             bwe_order_lsfs(y + lost * dim, dim);
     }
+}
+
+static void queue_residuals(open_end *self, const uint32_t *indices, size_t frames)
+{
+    look_up(coder_of(&self->end), indices, frames,
+            self->waiting + self->waiting_frames * self->end.coder->y_dim);
+    self->waiting_frames += frames;
 }
 
 static size_t decode(bwe_end *end, const float *x, size_t x_stride, const uint32_t *indices,
@@ -176,12 +184,20 @@ static size_t decode(bwe_end *end, const float *x, size_t x_stride, const uint32
         look_up(coder_of(end), indices, frames, y);
         return frames;
     }
+    if (!x && end->coder->x_dim) {
+        const size_t late = bwe_min(frames, self->x_lead);
+        queue_residuals(self, indices, late);
+        self->x_lead -= late;
+        return 0;
+    }
     const size_t dim = end->coder->y_dim, step = coder_of(end)->step;
     size_t written = 0;
     for (size_t first = 0; first < frames; first += step) {
         const size_t count = bwe_min(step, frames - first);
-        look_up(coder_of(end), indices + first * end->coder->code.parts, count,
-                self->waiting + self->waiting_frames * dim);
+        const size_t ahead = indices ? 0 : bwe_min(count, end->coder->delay - self->x_lead);
+        self->x_lead += ahead;
+        queue_residuals(self, indices ? indices + first * end->coder->code.parts : NULL,
+                        count - ahead);
         written += decode_due(self, predict(self, x, x_stride, first, count), y + written * dim);
     }
     return written;
@@ -193,6 +209,8 @@ static size_t flush(bwe_end *end, uint32_t *indices, float *y)
     const size_t due = self->predictor ? bwe_predictor_flush(self->predictor, self->estimates) : 0;
     if (due == 0)
         return 0;
+    queue_residuals(self, NULL, self->x_lead);
+    self->x_lead = 0;
     return end->encodes ? encode_due(self, due, indices) : decode_due(self, due, y);
 }
 

@@ -8,10 +8,9 @@
  *   H = C_xx^-1 C_xy,  c = m_y - H'm_x
  *
  * They are solved in double, by a Cholesky factorization of the correlation matrix of x. */
-#include "bwekit/training.h"
+#include "train/linear.h"
 
 #include "base/algebra.h"
-#include "base/memory.h"
 #include "kernels/dense.h"
 #include "parallel/parallel.h"
 #include "train/columns.h"
@@ -26,6 +25,7 @@ static const double least_ridge = 1e-14;
 
 typedef struct {
     const bwe_dataset *data;
+    const bool *chosen;
     size_t x_dim, y_dim, padded;
     double frames;
     float *centre, *scale;
@@ -45,9 +45,10 @@ static void accumulate_block(void *context, size_t block, int worker, double *su
         const size_t count = bwe_min(BWE_TILE, end - first);
         for (size_t t = 0; t < count; t++) {
             const float *frame = job->data->values + (first + t) * width;
+            const bool counts = !job->chosen || job->chosen[first + t];
             for (size_t d = 0; d < width; d++)
-                rows[t * job->padded + d] = (double)frame[d] - job->centre[d];
-            rows[t * job->padded + width] = 1;
+                rows[t * job->padded + d] = counts ? (double)frame[d] - job->centre[d] : 0;
+            rows[t * job->padded + width] = counts;
         }
         bwe_dense()->add_outer_products(rows, count, job->padded, sums);
     }
@@ -118,42 +119,55 @@ static void fit(regression *job, bool intercept)
     }
 }
 
-bwe_status bwe_linear_train(bwe_container **out, const bwe_dataset *data, bool intercept,
-                            const bwe_training *training, bwe_error *err)
+bwe_status bwe_linear_fit(bwe_linear_map *map, const bwe_dataset *data, const bool *chosen,
+                          bool intercept, bwe_pool *pool, bwe_arena *arena, bwe_error *err)
 {
-    *out = NULL;
-    const size_t x_dim = data->layout.x.dim, y_dim = data->layout.y.dim, width = x_dim + y_dim;
-    if (!x_dim || !y_dim)
-        return bwe_fail_because(err, BWE_EDATA, BWE_CAUSE_SPLIT_UNKNOWN,
-                                "the training data (%s) needs both x and y",
-                                bwe_layout_describe(&data->layout).text);
     BWE_SCRATCH(scratch);
+    const size_t x_dim = data->layout.x.dim, y_dim = data->layout.y.dim, width = x_dim + y_dim;
     const size_t padded = bwe_round_up(width + 1, BWE_DOUBLE_PAD);
-    const size_t workers = (size_t)bwe_pool_threads(training->pool);
+    const size_t workers = (size_t)bwe_pool_threads(pool);
     regression job = {.data = data,
+                      .chosen = chosen,
                       .x_dim = x_dim,
                       .y_dim = y_dim,
                       .padded = padded,
-                      .centre = BWE_NEW(&scratch, width, float),
+                      .centre = BWE_NEW(arena, width, float),
                       .scale = BWE_NEW(&scratch, width, float),
                       .rows = BWE_NEW(&scratch, workers * BWE_TILE * padded, double),
                       .moments = BWE_NEW(&scratch, padded * padded, double),
                       .factor = BWE_NEW(&scratch, x_dim * x_dim, double),
                       .column = BWE_NEW(&scratch, x_dim, double),
                       .solved_mean = BWE_NEW(&scratch, x_dim, double),
-                      .weights = BWE_NEW(&scratch, x_dim * y_dim, double),
-                      .intercept = BWE_NEW(&scratch, y_dim, double)};
+                      .weights = BWE_NEW(arena, x_dim * y_dim, double),
+                      .intercept = BWE_NEW(arena, y_dim, double)};
     BWE_TRY(bwe_arena_check(&scratch, err));
-    BWE_TRY(bwe_measure_columns(data, training->pool, job.centre, job.scale, &job.frames, err));
-    if (job.frames < (double)(x_dim + intercept))
-        return bwe_fail(err, BWE_EDATA, "%.0f frames cannot settle %zu weights per column of y",
-                        job.frames, x_dim + intercept);
-    BWE_TRY(bwe_reduce(training->pool, bwe_divide_up(data->frames, BLOCK_FRAMES), accumulate_block,
-                       &job, job.moments, padded * padded, err));
+    BWE_TRY(bwe_arena_check(arena, err));
+    BWE_TRY(bwe_measure_columns(data, chosen, pool, job.centre, job.scale, &job.frames, err));
+    BWE_TRY(bwe_reduce(pool, bwe_divide_up(data->frames, BLOCK_FRAMES), accumulate_block, &job,
+                       job.moments, padded * padded, err));
     fit(&job, intercept);
-    const bwe_array arrays[] = {{"weights", BWE_FLOAT64, x_dim, y_dim, job.weights},
-                                {"intercept", BWE_FLOAT64, 1, y_dim, job.intercept},
-                                {"centre", BWE_FLOAT32, 1, x_dim, job.centre}};
+    *map = (bwe_linear_map){job.weights, job.intercept, job.centre, job.frames};
+    return BWE_OK;
+}
+
+bwe_status bwe_linear_train(bwe_container **out, const bwe_dataset *data, bool intercept,
+                            const bwe_training *training, bwe_error *err)
+{
+    *out = NULL;
+    const size_t x_dim = data->layout.x.dim, y_dim = data->layout.y.dim;
+    if (!x_dim || !y_dim)
+        return bwe_fail_because(err, BWE_EDATA, BWE_CAUSE_SPLIT_UNKNOWN,
+                                "the training data (%s) needs both x and y",
+                                bwe_layout_describe(&data->layout).text);
+    BWE_SCRATCH(scratch);
+    bwe_linear_map map;
+    BWE_TRY(bwe_linear_fit(&map, data, NULL, intercept, training->pool, &scratch, err));
+    if (map.frames < (double)(x_dim + intercept))
+        return bwe_fail(err, BWE_EDATA, "%.0f frames cannot settle %zu weights per column of y",
+                        map.frames, x_dim + intercept);
+    const bwe_array arrays[] = {{"weights", BWE_FLOAT64, x_dim, y_dim, map.weights},
+                                {"intercept", BWE_FLOAT64, 1, y_dim, map.intercept},
+                                {"centre", BWE_FLOAT32, 1, x_dim, map.centre}};
     return bwe_container_build(out, "linear", &data->layout, training->settings, arrays,
                                BWE_COUNT(arrays), err);
 }

@@ -9,13 +9,15 @@
 enum { BLOCK_FRAMES = 4096 };
 
 static bwe_status score(bwe_filter filter, bwe_measure measure, const bwe_dataset *data,
-                        bwe_pool *pool, double *mean, bwe_error *err)
+                        const bwe_segments *segments, bwe_pool *pool, double *mean, bwe_error *err)
 {
     BWE_SCRATCH(scratch);
-    bwe_segments segments;
-    BWE_TRY(bwe_segments_cut(data, filter.has_memory ? SIZE_MAX : BLOCK_FRAMES, &segments, &scratch,
-                             err));
-    return bwe_score(&filter, measure, &data->layout, data->values, &segments, pool, mean, err);
+    bwe_segments all;
+    if (!segments)
+        BWE_TRY(bwe_segments_cut(data, NULL, filter.has_memory ? SIZE_MAX : BLOCK_FRAMES, &all,
+                                 &scratch, err));
+    return bwe_score(&filter, measure, &data->layout, data->values, segments ? segments : &all,
+                     pool, mean, err);
 }
 
 bwe_status bwe_model_gain(const bwe_model *model, const bwe_dataset *data, bwe_pool *pool,
@@ -23,15 +25,16 @@ bwe_status bwe_model_gain(const bwe_model *model, const bwe_dataset *data, bwe_p
 {
     BWE_TRY(bwe_model_accepts(model, &data->layout, "the features", true, err));
     double error, variance;
-    BWE_TRY(score(bwe_prediction_filter(model, BWE_PREDICT), BWE_SQUARED_ERROR, data, pool, &error,
-                  err));
+    BWE_TRY(score(bwe_prediction_filter(model, BWE_PREDICT), BWE_SQUARED_ERROR, data, NULL, pool,
+                  &error, err));
     BWE_TRY(bwe_variance_of_y(data, pool, &variance, err));
     *pg_db = variance > 0 ? 10 * log10(variance / error) : 0;
     return BWE_OK;
 }
 
-bwe_status bwe_coding_distortion(const bwe_container *codebook, const bwe_dataset *data,
-                                 bwe_pool *pool, double *distortion, bwe_error *err)
+bwe_status bwe_segments_distortion(const bwe_container *codebook, const bwe_dataset *data,
+                                   const bwe_segments *segments, bwe_pool *pool, double *distortion,
+                                   bwe_error *err)
 {
     bwe_coder *coder;
     BWE_TRY(bwe_coder_create(&coder, codebook, NULL, err));
@@ -39,10 +42,16 @@ bwe_status bwe_coding_distortion(const bwe_container *codebook, const bwe_datase
     bwe_status status = bwe_coder_accepts(coder, &data->layout, "the features", true, err);
     if (status == BWE_OK)
         status = score(bwe_coding_filter(coder, BWE_ENCODE_AND_DECODE),
-                       is_lsf ? BWE_SPECTRAL_DISTORTION : BWE_SQUARED_ERROR, data, pool, distortion,
-                       err);
+                       is_lsf ? BWE_SPECTRAL_DISTORTION : BWE_SQUARED_ERROR, data, segments, pool,
+                       distortion, err);
     if (status == BWE_OK && !is_lsf)
         *distortion = sqrt(*distortion);
     bwe_coder_destroy(coder);
     return status;
+}
+
+bwe_status bwe_coding_distortion(const bwe_container *codebook, const bwe_dataset *data,
+                                 bwe_pool *pool, double *distortion, bwe_error *err)
+{
+    return bwe_segments_distortion(codebook, data, NULL, pool, distortion, err);
 }

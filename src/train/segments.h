@@ -1,4 +1,4 @@
-/* Cutting training data into segments of utterances, and holding some of them out. */
+/* Cutting training data into segments of utterances. */
 #ifndef BWEKIT_TRAIN_SEGMENTS_H
 #define BWEKIT_TRAIN_SEGMENTS_H
 
@@ -11,15 +11,16 @@ static inline const float *bwe_frame_of(const bwe_dataset *data, size_t frame)
     return data->values + frame * bwe_layout_width(&data->layout);
 }
 
-/* Cuts each utterance into segments of at most `longest` frames. */
-BWE_MUST_USE bwe_status bwe_segments_cut(const bwe_dataset *data, size_t longest,
-                                         bwe_segments *segments, bwe_arena *arena, bwe_error *err);
+/* Cuts the utterances into segments of at most `longest` frames. The segments hold the frames t for
+ * which chosen[t] is true, or all frames if `chosen` is NULL. */
+BWE_MUST_USE bwe_status bwe_segments_cut(const bwe_dataset *data, const bool *chosen,
+                                         size_t longest, bwe_segments *segments, bwe_arena *arena,
+                                         bwe_error *err);
 
-/* Holds out about one segment in 16, in runs, since neighbours tend to share a speaker. Segments
- * with the same y stay on one side: they are one recording under several channels. If all are the
- * same, both sides get them all. */
-BWE_MUST_USE bwe_status bwe_segments_split(const bwe_dataset *data, bwe_segments *training,
-                                           bwe_segments *held_out, bwe_arena *arena,
-                                           bwe_error *err);
+/* As bwe_coding_distortion, for these segments, or for all the data if they are NULL. */
+BWE_MUST_USE bwe_status bwe_segments_distortion(const bwe_container *codebook,
+                                                const bwe_dataset *data,
+                                                const bwe_segments *segments, bwe_pool *pool,
+                                                double *distortion, bwe_error *err);
 
 #endif

@@ -37,15 +37,20 @@ bwe_mbest bwe_mbest_reserve(bwe_arena *arena, const bwe_codebook *codebook, size
                        .keys = BWE_NEW(arena, extensions, uint64_t)};
 }
 
+void bwe_mbest_set_weights(bwe_mbest *mbest, const float *weights)
+{
+    mbest->weights = weights;
+    for (size_t j = 0; j < mbest->dim; j++)
+        mbest->root_weights[j] = weights ? sqrtf(weights[j]) : 1;
+}
+
 void bwe_mbest_start(bwe_mbest *mbest, const float *target, const float *weights)
 {
     mbest->stage = 0;
-    mbest->weights = weights;
     mbest->paths.count = 1;
-    for (size_t j = 0; j < mbest->dim; j++) {
-        mbest->root_weights[j] = weights ? sqrtf(weights[j]) : 1;
+    for (size_t j = 0; j < mbest->dim; j++)
         mbest->paths.residuals[j] = target[j];
-    }
+    bwe_mbest_set_weights(mbest, weights);
 }
 
 /* Fills errors[path][block][BWE_PAD] for every extension. Lists the positions of the `wanted`

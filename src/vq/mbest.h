@@ -34,6 +34,9 @@ bwe_mbest bwe_mbest_reserve(bwe_arena *arena, const bwe_codebook *codebook, size
 /* Begins with the empty path. The weights must stay in place during the search. */
 void bwe_mbest_start(bwe_mbest *mbest, const float *target, const float *weights);
 
+/* Changes the weights for the stages that follow. */
+void bwe_mbest_set_weights(bwe_mbest *mbest, const float *weights);
+
 /* Searches the next stage. Its `size` codewords lie in blocks[][dim][BWE_PAD], with one codeword in
  * each lane. The spare lanes of the last block hold an infinity. */
 void bwe_mbest_extend(bwe_mbest *mbest, const float *blocks, size_t size);

@@ -10,8 +10,7 @@
 
 enum { DEFAULT_BITS = 8 };
 
-bwe_codebook cli_parse_codebook(const char *bits, const char *sizes, const char *widths,
-                                size_t survivors)
+bwe_codebook cli_parse_codebook(const char *bits, const char *sizes, const char *widths)
 {
     if (bits && sizes)
         cli_usage_error("-b and -n both give the size; use one");
@@ -27,7 +26,8 @@ bwe_codebook cli_parse_codebook(const char *bits, const char *sizes, const char 
     for (size_t p = 0; p < codebook.parts; p++)
         codebook.part[p].size = sizes ? numbers[p] : (size_t)1 << numbers[p];
     if (staged)
-        codebook.survivors = bwe_min(survivors, BWE_MAX_PATHS / bwe_largest_part(&codebook));
+        codebook.survivors =
+            bwe_min(BWE_DEFAULT_SURVIVORS, BWE_MAX_PATHS / bwe_largest_part(&codebook));
     if (widths) {
         if (codebook.structure != BWE_SPLIT ||
             cli_parse_numbers('d', widths, ',', 1, BWE_MAX_DIM, numbers, BWE_MAX_PARTS) !=

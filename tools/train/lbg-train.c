@@ -1,11 +1,6 @@
 #include "bwekit/lbg.h"
 #include "train.h"
 
-enum { DEFAULT_SURVIVORS = 32 };
-
-/* With fewer than SPARSE_BETA vectors per codeword, further iterations only overfit. */
-enum { SPARSE_BETA = 32, SPARSE_ITERATIONS = 10 };
-
 static const char *bits, *sizes, *widths, *start_path;
 static int weights = -1, survivors;
 
@@ -80,10 +75,10 @@ static void save_and_summarize(const bwe_container *result, const bwe_codebook *
 
 int main(int argc, char **argv)
 {
-    cli_training.iterations = 30;
-    cli_training.tolerance = 3e-4;
+    cli_training.iterations = BWE_LBG_ITERATIONS;
+    cli_training.tolerance = BWE_LBG_TOLERANCE;
     cli_parse(&tool, argc, argv);
-    bwe_codebook codebook = cli_parse_codebook(bits, sizes, widths, DEFAULT_SURVIVORS);
+    bwe_codebook codebook = cli_parse_codebook(bits, sizes, widths);
     if (start_path)
         cli_claim_standard_input(start_path);
     const cli_corpus corpus = cli_load_corpus(CLI_ONLY_Y | CLI_OVER_RANKS);
@@ -98,9 +93,8 @@ int main(int argc, char **argv)
         codebook.survivors = (size_t)survivors;
     if (weights < 0)
         weights = bwe_default_weighting(layout);
-    if (!cli_given('i') && codebook.structure == BWE_FULL &&
-        bwe_codebook_beta(&codebook, (double)corpus.frames) < SPARSE_BETA)
-        cli_training.iterations = SPARSE_ITERATIONS;
+    if (!cli_given('i'))
+        cli_training.iterations = bwe_default_iterations(&codebook, (double)corpus.frames);
 
     const bwe_training *training = cli_start_training(&corpus, start);
     bwe_container *result;

@@ -1,6 +1,5 @@
 #include "train.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 static int lookahead;
@@ -19,7 +18,7 @@ static const cli_tool tool = {
     .summary = "train a small network that predicts y from x and its context",
     .operands = "[FEATURES...] > MODEL",
     .description = "The network sees the last few frames of x and running statistics of the "
-                   "utterance, but not the recording gain. An iteration is an epoch. One utterance "
+                   "utterance, but not the recording gain. An iteration is an epoch. One frame "
                    "in 16 is held out: the epoch that does best on those is saved, and training "
                    "stops when they have long shown no gain.",
     .example = "mlp-train -t test.feat train.feat > mlp.model\n"
@@ -27,7 +26,8 @@ static const cli_tool tool = {
     .options = {options, cli_training_options, cli_feature_options},
 };
 
-static void summarize(const bwe_container *result, const cli_corpus *corpus)
+static void summarize(const bwe_container *result, const bwe_network_result *use,
+                      const cli_corpus *corpus)
 {
     bwe_model *model;
     cli_check(bwe_model_open(&model, result, &cli_error));
@@ -38,7 +38,7 @@ static void summarize(const bwe_container *result, const cli_corpus *corpus)
         snprintf(held_out, sizeof held_out, " held_out_pg_db %.6g", pg_db);
     }
     cli_check(bwe_model_gain(model, corpus->data, cli_pool(), &pg_db, &cli_error));
-    cli_note("frames %" PRIu64 " weights %zu levels %s pg_db %.6g%s", corpus->frames,
+    cli_note("%s weights %zu levels %s pg_db %.6g%s", cli_describe_frames(use).text,
              bwe_model_multiplications(model), bwe_mlp_ignores_gain(model) ? "yes" : "no", pg_db,
              held_out);
     bwe_model_destroy(model);
@@ -59,10 +59,11 @@ int main(int argc, char **argv)
     const cli_corpus corpus = cli_load_corpus(0);
     cli_check_held_out(&corpus, BWE_USES_TIME, "the training data");
     bwe_container *result;
-    cli_check(bwe_mlp_train(&result, corpus.data, &design, cli_start_training(&corpus, start),
+    bwe_network_result use;
+    cli_check(bwe_mlp_train(&result, corpus.data, &design, cli_start_training(&corpus, start), &use,
                             &cli_error));
     if (!cli.quiet)
-        summarize(result, &corpus);
+        summarize(result, &use, &corpus);
     cli_save(result);
     return 0;
 }

@@ -1,6 +1,7 @@
 /* The options that describe a network. */
 #include "train.h"
 
+#include <stdio.h>
 #include <string.h>
 
 const char *cli_hidden_widths;
@@ -13,6 +14,19 @@ bwe_network_design cli_network_design(void)
     design.layers = cli_parse_numbers('n', cli_hidden_widths, ',', 1, BWE_MAX_UNITS, design.widths,
                                       BWE_MAX_LAYERS);
     return design;
+}
+
+bwe_string cli_describe_frames(const bwe_network_result *result)
+{
+    bwe_string text;
+    if (result->outliers)
+        cli_note(
+            "warning: left out %zu frame%s with a value far from all others, such as frame %zu "
+            "of the training data",
+            result->outliers, result->outliers > 1 ? "s" : "", result->first_outlier);
+    snprintf(text.text, sizeof text.text, "frames %zu validation_frames %zu", result->trained,
+             result->validated);
+    return text;
 }
 
 const bwe_container *cli_load_start(const char *path, const char *type, const char *letters)

@@ -1,9 +1,5 @@
 #include "train.h"
 
-#include <inttypes.h>
-
-enum { DEFAULT_SURVIVORS = 16 };
-
 static const char *bits, *widths, *start_path;
 static int survivors;
 
@@ -11,7 +7,7 @@ static const cli_option options[] = {
     {'b', "BITS", "6 is one full codebook, 4,4 a split one and 7+7+7 a multistage one [8]",
      .text = &bits},
     {'d', "WIDTHS", "columns of each split, as in lbg-train", .text = &widths},
-    {'M', "N", "paths that a multistage search keeps [16]", .integer = &survivors, .min = 1,
+    {'M', "N", "paths that a multistage search keeps [32]", .integer = &survivors, .min = 1,
      .max = BWE_MAX_SURVIVORS},
     CLI_NETWORK_OPTIONS,
     {'I', "CODER", "go on from this coder, which gives -b, -d, -M, -n and -G", .path = &start_path},
@@ -27,7 +23,9 @@ static const cli_tool tool = {
         "and the codebook is shifted and scaled by that prediction. With an empty x this is a "
         "predictive quantizer, such as for LSFs. Give the result to -c of pvq-encode and "
         "pvq-decode, without -m.\n"
-        "An iteration is an epoch in closed loop, and training stops early as in mlp-train. The "
+        "An iteration is an epoch in closed loop, and training stops early as in mlp-train. If the "
+        "network does not clearly beat the linear predictor with a codebook of the same structure, "
+        "that pair is saved instead. The "
         "summary gives the saved coder's distortion: sd_db for LSFs, and otherwise dcep_db.",
     .example = "pvq-train -b 6 -t test.feat train.feat > six.pvq\n"
                "pvq-train -b 7+7+7 -o lsf21.pvq train.lsf",
@@ -40,8 +38,7 @@ int main(int argc, char **argv)
     cli_training.iterations = 16;
     cli_training.tolerance = 1e-4;
     cli_parse(&tool, argc, argv);
-    bwe_pvq_design design = {cli_network_design(),
-                             cli_parse_codebook(bits, NULL, widths, DEFAULT_SURVIVORS)};
+    bwe_pvq_design design = {cli_network_design(), cli_parse_codebook(bits, NULL, widths)};
     const bwe_container *start = cli_load_start(start_path, "pvq", "bdMnG");
     if (survivors && design.codebook.structure != BWE_MULTISTAGE)
         cli_usage_error("-M is for a multistage codebook, such as -b 7+7+7");
@@ -57,9 +54,11 @@ int main(int argc, char **argv)
         cli_assign_columns(&design.codebook, widths, corpus.data->layout.y.dim);
 
     bwe_container *result;
-    cli_check(bwe_pvq_train(&result, corpus.data, &design, cli_start_training(&corpus, start),
+    bwe_network_result use;
+    cli_check(bwe_pvq_train(&result, corpus.data, &design, cli_start_training(&corpus, start), &use,
                             &cli_error));
-    cli_note("frames %" PRIu64 "%s", corpus.frames, cli_describe_distortion(result, &corpus).text);
+    cli_note("%s predictor %s%s", cli_describe_frames(&use).text,
+             use.is_linear ? "linear" : "network", cli_describe_distortion(result, &corpus).text);
     cli_save(result);
     return 0;
 }

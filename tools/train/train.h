@@ -43,9 +43,8 @@ void cli_save(const bwe_container *result);
 /* ---- codebook.c: for lbg-train and pvq-train ---- */
 
 /* The shape, from the texts of -b, -n and -d, each of which may be NULL. A multistage codebook gets
- * this many survivors, or as many as the limits allow. */
-bwe_codebook cli_parse_codebook(const char *bits, const char *sizes, const char *widths,
-                                size_t survivors);
+ * the usual number of survivors, or as many as the limits allow. */
+bwe_codebook cli_parse_codebook(const char *bits, const char *sizes, const char *widths);
 
 /* Gives each part its columns, once the width of y is known. widths is the text of -d, or NULL. */
 void cli_assign_columns(bwe_codebook *codebook, const char *widths, size_t dim);
@@ -80,6 +79,9 @@ extern const char *const cli_levels_names[];
 
 /* The network that those options describe. */
 bwe_network_design cli_network_design(void);
+
+/* The frames that were trained and validated on, for the summary. Warns of any outliers. */
+bwe_string cli_describe_frames(const bwe_network_result *result);
 
 /* Loads the container that -I names, which must be of this type, or returns NULL without -I. Since
  * it gives the network's shape, none of the options in `letters` may be given with it. */

@@ -18,8 +18,8 @@ void bwe_backpropagate_to_outputs(const bwe_loop *loop, const bwe_decoding *fram
     float *cholesky = deltas + 2 * loop->dim, *loading = deltas + loop->first_loading;
     for (size_t i = 0; i < loop->dim; i++) {
         deltas[i] += gradient[i];
-        deltas[loop->dim + i] +=
-            (float)M_LN2 * gradient[i] * (reconstruction[i] - frame->outputs[i]);
+        deltas[loop->dim + i] += bwe_loop_log_scale_slope(loop, frame->outputs, i) * gradient[i] *
+                                 (reconstruction[i] - frame->outputs[i]);
         for (size_t j = i - bwe_loop_terms_in_row(loop, i); j < i; j++)
             *cholesky++ += gradient[i] * scales[i] * codeword[j];
         for (size_t j = loop->dim; j < loop->width; j++)
@@ -92,7 +92,7 @@ double bwe_likelihood_loss(const bwe_loop *loop, bwe_decoding *frame, const floa
     double bits =
         (degrees_of_freedom + (double)dim) / 2 * log2f(1 + squared_length / degrees_of_freedom);
     for (size_t j = 0; j < dim; j++) {
-        frame->deltas[dim + j] += weight * (float)M_LN2;
+        frame->deltas[dim + j] += weight * bwe_loop_log_scale_slope(loop, frame->outputs, j);
         bits += log2f(frame->scales[j]);
     }
     return bits;
@@ -119,11 +119,11 @@ double bwe_distortion_loss(const bwe_loop *loop, bwe_loss_settings settings, bwe
         weighted_difference(loop->dim, weights, frame->decoded, target, frame->gradient) /
         settings.normalizer;
     const float capped = error < largest_error ? error : largest_error;
-    const float slope =
-        (1 + 2 * settings.outlier_weight * capped) * (error > capped ? sqrtf(capped / error) : 1);
+    const float excess = error > capped ? sqrtf(error / capped) : 1;
+    const float slope = 1 + 2 * settings.outlier_weight * capped;
     for (size_t j = 0; j < loop->dim; j++)
-        frame->gradient[j] *= 2 * slope / settings.normalizer;
-    return error + settings.outlier_weight * capped * (2 * error - capped);
+        frame->gradient[j] *= 2 * slope / (excess * settings.normalizer);
+    return capped * (1 + settings.outlier_weight * capped + 2 * slope * (excess - 1));
 }
 
 double bwe_recovery_loss(const bwe_loop *loop, bwe_loss_settings settings,
@@ -141,7 +141,7 @@ double bwe_recovery_loss(const bwe_loop *loop, bwe_loss_settings settings,
         corrupted->gradient[j] *= weight / (smoothed * settings.normalizer);
         clean->gradient[j] -= corrupted->gradient[j];
     }
-    return weight * *gap;
+    return weight * (smoothed - gap_smoothing);
 }
 
 void bwe_whitened_weights(const bwe_loop *loop, const bwe_decoding *frame, const float *weights,

@@ -48,12 +48,13 @@ typedef struct {
 double bwe_likelihood_loss(const bwe_loop *loop, bwe_decoding *frame, const float *target,
                            float weight, float *whitened);
 
-/* Returns L_distortion, and sets frame->gradient. Past e = 25 the loss goes on in a straight line,
- * and its gradient stops growing, so that no single frame can upset the training. */
+/* Returns L_distortion, and sets frame->gradient. Past e = 25 the loss goes on as a straight line
+ * in sqrt(e), like Huber's. Its gradient then stops growing, so that no single frame can upset the
+ * training. */
 double bwe_distortion_loss(const bwe_loop *loop, bwe_loss_settings settings, bwe_decoding *frame,
                            const float *target, const float *weights);
 
-/* Returns L_recovery, without its smoothing term, and gives g. Sets the gradient of the corrupted
+/* Returns L_recovery, less its value at g = 0, and gives g. Sets the gradient of the corrupted
  * decoder, and adds to that of the clean one. */
 double bwe_recovery_loss(const bwe_loop *loop, bwe_loss_settings settings,
                          size_t frames_since_error, bwe_decoding *clean, bwe_decoding *corrupted,

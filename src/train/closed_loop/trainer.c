@@ -4,22 +4,35 @@
  * 1. The network learns the distribution of the target by likelihood. Noise stands in for the
  *    quantizer, so that the decoder's memory is realistic.
  * 2. LBG fits the codewords to the whitened prediction errors of that network.
- * 3. The network and the codewords together minimize the distortion of real coding. */
+ * 3. The network and the codewords together minimize the distortion of real coding.
+ *
+ * Gradient descent cannot match least squares where x nearly determines y, and has nothing to gain
+ * where frames are independent. So the result is then compared with the coder of linear_coder.h,
+ * and replaced by it if it is not clearly better. */
 #include "core/container.h"
 #include "train/checkpoint.h"
+#include "train/closed_loop/linear_coder.h"
 #include "train/closed_loop/rollout.h"
 #include "train/distinct.h"
 #include "train/lbg/lbg.h"
 #include "train/network/context_fit.h"
 #include "train/network/optimizer.h"
+#include "train/split.h"
 
 #include <string.h>
 
-typedef enum { LIKELIHOOD_STAGE, LBG_STAGE, CODING_STAGE, STAGES } stage;
+typedef enum {
+    LIKELIHOOD_STAGE,
+    LBG_STAGE,
+    CODING_STAGE,
+    COMPARISON_STAGE,
+    LINEAR_STAGE,
+    STAGES
+} stage;
 
 /* The numbers of the random streams: for the first weights, each stage's rollout, and validation.
  */
-enum { WEIGHT_STREAM, STAGE_STREAMS, VALIDATION_STREAM = STAGE_STREAMS + STAGES };
+enum { WEIGHT_STREAM, STAGE_STREAMS, VALIDATION_STREAM = STAGE_STREAMS + COMPARISON_STAGE };
 
 enum {
     LEAST_VALIDATION_FRAMES = 4096,
@@ -33,6 +46,11 @@ enum {
 static const float likelihood_rate = 4e-3F, coding_rate = 1e-3F, codeword_rate = 2e-2F;
 static const float weight_decay = 0.3F;
 
+/* The closed loop must bring the distortion under this share of the linear coder's. The margin
+ * covers the noise of the validation set, and what the linear coder gains from being trained on all
+ * frames. */
+static const double required_distortion = 0.95;
+
 /* A quantizer of LSFs is judged by its worst frames as much as by its mean distortion. */
 static const float lsf_outlier_weight = 0.5F;
 
@@ -40,7 +58,9 @@ typedef struct {
     const bwe_dataset *data;
     const bwe_training *training;
     bwe_loop loop;
-    bwe_segments training_set, held_out;
+    bwe_arena *arena;
+    bwe_split split;
+    bool needs_linear_stage;
     float *parameters;
     bwe_rollout rollout;
 } trainer;
@@ -68,11 +88,11 @@ static bwe_status validate(void *user, const float *parameters, double *loss, bw
     const trainer *self = user;
     BWE_SCRATCH(scratch);
     bwe_rollout rollout = self->rollout;
-    BWE_TRY(bwe_rollout_start(&rollout, self->data, &self->held_out, self->training,
+    BWE_TRY(bwe_rollout_start(&rollout, self->data, &self->split.validation, self->training,
                               VALIDATION_STREAM, &scratch, err));
     BWE_TRY(bwe_rollout_evaluate(&rollout, parameters, self->training->pool,
-                                 bwe_max(LEAST_VALIDATION_FRAMES, self->held_out.frames), NULL,
-                                 loss, err));
+                                 bwe_max(LEAST_VALIDATION_FRAMES, self->split.validation.frames),
+                                 NULL, loss, err));
     /* The optimizer judges relative gains, which need a positive loss, but bits may be negative. 2
      * to the bits per column is positive, and proportional to the size of the prediction error. */
     if (!rollout.has_codebook)
@@ -82,7 +102,7 @@ static bwe_status validate(void *user, const float *parameters, double *loss, bw
 
 static bwe_status start_rollout(trainer *self, stage which, bwe_arena *arena, bwe_error *err)
 {
-    return bwe_rollout_start(&self->rollout, self->data, &self->training_set, self->training,
+    return bwe_rollout_start(&self->rollout, self->data, &self->split.training, self->training,
                              STAGE_STREAMS + which, arena, err);
 }
 
@@ -92,7 +112,7 @@ static bwe_status optimize(trainer *self, bwe_objective objective, int epochs, b
     bwe_training training = *self->training;
     training.iterations = epochs;
     objective.network = &self->loop.network;
-    objective.epoch_frames = self->training_set.frames;
+    objective.epoch_frames = self->split.training.frames;
     objective.decay = weight_decay;
     objective.measure = "held-out loss";
     objective.user = self;
@@ -116,6 +136,12 @@ static bwe_status train_likelihood(trainer *self, bwe_error *err)
     return optimize(self, objective, 1 + self->training->iterations / 2, err);
 }
 
+/* The quantizer's resolution in one column, relative to the size of the prediction error. */
+static float step_size(const trainer *self)
+{
+    return exp2f(-self->rollout.bits / (float)self->loop.dim);
+}
+
 /* Copies LBG's codewords into the parameters. Their latent values start as small products of pairs
  * of their first columns. B l is then a quadratic function of c, which can bend or skew the
  * codebook; with l = 0, neither B nor l would get a gradient. The squares in the first part have a
@@ -125,8 +151,11 @@ static void initialize_codewords(trainer *self, const bwe_codebook *codebook)
 {
     static const size_t pairs[BWE_LATENT][2] = {{0, 0}, {0, 1}, {1, 1}, {0, 2},
                                                 {1, 2}, {2, 2}, {0, 3}, {1, 3}};
-    const float latent_scale = 0.15F;
     const bwe_loop *loop = &self->loop;
+    /* The latent values of a split disturb the columns of the earlier splits, which nothing
+     * corrects. They must therefore be small against the quantizer's step. */
+    const float latent_scale =
+        fminf(0.15F, codebook->structure == BWE_SPLIT ? step_size(self) / 2 : 1);
     float *codewords = self->parameters + loop->network.size;
     for (size_t p = 0; p < codebook->parts; p++) {
         const bwe_part *part = &codebook->part[p];
@@ -141,14 +170,17 @@ static void initialize_codewords(trainer *self, const bwe_codebook *codebook)
     }
 }
 
+static size_t frames_for_lbg(const bwe_codebook *codebook)
+{
+    return bwe_max(LEAST_LBG_FRAMES, LBG_FRAMES_PER_CODEWORD * bwe_largest_part(codebook));
+}
+
 static bwe_status train_codebook(trainer *self, bwe_error *err)
 {
     BWE_SCRATCH(scratch);
     bwe_codebook codebook = self->loop.codebook;
     const size_t width = self->loop.width;
-    const size_t frames = bwe_round_up(
-        bwe_max(LEAST_LBG_FRAMES, LBG_FRAMES_PER_CODEWORD * bwe_largest_part(&codebook)),
-        BWE_LANES);
+    const size_t frames = bwe_round_up(frames_for_lbg(&codebook), BWE_LANES);
     float *results = BWE_NEW(&scratch, (frames * 2 * width), float);
     float *codewords = BWE_NEW(&scratch, bwe_codebook_values(&codebook), float);
     BWE_TRY(start_rollout(self, LBG_STAGE, &scratch, err));
@@ -181,17 +213,58 @@ static bwe_status train_coding(trainer *self, bwe_error *err)
     BWE_TRY(start_rollout(self, CODING_STAGE, &scratch, err));
     const bwe_objective objective = {.extras = bwe_loop_codeword_values(&self->loop),
                                      .rate = coding_rate,
-                                     .extra_rate = codeword_rate *
-                                                   exp2f(-rollout->bits / (float)self->loop.dim),
+                                     .extra_rate = codeword_rate * step_size(self),
                                      .stage = "closed loop",
                                      .finish_batch = add_codeword_gradient};
     return optimize(self, objective, self->training->iterations, err);
 }
 
+static bwe_status store(bwe_container **out, const trainer *self, const bwe_loop *loop,
+                        bwe_error *err)
+{
+    BWE_TRY(bwe_container_create(out, "pvq", &self->data->layout, self->training->settings, err));
+    return bwe_container_keep_if_ok(out, bwe_loop_save(loop, *out, err));
+}
+
+static bwe_status validation_distortion(const trainer *self, const bwe_loop *loop,
+                                        double *distortion, bwe_error *err)
+{
+    bwe_container *container;
+    BWE_TRY(store(&container, self, loop, err));
+    const bwe_status status = bwe_segments_distortion(
+        container, self->data, &self->split.validation, self->training->pool, distortion, err);
+    bwe_container_destroy(container);
+    return status;
+}
+
+static bwe_status compare_with_linear(trainer *self, bwe_error *err)
+{
+    BWE_SCRATCH(scratch);
+    bwe_loop linear = self->loop;
+    bwe_training unsaved = *self->training;
+    unsaved.checkpoint = NULL; /* a failure, which is passed over below, would leave it unusable */
+    const bwe_status status =
+        bwe_linear_coder_train(&linear, self->data, self->split.is_training,
+                               frames_for_lbg(&linear.codebook), &unsaved, &scratch, err);
+    if (status == BWE_EDATA) /* there is no such coder */
+        return BWE_OK;
+    BWE_TRY(status);
+    double ours, theirs;
+    BWE_TRY(validation_distortion(self, &self->loop, &ours, err));
+    BWE_TRY(validation_distortion(self, &linear, &theirs, err));
+    self->needs_linear_stage = ours >= required_distortion * theirs;
+    return BWE_OK;
+}
+
+static bwe_status train_linear(trainer *self, bwe_error *err)
+{
+    return bwe_linear_coder_train(&self->loop, self->data, self->split.is_inlier, SIZE_MAX,
+                                  self->training, self->arena, err);
+}
+
 /* Sets the loop's shape and context, or takes them and the parameters from a coder that is to
  * be trained further. */
-static bwe_status plan(trainer *self, const bwe_pvq_design *design, bwe_arena *arena,
-                       bwe_error *err)
+static bwe_status plan(trainer *self, const bwe_pvq_design *design, bwe_error *err)
 {
     const bwe_dataset *data = self->data;
     bwe_loop *loop = &self->loop;
@@ -213,18 +286,18 @@ static bwe_status plan(trainer *self, const bwe_pvq_design *design, bwe_arena *a
                            .stride = bwe_layout_width(&data->layout)};
     BWE_TRY(bwe_require_distinct(self->training->pool, &y, loop->dim,
                                  bwe_largest_part(&loop->codebook), "codewords", err));
-    return bwe_context_fit(&loop->context, data, design->network.levels, self->training->pool,
-                           arena, err);
+    return bwe_context_fit(&loop->context, data, self->split.is_training, design->network.levels,
+                           self->training->pool, self->arena, err);
 }
 
-static bwe_status run_stages(trainer *self, bool has_start, bwe_arena *arena, bwe_error *err)
+static bwe_status run_stages(trainer *self, bool has_start, bwe_error *err)
 {
     static bwe_status (*const stages[STAGES])(trainer *, bwe_error *) = {
-        train_likelihood, train_codebook, train_coding};
+        train_likelihood, train_codebook, train_coding, compare_with_linear, train_linear};
     const size_t bytes =
         (self->loop.network.size + bwe_loop_codeword_values(&self->loop)) * sizeof(float);
-    self->parameters = bwe_arena_take(arena, 1, bytes);
-    BWE_TRY(bwe_arena_check(arena, err));
+    self->parameters = bwe_arena_take(self->arena, 1, bytes);
+    BWE_TRY(bwe_arena_check(self->arena, err));
     if (has_start)
         memcpy(self->parameters, self->loop.parameters, bytes);
     self->loop.parameters = self->parameters;
@@ -233,21 +306,26 @@ static bwe_status run_stages(trainer *self, bool has_start, bwe_arena *arena, bw
     BWE_TRY(bwe_checkpoint_register(self->training, "pvq_stage", &next, sizeof next, err));
     BWE_TRY(
         bwe_checkpoint_register(self->training, "pvq_parameters", self->parameters, bytes, err));
-    for (; next < STAGES; next++)
+    self->needs_linear_stage = next == LINEAR_STAGE;
+    const uint32_t end = has_start ? COMPARISON_STAGE : LINEAR_STAGE;
+    for (; next < end + self->needs_linear_stage; next++)
         BWE_TRY(stages[next](self, err));
     bwe_checkpoint_unregister(self->training, 2);
     return BWE_OK;
 }
 
 bwe_status bwe_pvq_train(bwe_container **out, const bwe_dataset *data, const bwe_pvq_design *design,
-                         const bwe_training *training, bwe_error *err)
+                         const bwe_training *training, bwe_network_result *result, bwe_error *err)
 {
     *out = NULL;
     BWE_SCRATCH(scratch);
-    trainer self = {data, training};
-    BWE_TRY(plan(&self, design, &scratch, err));
-    BWE_TRY(bwe_segments_split(data, &self.training_set, &self.held_out, &scratch, err));
-    BWE_TRY(run_stages(&self, design->start, &scratch, err));
-    BWE_TRY(bwe_container_create(out, "pvq", &data->layout, training->settings, err));
-    return bwe_container_keep_if_ok(out, bwe_loop_save(&self.loop, *out, err));
+    trainer self = {data, training, .arena = &scratch};
+    BWE_TRY(bwe_split_data(&self.split, data, training->pool, &scratch, err));
+    BWE_TRY(plan(&self, design, err));
+    BWE_TRY(run_stages(&self, design->start, err));
+    *result = bwe_split_summary(&self.split);
+    if (self.needs_linear_stage)
+        *result = (bwe_network_result){data->frames - result->outliers, 0, result->outliers,
+                                       result->first_outlier, .is_linear = true};
+    return store(out, &self, &self.loop, err);
 }

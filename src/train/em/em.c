@@ -81,7 +81,8 @@ bwe_status bwe_mixture_train(bwe_container **out, const bwe_dataset *data, bwe_m
     bwe_mixture mixture;
     BWE_TRY(bwe_mixture_init(&mixture, shape, bwe_layout_width(&data->layout), &arena, err));
     double frames;
-    BWE_TRY(bwe_measure_columns(data, training->pool, mixture.centre, mixture.scale, &frames, err));
+    BWE_TRY(bwe_measure_columns(data, NULL, training->pool, mixture.centre, mixture.scale, &frames,
+                                err));
     if (frames < (double)mixture.count)
         return bwe_fail(err, BWE_EDATA, "%.0f frames are too few for %zu Gaussians", frames,
                         mixture.count);

@@ -93,6 +93,27 @@ static void place_on_codewords(bwe_mixture *gmm, const float *codewords)
     }
 }
 
+/* EM does not depend on the units of the columns, but LBG does, and EM stays near its start. The
+ * columns of another program's x may be in any units, so they are weighted to equal variances.
+ * Their total is a tenth of y's, since cells that mostly divide y predict it best. y keeps its
+ * units, in which the error of a prediction is measured. Returns NULL if the columns need no
+ * weights. */
+static const float *weigh_columns(const bwe_mixture *m, const bwe_layout *layout, float *weights)
+{
+    const size_t x_dim = layout->x.dim;
+    if (!x_dim || !layout->y.dim || layout->x.kind != BWE_KIND_FOREIGN)
+        return NULL;
+    double y_variance = 0;
+    for (size_t d = x_dim; d < m->dim; d++)
+        y_variance += (double)m->scale[d] * m->scale[d];
+    for (size_t d = 0; d < m->dim; d++)
+        weights[d] =
+            d < x_dim
+                ? (float)fmin(1e30, 0.1 * y_variance / (double)x_dim / m->scale[d] / m->scale[d])
+                : 1;
+    return weights;
+}
+
 /* Each cell of a codebook gives one Gaussian, by an iteration of EM with hard assignments. */
 static bwe_status start_from_lbg(bwe_mixture *m, const bwe_dataset *data,
                                  const bwe_training *training, bwe_error *err)
@@ -104,11 +125,13 @@ static bwe_status start_from_lbg(bwe_mixture *m, const bwe_dataset *data,
     gmm.scale = m->scale;
     float *codewords = BWE_NEW(&arena, m->count * m->dim, float);
     uint32_t *cells = BWE_NEW(&arena, data->frames, uint32_t);
+    float *weights = BWE_NEW(&arena, m->dim, float);
     BWE_TRY(bwe_arena_check(&arena, err));
     bwe_training quick = *training;
     quick.iterations = LBG_ITERATIONS;
     quick.tolerance = lbg_tolerance;
-    const bwe_vectors frames = {data->frames, data->values, .stride = m->dim};
+    const bwe_vectors frames = {data->frames, data->values,
+                                weigh_columns(m, &data->layout, weights), m->dim};
     bwe_codebook codebook = {BWE_FULL, m->dim, 1, 1, {{.size = m->count, .width = m->dim}}};
     BWE_TRY(bwe_codebook_train(&quick, &frames, &codebook, codewords, BWE_LBG_LOW_MEMORY, err));
     BWE_TRY(bwe_codebook_encode(training->pool, &codebook, &frames, cells, err));

@@ -121,7 +121,7 @@ bwe_status bwe_lbg_train(bwe_container **out, const bwe_training *training, cons
     if (job.y.weights)
         bwe_parallel_for(training->pool, bwe_divide_up(data->frames, WEIGHT_BLOCK), compute_weights,
                          &job);
-    BWE_TRY(bwe_column_moments(data, training->pool, NULL, column_means, err));
+    BWE_TRY(bwe_column_moments(data, NULL, training->pool, NULL, column_means, err));
     for (size_t j = 0; j < dim; j++)
         mean[j] = (float)column_means[layout->x.dim + j];
 
@@ -139,6 +139,14 @@ bwe_status bwe_lbg_train(bwe_container **out, const bwe_training *training, cons
 double bwe_codebook_beta(const bwe_codebook *codebook, double vectors)
 {
     return vectors / (double)bwe_largest_part(codebook);
+}
+
+int bwe_default_iterations(const bwe_codebook *codebook, double vectors)
+{
+    enum { SPARSE_BETA = 32, SPARSE_ITERATIONS = 10 };
+    return codebook->structure == BWE_FULL && bwe_codebook_beta(codebook, vectors) < SPARSE_BETA
+               ? SPARSE_ITERATIONS
+               : BWE_LBG_ITERATIONS;
 }
 
 double bwe_advised_beta(bwe_structure structure)

@@ -17,6 +17,7 @@
 #include "train/checkpoint.h"
 #include "train/network/context_fit.h"
 #include "train/network/optimizer.h"
+#include "train/split.h"
 
 #include <string.h>
 
@@ -34,7 +35,7 @@ typedef struct {
     const bwe_dataset *data;
     const bwe_training *training;
     bwe_mlp mlp;
-    bwe_segments training_set, held_out;
+    bwe_split split;
     bwe_minibatch batch;
     float *error_weights; /* v[y_dim] */
     float *effects;       /* A[segment][y_dim][EFFECT_TERMS] */
@@ -132,7 +133,7 @@ static bwe_status validate(void *user, const float *parameters, double *loss, bw
     self->mlp.weights = parameters;
     const bwe_filter filter = bwe_prediction_filter(&self->mlp.model, BWE_PREDICT);
     return bwe_score(&filter, BWE_SQUARED_ERROR, &self->data->layout, self->data->values,
-                     &self->held_out, self->training->pool, loss, err);
+                     &self->split.validation, self->training->pool, loss, err);
 }
 
 static bwe_status optimize(trainer *self, float *weights, bwe_error *err)
@@ -140,17 +141,17 @@ static bwe_status optimize(trainer *self, float *weights, bwe_error *err)
     BWE_SCRATCH(scratch);
     const bwe_training *training = self->training;
     const bwe_context *context = &self->mlp.context;
-    const size_t effect_values = self->training_set.count * context->y_dim * EFFECT_TERMS;
-    self->batch = (bwe_minibatch){self->data, &self->training_set, context};
+    const size_t effect_values = self->split.training.count * context->y_dim * EFFECT_TERMS;
+    self->batch = (bwe_minibatch){self->data, &self->split.training, context};
     bwe_minibatch_start(&self->batch, training->seed, 1, &scratch);
     self->error_weights = BWE_NEW(&scratch, context->y_dim, float);
     self->effects = BWE_NEW(&scratch, effect_values, float);
     self->unexplained = BWE_NEW(&scratch, (BWE_LANES * context->y_dim), float);
     BWE_TRY(bwe_arena_check(&scratch, err));
-    self->effect_rate = choose_effect_rate(&self->training_set);
+    self->effect_rate = choose_effect_rate(&self->split.training);
     bwe_context_error_weights(context, self->error_weights);
     const bwe_objective objective = {.network = &self->mlp.network,
-                                     .epoch_frames = self->training_set.frames,
+                                     .epoch_frames = self->split.training.frames,
                                      .rate = peak_rate,
                                      .decay = weight_decay,
                                      .stage = "mlp",
@@ -166,30 +167,6 @@ static bwe_status optimize(trainer *self, float *weights, bwe_error *err)
     BWE_TRY(bwe_optimize(&objective, training, weights, err));
     bwe_checkpoint_unregister(training, BWE_MINIBATCH_REGIONS + 1);
     return BWE_OK;
-}
-
-/* Sets the skip connection to the least-squares map from x. Where there is too little data to learn
- * more, early stopping then falls back on that. The first two blocks of the inputs add up to the
- * current frame (but for a mean level that is hidden), so both get the same weights. */
-static bwe_status start_from_linear(const trainer *self, float *weights, bwe_error *err)
-{
-    const bwe_context *context = &self->mlp.context;
-    const bwe_layer *last = &self->mlp.network.layer[self->mlp.network.layers - 1];
-    bwe_container *linear;
-    BWE_TRY(bwe_linear_train(&linear, self->data, true, self->training, err));
-    bwe_array map = {"weights", BWE_FLOAT64};
-    const bwe_status status = bwe_container_get(linear, &map, err);
-    for (size_t i = 0; status == BWE_OK && i < 2 * context->x_dim; i++)
-        for (size_t j = 0; j < context->y_dim; j++) {
-            const size_t column = i % context->x_dim;
-            const bool in_target = context->y_level && column == 0 && j == 0;
-            const double weight =
-                ((const double *)map.values)[column * context->y_dim + j] - in_target;
-            weights[last->weights + (1 + i) * last->columns + j] =
-                (float)(weight * context->scale[column] / context->scale[context->x_dim + j]);
-        }
-    bwe_container_destroy(linear);
-    return status;
 }
 
 /* Sets the context and the shape of the network, and with a start also its weights. */
@@ -212,8 +189,8 @@ static bwe_status plan(trainer *self, const bwe_mlp_design *design, bwe_arena *a
                                 bwe_layout_describe(layout).text);
     if (design->lookahead > BWE_MAX_LOOKAHEAD)
         return bwe_fail(err, BWE_EINVAL, "the look-ahead is 0 to %d frames", BWE_MAX_LOOKAHEAD);
-    BWE_TRY(bwe_context_fit(&mlp->context, self->data, design->network.levels, self->training->pool,
-                            arena, err));
+    BWE_TRY(bwe_context_fit(&mlp->context, self->data, self->split.is_training,
+                            design->network.levels, self->training->pool, arena, err));
     mlp->context.lookahead = design->lookahead;
     BWE_TRY(bwe_network_plan(&mlp->network, bwe_context_inputs(&mlp->context), &design->network,
                              layout->y.dim, err));
@@ -221,6 +198,8 @@ static bwe_status plan(trainer *self, const bwe_mlp_design *design, bwe_arena *a
     return BWE_OK;
 }
 
+/* The skip connection starts as the least-squares map from x. Where there is too little data to
+ * learn more, early stopping then falls back on that. */
 static bwe_status initialize(const trainer *self, float *weights, bwe_error *err)
 {
     const bwe_mlp *mlp = &self->mlp;
@@ -230,20 +209,27 @@ static bwe_status initialize(const trainer *self, float *weights, bwe_error *err
     }
     bwe_random random = bwe_random_start(self->training->seed, 0);
     bwe_network_randomize(&mlp->network, &random, weights);
-    const bool enough_for_least_squares = self->data->frames > 2 * (mlp->context.x_dim + 1);
-    return enough_for_least_squares ? start_from_linear(self, weights, err) : BWE_OK;
+    if (self->split.training.frames <= 2 * (mlp->context.x_dim + 1))
+        return BWE_OK;
+    BWE_SCRATCH(scratch);
+    bwe_linear_map map;
+    BWE_TRY(bwe_linear_fit(&map, self->data, self->split.is_training, true, self->training->pool,
+                           &scratch, err));
+    bwe_network_set_linear(&mlp->network, &mlp->context, &map, weights);
+    return BWE_OK;
 }
 
 bwe_status bwe_mlp_train(bwe_container **out, const bwe_dataset *data, const bwe_mlp_design *design,
-                         const bwe_training *training, bwe_error *err)
+                         const bwe_training *training, bwe_network_result *result, bwe_error *err)
 {
     *out = NULL;
     BWE_SCRATCH(scratch);
     trainer self = {data, training};
+    BWE_TRY(bwe_split_data(&self.split, data, training->pool, &scratch, err));
+    *result = bwe_split_summary(&self.split);
     BWE_TRY(plan(&self, design, &scratch, err));
     float *weights = BWE_NEW(&scratch, self.mlp.network.size, float);
     BWE_TRY(bwe_arena_check(&scratch, err));
-    BWE_TRY(bwe_segments_split(data, &self.training_set, &self.held_out, &scratch, err));
     BWE_TRY(initialize(&self, weights, err));
     BWE_TRY(optimize(&self, weights, err));
     BWE_TRY(bwe_container_create(out, "mlp", &data->layout, training->settings, err));

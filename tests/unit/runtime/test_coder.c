@@ -31,7 +31,8 @@ static int make_parts(__attribute__((unused)) void **state)
     bwe_layout layout = bwe_layout_foreign(X, Y);
     const bwe_dataset data = {layout, FRAMES, 2, frames, (size_t[]){0, 1000, FRAMES}};
     const bwe_mlp_design design = {{1, {8}, BWE_LEVELS_NO}, AHEAD};
-    assert_ok(bwe_mlp_train(&model, &data, &design, &(bwe_training){.iterations = 1}, &err));
+    assert_ok(bwe_mlp_train(&model, &data, &design, &(bwe_training){.iterations = 1},
+                            &(bwe_network_result){0}, &err));
     predict_all();
     const bwe_codebook codebook = {
         BWE_SPLIT,
@@ -128,6 +129,44 @@ TEST(any_block_size_gives_the_nearest_codeword_or_the_stand_in)
         bwe_encoder_destroy(encoder);
         bwe_coder_destroy(coder);
     }
+}
+
+/* The indices of the last two frames never come, so those count as lost. */
+TEST(the_look_ahead_is_paid_once_from_end_to_end)
+{
+    static float decoded[FRAMES * Y];
+    bwe_coder *coder;
+    bwe_encoder *encoder;
+    bwe_decoder *decoder;
+    assert_ok(bwe_coder_open(&coder, residual_codebook, model, &err));
+    assert_ok(bwe_encoder_create(&encoder, coder, &err));
+    assert_ok(bwe_decoder_create(&decoder, coder, &err));
+    for (int utterance = 0; utterance < 2; utterance++) {
+        uint32_t indices[AHEAD * PARTS];
+        size_t done = 0;
+        for (size_t t = 0; t < FRAMES; t++) {
+            const float *x = frames + t * WIDTH;
+            const bool sent = bwe_encoder_push(encoder, x, 0, x + X, 0, 1, indices);
+            done += bwe_decoder_push(decoder, x, 0, sent ? indices : NULL, 1, decoded + done * Y);
+            assert_int_equal(done, t < AHEAD ? 0 : t + 1 - AHEAD);
+        }
+        assert_int_equal(bwe_encoder_flush(encoder, indices), AHEAD);
+        assert_int_equal(bwe_decoder_push(decoder, NULL, 0, indices, AHEAD - 2, NULL), 0);
+        assert_int_equal(bwe_decoder_flush(decoder, decoded + done * Y), AHEAD);
+        for (size_t t = 0; t < FRAMES; t++) {
+            float expected[Y];
+            code_plainly(t, true, expected);
+            for (size_t j = 0; j < Y; j++)
+                assert_near(decoded[t * Y + j], t < FRAMES - 2 ? expected[j] : estimates[t * Y + j],
+                            1e-6);
+        }
+    }
+    assert_int_equal(bwe_decoder_push(decoder, frames, WIDTH, NULL, FRAMES, decoded),
+                     FRAMES - AHEAD);
+    assert_memory_equal(decoded, estimates, (FRAMES - AHEAD) * Y * sizeof(float));
+    bwe_decoder_destroy(decoder);
+    bwe_encoder_destroy(encoder);
+    bwe_coder_destroy(coder);
 }
 
 static void finish(bwe_writer *writer, bwe_output *output)
@@ -230,6 +269,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_block_size_gives_the_nearest_codeword_or_the_stand_in),
+        cmocka_unit_test(the_look_ahead_is_paid_once_from_end_to_end),
         cmocka_unit_test(a_stream_passes_through_a_bitstream_and_a_channel),
         cmocka_unit_test(a_codebook_opens_only_with_its_own_model),
     };

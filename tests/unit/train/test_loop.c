@@ -1,8 +1,8 @@
 /* The closed-loop coder. */
 #include "../network_support.h"
-#include "train/closed_loop/losses.h"
+#include "train/closed_loop/rollout.h"
 
-enum { LENGTH = 100, PARTS = 2 };
+enum { LENGTH = 100, PARTS = 2, EPOCHS = 8 };
 
 static bwe_dataset data;
 static bwe_container *container;
@@ -12,14 +12,17 @@ static bwe_status train(bwe_container **out, const bwe_training *training)
 {
     const bwe_pvq_design design = {{1, {8}, BWE_LEVELS_YES},
                                    {BWE_MULTISTAGE, Y, PARTS, 4, {{3, 0, Y}, {2, 0, Y}}}};
-    return bwe_pvq_train(out, &data, &design, training, &err);
+    bwe_network_result result;
+    BWE_TRY(bwe_pvq_train(out, &data, &design, training, &result, &err));
+    assert_false(result.is_linear);
+    return BWE_OK;
 }
 
 static int open_coder(void **state)
 {
     (void)state;
     data = toy_speech(20, LENGTH);
-    assert_ok(train(&container, &(bwe_training){.seed = 1, .iterations = 2}));
+    assert_ok(train(&container, &(bwe_training){.seed = 1, .iterations = EPOCHS}));
     assert_ok(bwe_coder_open(&coder, container, NULL, &err));
     return 0;
 }
@@ -88,7 +91,7 @@ TEST(the_search_finds_the_best_codeword_when_every_path_survives)
     }
 }
 
-typedef enum { LIKELIHOOD, DISTORTION, RECOVERY, LOSSES } loss_kind;
+typedef enum { LIKELIHOOD, DISTORTION, LARGE_DISTORTION, RECOVERY, LOSSES } loss_kind;
 
 /* A frame of three columns as a clean and a corrupted decoder see it. */
 typedef struct {
@@ -101,7 +104,8 @@ typedef struct {
 static double loss_of(loss_case *self, loss_kind kind)
 {
     static const float target[] = {0.4F, -0.8F, 0.3F}, weights[] = {1.5F, 0.5F, 1};
-    const bwe_loss_settings settings = {.normalizer = 2, .outlier_weight = 0.5F};
+    const bwe_loss_settings settings = {.normalizer = kind == LARGE_DISTORTION ? 0.01F : 2,
+                                        .outlier_weight = 0.5F};
     const bwe_loop *loop = &self->loop;
     float vectors[2][3][3 + BWE_LATENT] = {0}, whitened[3 + BWE_LATENT], gap;
     bwe_decoding frames[2];
@@ -116,12 +120,11 @@ static double loss_of(loss_case *self, loss_kind kind)
     if (kind == LIKELIHOOD)
         return 0.5 * M_LN2 * bwe_likelihood_loss(loop, frames, target, 0.5F, whitened);
     double loss;
-    if (kind == DISTORTION) {
-        loss = bwe_distortion_loss(loop, settings, frames, target, weights);
-    } else {
+    if (kind == RECOVERY) {
         loss = bwe_recovery_loss(loop, settings, 15, frames, frames + 1, weights, &gap);
-        assert_near(loss, 2 * gap, 1e-6);
-        loss = 2 * sqrt(gap * gap + 0.01);
+        assert_near(loss, 2 * (sqrt(gap * gap + 0.01) - 0.1), 1e-5);
+    } else {
+        loss = bwe_distortion_loss(loop, settings, frames, target, weights);
     }
     bwe_backpropagate_to_codeword(loop, frames, self->codeword_gradient);
     for (size_t i = 0; i < 2; i++)
@@ -148,16 +151,67 @@ TEST(the_gradients_of_the_losses_match_finite_differences)
     for (size_t i = 0; i < 2 * outputs; i++)
         self.outputs[i % 2][i / 2] = 0.3F * (float)bwe_random_normal(&random);
     memcpy(self.codeword, random_floats(&random, self.loop.width), sizeof self.codeword);
-    for (loss_kind kind = LIKELIHOOD; kind < LOSSES; kind++) {
-        loss_of(&self, kind);
+    self.outputs[1][3] = BWE_LEAST_LOG_SCALE - 1;
+    for (size_t trial = 0; trial < 2 * LOSSES; trial++) {
+        const loss_kind kind = trial % LOSSES;
+        self.outputs[0][4] = trial < LOSSES ? 0.2F : BWE_MOST_LOG_SCALE + 0.5F;
+        const double tolerance = 2e-3 * fmax(1, loss_of(&self, kind) / 4);
         const loss_case found = self;
         for (size_t i = 0; i < 2 * outputs; i++)
             assert_near(found.deltas[i % 2][i / 2],
-                        finite_difference(&self, kind, &self.outputs[i % 2][i / 2]), 2e-3);
+                        finite_difference(&self, kind, &self.outputs[i % 2][i / 2]), tolerance);
         for (size_t j = 0; kind == DISTORTION && j < self.loop.width; j++)
             assert_near(found.codeword_gradient[j],
-                        finite_difference(&self, kind, &self.codeword[j]), 2e-3);
+                        finite_difference(&self, kind, &self.codeword[j]), tolerance);
     }
+}
+
+/* Decodes one step of a group on copies of the decoders' states, and returns its loss. */
+static double try_step(const bwe_rollout *rollout, const float *rows, float *deltas)
+{
+    static bwe_rollout copy;
+    static float memories[BWE_GROUP_LANES * 32];
+    copy = *rollout;
+    copy.memories = memcpy(memories, rollout->memories,
+                           BWE_GROUP_LANES * bwe_memory_size(rollout->loop) * sizeof(float));
+    return bwe_rollout_decode(&copy, rollout->loop->parameters, 0, rows, deltas, 0);
+}
+
+TEST(a_rollout_gives_its_corrupted_decoders_the_gradient_of_its_loss)
+{
+    enum { CORRUPTED = 8 };
+    BWE_SCRATCH(arena);
+    const bwe_loop *loop = bwe_coder_loop(coder);
+    const bwe_network *network = &loop->network;
+    static bwe_rollout rollout;
+    rollout = (bwe_rollout){loop, true, CORRUPTED, {.normalizer = 1e-3F}};
+    const bwe_segments whole = {&(bwe_segment){0, data.frames}, 1, data.frames};
+    assert_ok(
+        bwe_rollout_start(&rollout, &data, &whole, &(bwe_training){.seed = 1}, 0, &arena, &err));
+    float *rows = bwe_network_rows(network, BWE_GROUP_LANES, &arena);
+    float *deltas = test_memory(2 * BWE_GROUP_LANES * network->stride, sizeof(float));
+    float *unused = deltas + BWE_GROUP_LANES * network->stride;
+    double largest = 0;
+    for (size_t step = 0; step < 8; step++) {
+        bwe_rollout_fill(&rollout, 0, false, rows);
+        bwe_network_forward(network, loop->parameters, rows, NULL, BWE_GROUP_LANES);
+        try_step(&rollout, rows, deltas);
+        for (size_t i = 0; i < CORRUPTED * network->outputs; i++) {
+            const size_t at = (BWE_GROUP_LANES - 1 - i % CORRUPTED) * network->stride +
+                              network->first_output + i / CORRUPTED;
+            const float was = rows[at], change = 1e-4F;
+            rows[at] = was + change;
+            const double higher = try_step(&rollout, rows, unused);
+            rows[at] = was - change;
+            const double lower = try_step(&rollout, rows, unused);
+            rows[at] = was;
+            assert_near(deltas[at], (higher - lower) / (2 * change),
+                        0.01 + 0.01 * fabsf(deltas[at]));
+            largest = fmax(largest, fabsf(deltas[at]));
+        }
+        bwe_rollout_decode(&rollout, loop->parameters, 0, rows, deltas, 0);
+    }
+    assert_true(largest > 1);
 }
 
 /* Both push an utterance in runs of `run`, twice, so that the first time must leave no trace. */
@@ -228,6 +282,47 @@ TEST(a_lost_frame_takes_the_prediction_and_is_forgotten)
         assert_near(y[i], clean[i], 0.02);
 }
 
+/* y drifts so slowly that the best prediction is the last decoded frame. A decoder that was trained
+ * on a clean channel alone would therefore keep an error for as long as the utterance lasts. */
+TEST(training_with_corrupted_decoders_makes_an_error_fade)
+{
+    enum { WRONG = 20, LATER = WRONG + 40 };
+    bwe_dataset drifting = toy_speech(60, LENGTH);
+    bwe_random random = bwe_random_start(3, 0);
+    float y[Y] = {0};
+    for (size_t t = 0; t < drifting.frames; t++)
+        for (size_t j = 0; j < Y; j++) {
+            y[j] = (t % LENGTH ? y[j] : 0) +
+                   (t % LENGTH ? 0.3F : 1) * (float)bwe_random_normal(&random);
+            drifting.values[t * WIDTH + X + j] = y[j] + (j ? 0 : drifting.values[t * WIDTH]);
+        }
+    const bwe_pvq_design design = {{1, {16}, BWE_LEVELS_YES},
+                                   {BWE_MULTISTAGE, Y, PARTS, 4, {{4, 0, Y}, {4, 0, Y}}}};
+    bwe_container *trained;
+    bwe_coder *shared = coder;
+    bwe_network_result result;
+    assert_ok(bwe_pvq_train(&trained, &drifting, &design,
+                            &(bwe_training){.seed = 1, .iterations = 30}, &result, &err));
+    assert_false(result.is_linear);
+    assert_ok(bwe_coder_open(&coder, trained, NULL, &err));
+    double at_once = 0, later = 0;
+    for (size_t u = 0; u < drifting.utterances; u++) {
+        const float *frames = drifting.values + u * LENGTH * WIDTH;
+        uint32_t *indices = encode(frames, LENGTH);
+        const float *clean = decode(frames, indices, LENGTH);
+        indices[WRONG * PARTS] ^= 1;
+        const float *corrupted = decode(frames, indices, LENGTH);
+        for (size_t j = 0; j < Y; j++) {
+            at_once += fabsf(corrupted[WRONG * Y + j] - clean[WRONG * Y + j]);
+            later += fabsf(corrupted[LATER * Y + j] - clean[LATER * Y + j]);
+        }
+    }
+    assert_true(later < 0.75 * at_once);
+    bwe_coder_destroy(coder);
+    bwe_container_destroy(trained);
+    coder = shared;
+}
+
 TEST(wild_input_gives_valid_indices_and_finite_frames)
 {
     float *wild = test_memory(LENGTH * WIDTH, sizeof(float));
@@ -242,7 +337,7 @@ TEST(wild_input_gives_valid_indices_and_finite_frames)
 
 TEST(stopping_and_threads_change_nothing)
 {
-    assert_true(check_resuming(train, 2, 1, container) >= 6);
+    assert_true(check_resuming(train, EPOCHS, 1, container) >= 6);
 }
 
 TEST(a_damaged_coder_is_refused)
@@ -275,6 +370,8 @@ int main(void)
         cmocka_unit_test(
             the_ends_give_the_same_bits_however_frames_are_divided_and_the_score_is_theirs),
         cmocka_unit_test(a_lost_frame_takes_the_prediction_and_is_forgotten),
+        cmocka_unit_test(training_with_corrupted_decoders_makes_an_error_fade),
+        cmocka_unit_test(a_rollout_gives_its_corrupted_decoders_the_gradient_of_its_loss),
         cmocka_unit_test(wild_input_gives_valid_indices_and_finite_frames),
         cmocka_unit_test(stopping_and_threads_change_nothing),
         cmocka_unit_test(a_damaged_coder_is_refused),

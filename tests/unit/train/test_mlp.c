@@ -8,7 +8,7 @@ static bwe_dataset data;
 static bwe_status train_ahead(bwe_container **out, const bwe_training *training)
 {
     return bwe_mlp_train(out, &data, &(bwe_mlp_design){{1, {9}, BWE_LEVELS_YES}, AHEAD}, training,
-                         &err);
+                         &(bwe_network_result){0}, &err);
 }
 
 static bwe_container *ahead, *causal;
@@ -19,7 +19,8 @@ static int train_both(void **state)
     data = toy_speech(20, LENGTH);
     assert_ok(train_ahead(&ahead, &(bwe_training){.seed = 1, .iterations = 2}));
     assert_ok(bwe_mlp_train(&causal, &data, &(bwe_mlp_design){{1, {16}, BWE_LEVELS_NO}},
-                            &(bwe_training){.seed = 1, .iterations = 10}, &err));
+                            &(bwe_training){.seed = 1, .iterations = 10}, &(bwe_network_result){0},
+                            &err));
     return 0;
 }
 
@@ -129,36 +130,6 @@ TEST(stopping_and_threads_change_nothing)
     assert_int_equal(check_resuming(train_ahead, 2, 1, ahead), 2);
 }
 
-static void split(const bwe_dataset *set, bwe_segments *training_set, bwe_segments *held_out,
-                  bwe_arena *arena)
-{
-    assert_ok(bwe_segments_split(set, training_set, held_out, arena, &err));
-    assert_true(training_set->count > 0 && held_out->count > 0);
-}
-
-TEST(copies_of_a_recording_stay_on_one_side_of_the_split)
-{
-    enum { RECORDINGS = 41, FRAMES = 60 };
-    BWE_SCRATCH(arena);
-    bwe_dataset copies = toy_speech(3 * RECORDINGS, FRAMES);
-    for (size_t t = RECORDINGS * FRAMES; t < copies.frames; t++)
-        memcpy(copies.values + t * WIDTH + X, copies.values + t % (RECORDINGS * FRAMES) * WIDTH + X,
-               Y * sizeof(float));
-    bwe_segments training_set, held_out;
-    split(&copies, &training_set, &held_out, &arena);
-    assert_int_equal(training_set.frames + held_out.frames, copies.frames);
-    assert_int_equal(held_out.count, 3 * 3);
-    for (size_t h = 0; h < held_out.count; h++)
-        for (size_t t = 0; t < training_set.count; t++)
-            assert_true(held_out.segment[h].first / FRAMES % RECORDINGS !=
-                        training_set.segment[t].first / FRAMES % RECORDINGS);
-
-    const bwe_dataset one_long = toy_speech(1, 1600), one_frame = toy_speech(1, 1);
-    split(&one_long, &training_set, &held_out, &arena);
-    assert_true(training_set.frames == 1500 && held_out.frames == 100);
-    split(&one_frame, &training_set, &held_out, &arena);
-}
-
 TEST(a_lane_visits_all_frames_alike)
 {
     enum { FRAMES = 12, VISITS = 3000 };
@@ -207,7 +178,6 @@ int main(void)
         cmocka_unit_test(an_estimate_sees_exactly_as_far_as_the_look_ahead),
         cmocka_unit_test(gain_moves_the_level_alone_and_wild_input_stays_finite),
         cmocka_unit_test(stopping_and_threads_change_nothing),
-        cmocka_unit_test(copies_of_a_recording_stay_on_one_side_of_the_split),
         cmocka_unit_test(a_lane_visits_all_frames_alike),
         cmocka_unit_test(a_damaged_model_is_refused),
     };
