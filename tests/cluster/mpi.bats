@@ -61,9 +61,10 @@ score() {
     command="gmm-train -v -n 64 -i 1500 -e 0 -S checkpoint -o model en.feat fr.feat"
     ranks 2 $command 2>/dev/null
     mv model whole
-    ranks 2 $command 2>log 3>&- &
+    # shellcheck disable=SC2016 # each rank's shell expands these
+    ranks 2 sh -c 'echo $$ >pid.$PMIX_RANK; exec "$@"' - $command 2>log 3>&- &
     until grep -q 'em 64, iteration 5:' log; do sleep 0.01; done
-    pkill -TERM -n -x gmm-train -s 0
+    kill -TERM "$(<pid.1)"
     wait $! && false
     grep -q 'the same command goes on' log
     [ ! -e model ]
