@@ -5,9 +5,9 @@
 
 #include "bwekit/limits.h"
 #include "io/source.h"
+#include "io/temporary.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,8 +18,7 @@
 typedef struct {
     bwe_writer writer;
     bwe_directory directory;
-    bool made_directory;
-    char staging[PATH_MAX];
+    bwe_temporary staging;
     char *files; /* the relative paths of the files so far, each with its '\0' */
     size_t files_used, files_capacity;
     bwe_output *output; /* this and `file` belong to the current utterance */
@@ -64,21 +63,23 @@ static bool prepare_parents(char *path, size_t relative, bool make)
     return true;
 }
 
+/* Finds the file's final path, and checks that it may be written. *old describes the file that is
+ * there, and has no links if there is none. */
 static bwe_status check_target(const directory_writer *self, const char *relative,
-                               char target[PATH_MAX], bwe_error *err)
+                               char target[PATH_MAX], struct stat *old, bwe_error *err)
 {
-    struct stat old;
+    old->st_nlink = 0;
     if (!join_path(target, self->directory.path, relative) ||
         !prepare_parents(target, strlen(relative), false))
         return bwe_fail_errno(err, target, "write");
-    if (lstat(target, &old) != 0)
+    if (lstat(target, old) != 0)
         return errno == ENOENT ? BWE_OK : bwe_fail_errno(err, target, "write");
-    if (!S_ISREG(old.st_mode))
+    if (!S_ISREG(old->st_mode))
         return bwe_fail(err, BWE_EIO, "%s: exists, and is not a regular file", target);
     if (self->directory.may_replace && !self->directory.may_replace(target))
         return bwe_fail(err, BWE_EDATA,
                         "%s: is both an input and an output; write to another directory", target);
-    return BWE_OK;
+    return access(target, W_OK) == 0 ? BWE_OK : bwe_fail_errno(err, target, "write");
 }
 
 static bwe_status directory_begin(bwe_writer *writer, const char *name, bwe_error *err)
@@ -86,9 +87,10 @@ static bwe_status directory_begin(bwe_writer *writer, const char *name, bwe_erro
     directory_writer *self = (directory_writer *)writer;
     char relative[3 * BWE_MAX_NAME + 32], target[PATH_MAX], staged[PATH_MAX];
     relative_path(relative, name, self->directory.extension);
-    BWE_TRY(check_target(self, relative, target, err));
+    struct stat old;
+    BWE_TRY(check_target(self, relative, target, &old, err));
     const size_t length = strlen(relative);
-    if (!join_path(staged, self->staging, relative) || !prepare_parents(staged, length, true))
+    if (!join_path(staged, self->staging.path, relative) || !prepare_parents(staged, length, true))
         return bwe_fail_errno(err, target, "write");
     if (access(staged, F_OK) == 0)
         return bwe_fail(err, BWE_EDATA,
@@ -99,7 +101,7 @@ static bwe_status directory_begin(bwe_writer *writer, const char *name, bwe_erro
         bwe_reserve(&self->files, &self->files_capacity, self->files_used + length + 1, 1, err));
     memcpy(self->files + self->files_used, relative, length + 1);
     self->files_used += length + 1;
-    BWE_TRY(bwe_output_open(&self->output, staged, err));
+    BWE_TRY(bwe_output_create(&self->output, staged, target, old.st_nlink ? &old : NULL, err));
     BWE_TRY(
         bwe_writer_open(&self->file, self->output, self->directory.format, &writer->layout, err));
     return bwe_writer_begin(self->file, name, err);
@@ -131,31 +133,25 @@ static bwe_status directory_end(bwe_writer *writer, bwe_error *err)
 static bwe_status directory_finish(bwe_writer *writer, bwe_error *err)
 {
     directory_writer *self = (directory_writer *)writer;
+    /* A signal must not leave a mixture of old and new files. */
+    BWE_DEFER_SIGNALS();
     for (size_t at = 0; at < self->files_used; at += strlen(self->files + at) + 1) {
         const char *relative = self->files + at;
         char target[PATH_MAX], staged[PATH_MAX];
         if (!join_path(target, self->directory.path, relative) ||
-            !join_path(staged, self->staging, relative) ||
+            !join_path(staged, self->staging.path, relative) ||
             !prepare_parents(target, strlen(relative), true) || rename(staged, target) != 0)
             return bwe_fail_errno(err, target, "replace");
     }
-    self->made_directory = false;
+    self->staging.made_parent = false;
     return BWE_OK;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-    (void)status, (void)type, (void)walk;
-    return remove(path);
 }
 
 static void directory_release(bwe_writer *writer)
 {
     directory_writer *self = (directory_writer *)writer;
     close_file(self);
-    nftw(self->staging, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-    if (self->made_directory)
-        rmdir(self->directory.path);
+    bwe_temporary_remove(&self->staging);
     free(self->files);
 }
 
@@ -170,11 +166,8 @@ bwe_status bwe_directory_writer_open(bwe_writer **out, bwe_directory directory,
     self->writer.end = directory_end;
     self->writer.finish = directory_finish;
     self->writer.release = directory_release;
-    self->made_directory = mkdir(directory.path, 0777) == 0;
-    if ((self->made_directory || errno == EEXIST) &&
-        join_path(self->staging, directory.path, "/.bwekit-XXXXXX") && mkdtemp(self->staging))
+    if (bwe_temporary_directory(&self->staging, directory.path))
         return BWE_OK;
     bwe_describe_errno(err, directory.path, "write");
-    self->staging[0] = '\0';
     return bwe_writer_keep_if_ok(out, BWE_EIO);
 }

@@ -1,6 +1,8 @@
 #include "io/output.h"
 
 #include "base/memory.h"
+#include "io/path.h"
+#include "io/temporary.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,78 +14,69 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_LINKS = 40, MAX_TEMPORARY_NAMES = 1000 };
-
 struct bwe_output {
     FILE *file; /* buffers for the descriptor, but does not own it */
     int descriptor;
-    int write_error;               /* errno of the first write that failed, or 0 */
-    char name[PATH_MAX];           /* as the caller gave it */
-    char target[PATH_MAX];         /* the same path, with symlinks followed */
-    char temporary[PATH_MAX + 64]; /* the file that will be renamed to the target, or "" */
+    int write_error;         /* errno of the first write that failed, or 0 */
+    bool durable;            /* see bwe_output_make_durable */
+    char name[PATH_MAX];     /* for messages */
+    char target[PATH_MAX];   /* the path, with symlinks followed */
+    bwe_temporary temporary; /* the file that will be renamed to the target, if any */
     char buffer[1 << 16];
 };
 
-static int directory_length(const char *path)
+static int duplicate(int descriptor)
 {
-    const char *slash = strrchr(path, '/');
-    return slash ? (int)(slash - path) + 1 : 0;
+    return fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 }
 
-/* Unlike realpath, this also follows a link to a file that does not exist yet. */
-static bool follow_links(char path[PATH_MAX])
+/* A file that replaces another takes its permissions. `old` is NULL if there is no such file. */
+static int with_mode_of(const struct stat *old, int descriptor)
 {
-    for (int depth = 0; depth < MAX_LINKS; depth++) {
-        char link[PATH_MAX] = "";
-        if (readlink(path, link, sizeof link - 1) < 0)
-            return true;
-        const int kept = link[0] == '/' ? 0 : directory_length(path);
-        if (snprintf(path + kept, PATH_MAX - kept, "%s", link) >= PATH_MAX - kept)
-            break;
-    }
-    errno = ELOOP;
-    return false;
+    if (descriptor >= 0 && old)
+        fchmod(descriptor, old->st_mode & 0777);
+    return descriptor;
 }
 
-/* Creates the temporary file in the target's directory, so that it can be renamed. `old` describes
- * the file that it will replace, whose permissions it takes, and is NULL if there is none. */
 static int open_temporary(bwe_output *output, const struct stat *old)
 {
-    memcpy(output->target, output->name, sizeof output->target);
-    if (!follow_links(output->target) || (old && access(output->target, W_OK) != 0))
+    if ((old && access(output->target, W_OK) != 0) ||
+        !bwe_temporary_file(&output->temporary, output->target))
         return -1;
-    for (int attempt = 0; attempt < MAX_TEMPORARY_NAMES; attempt++) {
-        snprintf(output->temporary, sizeof output->temporary, "%.*s.bwekit-%ld-%d.part",
-                 directory_length(output->target), output->target, (long)getpid(), attempt);
-        const int descriptor =
-            open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (descriptor >= 0 && old)
-            fchmod(descriptor, old->st_mode & 0777);
-        if (descriptor >= 0)
-            return descriptor;
-        if (errno != EEXIST)
-            break;
-    }
-    output->temporary[0] = '\0';
-    return -1;
+    return with_mode_of(old, duplicate(output->temporary.descriptor));
 }
 
-static bool is_standard_output(const struct stat *file)
+static bool is_open_as(int descriptor, const struct stat *file)
 {
-    struct stat standard;
-    return fstat(STDOUT_FILENO, &standard) == 0 && standard.st_dev == file->st_dev &&
-           standard.st_ino == file->st_ino;
+    struct stat opened;
+    return fstat(descriptor, &opened) == 0 && bwe_same_inode(&opened, file);
 }
 
-static int open_descriptor(bwe_output *output, bool standard)
+/* `entry` is a path such as /proc/self/fd/3. Opening it anew would start at the beginning of the
+ * file, so a descriptor of our own is shared, with its position. Another process's file is appended
+ * to. */
+static int open_descriptor_entry(const char *entry, const struct stat *file)
 {
+    const int number = (int)strtol(basename(entry), NULL, 10);
+    if (!is_open_as(number, file))
+        return open(entry, O_WRONLY | O_APPEND | O_CLOEXEC);
+    errno = EBADF;
+    return (fcntl(number, F_GETFL) & O_ACCMODE) == O_RDONLY ? -1 : duplicate(number);
+}
+
+static int open_path(bwe_output *output, const char *path)
+{
+    const bwe_path_kind kind = bwe_follow_links(path, output->target);
+    if (kind == BWE_PATH_INVALID)
+        return -1;
     struct stat old;
-    const bool exists = !standard && stat(output->name, &old) == 0;
-    if (standard || (exists && is_standard_output(&old)))
-        return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    if (exists && !S_ISREG(old.st_mode))
-        return open(output->name, O_WRONLY | O_CLOEXEC);
-    return open_temporary(output, exists ? &old : NULL);
+    if (stat(path, &old) != 0)
+        return errno == ENOENT ? open_temporary(output, NULL) : -1;
+    if (kind == BWE_PATH_DESCRIPTOR)
+        return open_descriptor_entry(output->target, &old);
+    if (is_open_as(STDOUT_FILENO, &old))
+        return duplicate(STDOUT_FILENO);
+    return S_ISREG(old.st_mode) ? open_temporary(output, &old) : open(path, O_WRONLY | O_CLOEXEC);
 }
 
 /* stdio buffers and formats, but writes through this function. Its own writes fail with EINTR and
@@ -100,26 +93,46 @@ static ssize_t write_fully(void *cookie, const char *bytes, size_t size)
     return output->write_error ? 0 : (ssize_t)size;
 }
 
+static bwe_status new_output(bwe_output **out, const char *name, bwe_error *err)
+{
+    if (!(*out = calloc(1, sizeof **out)))
+        return bwe_fail_memory(err);
+    snprintf((*out)->name, sizeof(*out)->name, "%s", name);
+    return BWE_OK;
+}
+
+/* Completes a new output with its descriptor. If that is -1, it fails with the reason in errno. */
+static bwe_status attach(bwe_output **out, int descriptor, bwe_error *err)
+{
+    bwe_output *output = *out;
+    output->descriptor = descriptor;
+    const cookie_io_functions_t calls = {.write = write_fully};
+    if (descriptor < 0 || !(output->file = fopencookie(output, "w", calls))) {
+        bwe_describe_errno(err, output->name, "write");
+        bwe_output_destroy(output);
+        *out = NULL;
+        return BWE_EIO;
+    }
+    setvbuf(output->file, output->buffer, _IOFBF, sizeof output->buffer);
+    return BWE_OK;
+}
+
 bwe_status bwe_output_open(bwe_output **out, const char *path, bwe_error *err)
 {
     *out = NULL;
     const bool standard = !path || strcmp(path, "-") == 0;
     if (!standard && (!*path || strlen(path) >= PATH_MAX))
         return bwe_fail(err, BWE_EIO, "the output's path must have 1 to %d bytes", PATH_MAX - 1);
-    bwe_output *output = calloc(1, sizeof *output);
-    if (!output)
-        return bwe_fail_memory(err);
-    snprintf(output->name, sizeof output->name, "%s", standard ? "standard output" : path);
-    output->descriptor = open_descriptor(output, standard);
-    const cookie_io_functions_t calls = {.write = write_fully};
-    if (output->descriptor < 0 || !(output->file = fopencookie(output, "w", calls))) {
-        bwe_describe_errno(err, output->name, "write");
-        bwe_output_destroy(output);
-        return BWE_EIO;
-    }
-    setvbuf(output->file, output->buffer, _IOFBF, sizeof output->buffer);
-    *out = output;
-    return BWE_OK;
+    BWE_TRY(new_output(out, standard ? "standard output" : path, err));
+    return attach(out, standard ? duplicate(STDOUT_FILENO) : open_path(*out, path), err);
+}
+
+bwe_status bwe_output_create(bwe_output **out, const char *path, const char *name,
+                             const struct stat *old, bwe_error *err)
+{
+    BWE_TRY(new_output(out, name, err));
+    const int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return attach(out, with_mode_of(old, descriptor), err);
 }
 
 void bwe_output_destroy(bwe_output *output)
@@ -130,8 +143,7 @@ void bwe_output_destroy(bwe_output *output)
         fclose(output->file);
     if (output->descriptor >= 0)
         close(output->descriptor);
-    if (output->temporary[0])
-        unlink(output->temporary);
+    bwe_temporary_remove(&output->temporary);
     free(output);
 }
 
@@ -172,17 +184,44 @@ bwe_status bwe_output_amend(bwe_output *output, uint64_t back, const void *bytes
     return check_write(output, pwrite(descriptor, bytes, size, place) == (ssize_t)size, err);
 }
 
+void bwe_output_make_durable(bwe_output *output)
+{
+    output->durable = true;
+}
+
+/* EINVAL means that there is nothing to sync, as in a pipe. */
+static bool synced(int descriptor)
+{
+    return fsync(descriptor) == 0 || errno == EINVAL;
+}
+
+/* A rename is on the disk only once its directory is. A directory that we may write to but not read
+ * cannot be synced, which is no reason to fail. */
+static bwe_status sync_directory(const bwe_output *output, bwe_error *err)
+{
+    char parent[PATH_MAX];
+    const int directory =
+        open(bwe_parent_directory(output->target, parent), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory < 0)
+        return check_write(output, errno == EACCES, err);
+    const bwe_status status = check_write(output, synced(directory), err);
+    close(directory);
+    return status;
+}
+
 bwe_status bwe_output_commit(bwe_output *output, bwe_error *err)
 {
     BWE_TRY(bwe_output_flush(output, err));
     const int descriptor = output->descriptor;
+    BWE_TRY(check_write(output, !output->durable || synced(descriptor), err));
     output->descriptor = -1;
     /* A network file system may report a failed write only when the file is closed. */
     BWE_TRY(check_write(output, close(descriptor) == 0, err));
-    if (output->temporary[0] && rename(output->temporary, output->target) != 0)
+    if (!bwe_output_is_temporary(output))
+        return BWE_OK;
+    if (!bwe_temporary_rename(&output->temporary, output->target))
         return bwe_fail_errno(err, output->name, "replace");
-    output->temporary[0] = '\0';
-    return BWE_OK;
+    return output->durable ? sync_directory(output, err) : BWE_OK;
 }
 
 const char *bwe_output_name(const bwe_output *output)
@@ -195,7 +234,7 @@ bool bwe_output_is_terminal(const bwe_output *output)
     return isatty(output->descriptor);
 }
 
-const char *bwe_output_temporary_path(const bwe_output *output)
+bool bwe_output_is_temporary(const bwe_output *output)
 {
-    return output->temporary[0] ? output->temporary : NULL;
+    return output->temporary.path[0];
 }

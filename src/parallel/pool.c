@@ -93,12 +93,13 @@ static void start_workers(bwe_pool *pool, int wanted)
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    /* The workers block these signals, so that they are delivered to the program's own threads. */
+    /* The workers block signals from outside, so that those are delivered to the program's own
+     * threads. They keep the ones that a thread brings on itself, and a profiler's. */
+    static const int own[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPIPE, SIGXFSZ, SIGPROF};
     sigset_t blocked, before;
-    sigemptyset(&blocked);
-    sigaddset(&blocked, SIGHUP);
-    sigaddset(&blocked, SIGINT);
-    sigaddset(&blocked, SIGTERM);
+    sigfillset(&blocked);
+    for (size_t i = 0; i < BWE_COUNT(own); i++)
+        sigdelset(&blocked, own[i]);
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
     while (pool->started < wanted &&
            pthread_create(&pool->workers[pool->started], &attributes, run_worker, pool) == 0)

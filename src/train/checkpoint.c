@@ -1,6 +1,8 @@
 #include "train/checkpoint.h"
 
 #include "base/memory.h"
+#include "io/output.h"
+#include "io/path.h"
 #include "parallel/parallel.h"
 
 #include <errno.h>
@@ -34,7 +36,17 @@ static double seconds_now(void)
 
 static bwe_status load(bwe_checkpoint *checkpoint, bwe_error *err)
 {
-    if (access(checkpoint->path, F_OK) != 0 && errno == ENOENT)
+    char target[PATH_MAX];
+    struct stat file;
+    const bool exists = stat(checkpoint->path, &file) == 0;
+    if (!exists && errno != ENOENT)
+        return bwe_fail_errno(err, checkpoint->path, "open");
+    /* Each save must replace the one before, which only a regular file with a name allows. */
+    if (strcmp(checkpoint->path, "-") == 0 || (exists && !S_ISREG(file.st_mode)) ||
+        bwe_follow_links(checkpoint->path, target) == BWE_PATH_DESCRIPTOR)
+        return bwe_fail(err, BWE_EIO, "%s: a checkpoint must be a regular file, given by its name",
+                        checkpoint->path);
+    if (!exists)
         return BWE_OK;
     BWE_TRY(bwe_container_load(&checkpoint->saved, checkpoint->path, err));
     const char *type = bwe_container_type(checkpoint->saved);
@@ -106,6 +118,7 @@ static bwe_status write_regions(const bwe_checkpoint *checkpoint, bwe_container 
     BWE_TRY(bwe_container_build(container, "checkpoint", &unused, checkpoint->job,
                                 checkpoint->region, checkpoint->regions, err));
     BWE_TRY(bwe_output_open(output, checkpoint->path, err));
+    bwe_output_make_durable(*output);
     BWE_TRY(bwe_container_write(*container, *output, err));
     return bwe_output_commit(*output, err);
 }

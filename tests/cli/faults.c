@@ -1,6 +1,6 @@
-/* Fault injection, for LD_PRELOAD. FAULT names a kind of call (read, write, close, rename or
- * memory), and call number FAULT_AT of that kind fails. The file "fired" is then created, so that a
- * test can tell whether the tool made that many calls.
+/* Fault injection, for LD_PRELOAD. FAULT names a kind of call (read, write, sync, close,
+ * rename or memory), and call number FAULT_AT of that kind fails. The file "fired" is then created,
+ * so that a test can tell whether the tool made that many calls.
  *
  * With FAULT=short, every other read and write fails with EINTR, and the rest transfer at most 333
  * bytes. */
@@ -54,18 +54,28 @@ ssize_t pread64(int descriptor, void *bytes, size_t size, off_t offset)
     return transfer(SYS_pread64, "read", EIO, descriptor, bytes, size, offset);
 }
 
+static _Atomic bool unflushed;
+
 ssize_t write(int descriptor, const void *bytes, size_t size)
 {
+    unflushed = true;
     return transfer(SYS_write, "write", ENOSPC, descriptor, bytes, size, 0);
 }
 
-/* Only closing what was written can lose data. */
+int fsync(int descriptor)
+{
+    return fails("sync", EIO) ? -1 : (int)syscall(SYS_fsync, descriptor);
+}
+
+/* Only the first close after a write can lose data, since that is the one that flushes it. */
 int close(int descriptor)
 {
-    const bool was_written =
-        (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_WRONLY && lseek(descriptor, 0, SEEK_CUR) > 0;
+    const bool flushes = unflushed && (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_WRONLY &&
+                         lseek(descriptor, 0, SEEK_CUR) > 0;
+    if (flushes)
+        unflushed = false;
     const int result = (int)syscall(SYS_close, descriptor);
-    return was_written && fails("close", EDQUOT) ? -1 : result;
+    return flushes && fails("close", EDQUOT) ? -1 : result;
 }
 
 int rename(const char *from, const char *to)

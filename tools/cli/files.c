@@ -3,9 +3,9 @@
 #include "cli/internal.h"
 #include "io/directory.h"
 #include "io/output.h"
+#include "io/path.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,8 +14,8 @@ static bwe_pool *pool;
 static bwe_output *output;
 static bwe_writer *writer;
 
-static struct stat output_file;
-static bool output_is_file, output_is_directory;
+static struct stat output_file, checkpoint_file;
+static bool output_is_file, output_is_directory, checkpoint_is_file;
 
 /* The input files. They are recorded only if the output is a directory, because then the output
  * files are not known until they are written. */
@@ -41,15 +41,13 @@ static bool stat_regular_file(const char *path, int standard, struct stat *file)
 static bool is_same_file(const char *path, const struct stat *file)
 {
     struct stat found;
-    return stat_regular_file(path, STDIN_FILENO, &found) && found.st_dev == file->st_dev &&
-           found.st_ino == file->st_ino;
+    return stat_regular_file(path, STDIN_FILENO, &found) && bwe_same_inode(&found, file);
 }
 
-bool cli_same_file(const char *a, const char *b)
+bool cli_is_output(const char *path)
 {
-    struct stat file;
-    return strcmp(a, b) == 0 ||
-           (stat_regular_file(a, STDOUT_FILENO, &file) && is_same_file(b, &file));
+    return is_standard(cli_output_path) ? output_is_file && is_same_file(path, &output_file)
+                                        : bwe_same_file(cli_output_path, path);
 }
 
 void cli_protect_input(const char *path)
@@ -61,9 +59,31 @@ void cli_protect_input(const char *path)
         inputs[input_count].device = file.st_dev;
         inputs[input_count++].inode = file.st_ino;
     }
+    const char *name = is_standard(path) ? "standard input" : path;
     if (output_is_file && is_same_file(path, &output_file))
-        cli_fail("%s: is both an input and the output; write to another file",
-                 is_standard(path) ? "standard input" : path);
+        cli_fail("%s: is both an input and the output; write to another file", name);
+    if (checkpoint_is_file && is_same_file(path, &checkpoint_file))
+        cli_fail("%s: is both an input and the checkpoint; -S needs a file of its own", name);
+}
+
+/* Protects every input on the command line, apart from the option that holds the string `except`.
+ */
+static void protect_arguments(const char *except)
+{
+    cli_protect_input("-");
+    for (size_t i = 0; i < cli.operand_count; i++)
+        cli_protect_input(cli.operands[i]);
+    for (const cli_option *option = cli_options; option->letter; option++)
+        if (option->path && *option->path && *option->path != except)
+            cli_protect_input(*option->path);
+}
+
+void cli_protect_checkpoint(const char *path)
+{
+    if (is_standard(path) || cli_is_output(path))
+        cli_usage_error("-S needs a file of its own");
+    checkpoint_is_file = stat_regular_file(path, STDIN_FILENO, &checkpoint_file);
+    protect_arguments(path);
 }
 
 static bool may_read(void *user, const char *path)
@@ -92,12 +112,7 @@ void cli_prepare_files(void)
 
     output_is_file = stat_regular_file(cli_output_path, STDOUT_FILENO, &output_file);
     output_is_directory = S_ISDIR(output_file.st_mode) && !is_standard(cli_output_path);
-    cli_protect_input("-");
-    for (size_t i = 0; i < cli.operand_count; i++)
-        cli_protect_input(cli.operands[i]);
-    for (const cli_option *option = cli_options; option->letter; option++)
-        if (option->path && *option->path)
-            cli_protect_input(*option->path);
+    protect_arguments(NULL);
 }
 
 void cli_expect_lsfs(const bwe_layout *layout, const char *name)
@@ -170,14 +185,12 @@ bwe_output *cli_output(cli_content content)
 {
     if (output)
         return output;
-    /* Signals are blocked until their handler knows the temporary file. A FIFO has none, and
-     * opening it may wait for ever, so that must stay interruptible. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, S_ISFIFO(output_file.st_mode) ? NULL : &all, &before);
+    /* A descriptor that was closed when the tool started is by now one of the tool's own files. */
+    char target[PATH_MAX];
+    if (!is_standard(cli_output_path) && !output_file.st_mode &&
+        bwe_follow_links(cli_output_path, target) == BWE_PATH_DESCRIPTOR)
+        cli_fail("%s: cannot write: that descriptor is not open", cli_output_path);
     cli_check(bwe_output_open(&output, cli_output_path, &cli_error));
-    cli_temporary_path = bwe_output_temporary_path(output);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (content == CLI_BINARY && bwe_output_is_terminal(output))
         cli_usage_error("binary data does not go to a terminal; use -o FILE, > or |");
     return output;
@@ -185,10 +198,8 @@ bwe_output *cli_output(cli_content content)
 
 void cli_try_output(void)
 {
-    if (!bwe_output_temporary_path(cli_output(CLI_BINARY)))
+    if (!bwe_output_is_temporary(cli_output(CLI_BINARY)))
         return;
-    /* The path is part of the output, so the signal handler must let go of it first. */
-    cli_remove_temporary();
     bwe_output_destroy(output);
     output = NULL;
 }
@@ -217,8 +228,8 @@ bwe_writer *cli_write_features_or_files(bwe_format format, const char *extension
     if (!output_is_directory && !(slash && !slash[1]))
         return cli_write_features(format, layout);
     const bwe_directory directory = {path, format, extension, is_not_an_input};
-    cli_check(bwe_directory_writer_open(&cli_directory_writer, directory, layout, &cli_error));
-    return writer = cli_directory_writer;
+    cli_check(bwe_directory_writer_open(&writer, directory, layout, &cli_error));
+    return writer;
 }
 
 void cli_finish(void)
@@ -227,7 +238,6 @@ void cli_finish(void)
         cli_check(bwe_writer_finish(writer, &cli_error));
     if (output)
         cli_check(bwe_output_commit(output, &cli_error));
-    cli_temporary_path = NULL;
-    bwe_writer_destroy(cli_directory_writer);
-    cli_directory_writer = NULL;
+    bwe_writer_destroy(writer);
+    writer = NULL;
 }

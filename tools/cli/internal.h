@@ -39,12 +39,7 @@ void cli_cluster_leave(int exit_status);
 
 /* ---- exit.c ---- */
 
-/* The unfinished output that a failure must remove: a temporary file, or the files of a directory.
- * Each is NULL if there is none. A fatal signal removes only the temporary file. */
-extern const char *volatile cli_temporary_path;
-extern bwe_writer *cli_directory_writer;
-
-void cli_remove_temporary(void);
+/* Makes the signals that end a job remove its unfinished output first. */
 void cli_handle_signals(void);
 
 /* ---- files.c ---- */
@@ -56,7 +51,12 @@ void cli_prepare_files(void);
  * that is killed during a long training would leave behind. */
 void cli_try_output(void);
 
-bool cli_same_file(const char *a, const char *b);
+/* Fails if a trainer's checkpoint is the output or one of the inputs. `path` is the very string
+ * that its option holds. */
+void cli_protect_checkpoint(const char *path);
+
+/* Whether this path leads to the output. */
+bool cli_is_output(const char *path);
 
 /* ---- help.c ---- */
 

@@ -2,6 +2,8 @@
 
 #include "base/checksum.h"
 #include "cli/internal.h"
+#include "io/output.h"
+#include "io/path.h"
 #include "parallel/parallel.h"
 
 #include <inttypes.h>
@@ -53,8 +55,8 @@ void cli_check_held_out(const cli_corpus *corpus, unsigned uses, const char *dat
 
 cli_corpus cli_load_corpus(unsigned flags)
 {
-    if (checkpoint_path && cli_same_file(cli_output_path ? cli_output_path : "-", checkpoint_path))
-        cli_usage_error("-S needs a file of its own");
+    if (checkpoint_path)
+        cli_protect_checkpoint(checkpoint_path);
     if (flags & CLI_OVER_RANKS)
         cli_cluster = cli_cluster_join();
     if (bwe_pool_rank(cli_pool()) == 0)
@@ -115,13 +117,24 @@ const bwe_training *cli_start_training(const cli_corpus *corpus, const bwe_conta
     return &cli_training;
 }
 
+/* Removes the file itself, and not a symlink to it. On a file system that ignores case, only now
+ * can it show that the checkpoint and the output were one file, which holds the result. */
+static void remove_checkpoint(void)
+{
+    char target[PATH_MAX];
+    if (bwe_follow_links(checkpoint_path, target) == BWE_PATH_NAME && !cli_is_output(target))
+        unlink(target);
+}
+
 void cli_save(const bwe_container *result)
 {
     if (bwe_pool_rank(cli_pool()) == 0) {
-        cli_check(bwe_container_write(result, cli_output(CLI_BINARY), &cli_error));
+        bwe_output *output = cli_output(CLI_BINARY);
+        bwe_output_make_durable(output);
+        cli_check(bwe_container_write(result, output, &cli_error));
         cli_finish();
         if (checkpoint_path)
-            unlink(checkpoint_path);
+            remove_checkpoint();
     }
     cli_cluster_leave(0);
 }
