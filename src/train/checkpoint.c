@@ -85,12 +85,33 @@ void bwe_checkpoint_destroy(bwe_checkpoint *checkpoint)
     free(checkpoint);
 }
 
+/* Ranks that went on from different states would add up sums that do not belong together. That
+ * happens if the file lies on a disk that only the node of rank 0 can see. */
+static bwe_status check_ranks_agree(const bwe_training *training, bwe_error *err)
+{
+    const bwe_checkpoint *checkpoint = training->checkpoint;
+    const double own = checkpoint->saved ? bwe_container_id(checkpoint->saved) : 0;
+    double of_first = bwe_pool_rank(training->pool) == 0 ? own : 0;
+    bwe_sum_ranks(training->pool, &of_first, 1);
+    double differing = own != of_first;
+    bwe_sum_ranks(training->pool, &differing, 1);
+    if (differing > 0)
+        return bwe_fail(
+            err, BWE_EMISMATCH,
+            "%s: the ranks do not all see the same checkpoint; move it to a file system "
+            "that they share",
+            checkpoint->path);
+    return BWE_OK;
+}
+
 bwe_status bwe_checkpoint_register(const bwe_training *training, const char *name, void *state,
                                    size_t bytes, bwe_error *err)
 {
     bwe_checkpoint *checkpoint = training->checkpoint;
     if (!checkpoint)
         return BWE_OK;
+    if (checkpoint->regions == 0)
+        BWE_TRY(check_ranks_agree(training, err));
     if (checkpoint->regions == MAX_REGIONS)
         return bwe_fail(err, BWE_EINVAL, "a checkpoint holds at most %d arrays", MAX_REGIONS);
     checkpoint->region[checkpoint->regions++] = (bwe_array){name, BWE_BYTE, 1, bytes, state};

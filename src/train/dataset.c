@@ -1,5 +1,5 @@
 /* Loading a whole stream into memory, for training. */
-#include "bwekit/training.h"
+#include "train/dataset.h"
 
 #include "base/memory.h"
 
@@ -26,32 +26,34 @@ static bwe_status read_utterance(bwe_dataset *data, size_t *capacity, bwe_reader
     return BWE_OK;
 }
 
-static bwe_status read_all(bwe_dataset *data, bwe_reader *reader, bwe_error *err)
+bwe_status bwe_dataset_append(bwe_dataset_loader *loader, bwe_reader *reader, bwe_error *err)
 {
+    bwe_dataset *data = loader->data;
+    const bwe_layout *layout = bwe_reader_layout(reader);
+    if (!data->starts)
+        data->layout = loader->keep_x ? *layout : bwe_layout_only_y(layout);
     if (bwe_layout_width(&data->layout) == 0)
         return bwe_fail(err, BWE_EDATA, "%s (%s) has no y", bwe_reader_name(reader),
-                        bwe_layout_describe(bwe_reader_layout(reader)).text);
-    for (size_t capacity = 0, starts = 0;; data->utterances++) {
-        BWE_TRY(bwe_reserve(&data->starts, &starts, data->utterances + 1, sizeof(size_t), err));
+                        bwe_layout_describe(layout).text);
+    for (;; data->utterances++) {
+        BWE_TRY(bwe_reserve(&data->starts, &loader->start_capacity, data->utterances + 1,
+                            sizeof(size_t), err));
         data->starts[data->utterances] = data->frames;
         const char *name;
         BWE_TRY(bwe_reader_next(reader, &name, err));
         if (!name)
-            break;
-        BWE_TRY(read_utterance(data, &capacity, reader, err));
+            return BWE_OK;
+        BWE_TRY(read_utterance(data, &loader->value_capacity, reader, err));
     }
-    if (data->frames == 0)
-        return bwe_fail(err, BWE_EDATA, "%s: holds no frames", bwe_reader_name(reader));
-    return BWE_OK;
 }
 
 bwe_status bwe_dataset_load(bwe_dataset **out, bwe_reader *reader, bool keep_x, bwe_error *err)
 {
     if (!(*out = calloc(1, sizeof **out)))
         return bwe_fail_memory(err);
-    const bwe_layout *layout = bwe_reader_layout(reader);
-    (*out)->layout = keep_x ? *layout : bwe_layout_only_y(layout);
-    const bwe_status status = read_all(*out, reader, err);
+    bwe_status status = bwe_dataset_append(&(bwe_dataset_loader){*out, keep_x}, reader, err);
+    if (status == BWE_OK && (*out)->frames == 0)
+        status = bwe_fail(err, BWE_EDATA, "%s: holds no frames", bwe_reader_name(reader));
     if (status != BWE_OK) {
         bwe_dataset_destroy(*out);
         *out = NULL;

@@ -9,6 +9,7 @@
 
 enum { VALUES_PER_CALL = 1 << 26 }; /* MPI counts in ints */
 
+const bool cli_has_mpi = true;
 static bwe_cluster cluster;
 
 /* MPI_Allreduce does not promise every rank the same bits, so rank 0 sums and then broadcasts. */

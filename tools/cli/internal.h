@@ -31,6 +31,8 @@ bwe_string cli_option_range(const cli_option *option);
 
 /* ---- cluster_mpi.c, or cluster_none.c in a build without MPI ---- */
 
+extern const bool cli_has_mpi;
+
 /* Joins the cluster job that this process was launched in, or returns NULL if there is none. */
 const bwe_cluster *cli_cluster_join(void);
 

@@ -4,14 +4,15 @@
 #include "base/memory.h"
 #include "cli/internal.h"
 #include "parallel/parallel.h"
+#include "train/dataset.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
-/* Lists this rank's files in mine[], and returns how many. Each file goes to the rank that has the
- * fewest bytes so far. Rank 0 finds the sizes for all, so that the ranks agree even if their views
- * of the file system do not. */
-static size_t assign_files(const char **mine, bwe_arena *arena)
+/* Lists the numbers of this rank's operands in mine[], and returns how many. Each file goes to the
+ * rank that has the fewest bytes so far. Rank 0 finds the sizes for all, so that the ranks agree
+ * even if their views of the file system do not. */
+static size_t assign_files(size_t *mine, bwe_arena *arena)
 {
     const size_t ranks = (size_t)cli_cluster->ranks;
     double *sizes = BWE_NEW(arena, cli.operand_count, double);
@@ -29,24 +30,60 @@ static size_t assign_files(const char **mine, bwe_arena *arena)
             lightest = loads[rank] < loads[lightest] ? rank : lightest;
         loads[lightest] += sizes[i];
         if (lightest == (size_t)cli_cluster->rank)
-            mine[count++] = cli.operands[i];
+            mine[count++] = i;
     }
     return count;
 }
 
-/* The ranks share data only through sums of doubles. So rank 0 sends each byte of its layout as a
- * double, to which the others add zero. */
-static void broadcast_layout(const bwe_reader *reader, bwe_layout *layout)
+/* Gives every rank the layouts of all operands, of which it has its own and zeros for the rest. The
+ * ranks share data only through sums of doubles, so each 32 bits travel as a double. */
+static void share_layouts(bwe_layout *layouts)
 {
-    double bytes[sizeof *layout] = {0};
-    for (size_t i = 0; cli_cluster->rank == 0 && i < sizeof *layout; i++)
-        bytes[i] = ((const unsigned char *)bwe_reader_layout(reader))[i];
-    bwe_sum_ranks(cli_pool(), bytes, sizeof *layout);
-    for (size_t i = 0; i < sizeof *layout; i++)
-        ((unsigned char *)layout)[i] = (unsigned char)bytes[i];
+    BWE_SCRATCH(arena);
+    const size_t count = cli.operand_count * sizeof *layouts / sizeof(uint32_t);
+    uint32_t *words = BWE_NEW(&arena, count, uint32_t);
+    double *sums = BWE_NEW(&arena, count, double);
+    cli_check(bwe_arena_check(&arena, &cli_error));
+    memcpy(words, layouts, count * sizeof *words);
+    for (size_t i = 0; i < count; i++)
+        sums[i] = words[i];
+    bwe_sum_ranks(cli_pool(), sums, count);
+    for (size_t i = 0; i < count; i++)
+        words[i] = (uint32_t)sums[i];
+    memcpy(layouts, words, count * sizeof *words);
 }
 
-bwe_reader *cli_read_shard(bwe_layout *layout)
+/* Fails unless these two operands could be read as one stream. */
+static void check_pair(const bwe_layout *layouts, size_t earlier, size_t later)
+{
+    const bwe_layout *a = &layouts[earlier], *b = &layouts[later];
+    const char *a_name = cli.operands[earlier], *b_name = cli.operands[later];
+    cli_check(bwe_layout_match(b, b_name, a, a_name, BWE_USES_X | BWE_USES_Y, &cli_error));
+    bwe_layout in_order = *b; /* so that only the hops are compared */
+    in_order.sampled = 0;
+    if (a->sampled != b->sampled ||
+        bwe_layout_match(&in_order, b_name, a, a_name, BWE_USES_TIME, NULL) != BWE_OK)
+        cli_fail("%s (%s) does not match %s (%s)", b_name, bwe_layout_describe(b).text, a_name,
+                 bwe_layout_describe(a).text);
+}
+
+/* A foreign file leaves settings unknown, so it can match two files that do not match each other.
+ * Each operand is therefore compared with all the different layouts before it. */
+static void check_layouts(const bwe_layout *layouts)
+{
+    BWE_SCRATCH(arena);
+    size_t *distinct = BWE_NEW(&arena, cli.operand_count, size_t);
+    cli_check(bwe_arena_check(&arena, &cli_error));
+    for (size_t i = 0, count = 0; i < cli.operand_count; i++) {
+        size_t d = 0;
+        for (; d < count && !bwe_layout_equal(&layouts[distinct[d]], &layouts[i]); d++)
+            check_pair(layouts, distinct[d], i);
+        if (d == count)
+            distinct[count++] = i;
+    }
+}
+
+static void check_operands(void)
 {
     for (size_t i = 0; i < bwe_max(cli.operand_count, 1); i++)
         if (strcmp(*cli_operand(i), "-") == 0)
@@ -54,16 +91,30 @@ bwe_reader *cli_read_shard(bwe_layout *layout)
     if (cli.operand_count < (size_t)cli_cluster->ranks)
         cli_note("warning: %d ranks but only %zu files, so some ranks are idle", cli_cluster->ranks,
                  cli.operand_count);
-    static bwe_arena arena;
-    const char **mine = BWE_NEW(&arena, cli.operand_count, const char *);
+}
+
+const bwe_dataset *cli_load_shard(bool keep_x)
+{
+    check_operands();
+    BWE_SCRATCH(arena);
+    bwe_layout *layouts = BWE_NEW(&arena, cli.operand_count, bwe_layout);
+    size_t *mine = BWE_NEW(&arena, cli.operand_count, size_t);
     const size_t count = assign_files(mine, &arena);
-    bwe_reader *reader = NULL;
-    if (count)
-        cli_check(bwe_reader_open(&reader, mine, count, &cli.foreign, &cli_error));
-    broadcast_layout(reader, layout);
-    if (reader && !bwe_layout_equal(bwe_reader_layout(reader), layout))
-        cli_fail("%s (%s) does not match %s (%s)", mine[0],
-                 bwe_layout_describe(bwe_reader_layout(reader)).text, cli.operands[0],
-                 bwe_layout_describe(layout).text);
-    return reader;
+    static bwe_dataset data;
+    bwe_dataset_loader loader = {&data, keep_x};
+    for (size_t i = 0; i < count; i++) {
+        bwe_reader *reader = cli_read_file(&cli.operands[mine[i]]);
+        layouts[mine[i]] = *bwe_reader_layout(reader);
+        check_pair(layouts, mine[0], mine[i]);
+        cli_check(bwe_dataset_append(&loader, reader, &cli_error));
+        bwe_reader_destroy(reader);
+    }
+    share_layouts(layouts);
+    check_layouts(layouts);
+    /* As in one process, the first operand describes all the data. */
+    data.layout = keep_x ? layouts[0] : bwe_layout_only_y(&layouts[0]);
+    static size_t no_utterances;
+    if (!count)
+        data.starts = &no_utterances;
+    return &data;
 }

@@ -36,16 +36,6 @@ static const bwe_dataset *load(bwe_reader *reader, unsigned flags)
     return data;
 }
 
-static const bwe_dataset *load_shard(unsigned flags)
-{
-    static size_t no_utterances;
-    static bwe_dataset empty = {.starts = &no_utterances};
-    bwe_reader *reader = cli_read_shard(&empty.layout);
-    if (flags & CLI_ONLY_Y)
-        empty.layout = bwe_layout_only_y(&empty.layout);
-    return reader ? load(reader, flags) : &empty;
-}
-
 void cli_check_held_out(const cli_corpus *corpus, unsigned uses, const char *data_name)
 {
     if (corpus->held_out)
@@ -58,14 +48,17 @@ cli_corpus cli_load_corpus(unsigned flags)
     if (checkpoint_path)
         cli_protect_checkpoint(checkpoint_path);
     if (flags & CLI_OVER_RANKS)
-        cli_cluster = cli_cluster_join();
+        cli_join_job();
     if (bwe_pool_rank(cli_pool()) == 0)
         cli_try_output();
     const bool sharded = bwe_pool_ranks(cli_pool()) > 1;
-    cli_corpus corpus = {.data = sharded ? load_shard(flags) : load(cli_read_operands(), flags)};
+    cli_corpus corpus = {.data = sharded ? cli_load_shard(!(flags & CLI_ONLY_Y))
+                                         : load(cli_read_operands(), flags)};
     double frames = (double)corpus.data->frames;
     bwe_sum_ranks(cli_pool(), &frames, 1);
     corpus.frames = (uint64_t)frames;
+    if (!corpus.frames)
+        cli_fail("%s: holds no frames", *cli_operand(cli.operand_count - 1));
     if (held_out_path)
         corpus.held_out = load(cli_read_file(&held_out_path), flags);
     cli_check_held_out(&corpus, BWE_USES_X | BWE_USES_Y, "the training data");

@@ -24,10 +24,6 @@ typedef struct {
 /* Loads the features. It tries the output first, so that a bad path fails before the work. */
 cli_corpus cli_load_corpus(unsigned flags);
 
-/* In a cluster job, opens this rank's shard of the operands, or returns NULL if that is empty.
- * *layout becomes the layout that all ranks share. */
-bwe_reader *cli_read_shard(bwe_layout *layout);
-
 /* Fails if there are held-out features, and they do not match the training data in `uses`. A model
  * with memory also needs BWE_USES_TIME, which cli_load_corpus does not check. data_name is what
  * the message calls the training data. */
@@ -39,6 +35,16 @@ const bwe_training *cli_start_training(const cli_corpus *corpus, const bwe_conta
 
 /* Writes the result, removes the checkpoint, and leaves the cluster job. */
 void cli_save(const bwe_container *result);
+
+/* ---- cluster.c and shards.c: for the trainers that work over ranks ---- */
+
+/* Joins the cluster job that this process was launched in, if any. With MPI, it fails if several
+ * tasks were launched but have not found each other. */
+void cli_join_job(void);
+
+/* Loads this rank's share of the operands, which may hold no frames. All ranks get the layout that
+ * one process would. */
+const bwe_dataset *cli_load_shard(bool keep_x);
 
 /* ---- codebook.c: for lbg-train and pvq-train ---- */
 
