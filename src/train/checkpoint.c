@@ -126,6 +126,20 @@ bwe_status bwe_checkpoint_register(const bwe_training *training, const char *nam
     return BWE_OK;
 }
 
+bool bwe_checkpoint_is_resuming(const bwe_training *training)
+{
+    return training->checkpoint && training->checkpoint->saved;
+}
+
+bwe_status bwe_checkpoint_check(const bwe_training *training, bool valid, bwe_error *err)
+{
+    if (valid || !bwe_checkpoint_is_resuming(training))
+        return BWE_OK;
+    return bwe_fail(err, BWE_EDATA,
+                    "%s: is damaged: no training reaches its state; remove it to start again",
+                    training->checkpoint->path);
+}
+
 void bwe_checkpoint_unregister(const bwe_training *training, size_t regions)
 {
     if (training->checkpoint)

@@ -18,6 +18,15 @@
 BWE_MUST_USE bwe_status bwe_checkpoint_register(const bwe_training *training, const char *name,
                                                 void *state, size_t bytes, bwe_error *err);
 
+/* Whether registering a region may have filled it from a file. */
+bool bwe_checkpoint_is_resuming(const bwe_training *training);
+
+/* A good checksum does not prove that a trainer wrote the file. So after registering, a trainer
+ * tests whatever it will use as an index or a count, and passes the outcome here. This fails,
+ * naming the file, if a state that was resumed is not valid. */
+BWE_MUST_USE bwe_status bwe_checkpoint_check(const bwe_training *training, bool valid,
+                                             bwe_error *err);
+
 /* Removes this many regions from the top of the stack. */
 void bwe_checkpoint_unregister(const bwe_training *training, size_t regions);
 

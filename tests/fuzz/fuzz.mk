@@ -3,7 +3,7 @@
 .PHONY: fuzz fuzz-harnesses
 
 FUZZ_FORMATS := feat raw text npy htk ark scp
-FUZZ ?= $(FUZZ_FORMATS) bits container list audio
+FUZZ ?= $(FUZZ_FORMATS) bits container pair checkpoint list audio
 FUZZ_SECONDS ?= 60
 FUZZ_CC ?= clang
 FUZZ_DIR = $(abspath $(BUILD))/fuzz
@@ -12,11 +12,13 @@ fuzz: $(FUZZ:%=fuzz/%)
 
 fuzz-harnesses: all
 	$(MAKE) BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) CFLAGS="$(SANITIZE) -fsanitize=fuzzer-no-link" \
-	    $(patsubst %,$(BUILD)/fuzz/harness/%,features bits container list audio)
+	    $(patsubst %,$(BUILD)/fuzz/harness/%,features bits container pair checkpoint list audio)
 	PATH=$(abspath $(BUILD))/bin:$$PATH tests/fuzz/seed $(FUZZ_DIR)
+	PATH=$(abspath $(BUILD))/bin:$$PATH tests/fuzz/seed-training $(FUZZ_DIR)
 
 $(BUILD)/harness/%: LIBS += $(AUDIO_LIBS) -fsanitize=fuzzer
-$(BUILD)/harness/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/harness.o $(BUILD)/libcli.a $(LIBRARY)
+$(BUILD)/harness/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/harness.o \
+                    $(BUILD)/obj/tests/fuzz/models.o $(BUILD)/libcli.a $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK)
 

@@ -7,11 +7,13 @@
 
 #include <math.h>
 
-/* With the mixture's parameters, this is all that a checkpoint keeps. */
+/* With the mixture's parameters, this is all that a checkpoint keeps. The flags are not bools,
+ * since a damaged file may give them any value. */
 typedef struct {
     bwe_em_result result; /* its score is that of the parameters before the last update */
-    bool started;         /* the parameters have been initialized */
-    bool comparable; /* the last update reseeded nothing, so the next score shows what it gained */
+    uint8_t started;      /* the parameters have been initialized */
+    uint8_t
+        comparable; /* the last update reseeded nothing, so the next score shows what it gained */
 } em_state;
 
 static bwe_status prepare_pass(bwe_em_pass *pass, const bwe_mixture *mixture,
@@ -68,6 +70,19 @@ static bwe_status iterate(bwe_mixture *mixture, const bwe_dataset *data,
     }
 }
 
+/* Parameters from a checkpoint must pass the checks on those of a model file. */
+static bwe_status check_resumed(const bwe_mixture *mixture, const bwe_layout *layout,
+                                const bwe_training *training, bwe_error *err)
+{
+    BWE_SCRATCH(arena);
+    bwe_container *model;
+    bwe_status status = bwe_mixture_store(&model, mixture, layout, NULL, err);
+    if (status == BWE_OK)
+        status = bwe_mixture_load(&(bwe_mixture){0}, model, &arena, err);
+    bwe_container_destroy(model);
+    return status == BWE_ENOMEM ? status : bwe_checkpoint_check(training, status == BWE_OK, err);
+}
+
 bwe_status bwe_mixture_train(bwe_container **out, const bwe_dataset *data, bwe_mixture_shape shape,
                              const bwe_container *start, const bwe_training *training,
                              bwe_em_result *result, bwe_error *err)
@@ -93,8 +108,10 @@ bwe_status bwe_mixture_train(bwe_container **out, const bwe_dataset *data, bwe_m
     BWE_TRY(bwe_checkpoint_register(training, "em_state", &state, sizeof state, err));
     BWE_TRY(bwe_checkpoint_register(training, "em_parameters", mixture.parameters,
                                     mixture.parameter_count * sizeof *mixture.parameters, err));
-    if (!state.started)
-        BWE_TRY(bwe_em_initialize(&mixture, data, start, training, err));
+    const int done = state.result.iterations;
+    BWE_TRY(bwe_checkpoint_check(training, done >= 0 && done <= training->iterations, err));
+    BWE_TRY(state.started ? check_resumed(&mixture, &data->layout, training, err)
+                          : bwe_em_initialize(&mixture, data, start, training, err));
     state.started = true;
     BWE_TRY(iterate(&mixture, data, training, &state, err));
     bwe_checkpoint_unregister(training, 2);

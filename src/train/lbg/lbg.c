@@ -7,6 +7,7 @@
 #include "train/distinct.h"
 #include "train/lbg/job.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -55,6 +56,10 @@ bwe_status bwe_codebook_train(const bwe_training *training, const bwe_vectors *v
     uint64_t finished = 0;
     BWE_TRY(bwe_checkpoint_register(training, "codewords", codewords, bytes, err));
     BWE_TRY(bwe_checkpoint_register(training, "finished_parts", &finished, sizeof finished, err));
+    bool valid = finished <= codebook->parts;
+    for (size_t i = 0; bwe_checkpoint_is_resuming(training) && i < bytes / sizeof(float); i++)
+        valid &= isfinite(codewords[i]) != 0;
+    BWE_TRY(bwe_checkpoint_check(training, valid, err));
 
     /* Stages that come from a start go straight to the joint refinement. */
     const bool staged = codebook->structure == BWE_MULTISTAGE;

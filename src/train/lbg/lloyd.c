@@ -34,16 +34,17 @@ static const double growing_threshold = 0.5, final_threshold = 1;
  * more often than the others. */
 static const double growth = 1.5;
 
-/* With the codewords, this is all that a checkpoint keeps. Its layout is part of that file. */
+/* With the codewords, this is all that a checkpoint keeps. Its layout is part of that file. The
+ * flags are not bools, since a damaged file may give them any value. */
 typedef struct {
     uint64_t size, step; /* the codewords so far; the sample has one vector in `step` */
     uint64_t passes;
     uint64_t stalls, most_filled; /* see check_stall */
     double error;      /* of the last pass, or infinite if the next cannot be compared with it */
     int32_t iteration; /* at this size and step */
-    bool finishing;    /* the stopping rule is met, and iterations go on only to fill empty cells */
-    bool done;
-    bool unused[2];
+    uint8_t finishing; /* the stopping rule is met, and iterations go on only to fill empty cells */
+    uint8_t done;
+    uint8_t unused[2];
 } lloyd_state;
 
 typedef struct {
@@ -264,6 +265,17 @@ static void measure_data(trainer *self, float *mean_weights)
         mean_weights[j] = (float)(totals[j] / totals[dim]);
 }
 
+static bool state_is_valid(const trainer *self)
+{
+    const lloyd_state *state = &self->state;
+    size_t step = step_for(self, 1);
+    while (step > 1 && step != state->step)
+        step /= SAMPLE_FACTOR;
+    return state->step == step && state->size >= (state->done ? self->part->size : 1) &&
+           state->size <= self->part->size && state->iteration >= 0 &&
+           state->iteration < INT32_MAX / 2;
+}
+
 bwe_status bwe_lloyd_train(const bwe_lbg_job *job, const bwe_part *part, const char *name,
                            bwe_error *err)
 {
@@ -293,8 +305,7 @@ bwe_status bwe_lloyd_train(const bwe_lbg_job *job, const bwe_part *part, const c
                                .step = job->from_start ? 1 : step_for(&self, 1),
                                .error = INFINITY};
     BWE_TRY(bwe_checkpoint_register(training, "lloyd", &self.state, sizeof self.state, err));
-    if (self.state.size - 1 >= size || self.state.step - 1 > step_for(&self, 1))
-        return bwe_fail(err, BWE_EDATA, "the checkpoint is damaged; remove it to start again");
+    BWE_TRY(bwe_checkpoint_check(training, state_is_valid(&self), err));
     BWE_TRY(iterate(&self, err));
     bwe_checkpoint_unregister(training, 1);
     return BWE_OK;

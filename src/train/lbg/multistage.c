@@ -228,6 +228,10 @@ bwe_status bwe_multistage_refine(const bwe_lbg_job *job, bwe_error *err)
         BWE_NEW(&arena, bwe_largest_part(codebook) * bwe_cells_width(&self.cells), double);
     BWE_TRY(bwe_arena_check(&arena, err));
     BWE_TRY(bwe_checkpoint_register(job->training, "joint", &self.state, sizeof self.state, err));
+    const int done = self.state.iteration;
+    BWE_TRY(bwe_checkpoint_check(
+        job->training, done >= 0 && done <= job->training->iterations && self.state.phase <= DONE,
+        err));
     while (self.state.phase < DONE)
         BWE_TRY(refine_once(&self, err));
     bwe_checkpoint_unregister(job->training, 1);
