@@ -110,6 +110,37 @@ timit() {
     [[ $output == *"191 utterances, not 192"* ]]
 }
 
+@test "of two copies of TIMIT either will do, but two recordings are an error" {
+    timit lower corpus/a
+    list() { "$ROOT/recipes/common/timit-list" corpus core-test; }
+    cp -al corpus/a corpus/b
+    [ "$(list | wc -l)" -eq 192 ]
+    speaker=corpus/a/test/dr2/mtas1
+    sox -t sph $speaker/sx5.wav $speaker/sx5.flac
+    [ "$(list | wc -l)" -eq 192 ]
+    for other in $speaker/sx37.noisy.wav $speaker/sx37.flac $speaker/SX37.WAV corpus/c/TEST/DR2/MTAS1/SX37.WAV; do
+        mkdir -p "${other%/*}"
+        sox -D -t sph $speaker/sx37.wav "$other" vol 0.9
+        run -1 list
+        [[ $output == *"$other"* && $output == *"not the same audio"* && ${#lines[@]} -eq 1 ]]
+        rm "$other"
+    done
+}
+
+@test "a recipe notices a change below a directory that a list names" {
+    mkdir -p corpus/speaker
+    cp "$REFERENCE/clip16k.wav" corpus/speaker/a.wav
+    printf 'corpus\r' >list
+    note() {
+        PATH=$ROOT/recipes/common:$PATH TRAIN=list TEST=list note-corpus out/work "$ROOT/recipes/models/Makefile"
+        cat out/work/train.corpus
+    }
+    before=$(note)
+    [ "$(note)" = "$before" ]
+    cp "$REFERENCE/clip8k.wav" corpus/speaker/a.wav
+    [ "$(note)" != "$before" ]
+}
+
 @test "the GSM layer brings the upper band back" {
     recipe gsm-layer
     [ "$(bwe-info "o ut/layer.bits" | grep ^bit_rate | cut -f2)" = 300 ]

@@ -1,11 +1,12 @@
-# The Slurm recipe on a one-node cluster of its own, at the loopback address.
+# The Slurm recipe on a one-node cluster of its own, at the loopback address. recipe.bats needs no Slurm.
 load ../helpers
 
 setup_file() {
     local home node
+    PATH=$PATH:/usr/sbin
+    command -v slurmctld >/dev/null || return 0
     home=$(mktemp -d) node=$(hostname -s)
     export SLURM_CONF=$home/slurm.conf
-    PATH=$PATH:/usr/sbin
     chmod 755 "$home"
     mkdir "$home/state" "$home/spool"
     cat >"$SLURM_CONF" <<END
@@ -41,12 +42,19 @@ END
 
 teardown_file() {
     local home
+    command -v slurmctld >/dev/null || return 0
     home=$(dirname "$SLURM_CONF")
     scancel --user="$(id -un)" || true
     for daemon in slurmd slurmctld munged; do
         pid=$(cat "$home/$daemon.pid") && kill "$pid" && timeout 10 tail --pid="$pid" -s 0.1 -f /dev/null
     done
     rm -rf "$home"
+}
+
+setup() {
+    command -v slurmctld >/dev/null || skip 'Slurm is not installed'
+    set -o pipefail
+    cd "$BATS_TEST_TMPDIR" || return
 }
 
 submit() {
