@@ -6,22 +6,25 @@
 
 #include <stdlib.h>
 
-/* Returns the variable in which the launcher of this process gives its number of tasks, or NULL.
+/* Returns how many tasks were launched with this one, and sets *variable to the one that says so.
  * mpirun may itself use srun, so its variables come first. SLURM_NTASKS would not do: it is also
  * set for a command that a batch script or a job array runs just once. */
-static const char *task_count_variable(void)
+static long launched_tasks(const char **variable)
 {
     static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
-    for (size_t i = 0; i < BWE_COUNT(names); i++)
-        if (getenv(names[i]))
-            return names[i];
-    return NULL;
+    for (size_t i = 0; i < BWE_COUNT(names); i++) {
+        *variable = names[i];
+        const char *value = getenv(names[i]);
+        if (value)
+            return strtol(value, NULL, 10);
+    }
+    return 1;
 }
 
 void cli_join_job(void)
 {
-    const char *variable = task_count_variable();
-    const long tasks = variable ? strtol(getenv(variable), NULL, 10) : 1;
+    const char *variable;
+    const long tasks = launched_tasks(&variable);
     cli_cluster = cli_cluster_join();
     if (tasks <= 1 || (cli_cluster && cli_cluster->ranks > 1))
         return;

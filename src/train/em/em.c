@@ -12,8 +12,7 @@
 typedef struct {
     bwe_em_result result; /* its score is that of the parameters before the last update */
     uint8_t started;      /* the parameters have been initialized */
-    uint8_t
-        comparable; /* the last update reseeded nothing, so the next score shows what it gained */
+    uint8_t comparable;   /* the last update reseeded nothing, so the next score shows its gain */
 } em_state;
 
 static bwe_status prepare_pass(bwe_em_pass *pass, const bwe_mixture *mixture,
