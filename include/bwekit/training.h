@@ -55,7 +55,7 @@ typedef struct {
     void *user;
 } bwe_training;
 
-/* Keeps a trainer's state in the file `path`, and resumes from that file if it exists.
+/* Keeps a trainer's state in the regular file `path`, and resumes from that file if it exists.
  * `job` identifies the data and the settings: the checkpoint of another job is refused.
  * When *stop becomes nonzero, the trainer saves its state and fails with BWE_ESTOPPED.
  * path, job and stop must outlive the checkpoint. */

@@ -153,7 +153,6 @@ static bwe_status write_regions(const bwe_checkpoint *checkpoint, bwe_container 
     BWE_TRY(bwe_container_build(container, "checkpoint", &unused, checkpoint->job,
                                 checkpoint->region, checkpoint->regions, err));
     BWE_TRY(bwe_output_open(output, checkpoint->path, err));
-    bwe_output_make_durable(*output);
     BWE_TRY(bwe_container_write(*container, *output, err));
     return bwe_output_commit(*output, err);
 }

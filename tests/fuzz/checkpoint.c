@@ -64,9 +64,10 @@ static bwe_status run_trainer(bwe_container **out, size_t job, const bwe_trainin
         return bwe_mixture_train(out, &dataset, mixtures[job - GMM], NULL, training,
                                  &(bwe_em_result){0}, &err);
     if (job == MLP)
-        return bwe_mlp_train(out, &dataset, &(bwe_mlp_design){network, 1}, training, &err);
+        return bwe_mlp_train(out, &dataset, &(bwe_mlp_design){network, 1}, training,
+                             &(bwe_network_result){0}, &err);
     const bwe_pvq_design design = {network, {BWE_FULL, Y_DIM, 1, 1, {{.size = 2, .width = Y_DIM}}}};
-    return bwe_pvq_train(out, &dataset, &design, training, &err);
+    return bwe_pvq_train(out, &dataset, &design, training, &(bwe_network_result){0}, &err);
 }
 
 static void count_step(void *user, const bwe_progress *progress)

@@ -123,7 +123,6 @@ void cli_save(const bwe_container *result)
 {
     if (bwe_pool_rank(cli_pool()) == 0) {
         bwe_output *output = cli_output(CLI_BINARY);
-        bwe_output_make_durable(output);
         cli_check(bwe_container_write(result, output, &cli_error));
         cli_finish();
         if (checkpoint_path)

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "bwekit/stream.h"
 #include "io/magic.h"
+#include "io/output.h"
 
 #include <stdlib.h>
 
@@ -51,6 +52,7 @@ bwe_status bwe_container_write(const bwe_container *container, bwe_output *outpu
     size_t size;
     uint32_t checksum;
     const void *image = bwe_container_image(container, &size, &checksum);
+    bwe_output_make_durable(output);
     BWE_TRY(bwe_output_write(output, image, size, err));
     return bwe_output_write(output, &checksum, sizeof checksum, err);
 }

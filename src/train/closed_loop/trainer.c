@@ -306,6 +306,8 @@ static bwe_status run_stages(trainer *self, bool has_start, bwe_error *err)
     BWE_TRY(bwe_checkpoint_register(self->training, "pvq_stage", &next, sizeof next, err));
     BWE_TRY(
         bwe_checkpoint_register(self->training, "pvq_parameters", self->parameters, bytes, err));
+    BWE_TRY(
+        bwe_checkpoint_check(self->training, next < (has_start ? COMPARISON_STAGE : STAGES), err));
     self->needs_linear_stage = next == LINEAR_STAGE;
     const uint32_t end = has_start ? COMPARISON_STAGE : LINEAR_STAGE;
     for (; next < end + self->needs_linear_stage; next++)

@@ -24,6 +24,11 @@ bwe_status bwe_minibatch_register(bwe_minibatch *batch, const bwe_training *trai
 {
     BWE_TRY(
         bwe_checkpoint_register(training, "cursors", batch->cursors, sizeof batch->cursors, err));
+    bool valid = true;
+    for (const bwe_cursor *c = batch->cursors; c < batch->cursors + BWE_LANES; c++)
+        valid &=
+            c->segment < batch->segments->count && c->at <= c->end && c->end <= batch->data->frames;
+    BWE_TRY(bwe_checkpoint_check(training, valid, err));
     return bwe_checkpoint_register(training, "contexts", batch->states,
                                    BWE_LANES * batch->state_size * sizeof(float), err);
 }

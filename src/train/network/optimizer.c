@@ -222,6 +222,8 @@ bwe_status bwe_optimize(const bwe_objective *objective, const bwe_training *trai
     state.loss_at_gain = state.best_loss;
     BWE_TRY(bwe_checkpoint_register(training, "early_stopping", &state, sizeof state, err));
     BWE_TRY(bwe_checkpoint_register(training, "parameters", self.sets, SETS * bytes, err));
+    BWE_TRY(bwe_checkpoint_check(
+        training, state.epochs_at_gain >= 0 && state.epochs >= state.epochs_at_gain, err));
     BWE_TRY(run(&self, &state, training, err));
     bwe_checkpoint_unregister(training, 2);
     memcpy(parameters, set_of(&self, BEST), bytes);
