@@ -22,8 +22,8 @@ static const cli_tool tool = {
     .operands = "[AUDIO]",
     .description = "Keeps the band below 4 kHz, makes an excitation for 3.7-8 kHz from it, and "
                    "shapes that to an envelope of 5 upper-band MFCCs: predicted blindly, or "
-                   "decoded from side information. Writes a 16-bit WAV at 16 kHz, aligned with "
-                   "the input.",
+                   "decoded from side information. Writes 16 kHz audio, aligned with the input: "
+                   "WAV, or what the extension of -o names, such as .flac.",
     .example = "bwe-synth -o wide.wav phone.wav",
     .options = {options, cli_audio_options, cli_feature_options},
     .max_operands = 1,
@@ -48,6 +48,7 @@ int main(int argc, char **argv)
     cli_parse(&tool, argc, argv);
     if (model_path && envelope_path)
         cli_usage_error("-m and -y both give the envelope; choose one");
+    const bwe_audio_options audio_options = cli_audio_settings();
     const char *path = cli.operand_count ? cli.operands[0] : "-";
     cli_claim_standard_input(path);
     bwe_output *output = cli_output(CLI_BINARY);
@@ -57,7 +58,7 @@ int main(int argc, char **argv)
         cli_check(bwe_model_open(&model, cli_load(model_path ? model_path : shipped_model()),
                                  &cli_error));
     bwe_audio *audio;
-    cli_check(bwe_audio_open(&audio, path, &cli_audio, &cli_error));
+    cli_check(bwe_audio_open(&audio, path, &audio_options, &cli_error));
     uint64_t samples;
     cli_check(bwe_synthesize(audio, (bwe_envelope){model, reader}, output, &samples, &cli_error));
     cli_finish();

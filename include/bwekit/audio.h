@@ -20,13 +20,24 @@ extern "C" {
 /* Audio files
  *
  * A bwe_audio reads one channel of a file or a pipe, as floats with a full scale of 1. The format
- * is recognized by the content, not by the name. */
+ * is recognized by the content. Only a file with no header goes by its extension, such as ".ulaw".
+ */
 
-/* With all fields 0, any audio is read whole, if it has a header and its channels are identical. */
+typedef enum {
+    BWE_RAW_PCM16, /* little-endian */
+    BWE_RAW_ULAW,
+    BWE_RAW_ALAW,
+    BWE_RAW_GSM, /* GSM 06.10, in frames of 33 bytes */
+} bwe_raw_coding;
+
+/* With all fields 0, any audio is read whole, if its header or its extension says how, and its
+ * channels are identical. */
 typedef struct {
-    int raw_rate;  /* input with no known header is mono 16-bit little-endian PCM at this rate */
+    int raw_rate;  /* other input is mono at this rate, in raw_coding */
     int channel;   /* the one to read, counted from 1 */
     uint64_t skip; /* samples dropped from the start; positions and lengths do not count them */
+    bwe_raw_coding raw_coding;
+    bool measure_bands; /* for bwe_audio_band_powers */
 } bwe_audio_options;
 
 typedef struct bwe_audio bwe_audio;
@@ -54,6 +65,19 @@ bool bwe_audio_would_wait(const bwe_audio *audio, size_t count);
  * bwe_audio_seek only if it is not 0. The position counts samples from the start. */
 uint64_t bwe_audio_seekable_length(const bwe_audio *audio);
 BWE_MUST_USE bwe_status bwe_audio_seek(bwe_audio *audio, uint64_t position, bwe_error *err);
+
+/* The power of the samples read so far, just below and above the limit of telephone speech. These
+ * are sums over short segments, so those of the parts of a recording can be added. They stay 0
+ * without measure_bands, and stop growing once the audio has proved to be wideband. */
+typedef struct {
+    double lower, upper;
+    uint64_t segments;
+} bwe_band_powers;
+
+bwe_band_powers bwe_audio_band_powers(const bwe_audio *audio);
+
+/* Whether such audio has sound, but none above 4 kHz, as when it was upsampled from 8 kHz. */
+bool bwe_lacks_upper_band(bwe_band_powers powers);
 
 /* Corpora
  *
@@ -95,6 +119,10 @@ typedef struct {
     size_t resampled;  /* of those written, the ones that had another rate */
     size_t skipped;    /* bad files that were left out */
     uint64_t frames;
+    /* Of those written, the ones that have no sound in an upper band that the features describe,
+     * and the first of them. These two are set when the job ends. */
+    size_t narrowband;
+    const bwe_recording *first_narrowband;
 } bwe_extract_totals;
 
 /* The callbacks may be NULL. They are called in the corpus's order, by one thread at a time. */

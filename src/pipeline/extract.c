@@ -16,7 +16,8 @@ enum {
     THREAD_BYTES = 1 << 18, /* this much audio is worth starting a thread for */
     STREAM_THREADS = 4,     /* a pipe cannot be read fast enough to keep more of them busy */
     SLOTS_PER_THREAD = 8,
-    CHECK_STEP = 1 << 14, /* samples */
+    CHECK_STEP = 1 << 14,  /* samples */
+    HELD_VALUES = 1 << 18, /* a slot of the reorder buffer writes nothing until it has more */
 };
 
 typedef struct {
@@ -29,14 +30,19 @@ typedef struct {
     size_t job, recording; /* the next job, and its recording */
     uint64_t chunk;        /* its chunk within that recording */
     bwe_chunk_reader stream;
+
+    /* `lock` cannot guard these, since a stream's job may hold it while it waits for earlier jobs.
+     */
+    pthread_mutex_t powers_lock;
+    bwe_band_powers *powers; /* for each recording, summed over its jobs */
 } extractor;
 
-/* Frames that have been written cannot be taken back. So if bad files are to be skipped, a long one
- * is decoded once to find any error, before it is analysed. */
+/* Frames that have been written cannot be taken back. So if bad files are to be skipped, one whose
+ * frames are written before its end is first decoded once, to find any error. */
 static bwe_status check_if_skippable(const extractor *self, const bwe_recording *file,
                                      bwe_error *err)
 {
-    if (!self->output.how->skip || file->bytes <= LONG_FILE_BYTES)
+    if (!self->output.how->skip)
         return BWE_OK;
     float samples[CHECK_STEP];
     bwe_audio *audio;
@@ -72,16 +78,46 @@ static void advance(extractor *self, bool ends_recording)
     pthread_mutex_unlock(&self->lock);
 }
 
+/* Call this when the job is done with its audio. */
+static void add_powers(extractor *self, const bwe_slot *slot, const bwe_audio *audio)
+{
+    const bwe_band_powers part = bwe_audio_band_powers(audio);
+    bwe_band_powers *sum = &self->powers[slot->recording - self->corpus->recordings];
+    pthread_mutex_lock(&self->powers_lock);
+    *sum = (bwe_band_powers){sum->lower + part.lower, sum->upper + part.upper,
+                             sum->segments + part.segments};
+    pthread_mutex_unlock(&self->powers_lock);
+}
+
+static void count_narrowband(const extractor *self, bwe_extract_totals *totals)
+{
+    for (size_t i = 0; i < self->corpus->count; i++)
+        if (bwe_lacks_upper_band(self->powers[i]) && !totals->narrowband++)
+            totals->first_narrowband = &self->corpus->recordings[i];
+}
+
 /* Both kinds of job start with the lock held, and release it by calling advance(). */
 static bwe_status run_stream_job(extractor *self, bwe_chunk *workspace, bwe_error *err)
 {
     bwe_slot *slot = workspace->slot;
     const bwe_status status = bwe_chunk_read(workspace, &self->stream, &slot->ends, err);
+    if (status == BWE_OK && slot->ends)
+        add_powers(self, slot, self->stream.audio);
     slot->ends |= status != BWE_OK;
     if (slot->ends)
         bwe_chunk_reader_close(&self->stream);
     advance(self, slot->ends);
     return status == BWE_OK ? bwe_chunk_finish(workspace, err) : status;
+}
+
+/* Whether the frames of the reader's next chunk might make the slot write what it holds. */
+static bool may_fill_slot(const bwe_chunk *workspace, const bwe_chunk_reader *reader)
+{
+    const bwe_analyser *analyser = workspace->analyser;
+    const size_t samples =
+        reader->length * bwe_analyser_rate(analyser) / bwe_audio_rate(reader->audio);
+    const size_t frames = workspace->slot->frames + samples / bwe_analyser_hop(analyser) + 1;
+    return frames * workspace->slot->owner->width > HELD_VALUES;
 }
 
 static bwe_status run_file_job(extractor *self, bwe_chunk *workspace, bwe_error *err)
@@ -91,13 +127,18 @@ static bwe_status run_file_job(extractor *self, bwe_chunk *workspace, bwe_error 
     const uint64_t chunks = self->chunk_counts[self->recording];
     slot->ends = reader.chunk + 1 >= chunks;
     advance(self, slot->ends);
-    if (!chunks)
-        BWE_TRY(check_if_skippable(self, slot->recording, err));
-    bool is_last;
+    BWE_TRY(bwe_chunk_reader_open(&reader, slot->recording->path, &self->output.corpus->options,
+                                  workspace->analyser, err));
+    bool is_last, is_checked = chunks;
     do {
+        if (!is_checked && may_fill_slot(workspace, &reader)) {
+            BWE_TRY(check_if_skippable(self, slot->recording, err));
+            is_checked = true;
+        }
         BWE_TRY(bwe_chunk_read(workspace, &reader, &is_last, err));
         BWE_TRY(bwe_chunk_finish(workspace, err));
     } while (!chunks && !is_last);
+    add_powers(self, slot, reader.audio);
     return BWE_OK;
 }
 
@@ -149,15 +190,20 @@ bwe_status bwe_extract(const bwe_corpus *corpus, const bwe_analyser *analyser,
     const size_t threads =
         bwe_min(useful_threads(corpus, &long_files), bwe_pool_threads(how->pool));
     const size_t slots = threads > 1 ? threads * SLOTS_PER_THREAD : 1;
+    bwe_corpus measured = *corpus;
+    measured.options.measure_bands =
+        bwe_analyser_layout(analyser)->y.dim && bwe_analyser_rate(analyser) > BWE_NARROW_RATE;
     BWE_SCRATCH(arena);
-    extractor self = {.output = {corpus, how, writer, totals, err,
+    extractor self = {.output = {&measured, how, writer, totals, err,
                                  bwe_layout_width(bwe_analyser_layout(analyser)), slots,
                                  BWE_NEW(&arena, slots, bwe_slot), PTHREAD_MUTEX_INITIALIZER,
                                  PTHREAD_COND_INITIALIZER},
                       .corpus = corpus,
                       .workspaces = BWE_NEW(&arena, threads, bwe_chunk),
                       .chunk_counts = BWE_NEW(&arena, corpus->count, uint64_t),
-                      .lock = PTHREAD_MUTEX_INITIALIZER};
+                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                      .powers_lock = PTHREAD_MUTEX_INITIALIZER,
+                      .powers = BWE_NEW(&arena, corpus->count, bwe_band_powers)};
     for (size_t i = 0; self.workspaces && i < threads; i++)
         self.workspaces[i] = bwe_chunk_workspace(&arena, analyser);
     BWE_TRY(bwe_arena_check(&arena, err));
@@ -177,6 +223,7 @@ bwe_status bwe_extract(const bwe_corpus *corpus, const bwe_analyser *analyser,
         free(self.output.slots[i].values);
     bwe_chunk_reader_close(&self.stream);
     BWE_TRY(self.output.status);
+    count_narrowband(&self, totals);
     if (totals->skipped && !totals->utterances)
         return bwe_fail(err, BWE_EDATA, "every file was skipped, so there is nothing to write");
     return BWE_OK;

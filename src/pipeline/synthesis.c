@@ -1,11 +1,10 @@
-/* Connects the synthesizer to audio, to a model or a stream of envelopes, and to a WAV file. */
+/* Connects the synthesizer to audio, to a model or a stream of envelopes, and to an audio file. */
 #include "pipeline/synthesis.h"
 
 #include "base/memory.h"
 #include "dsp/synthesizer.h"
 #include "io/audio/resampler.h"
-#include "io/audio/wav.h"
-#include "io/output.h"
+#include "io/audio/writer.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -22,7 +21,7 @@ enum {
 typedef struct {
     bwe_audio *audio;
     bwe_reader *reader;
-    bwe_output *output;
+    bwe_audio_writer *writer;
     bwe_analyser *analyser;
     bwe_predictor *predictor;
     bwe_synthesizer *synthesizer;
@@ -87,7 +86,7 @@ static bwe_status write_samples(void *context, const int16_t *samples, size_t co
 {
     synthesis *self = context;
     self->samples += count;
-    return bwe_output_write(self->output, samples, count * sizeof *samples, err);
+    return bwe_audio_writer_write(self->writer, samples, count, err);
 }
 
 /* Analyses as the envelope was analysed, with the defaults where that is unknown. */
@@ -156,12 +155,12 @@ static bwe_status read_audio(synthesis *self, bwe_error *err)
             held = 0;
         }
         if (would_wait)
-            BWE_TRY(bwe_output_flush(self->output, err));
+            BWE_TRY(bwe_audio_writer_flush(self->writer, err));
     }
     return resample_and_push(self, 0, NULL, 0, err);
 }
 
-static bwe_status write_wav(synthesis *self, bwe_error *err)
+static bwe_status write_audio(synthesis *self, bwe_output *output, bwe_error *err)
 {
     const int rate = bwe_audio_rate(self->audio);
     BWE_TRY(bwe_check_speech_rate(rate, bwe_audio_name(self->audio), err));
@@ -169,13 +168,9 @@ static bwe_status write_wav(synthesis *self, bwe_error *err)
     BWE_TRY(bwe_resampler_start(&self->resamplers[1], BWE_NARROW_RATE, BWE_MFCC_RATE, err));
     /* The header on a pipe cannot be mended, so it gets the true length where that is known. */
     const uint64_t known = rate == BWE_NARROW_RATE ? 2 * bwe_audio_seekable_length(self->audio) : 0;
-    bwe_wav_header header =
-        bwe_wav_header_for(BWE_MFCC_RATE, known ? known : BWE_WAV_UNKNOWN_LENGTH);
-    BWE_TRY(bwe_output_write(self->output, &header, sizeof header, err));
+    BWE_TRY(bwe_audio_writer_open(&self->writer, output, BWE_MFCC_RATE, 1, known, err));
     BWE_TRY(read_audio(self, err));
-    header = bwe_wav_header_for(BWE_MFCC_RATE, self->samples);
-    return bwe_output_amend(self->output, sizeof header + self->samples * sizeof(int16_t), &header,
-                            sizeof header, err);
+    return bwe_audio_writer_finish(self->writer, err);
 }
 
 bwe_status bwe_synthesize(bwe_audio *audio, bwe_envelope envelope, bwe_output *output,
@@ -188,7 +183,6 @@ bwe_status bwe_synthesize(bwe_audio *audio, bwe_envelope envelope, bwe_output *o
     BWE_TRY(bwe_arena_check(&arena, err));
     self->audio = audio;
     self->reader = envelope.reader;
-    self->output = output;
     const bwe_synthesizer_callbacks callbacks = {
         self, envelope.model ? predict_envelope : read_envelope, write_samples};
     bwe_status status =
@@ -196,10 +190,11 @@ bwe_status bwe_synthesize(bwe_audio *audio, bwe_envelope envelope, bwe_output *o
     if (status == BWE_OK)
         status = bwe_synthesizer_create(&self->synthesizer, self->analyser, &callbacks, err);
     if (status == BWE_OK)
-        status = write_wav(self, err);
+        status = write_audio(self, output, err);
     *samples = self->samples;
     bwe_resampler_stop(&self->resamplers[0]);
     bwe_resampler_stop(&self->resamplers[1]);
+    bwe_audio_writer_destroy(self->writer);
     bwe_synthesizer_destroy(self->synthesizer);
     bwe_predictor_destroy(self->predictor);
     bwe_analyser_destroy(self->analyser);

@@ -12,8 +12,8 @@ typedef struct {
     bwe_reader *reader;     /* holds them as the y of one utterance, as long as the audio */
 } bwe_envelope;
 
-/* Writes a mono 16-bit WAV at 16 kHz, aligned with the audio and as long, in constant memory.
- * *samples is how many it has. The caller commits the output. */
+/* Writes mono audio at 16 kHz, aligned with the input and as long, in constant memory. The output's
+ * name chooses the format. *samples is how many it has. The caller commits the output. */
 BWE_MUST_USE bwe_status bwe_synthesize(bwe_audio *audio, bwe_envelope envelope, bwe_output *output,
                                        uint64_t *samples, bwe_error *err);
 

@@ -113,6 +113,114 @@ put() {
     all_refuse 'streamed.caf: goes on past byte' streamed.caf
 }
 
+# wav_with FILE DATA TAIL: writes a WAV of the header of FILE, the samples DATA and then TAIL. Both
+# are Python expressions, of FILE's samples `data` and of chunk(name, body). The RIFF size counts all.
+wav_with() {
+    numpy "import struct, sys
+def chunk(name, body): return name + struct.pack('<I', len(body)) + body + bytes(len(body) % 2)
+file = open('$1', 'rb').read(); at = file.index(b'data')
+data = file[at + 8:][:struct.unpack_from('<I', file, at + 4)[0]]
+form = file[8:at] + b'data' + struct.pack('<I', len($2)) + $2 + $3
+sys.stdout.buffer.write(b'RIFF' + struct.pack('<I', len(form)) + form)"
+}
+
+@test "chunks of any name, tags and padding may follow the samples" {
+    sox "$CLIP" -e u-law odd.wav trim 0 7999s
+    local chunks="chunk(b'_PMX', bytes(3001)) + chunk(b'\xa9nam', b'x') + chunk(b'\1\2\3\4', b'y' * 90)"
+    wav_with odd.wav data "b'\0' + $chunks" >padded.wav
+    wav_with odd.wav data "b'q' + $chunks" >dirty.wav
+    wav_with odd.wav data "$chunks" >unpadded.wav
+    head -c -200 padded.wav >cut-in-a-chunk.wav
+    { cat odd.wav && printf 'id3 \x64\0\0\0%0100d' 0; } >uncounted.wav
+    for file in padded dirty unpadded cut-in-a-chunk uncounted; do
+        same odd.wav $file.wav
+        PIPED=$file.wav same odd.wav
+    done
+    local ape='APETAGEX\xd0\7\0\0\x84\0\0\0%016d' # a header or footer of 32 bytes, for 100 of items
+    for type in wav aiff au sph caf w64 ogg; do
+        sox "$CLIP" a.$type trim 0 0.5
+        # shellcheck disable=SC2059 # the format is the tag
+        { cat a.$type && head -c 5000 /dev/zero && printf "$ape%0100d${ape}TAG%0125d"; } >b.$type
+        same a.$type b.$type
+    done
+    { cat a.w64 && printf 'levl%012d\x7c\0\0\0\0\0\0\0%0100d\0\0\0\0'; } >b.w64
+    same a.w64 b.w64
+    sox "$CLIP" a.flac && printf 'TAG%0125d' 0 >>a.flac
+    PIPED=a.flac same "$CLIP"
+}
+
+@test "samples that the header does not count are refused, whatever they look like" {
+    sox "$CLIP" -e u-law mu.wav
+    sox "$CLIP" -e a-law a.wav
+    wav_with mu.wav 'data[:8000]' "b'LIST' + data[8000:]" >stale-letters.wav
+    wav_with a.wav 'data[:8000]' "b'TAG' + data[8000:]" >stale-tag.wav
+    wav_with a.wav 'data[:8000]' "b'U' * 4000" >stale-silence.wav
+    wav_with "$CLIP" 'data[:-40]' 'data[-40:]' >stale-few.wav
+    wav_with "$CLIP" 'data[:8000]' 'bytes(9000) + data[8000:]' >stale-pause.wav
+    wav_with "$CLIP" 'data[:8000]' "b'\5\0\5\0\4\0\0\0' + bytes(9000) + data[:40]" >stale-quiet.wav
+    wav_with "$CLIP" 'data[:8000]' "chunk(b'data', data[8000:])" >stale-second.wav
+    sox "$CLIP" stale.flac && put stale.flac 24 '\x40\0' # 16384 samples, a whole number of frames
+    for file in stale*; do
+        all_refuse "$file: .*goes on past" "$file"
+        PIPED=$file all_refuse 'goes on past'
+    done
+}
+
+@test "files that were joined are refused, also where they state no length" {
+    sox "$CLIP" a.ogg && cat a.ogg a.ogg >twice.ogg
+    all_refuse 'twice.ogg: .*a chain of Ogg streams' twice.ogg
+    for type in wav aiff au sph; do
+        sox "$CLIP" -t raw - | sox -V1 -t s16 -r 16000 - -t $type - | cat >a.$type
+        cat a.$type a.$type >twice.$type
+        all_refuse "twice.$type: .*give joined files one by one" twice.$type
+        PIPED=twice.$type all_refuse 'give joined files one by one'
+    done
+    sox "$DEMO"/test/*/*.flac long.flac trim 0 1048576s # long enough to be divided into chunks
+    cat long.flac long.flac >twice.flac
+    cat long.flac "$CLIP" >mixed.flac
+    for file in twice.flac mixed.flac; do
+        refuses 1 "$file: .*give joined files one by one" mfcc-extract $file
+    done
+}
+
+@test "a pipe is read to its end, so that its writer does not fail" {
+    wav_with "$CLIP" data "chunk(b'iXML', b'x' * 3000000)" >a.wav
+    for tool in "${EXTRACTORS[@]}" "bwe-synth -m $(small_model)"; do
+        # shellcheck disable=SC2002 # the writer is what is tested
+        cat a.wav | $tool -q >/dev/null
+    done
+}
+
+@test "ADPCM gives all its samples, with a dummy length or a short last block" {
+    for coding in ima-adpcm ms-adpcm; do
+        sox -D "$CLIP" -e $coding whole.wav
+        sox "$CLIP" -t raw - | sox -V1 -D -t s16 -r 16000 - -e $coding -t wav - | cat >dummy.wav
+        wav_with whole.wav 'data[:-100]' "b''" >short.wav
+        head -c -100 dummy.wav >dummy-short.wav
+        for pair in whole:whole whole:dummy short:short short:dummy-short; do
+            sox -V1 "${pair%:*}.wav" -e signed -b 16 plain.wav
+            [ "$(samples "${pair#*:}.wav")" = "$(soxi -s plain.wav)" ]
+            cmp <(lsf-extract -q <"${pair#*:}.wav") <(lsf-extract -q < <(cat "${pair#*:}.wav"))
+        done
+    done
+    sox -D "$CLIP" -e ima-adpcm ima.wav && sox ima.wav -e signed -b 16 plain.wav
+    PIPED=ima.wav same plain.wav
+}
+
+@test "the dummy lengths of ffmpeg, arecord and flac are read to the end" {
+    for type in aiff w64 caf flac; do sox "$CLIP" a.$type; done
+    at() { grep -abo "$1" "$2" | awk -F: 'NR == 1 { print $1 }'; }
+    put a.aiff 4 '\0\0\0\0' && put a.aiff $(($(at COMM a.aiff) + 10)) '\0\0\0\0'
+    put a.aiff $(($(at SSND a.aiff) + 4)) '\0\0\0\0'
+    put a.w64 16 '\xff\xff\xff\xff\xff\xff\xff\xff'
+    put a.w64 $(($(at data a.w64) + 16)) '\xff\xff\xff\xff\xff\xff\xff\x7f'
+    put a.caf $(($(at data a.caf) + 4)) '\xff\xff\xff\xff\xff\xff\xff\xff'
+    put a.flac 22 '\x3f\xff\xf8\0'
+    cat "$CLIP" >a.wav && put a.wav 4 '\x24\0\0\x80' && put a.wav 40 '\0\0\0\x80'
+    for file in a.*; do same "$CLIP" "$file"; done
+    for file in a.{aiff,flac,wav}; do PIPED=$file same "$CLIP"; done
+}
+
 @test "an ID3 tag before the audio changes nothing" {
     for type in wav flac aiff au sph; do
         sox "$CLIP" plain.$type
@@ -164,6 +272,23 @@ decoded() {
     [ "$(samples no-length.mp3)" = $length ]
     [ "$(samples tagged-no-length.mp3)" = $length ]
     [ "$(samples both.mp3)" = $((2 * length)) ]
+}
+
+@test "MP3 is known by its frames, also inside WAV, and its start must be whole" {
+    sox "$CLIP" quiet-end.wav pad 0 3
+    lame --quiet -t -V2 quiet-end.wav a.mp3
+    mkdir d && cp a.mp3 d/no-extension
+    same a.mp3 -R 16000 d/no-extension
+    cmp <(values lsf-extract d) <(values lsf-extract a.mp3)
+    cat "$CLIP" >header.wav && put header.wav 20 '\x55'
+    wav_with header.wav "open('a.mp3', 'rb').read()" "chunk(b'LIST', b'x' * 2000)" >inside.wav
+    same a.mp3 inside.wav
+    { printf 'half a frame' && cat a.mp3; } >broadcast.mp3
+    same a.mp3 broadcast.mp3
+    { head -c 4000 "$CLIP" | tail -c 3000 | tr '\377' x && tail -c +3001 a.mp3; } >overwritten.mp3
+    all_refuse 'overwritten.mp3: .*damaged' overwritten.mp3
+    lame --quiet "$CLIP" b.mp3 && sox "$CLIP" b.ogg && cat b.mp3 b.ogg >mixed.mp3
+    all_refuse 'mixed.mp3: .*damaged' mixed.mp3
 }
 
 @test "an MP3 file that is cut short or damaged is refused" {
@@ -236,6 +361,61 @@ sample_rate -i 16000\nsample_coding -s26 pcm,embedded-shorten-v2.00\nend_head\n'
     all_refuse 'a.raw: .*-R RATE' a.raw
     head -c 999 a.raw >odd.raw
     all_refuse 'odd.raw: .*cut short' -R 16000 odd.raw
+}
+
+@test "headerless telephone audio is read by its extension or by -R, as sox decodes it" {
+    for coding in ul:ulaw al:alaw gsm:gsm; do
+        local type=${coding%:*} name=${coding#*:}
+        sox "$CLIP" -r 8000 -t "$type" "a.$type"
+        sox -t "$type" -r 8000 "a.$type" -e signed -b 16 plain.wav
+        sox -t "$type" -r 16000 "a.$type" -e signed -b 16 fast.wav
+        cp "a.$type" "A.${name^^}" && cp "a.$type" a.raw
+        for arguments in "a.$type" "A.${name^^}" "-R 16000 a.$type" "-R 8000:$name a.raw"; do
+            # shellcheck disable=SC2086 # the arguments are words
+            cmp <(values lsf-extract $arguments) <(values lsf-extract plain.wav)
+        done
+        same fast.wav -R "16000:$name" "a.$type"
+        PIPED=a.raw same fast.wav -R "16000:$name"
+        truncate -s %2 a.raw
+        all_refuse 'a.raw: seems to be mu-law, A-law or GSM, not 16-bit PCM.*-R' -R 16000 a.raw
+    done
+    sox "$CLIP" -t s16 a.sln16 && cp a.sln16 a.sln
+    same "$CLIP" -R 8000 a.sln16
+    same "$CLIP" -R 16000 a.sln
+    cmp <(values lsf-extract a.sln) <(values lsf-extract -R 8000 - <a.sln)
+    head -c -5 a.gsm >cut.gsm && cp a.ul wrong.gsm
+    refuses 1 'cut.gsm: .*cut short' lsf-extract cut.gsm
+    refuses 1 'wrong.gsm: .*not GSM' lsf-extract wrong.gsm
+    for text in 8000:mp3 8000: ulaw 7999 8000x; do
+        refuses 2 "-R $text: takes a rate in 8000..768000" lsf-extract -R $text a.raw
+    done
+}
+
+@test "G.711 that looks like text or like a signature is still audio" {
+    numpy "open('a.ul', 'wb').write(b'caff' + bytes(random.integers(97, 123, 7996).tolist()))"
+    sox -t ul -r 8000 a.ul -e signed -b 16 plain.wav
+    cmp <(values lsf-extract a.ul) <(values lsf-extract plain.wav)
+}
+
+@test "-R does not turn a compressed file into noise, but reads any true PCM" {
+    numpy "
+for name, start, size in (('wma', '3026b2758e66cf11', 3000), ('m4a', '0000001c66747970', 3000),
+                          ('webm', '1a45dfa3', 3000), ('amr', '2321414d520a', 3000),
+                          ('aac', 'fff16040201ffc', 256), ('ac3', '0b7700000c40', 384)):
+    frames = [bytes.fromhex(start) + random.bytes(size - len(start) // 2) for _ in range(9)]
+    open(name, 'wb').write(b''.join(frames))
+open('a.g722', 'wb').write(random.bytes(8000))"
+    for format in wma:WMA m4a:M4A webm:WebM amr:AMR aac:AAC ac3:AC-3; do
+        all_refuse "seems to be .*${format#*:}.*convert" -R 16000 "${format%:*}"
+        PIPED=${format%:*} all_refuse "seems to be .*${format#*:}" -R 16000:ulaw
+    done
+    all_refuse 'a.g722: is named as a format that we cannot decode' -R 16000 a.g722
+    for signal in whitenoise "sine 1000" "sine 2997" "square 440"; do
+        # shellcheck disable=SC2086 # the signal is words
+        sox -V1 -R -r 16000 -n -b 16 loud.wav synth 0.5 $signal
+        sox loud.wav loud.raw
+        same loud.wav -R 16000 loud.raw
+    done
 }
 
 @test "NaN and wild samples are refused with their time" {

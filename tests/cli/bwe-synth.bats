@@ -101,6 +101,48 @@ envelope() {
     cmp <(sox -V1 live.wav -t raw -) <(sox file.wav -t raw -)
 }
 
+@test "the extension of the output chooses its format" {
+    bwe-synth -q -m "$(model)" "$NARROW" >expected.wav
+    sox expected.wav expected.s16
+    for pair in WAV:wav FLAC:flac aif:aiff au:au sph:sph caf:caf w64:w64 rf64:wav other:wav; do
+        bwe-synth -q -m "$(model)" -o "out.${pair%:*}" "$NARROW"
+        sox -t "${pair#*:}" "out.${pair%:*}" -t s16 - | cmp expected.s16
+        mfcc-extract -q <"out.${pair%:*}" | cmp <(mfcc-extract -q <expected.wav)
+    done
+    for type in raw sln16; do
+        bwe-synth -q -m "$(model)" -o out.$type "$NARROW"
+        cmp out.$type expected.s16
+    done
+    for pair in ogg:vorbis opus:OpusHead mp3:LAME; do
+        bwe-synth -q -m "$(model)" -o "out.${pair%:*}" "$NARROW"
+        grep -qa "${pair#*:}" "out.${pair%:*}"
+        holds "$(mfcc-extract -q <"out.${pair%:*}" | eval-pg -q <(mfcc-extract -q <expected.wav) |
+            figure dcep_db)" '<' 3
+    done
+}
+
+@test "a format that cannot be written is refused, and the old file stays" {
+    for pair in "m4a:cannot be written" "ulaw:at 8000 Hz" "gsm:at 8000 Hz" "sln:at 8000 Hz"; do
+        echo old >"out.${pair%:*}"
+        run -2 bwe-synth -m "$(model)" -o "out.${pair%:*}" "$NARROW"
+        [[ $output == *"${pair#*:}"* && $(cat "out.${pair%:*}") == old ]]
+    done
+    echo old >out.flac
+    run -1 bwe-synth -m "$(model)" -o out.flac < <(head -c 20000 "$NARROW")
+    [ "$(cat out.flac)" = old ]
+    ln -s /dev/full full.flac && ln -s /dev/null null.aiff
+    run -1 bwe-synth -m "$(model)" -o full.flac "$NARROW"
+    [[ $output == *"No space left"* ]]
+    run -2 bwe-synth -m "$(model)" -o null.aiff "$NARROW"
+    [[ $output == *"needs a regular file"* ]]
+    mkfifo pipe.flac
+    cat pipe.flac >piped.flac 3>&- &
+    bwe-synth -q -m "$(model)" -o pipe.flac "$NARROW"
+    wait $!
+    cmp <(sox piped.flac -t s16 -) <(bwe-synth -q -m "$(model)" "$NARROW" | tail -c +45)
+    mfcc-extract -q piped.flac >/dev/null
+}
+
 @test "an envelope that does not belong to the audio is refused" {
     sox "$NARROW" padded.wav pad 0 0.04 && sox "$NARROW" trimmed.wav trim 0 1.96
     bwe-synth -q -y "$(envelope)" padded.wav >/dev/null

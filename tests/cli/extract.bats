@@ -158,10 +158,51 @@ timit() {
     mkdir d
     cp "$CLIP" d/a.wav && cp "$CLIP" d/no-extension && cp "$CLIP" d/odd.16
     sox "$CLIP" d/a.flac reverse
-    sox "$CLIP" d/bare.raw
     mkfifo d/fifo.wav
     [ "$(names mfcc-extract d)" = "a;a;no-extension;odd;" ]
+    sox "$CLIP" d/bare.raw
+    refuses 1 'd/bare.raw: .*-R RATE' mfcc-extract d
     [ "$(names lsf-extract -R 16000 d)" = "a;a;bare;no-extension;odd;" ]
+}
+
+@test "a directory or a list of calls gives each in its own coding, and leaves none out" {
+    mkdir calls plain
+    for pair in ul:a.ULAW al:b.al gsm:c.gsm s16:d.sln; do
+        local name=${pair#*:}
+        sox "$NARROW" -t "${pair%:*}" "calls/$name"
+        sox -t "${pair%:*}" -r 8000 "calls/$name" -e signed -b 16 "plain/${name%.*}.wav"
+    done
+    sox "$CLIP" -t s16 calls/e.Sln16 && cp "$CLIP" plain/e.wav
+    cp plain/c.wav calls/c.gsm.wav
+    lsf-extract -q plain | cmp <(lsf-extract -q calls)
+    ls calls/* >list
+    cmp <(text lsf-extract -L list) <(text lsf-extract plain)
+    cp calls/a.ULAW calls/f.g729 && cp "$NARROW" calls/f.g729.wav
+    refuses 1 'calls/f.g729: .*cannot decode' lsf-extract calls
+    [ "$(names lsf-extract -k calls)" = "a;b;c;d;e;f;" ]
+}
+
+@test "telephone speech stored at a higher rate is counted, and the first is named" {
+    mkdir d && cp "$CLIP" d/a.wav
+    sox "$NARROW" -r 16000 d/b.wav
+    sox "$NARROW" -r 44100 d/c.flac gain -20
+    sox -D -n -r 16000 -b 16 d/silence.wav trim 0 1
+    sox d/b.wav d/long.wav repeat 19 # divided into chunks
+    sox d/long.wav "$CLIP" d/wide-at-the-end.wav
+    for command in mfcc-extract "lsf-extract -r 16000"; do
+        # shellcheck disable=SC2086 # the command has words
+        set -- $command -o out
+        run -0 "$@" -j 3 d
+        [[ $output == *"; 3 with almost no sound above 4 kHz, as if upsampled (the first is d/b.wav)" ]]
+        run -0 "$@" < <(cat d/long.wav)
+        [[ $output == *"; 1 with almost no sound above 4 kHz"*"(standard input)" ]]
+    done
+    for command in "mfcc-extract -x d" "lsf-extract d" "mfcc-extract $DEMO"; do
+        # shellcheck disable=SC2086 # the command has words
+        set -- $command
+        run -0 "$1" -o out "${@:2}"
+        [[ $output != *"4 kHz"* ]]
+    done
 }
 
 @test "directories are sorted by bytes, links are followed, and what is hidden is left out" {
@@ -233,6 +274,18 @@ timit() {
         "$tool" -q good | cmp kept
         run -1 "$tool" -q -k -o none mixed/b.wav
         [[ ${lines[0]} == *skipped* && ! -e none ]]
+    done
+}
+
+@test "-k skips a small file that goes bad after many frames" {
+    sox "$CLIP" -e gsm-full-rate late.wav repeat 199 && cat "$CLIP" >>late.wav
+    cat "$CLIP" "$CLIP" >joined.wav
+    for arguments in "-p 20 late.wav" "-p 0.0625 joined.wav"; do
+        # shellcheck disable=SC2086 # the arguments are words
+        set -- $arguments
+        run -0 mfcc-extract -k -o kept "$@" "$CLIP"
+        [[ ${lines[0]} == *"skipped $3: "* && ${lines[1]} == *"1 utterance"*"; 1 skipped" ]]
+        mfcc-extract -q "$1" "$2" "$CLIP" | cmp kept
     done
 }
 

@@ -1,21 +1,32 @@
-/* Our own reading of audio headers. The libraries that decode the samples are left out. */
+/* Audio from its header to its end, as a file and on a pipe. */
 #include "harness.h"
 
-#include "io/audio/header.h"
+#include "bwekit/audio.h"
+#include "bwekit/limits.h"
 
-static void read_header(const char *path)
+#include <math.h>
+
+static void read_audio(const char *path, bwe_raw_coding coding)
 {
-    bwe_seekable source = {0};
-    bwe_audio_header header;
-    if (succeeds(bwe_seekable_open(&source, path, &err)) &&
-        succeeds(bwe_audio_header_read(&header, &source, &err)))
-        succeeds(bwe_audio_header_check_end(&header, &source, &err));
-    bwe_seekable_close(&source);
+    /* A few bytes can hold hours of silence. */
+    enum { STEP = 1000, MAX_STEPS = 100 };
+    const bwe_audio_options options = {16000, 1, .raw_coding = coding, .measure_bands = true};
+    bwe_audio *audio;
+    if (!succeeds(bwe_audio_open(&audio, path, &options, &err)))
+        return;
+    float samples[STEP];
+    size_t got = STEP;
+    for (int step = 0; step < MAX_STEPS && got == STEP &&
+                       succeeds(bwe_audio_read(audio, samples, STEP, &got, &err));
+         step++)
+        require(!got || fabsf(samples[got - 1]) <= BWE_MAX_SAMPLE);
+    bwe_audio_destroy(audio);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    read_header(as_file(data, size));
-    read_header(as_pipe(data, size));
+    const bwe_raw_coding coding = (bwe_raw_coding)(size / 2 % (BWE_RAW_GSM + 1));
+    read_audio(as_file(data, size), coding);
+    read_audio(as_pipe(data, size), coding);
     return 0;
 }

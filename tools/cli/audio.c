@@ -2,20 +2,23 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-bwe_audio_options cli_audio;
 double cli_window_ms, cli_hop_ms = 20;
-static const char *list;
+static bwe_audio_options audio;
+static const char *raw_format, *list;
 static bool keep_going;
 
 const cli_option cli_audio_options[] = {
     {'C', "CHANNEL", "the channel to read, from 1; needed only if the channels differ",
-     .integer = &cli_audio.channel, .min = 1, .max = BWE_MAX_CHANNELS},
-    {'R', "RATE", "input with no header is mono 16-bit little-endian PCM at this rate",
-     .integer = &cli_audio.raw_rate, .min = BWE_MIN_LSF_RATE, .max = BWE_MAX_RATE},
+     .integer = &audio.channel, .min = 1, .max = BWE_MAX_CHANNELS},
+    {'R', "RATE[:CODING]",
+     "input with no header is mono at this rate: 16-bit little-endian PCM, or ulaw, alaw or gsm; "
+     "not needed for .ul .ulaw .al .alaw .gsm .sln .sln16",
+     .text = &raw_format},
     {'D', "SAMPLES", "a codec's delay: samples to drop from the start, at the audio's own rate",
-     .count = &cli_audio.skip, .max = 1e12},
+     .count = &audio.skip, .max = 1e12},
     {0},
 };
 
@@ -29,6 +32,26 @@ const cli_option cli_extract_options[] = {
     {'k', NULL, "keep going past bad files, naming each", .flag = &keep_going},
     {0},
 };
+
+bwe_audio_options cli_audio_settings(void)
+{
+    static const char *const codings[] = {[BWE_RAW_PCM16] = "",
+                                          [BWE_RAW_ULAW] = ":ulaw",
+                                          [BWE_RAW_ALAW] = ":alaw",
+                                          [BWE_RAW_GSM] = ":gsm"};
+    if (!raw_format)
+        return audio;
+    char *coding;
+    const long rate = strtol(raw_format, &coding, 10);
+    for (size_t i = 0; i < sizeof codings / sizeof *codings; i++)
+        if (rate >= BWE_MIN_LSF_RATE && rate <= BWE_MAX_RATE && strcmp(coding, codings[i]) == 0) {
+            audio.raw_rate = (int)rate;
+            audio.raw_coding = (bwe_raw_coding)i;
+            return audio;
+        }
+    cli_usage_error("-R %s: takes a rate in %d..%d, which :ulaw, :alaw or :gsm may follow",
+                    raw_format, BWE_MIN_LSF_RATE, BWE_MAX_RATE);
+}
 
 static void note_skip(void *user, const bwe_error *error)
 {
@@ -56,10 +79,16 @@ static void summarize(const bwe_corpus *corpus, const bwe_extract_totals *totals
                   {totals->resampled, "resampled"},
                   {corpus->copies, "left out as a copy of another"},
                   {totals->skipped, "skipped"}};
-    char text[256] = "";
+    char text[256 + BWE_MAX_NAME] = "";
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
         if (counts[i].count)
             sprintf(strchr(text, '\0'), "; %zu %s", counts[i].count, counts[i].what);
+    if (totals->narrowband)
+        sprintf(strchr(text, '\0'),
+                "; %zu with almost no sound above 4 kHz, as if upsampled (%s%.*s)",
+                totals->narrowband, totals->narrowband > 1 ? "the first is " : "", BWE_MAX_NAME,
+                strcmp(totals->first_narrowband->path, "-") == 0 ? "standard input"
+                                                                 : totals->first_narrowband->path);
     cli_note("%zu utterance%s, %" PRIu64 " frames%s", totals->utterances,
              totals->utterances == 1 ? "" : "s", totals->frames, text);
 }
@@ -84,7 +113,7 @@ static void gather_corpus(bwe_corpus *corpus)
 void cli_extract(const bwe_analyser *analyser)
 {
     static bwe_corpus corpus;
-    corpus.options = cli_audio;
+    corpus.options = cli_audio_settings();
     gather_corpus(&corpus);
     bwe_writer *writer = cli_write_features(BWE_FORMAT_FEAT, bwe_analyser_layout(analyser));
     const bwe_extraction how = {cli_pool(), keep_going ? note_skip : NULL, show_progress};

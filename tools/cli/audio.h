@@ -5,9 +5,9 @@
 #include "bwekit/audio.h"
 #include "cli/cli.h"
 
-/* -C, -R and -D, which fill cli_audio. */
+/* -C, -R and -D, and after parsing what they say. */
 extern const cli_option cli_audio_options[];
-extern bwe_audio_options cli_audio;
+bwe_audio_options cli_audio_settings(void);
 
 /* -w, -p, -L and -k. A tool sets its default window before parsing. */
 extern const cli_option cli_extract_options[];

@@ -1,79 +1,47 @@
-/* Reads one channel of an audio file. header.c finds the samples, and libsndfile or libmpg123
- * decodes them. libsndfile reads through callbacks that show it a view: the range of the input's
- * bytes that it should take for the whole file. */
+/* Reads one channel of an audio file. header.c finds the samples, libsndfile or libmpg123 decodes
+ * them, and trailer.c checks that no more follow. */
 #include "bwekit/audio.h"
 
 #include "base/memory.h"
 #include "bwekit/limits.h"
-#include "io/audio/header.h"
+#include "io/audio/bandwidth.h"
+#include "io/audio/blocks.h"
+#include "io/audio/frames.h"
+#include "io/audio/headerless.h"
 #include "io/audio/mp3.h"
-#include "io/identify.h"
+#include "io/audio/trailer.h"
+#include "io/audio/view.h"
 #include "kernels/analysis.h"
 
 #include <math.h>
-#include <pthread.h>
-#include <sndfile.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* A decoder may read up to CODEC_READ_AHEAD bytes beyond the samples that it is asked for. */
-enum { BLOCK_VALUES = 1 << 14, CODEC_READ_AHEAD = 1 << 13, ID3V1_BYTES = 128 };
-
-static const uint64_t END_OF_INPUT = INT64_MAX >> 1;
+enum {
+    BLOCK_VALUES = 1 << 14,
+    CODEC_READ_AHEAD = 2 * BWE_PIPE_LOOKAHEAD, /* bytes beyond the samples that were asked for */
+    /* libsndfile needs a length, and counts the samples of ADPCM in an int. This is what it is told
+     * in place of a dummy, and is 35 hours of ADPCM at 16 kHz. */
+    LONGEST_CODED_BYTES = 1000000000,
+};
 
 struct bwe_audio {
     bwe_seekable source;
     bwe_audio_header header;
     bwe_audio_options options;
-    uint64_t base, length; /* of the view, in bytes of the input */
-    uint64_t cursor;       /* libsndfile's position in the view */
-    bool read_past_end;    /* libsndfile has asked for bytes beyond the end of the view */
-    SNDFILE *file;         /* NULL for MP3 */
+    bwe_view view;
+    SNDFILE *file; /* NULL for MP3 */
     bwe_mp3 mp3;
     SF_INFO info;      /* for MP3, only the rate and the channels are set */
     uint64_t position; /* in samples, the skipped ones included */
-    bool ended;
+    bool ended, has_sought;
+    bwe_g711_test g711;
+    bwe_bandwidth_meter bandwidth;
     union {
         short shorts[BLOCK_VALUES];
         float floats[BLOCK_VALUES];
     } block;
 };
-
-static sf_count_t view_length(void *audio)
-{
-    return (sf_count_t)((bwe_audio *)audio)->length;
-}
-
-static sf_count_t view_tell(void *audio)
-{
-    return (sf_count_t)((bwe_audio *)audio)->cursor;
-}
-
-static sf_count_t view_seek(sf_count_t offset, int whence, void *context)
-{
-    bwe_audio *audio = context;
-    const uint64_t from = whence == SEEK_CUR   ? audio->cursor
-                          : whence == SEEK_END ? audio->length
-                                               : 0;
-    if (from + (uint64_t)offset > INT64_MAX)
-        return -1;
-    audio->cursor = from + (uint64_t)offset;
-    return view_tell(audio);
-}
-
-static sf_count_t view_read(void *bytes, sf_count_t size, void *context)
-{
-    bwe_audio *audio = context;
-    /* libsndfile may ask for more than the samples. On a pipe, that would consume the bytes after
-     * them, which have yet to be checked. */
-    const size_t wanted =
-        audio->cursor < audio->length ? bwe_min((size_t)size, audio->length - audio->cursor) : 0;
-    const size_t got =
-        bwe_seekable_read(&audio->source, audio->base + audio->cursor, bytes, wanted);
-    audio->cursor += got;
-    audio->read_past_end |= got < (size_t)size;
-    return (sf_count_t)got;
-}
 
 const char *bwe_audio_name(const bwe_audio *audio)
 {
@@ -96,77 +64,58 @@ static int value_bytes(const bwe_audio *audio)
     return coding < BWE_COUNT(bytes) ? bytes[coding] : 0;
 }
 
-/* Has libsndfile open the input from byte `start` up to `end`, or to its own end if that is sooner.
- * For headerless samples, audio->info must describe them. */
-static bwe_status open_view(bwe_audio *audio, uint64_t start, uint64_t end, bwe_error *err)
+/* Opens the bytes from `start` on as samples with no header, as audio->info describes them. */
+static bwe_status open_samples(bwe_audio *audio, uint64_t start, bwe_error *err)
 {
-    end = audio->source.input->is_file ? bwe_min(end, audio->source.size) : end;
-    audio->base = start;
-    audio->length = end - bwe_min(start, end);
-    audio->cursor = 0;
-    static SF_VIRTUAL_IO view = {view_length, view_seek, view_read, NULL, view_tell};
-    /* libsndfile keeps the cause of a failed open in a global, which every open overwrites. */
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&lock);
-    audio->file = sf_open_virtual(&view, SFM_READ, &audio->info, audio);
-    if (!audio->file)
-        bwe_describe(err, BWE_CAUSE_OTHER,
-                     "%s: damaged, cut short or in a coding that libsndfile lacks: %s",
-                     bwe_audio_name(audio), sf_strerror(NULL));
-    pthread_mutex_unlock(&lock);
-    audio->read_past_end = false;
-    BWE_TRY(bwe_seekable_check(&audio->source, err));
-    return audio->file ? BWE_OK : BWE_EDATA;
+    const bool is_gsm = !value_bytes(audio);
+    audio->view = (bwe_view){&audio->source, start, is_gsm ? LONGEST_CODED_BYTES : BWE_END_OF_INPUT,
+                             .is_gsm = is_gsm, .search = {audio->header.container, start}};
+    return bwe_view_open(&audio->view, &audio->file, &audio->info, err);
 }
 
-static bwe_status open_headerless(bwe_audio *audio, bwe_error *err)
+static bwe_view view_of_container(const bwe_audio_header *header, bwe_seekable *source)
 {
-    unsigned char bytes[BWE_IDENTIFY_BYTES];
-    const size_t size = bwe_seekable_read(&audio->source, 0, bytes, sizeof bytes);
-    BWE_TRY(bwe_seekable_check(&audio->source, err));
-    const bwe_content content = bwe_identify(bytes, size);
-    const char *name = bwe_audio_name(audio);
-    /* Samples can be mistaken for the binary formats that have no magic number, and a first sample
-     * of -2 looks like UTF-16's byte order mark. So those guesses are not held against them. */
-    const bool is_text = content == BWE_CONTENT_TEXT || content == BWE_CONTENT_SCP;
-    if (content < BWE_CONTENT_UTF16 || is_text)
-        return bwe_fail_because(err, BWE_EDATA, is_text ? BWE_CAUSE_TEXT_AS_AUDIO : BWE_CAUSE_OTHER,
-                                "%s: %s %s, where audio belongs", name, size ? "seems to be" : "is",
-                                bwe_content_name(content));
-    if (!audio->options.raw_rate)
-        return bwe_fail_because(err, BWE_EDATA, BWE_CAUSE_UNKNOWN_AUDIO,
-                                "%s: is in no audio format that we know", name);
-    const int format = SF_FORMAT_RAW | SF_FORMAT_PCM_16 | SF_ENDIAN_LITTLE;
-    audio->info = (SF_INFO){.samplerate = audio->options.raw_rate, .channels = 1, .format = format};
-    return open_view(audio, 0, END_OF_INPUT, err);
+    bwe_view view = {source, header->origin, BWE_END_OF_INPUT, .patch = header->length};
+    if (header->container == BWE_AUDIO_FLAC) {
+        /* With room for one sample more than it declares, the decoder can tell if any follow. */
+        view.patch.value += header->samples != 0;
+        view.hides_id3v1 = true; /* libFLAC would take that for damage */
+    }
+    if (!header->end)
+        return view;
+    /* If the view ends with the samples, libsndfile does not look for chunks beyond them, which a
+     * pipe could not give yet. Only AIFF and CAF may keep a chunk there that it needs. */
+    const bool is_file = source->input->is_file;
+    view.end = header->end;
+    if (header->open_ended) {
+        view.end =
+            bwe_min(header->start + LONGEST_CODED_BYTES, is_file ? source->size : UINT64_MAX);
+        view.search = (bwe_signature_search){header->container, header->start};
+    }
+    /* libsndfile leaves out a last block that is short. */
+    const uint64_t size = view.end - bwe_min(header->start, view.end);
+    view.claimed_end = header->start + bwe_round_up(size, bwe_max(header->block_bytes, 1));
+    view.patch.value = (view.patch.value + view.claimed_end - header->end) & BWE_END_OF_INPUT;
+    if (is_file && !header->open_ended && header->container == BWE_AUDIO_AIFF)
+        view.end = bwe_max(view.end, header->form_end);
+    if (is_file && header->container == BWE_AUDIO_CAF)
+        view.end = BWE_END_OF_INPUT;
+    return view;
 }
 
 static bwe_status open_container(bwe_audio *audio, bwe_error *err)
 {
-    const bwe_audio_header *header = &audio->header;
-    bwe_seekable *source = &audio->source;
-    /* If the view ends with the samples, libsndfile does not look for chunks beyond them, which a
-     * pipe could not give yet. Only AIFF and CAF may keep a chunk there that it needs. */
-    const bool looks_beyond = header->open_ended || header->container == BWE_AUDIO_AIFF ||
-                              header->container == BWE_AUDIO_CAF;
-    uint64_t end =
-        !header->end || (source->input->is_file && looks_beyond) ? END_OF_INPUT : header->end;
-    /* Some players append an ID3v1 tag to a FLAC file, and libFLAC would take it for damage. */
-    char tag[4] = "";
-    if (header->container == BWE_AUDIO_FLAC && source->input->is_file && source->size > ID3V1_BYTES)
-        bwe_seekable_read(source, source->size - ID3V1_BYTES, tag, 3);
-    if (strcmp(tag, "TAG") == 0)
-        end = source->size - ID3V1_BYTES;
-    BWE_TRY(open_view(audio, header->origin, end, err));
-    if (!header->open_ended || !value_bytes(audio))
+    audio->view = view_of_container(&audio->header, &audio->source);
+    BWE_TRY(bwe_view_open(&audio->view, &audio->file, &audio->info, err));
+    if (!audio->header.open_ended || !value_bytes(audio))
         return BWE_OK;
-    /* libsndfile would stop at the dummy length, so the samples are opened again as headerless
-     * ones, in the coding that it has found in the header. */
+    /* libsndfile would stop at the length that it was told, so the samples are opened again as
+     * headerless ones, in the coding that it has found in the header. */
     const bool swapped = sf_command(audio->file, SFC_RAW_DATA_NEEDS_ENDSWAP, NULL, 0);
     sf_close(audio->file);
     audio->info.format = SF_FORMAT_RAW | (audio->info.format & SF_FORMAT_SUBMASK) |
                          (swapped ? SF_ENDIAN_BIG : SF_ENDIAN_LITTLE);
-    return open_view(audio, header->start, END_OF_INPUT, err);
+    return open_samples(audio, audio->header.start, err);
 }
 
 static bwe_status open_decoder(bwe_audio *audio, const char *path, bwe_error *err)
@@ -174,11 +123,15 @@ static bwe_status open_decoder(bwe_audio *audio, const char *path, bwe_error *er
     BWE_TRY(bwe_seekable_open(&audio->source, path, err));
     BWE_TRY(bwe_audio_header_read(&audio->header, &audio->source, err));
     if (audio->header.container == BWE_AUDIO_MP3) {
-        BWE_TRY(bwe_mp3_open(&audio->mp3, &audio->source, err));
+        BWE_TRY(bwe_mp3_open(&audio->mp3, &audio->header, &audio->source, err));
         audio->info =
             (SF_INFO){.samplerate = (int)audio->mp3.rate, .channels = audio->mp3.channels};
+    } else if (audio->header.container) {
+        BWE_TRY(open_container(audio, err));
     } else {
-        BWE_TRY((audio->header.container ? open_container : open_headerless)(audio, err));
+        BWE_TRY(bwe_headerless_describe(&audio->source, audio->header.origin, &audio->options,
+                                        &audio->info, err));
+        BWE_TRY(open_samples(audio, 0, err));
     }
     audio->source.in_header = false;
     const SF_INFO *info = &audio->info;
@@ -189,6 +142,8 @@ static bwe_status open_decoder(bwe_audio *audio, const char *path, bwe_error *er
         return bwe_fail_because(err, BWE_EDATA, BWE_CAUSE_NO_SUCH_CHANNEL,
                                 "%s: has no channel %d, only %d", bwe_audio_name(audio),
                                 audio->options.channel, info->channels);
+    if (audio->options.measure_bands)
+        bwe_bandwidth_start(&audio->bandwidth, info->samplerate);
     return BWE_OK;
 }
 
@@ -198,6 +153,8 @@ bwe_status bwe_audio_open(bwe_audio **out, const char *path, const bwe_audio_opt
     *out = NULL;
     if (options->channel < 0 || options->raw_rate < 0)
         return bwe_fail(err, BWE_EINVAL, "a channel or a rate is negative");
+    if ((unsigned)options->raw_coding > BWE_RAW_GSM)
+        return bwe_fail(err, BWE_EINVAL, "there is no such coding of headerless audio");
     bwe_audio *audio = malloc(sizeof *audio);
     if (!audio)
         return bwe_fail_memory(err);
@@ -229,21 +186,42 @@ static bwe_status fail_at(const bwe_audio *audio, size_t ahead, const char *caus
                     (double)(audio->position + ahead) / audio->info.samplerate, cause);
 }
 
+/* Whether the samples go on past the count that a FLAC file declares. */
+static bool has_more_flac(bwe_audio *audio)
+{
+    /* In two files that were joined, a seek may land in the second, and so miss the joint. */
+    if (audio->has_sought && bwe_has_second_header(&audio->header, &audio->source))
+        return true;
+    return sf_readf_float(audio->file, audio->block.floats, 1) || sf_error(audio->file);
+}
+
 static bwe_status check_end(bwe_audio *audio, bwe_error *err)
 {
-    const bwe_audio_container container = audio->header.container;
-    BWE_TRY(bwe_audio_header_check_end(&audio->header, &audio->source, err));
-    /* FLAC and Ogg give their length in samples, though FLAC written to a pipe gives none. */
-    const bool has_length = audio->info.frames != SF_COUNT_MAX;
-    const bool lacks_samples = audio->position < (uint64_t)audio->info.frames;
-    if (container == BWE_AUDIO_OGG && (audio->header.wrong_file_size || lacks_samples))
-        return fail_at(audio, 0,
-                       "cut short, or a chain of Ogg streams; copy it again, or convert it", err);
-    const bool has_half_a_sample = !container && audio->source.size % 2;
-    if (audio->header.wrong_file_size || has_half_a_sample ||
-        (container == BWE_AUDIO_FLAC && has_length && lacks_samples))
+    const bwe_audio_header *header = &audio->header;
+    BWE_TRY(bwe_check_trailer(header, &audio->source, err));
+    if (header->container == BWE_AUDIO_OGG && audio->position < (uint64_t)audio->info.frames)
+        return fail_at(audio, 0, "damaged or cut short; copy it again", err);
+    if (audio->file && !value_bytes(audio) && (header->open_ended || !header->container) &&
+        audio->source.size >= header->start + LONGEST_CODED_BYTES)
+        return fail_at(audio, 0, "coded audio of no stated length may take 1 GB; split it", err);
+    const uint64_t unit = audio->view.is_gsm ? BWE_GSM_FRAME_BYTES : (uint64_t)value_bytes(audio);
+    if (audio->position < header->samples || (!header->container && audio->source.size % unit))
         return fail_at(audio, 0, "cut short; copy it again", err);
-    return BWE_OK;
+    if (header->samples && has_more_flac(audio))
+        return fail_at(audio, 0,
+                       "goes on past the length in its header; give joined files one by one", err);
+    return bwe_seekable_check(&audio->source, err);
+}
+
+/* The samples after the current position that the blocks read so far hold. */
+static uint64_t samples_at_hand(const bwe_audio *audio)
+{
+    const bwe_audio_header *header = &audio->header;
+    const uint64_t end = bwe_min(
+        audio->source.size, header->end && !header->open_ended ? header->end : audio->view.end);
+    const uint64_t samples =
+        bwe_samples_in_blocks(&audio->info, header->block_bytes, end - bwe_min(header->start, end));
+    return samples - bwe_min(audio->position, samples);
 }
 
 /* Fills values[count][channels], and returns how many rows it got. */
@@ -251,15 +229,17 @@ static size_t decode(bwe_audio *audio, float *values, size_t count)
 {
     if (!audio->file)
         return bwe_mp3_read(&audio->mp3, values, count);
-    if (value_bytes(audio) || !audio->header.end || audio->header.container == BWE_AUDIO_CAF)
-        return (size_t)sf_readf_float(audio->file, values, (sf_count_t)count);
-    /* When the input of a block codec such as GSM or ADPCM runs out, libsndfile decodes the last
-     * block again and again, up to the length in the header. So samples are taken one by one, and
-     * the first for which it reads past the end of the input is the end. */
+    /* A pipe's next block is read when its first sample is asked for. Only then is it known whether
+     * that sample exists. */
     size_t got = 0;
-    while (got < count && sf_readf_float(audio->file, values + got * audio->info.channels, 1) &&
-           !audio->read_past_end)
-        got++;
+    for (size_t step = 1; step && got < count; got += step) {
+        const uint64_t at_hand = samples_at_hand(audio);
+        const size_t wanted = at_hand > got ? bwe_min(at_hand, count) - got : 1;
+        step = (size_t)sf_readf_float(audio->file, values + got * audio->info.channels,
+                                      (sf_count_t)wanted);
+        if (sf_error(audio->file) || samples_at_hand(audio) < got + step)
+            break;
+    }
     return got;
 }
 
@@ -300,11 +280,16 @@ static bwe_status read_block(bwe_audio *audio, float *samples, size_t max, size_
                              bwe_error *err)
 {
     const bool mono = audio->info.channels == 1;
-    const size_t count = bwe_min(max, BLOCK_VALUES / audio->info.channels);
+    const size_t wanted = bwe_min(max, BLOCK_VALUES / audio->info.channels);
+    const uint64_t declared = audio->header.samples;
+    const size_t count = declared ? bwe_min(wanted, declared - audio->position) : wanted;
     if (mono && (value_bytes(audio) == 1 || value_bytes(audio) == 2)) {
         /* libsndfile's own conversion to float costs more than the analysis. */
         *got = (size_t)sf_readf_short(audio->file, audio->block.shorts, (sf_count_t)count);
         bwe_analysis()->pcm16_to_float(audio->block.shorts, *got, samples);
+        if (!audio->header.container && value_bytes(audio) == 2 && !audio->has_sought)
+            BWE_TRY(bwe_g711_test_add(&audio->g711, audio->block.shorts, *got,
+                                      bwe_audio_name(audio), err));
     } else {
         *got = decode(audio, mono ? samples : audio->block.floats, count);
         if (!mono)
@@ -313,11 +298,11 @@ static bwe_status read_block(bwe_audio *audio, float *samples, size_t max, size_
     }
     audio->position += *got;
     BWE_TRY(bwe_seekable_check(&audio->source, err));
-    if (audio->mp3.fault)
-        return fail_at(audio, 0, audio->mp3.fault, err);
+    if (audio->mp3.fault || audio->view.fault)
+        return fail_at(audio, 0, audio->file ? audio->view.fault : audio->mp3.fault, err);
     if (audio->file && sf_error(audio->file))
         return fail_at(audio, 0, "damaged or cut short; copy it again", err);
-    audio->ended = *got < count;
+    audio->ended = *got < wanted;
     return audio->ended ? check_end(audio, err) : BWE_OK;
 }
 
@@ -332,19 +317,28 @@ bwe_status bwe_audio_read(bwe_audio *audio, float *samples, size_t max, size_t *
                            &count, err));
         *got += unwanted ? 0 : count;
     }
+    bwe_bandwidth_add(&audio->bandwidth, samples, *got);
     return BWE_OK;
+}
+
+bwe_band_powers bwe_audio_band_powers(const bwe_audio *audio)
+{
+    return audio->bandwidth.powers;
 }
 
 bool bwe_audio_would_wait(const bwe_audio *audio, size_t count)
 {
     const size_t bytes = count * (size_t)(audio->info.channels * value_bytes(audio));
-    return !audio->ended && !bwe_seekable_has_ready(&audio->source, bytes + CODEC_READ_AHEAD);
+    const bool is_coded = !bytes || audio->header.container == BWE_AUDIO_FLAC;
+    return !audio->ended &&
+           !bwe_seekable_has_ready(&audio->source, bytes + (is_coded ? CODEC_READ_AHEAD : 0));
 }
 
 uint64_t bwe_audio_seekable_length(const bwe_audio *audio)
 {
-    const uint64_t length = (uint64_t)audio->info.frames;
-    if (!audio->source.input->is_file || !value_bytes(audio) || length == SF_COUNT_MAX)
+    const bool is_flac = audio->header.container == BWE_AUDIO_FLAC;
+    const uint64_t length = is_flac ? audio->header.samples : (uint64_t)audio->info.frames;
+    if (!audio->source.input->is_file || !value_bytes(audio))
         return 0;
     return length - bwe_min(length, audio->options.skip);
 }
@@ -353,6 +347,7 @@ bwe_status bwe_audio_seek(bwe_audio *audio, uint64_t position, bwe_error *err)
 {
     audio->position = position + audio->options.skip;
     audio->ended = false;
+    audio->has_sought = true;
     if (audio->file && sf_seek(audio->file, (sf_count_t)audio->position, SEEK_SET) >= 0)
         return BWE_OK;
     BWE_TRY(bwe_seekable_check(&audio->source, err));

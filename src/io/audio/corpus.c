@@ -3,11 +3,11 @@
 
 #include "base/memory.h"
 #include "bwekit/limits.h"
-#include "io/audio/signature.h"
+#include "io/audio/extension.h"
+#include "io/audio/header.h"
 #include "io/lines.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <fts.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,37 +17,29 @@
 
 enum { COMPARED_SAMPLES = 4096 };
 
-/* The length of the first `length` bytes of path without their extension. */
-static size_t stem_length(const char *path, size_t length)
-{
-    const char *base = basename(path), *dot = memrchr(base, '.', length - (size_t)(base - path));
-    return dot && dot > base ? (size_t)(dot - path) : length;
-}
-
-/* `extensions` is a list such as ".wav.flac.", with a dot at both ends. Case is ignored. */
-static bool has_extension(const char *path, size_t length, const char *extensions)
-{
-    const size_t stem = stem_length(path, length);
-    char extension[8];
-    return stem < length && length - stem < sizeof extension - 1 &&
-           sprintf(extension, "%.*s.", (int)(length - stem), path + stem) &&
-           strcasestr(extensions, extension);
-}
-
-/* Some of these cannot be decoded, but an error is better than silently leaving out speech. */
 static bool is_named_as_audio(const char *path, size_t length)
 {
-    return has_extension(path, length,
-                         ".wav.wave.flac.sph.nist.wv1.wv2.aif.aiff.aifc.au.ogg.oga.opus.mp3.w64."
-                         "caf.rf64.m4a.aac.wma.shn.");
+    const bwe_audio_type *type = bwe_audio_type_of(path, length);
+    return type && !type->is_ambiguous;
 }
 
 /* A popular copy of TIMIT has a converted file "SA1.WAV.wav" beside each original "SA1.WAV". For
  * such a path, this returns the length of the original's path, and for any other 0. */
 static size_t original_length(const char *path)
 {
-    const size_t length = strlen(path), stem = stem_length(path, length);
+    const size_t length = strlen(path), stem = bwe_stem_length(path, length);
     return is_named_as_audio(path, length) && is_named_as_audio(path, stem) ? stem : 0;
+}
+
+/* The same, but 0 if the original is in a format that is converted because it cannot be read. */
+static size_t readable_original_length(const char *path, const bwe_audio_options *options)
+{
+    const size_t length = original_length(path);
+    if (!length)
+        return 0;
+    const bwe_audio_type *type = bwe_audio_type_of(path, length);
+    const bool lacks_rate = bwe_audio_type_is_headerless(type) && !type->rate && !options->raw_rate;
+    return type->format && !lacks_rate ? length : 0;
 }
 
 /* `file` is NULL if it is missing. The path and the name share one allocation. */
@@ -73,8 +65,11 @@ static bwe_status append(bwe_corpus *corpus, const char *path, const char *name,
 static bwe_status append_file(bwe_corpus *corpus, const char *path, size_t root,
                               const struct stat *file, bwe_error *err)
 {
+    /* In "a.gsm.wav", the first extension usually tells how this version of "a.wav" was coded. */
     const size_t original = original_length(path);
-    const size_t stem = stem_length(path, original ? original : strlen(path));
+    const bool has_two =
+        original && !bwe_audio_type_is_headerless(bwe_audio_type_of(path, original));
+    const size_t stem = bwe_stem_length(path, has_two ? original : strlen(path));
     return append(corpus, path, path + root, stem - root, file, err);
 }
 
@@ -89,13 +84,12 @@ void bwe_corpus_release(bwe_corpus *corpus)
 /* A file that cannot be read counts as audio, so that the attempt to decode it reports why. */
 static bool holds_audio(const char *path)
 {
-    unsigned char magic[BWE_AUDIO_MAGIC_BYTES] = {0};
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return true;
-    const bool unreadable = read(descriptor, magic, sizeof magic) < 0;
-    close(descriptor);
-    return unreadable || bwe_audio_signature(magic, sizeof magic, false);
+    bwe_seekable source = {0};
+    uint64_t origin;
+    const bool is_audio = bwe_seekable_open(&source, path, NULL) != BWE_OK ||
+                          bwe_audio_find_container(&source, &origin);
+    bwe_seekable_close(&source);
+    return is_audio;
 }
 
 static bool hold_same_audio(const char *first, const char *second, const bwe_audio_options *options)
@@ -121,7 +115,7 @@ static void drop_last_if_converted(bwe_corpus *corpus)
     const bwe_recording *last = &corpus->recordings[corpus->count - 1];
     if (original_length(last->path))
         return;
-    const size_t stem = stem_length(last->path, strlen(last->path));
+    const size_t stem = bwe_stem_length(last->path, strlen(last->path));
     for (size_t i = corpus->count - 1; i-- > 0;) {
         const bwe_recording *other = &corpus->recordings[i];
         if (strncmp(last->path, other->path, stem) != 0 || !strchr(".", other->path[stem]) ||
@@ -157,10 +151,8 @@ static bwe_status add_entry(bwe_corpus *corpus, const FTSENT *entry, size_t root
         return bwe_fail_errno(err, path, "open");
     /* A dangling link with no extension may have been a whole directory of speech. It is added, so
      * that the attempt to read it is an error. */
-    const bool counts =
-        is_named_as_audio(path, length) ||
-        (corpus->options.raw_rate && has_extension(path, length, ".raw.pcm.sw.s16.sln.")) ||
-        (exists ? holds_audio(path) : stem_length(path, length) == length);
+    const bool counts = is_named_as_audio(path, length) ||
+                        (exists ? holds_audio(path) : bwe_stem_length(path, length) == length);
     if (!counts)
         return BWE_OK;
     BWE_TRY(append_file(corpus, path, root, exists ? entry->fts_statp : NULL, err));
@@ -209,7 +201,8 @@ bwe_status bwe_corpus_add(bwe_corpus *corpus, const char *path, bwe_error *err)
     if (corpus->count > before)
         return BWE_OK;
     return bwe_fail(err, BWE_EDATA, "%s: no audio in or below this directory%s", path,
-                    corpus->options.raw_rate ? "; headerless files must end in .raw or .pcm" : "");
+                    corpus->options.raw_rate ? "; headerless files need an extension such as .raw"
+                                             : "");
 }
 
 /* A line that names a file is a path, spaces and all. Any other may be Kaldi's "name path". */
@@ -276,7 +269,8 @@ bwe_status bwe_corpus_finish(bwe_corpus *corpus, bwe_error *err)
     qsort(originals, count, sizeof *originals, by_path);
     for (size_t i = 0; i < corpus->count; i++) {
         char *path = corpus->recordings[i].path, text[BWE_MAX_NAME + 1], *original = text;
-        snprintf(text, sizeof text, "%.*s", (int)original_length(path), path);
+        snprintf(text, sizeof text, "%.*s", (int)readable_original_length(path, &corpus->options),
+                 path);
         if (*text && bsearch(&original, originals, count, sizeof *originals, by_path))
             free(path);
         else

@@ -2,13 +2,14 @@
 
 #include "base/memory.h"
 #include "bwekit/limits.h"
+#include "io/audio/extension.h"
+#include "io/audio/frames.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { SPHERE_HEADER = 1024, TRAILER_BYTES = 64 };
+enum { SPHERE_HEADER = 1024, MAX_CHUNK_HEADER = 24 };
 
 /* Declared sizes are masked with this, so that adding them to a position cannot overflow. */
 static const uint64_t SIZE_MASK = INT64_MAX >> 1;
@@ -18,7 +19,7 @@ static bool starts_with(const unsigned char *bytes, const char *text)
     return memcmp(bytes, text, strlen(text)) == 0;
 }
 
-static uint64_t number(const unsigned char *bytes, int size, bool big_endian)
+uint64_t bwe_header_number(const unsigned char *bytes, int size, bool big_endian)
 {
     uint64_t value = 0;
     for (int i = 0; i < size; i++)
@@ -50,37 +51,110 @@ static bool is_dummy(uint64_t size)
     return false;
 }
 
-/* WAV, AIFF and CAF files are lists of chunks, and this finds the one that holds the samples. A
- * chunk has a four-letter tag, a size and a body. In WAV and AIFF the size has 4 bytes, and the
- * body is padded to an even length. In CAF the size has 8 bytes, and there is no padding. */
-static bwe_status find_data_chunk(bwe_audio_header *header, bwe_seekable *source,
-                                  const unsigned char *magic, bwe_error *err)
+uint64_t bwe_chunk_body_bytes(const bwe_chunk_syntax *syntax, const unsigned char *bytes)
 {
-    const bool aiff = header->container == BWE_AUDIO_AIFF, caf = header->container == BWE_AUDIO_CAF;
-    const bool big_endian = aiff || caf || starts_with(magic, "RIFX");
-    const int size_bytes = caf ? 8 : 4;
-    unsigned char chunk[12];
-    uint64_t size = 0;
-    header->start = header->origin + (caf ? 8 : 12);
-    do {
-        header->start += caf ? size : size + size % 2;
-        BWE_TRY(read_exactly(source, header->start, chunk, 4 + size_bytes, err));
-        header->start += 4 + size_bytes;
-        size = number(chunk + 4, size_bytes, big_endian);
-    } while (!starts_with(chunk, aiff ? "SSND" : "data"));
-    header->open_ended = caf ? size == SIZE_MASK : is_dummy(size); /* CAF's dummy is -1 */
-    if (header->container == BWE_AUDIO_RF64) { /* the size is in the ds64 chunk, which is first */
-        BWE_TRY(read_exactly(source, header->origin + 28, chunk, 8, err));
-        size = number(chunk, 8, false);
-        header->open_ended = false;
+    const uint64_t size =
+        bwe_header_number(bytes + syntax->name_bytes, syntax->size_bytes, syntax->big_endian);
+    const size_t counted =
+        syntax->size_includes_header ? syntax->name_bytes + syntax->size_bytes : 0;
+    return size - bwe_min(size, counted);
+}
+
+/* Wave64 names a chunk by a GUID that begins with the four letters of its name in WAV. */
+static bwe_chunk_syntax chunk_syntax(bwe_audio_container container, const unsigned char *magic)
+{
+    if (container == BWE_AUDIO_CAF)
+        return (bwe_chunk_syntax){4, 8, .alignment = 1, .big_endian = true};
+    if (container == BWE_AUDIO_WAVE64)
+        return (bwe_chunk_syntax){16, 8, .alignment = 8, .size_includes_header = true};
+    return (bwe_chunk_syntax){4, 4, .alignment = 2,
+                              .big_endian =
+                                  container == BWE_AUDIO_AIFF || starts_with(magic, "RIFX")};
+}
+
+/* Goes through the chunks from header->start, up to the body of the one that holds the samples. */
+static bwe_status find_data_chunk(bwe_audio_header *header, bwe_seekable *source, bool *is_mp3,
+                                  bwe_error *err)
+{
+    enum { MS_ADPCM = 2, IMA_ADPCM = 0x11, MPEG = 0x50, MP3 = 0x55, BLOCK_ALIGN_AT = 12 };
+    const bwe_chunk_syntax *syntax = &header->chunks;
+    const int header_bytes = syntax->name_bytes + syntax->size_bytes;
+    const bool big_endian = syntax->big_endian;
+    for (unsigned char chunk[MAX_CHUNK_HEADER];;) {
+        BWE_TRY(read_exactly(source, header->start, chunk, header_bytes, err));
+        header->start += header_bytes;
+        const uint64_t size = bwe_chunk_body_bytes(syntax, chunk);
+        if (starts_with(chunk, header->container == BWE_AUDIO_AIFF ? "SSND" : "data")) {
+            header->length = (bwe_header_field){
+                header->start - syntax->size_bytes,
+                bwe_header_number(chunk + syntax->name_bytes, syntax->size_bytes, big_endian),
+                syntax->size_bytes, big_endian};
+            header->end = header->start + size;
+            return BWE_OK;
+        }
+        if (starts_with(chunk, "fmt ") && size >= BLOCK_ALIGN_AT + 2) {
+            BWE_TRY(read_exactly(source, header->start, chunk, BLOCK_ALIGN_AT + 2, err));
+            const uint64_t coding = bwe_header_number(chunk, 2, big_endian);
+            *is_mp3 = coding == MP3 || coding == MPEG;
+            if (coding == MS_ADPCM || coding == IMA_ADPCM)
+                header->block_bytes = bwe_header_number(chunk + BLOCK_ALIGN_AT, 2, big_endian);
+        }
+        header->start += bwe_round_up(size, syntax->alignment);
     }
+}
+
+/* Except in CAF, the file is itself one chunk, the form, whose body is a name and the other chunks.
+ */
+static bwe_status read_chunks(bwe_audio_header *header, bwe_seekable *source, bwe_error *err)
+{
+    const bwe_audio_container container = header->container;
+    unsigned char bytes[MAX_CHUNK_HEADER];
+    BWE_TRY(read_exactly(source, header->origin, bytes, sizeof bytes, err));
+    const bwe_chunk_syntax syntax = header->chunks = chunk_syntax(container, bytes);
+    const uint64_t form_start = header->origin + syntax.name_bytes + syntax.size_bytes;
+    uint64_t form_size = container == BWE_AUDIO_CAF ? 0 : bwe_chunk_body_bytes(&syntax, bytes);
+    header->start =
+        container == BWE_AUDIO_CAF ? header->origin + 8 : form_start + syntax.name_bytes;
+    bool is_mp3 = false;
+    BWE_TRY(find_data_chunk(header, source, &is_mp3, err));
+    const bool is_64_bit = container == BWE_AUDIO_RF64 || syntax.size_bytes == 8;
+    if (container == BWE_AUDIO_RF64) { /* both sizes are in the ds64 chunk, which is first */
+        BWE_TRY(read_exactly(source, header->origin + 20, bytes, 16, err));
+        form_size = bwe_header_number(bytes, 8, false);
+        header->length =
+            (bwe_header_field){header->origin + 28, bwe_header_number(bytes + 8, 8, false), 8};
+        header->end = header->start + header->length.value;
+    }
+    /* The dummy in a field of 8 bytes is near 2^63 or 2^64. */
+    const uint64_t size = header->end - header->start;
+    header->open_ended = is_64_bit ? size > SIZE_MASK / 2 : is_dummy(size);
+    if (form_size && !(is_64_bit ? form_size > SIZE_MASK / 2 : is_dummy(form_size)))
+        header->form_end = form_start + form_size;
     /* A recorder that was stopped before it could update its header leaves a size of 0. Unlike an
      * empty recording, such a file declares no chunks after this one. */
-    const uint64_t form_size = number(magic + 4, 4, big_endian);
-    const bool is_last = header->origin + 8 + form_size <= header->start || is_dummy(form_size);
-    header->open_ended |= size == 0 && is_last;
-    header->end = header->start + size;
-    header->start += aiff ? 8 : caf ? 4 : 0; /* these have other fields before the samples */
+    header->open_ended |= size == 0 && header->form_end <= header->start;
+    if (container == BWE_AUDIO_AIFF) { /* the first of two fields is an offset to the samples */
+        BWE_TRY(read_exactly(source, header->start, bytes, 8, err));
+        header->start += 8 + bwe_header_number(bytes, 4, true);
+    }
+    header->start += container == BWE_AUDIO_CAF ? 4 : 0; /* a count of edits comes first */
+    header->container = is_mp3 ? BWE_AUDIO_MP3 : container;
+    return BWE_OK;
+}
+
+/* The first block has 3 bits for the channels and 5 for the bits of a sample, each less 1, and 36
+ * for the samples. An encoder that reads WAV from a pipe may compute those from a dummy size. */
+static bwe_status read_flac(bwe_audio_header *header, bwe_seekable *source, bwe_error *err)
+{
+    enum { FIELDS_AT = 20, FIELD_BYTES = 6, COUNT_BITS = 36 };
+    unsigned char bytes[FIELD_BYTES];
+    BWE_TRY(read_exactly(source, header->origin + FIELDS_AT, bytes, sizeof bytes, err));
+    const uint64_t fields = bwe_header_number(bytes, FIELD_BYTES, true);
+    const uint64_t samples = fields & ((UINT64_C(1) << COUNT_BITS) - 1);
+    const uint64_t bits = (fields >> COUNT_BITS & 31) + 1, channels = (fields >> 41 & 7) + 1;
+    header->samples = is_dummy(samples * channels * bwe_divide_up(bits, 8)) ? 0 : samples;
+    header->length = (bwe_header_field){header->origin + FIELDS_AT,
+                                        fields - samples + header->samples, FIELD_BYTES, true};
     return BWE_OK;
 }
 
@@ -111,24 +185,26 @@ static bwe_status read_sphere(bwe_audio_header *header, bwe_seekable *source, bw
 
 /* Returns where the last page of an Ogg file's first stream ends, which is the only stream that
  * libsndfile decodes. Some encoders set no end-of-stream flag, so the page sizes have to tell. A
- * page header names its stream, and ends in a count of segments and a byte for the size of each. */
+ * page header names its stream, and ends in a count of segments and a byte for the size of each.
+ * The next stream of a chain may have the same name, but its first page is flagged as one. */
 static uint64_t ogg_stream_end(bwe_seekable *source, uint64_t origin)
 {
-    enum { SERIAL_AT = 14, SEGMENTS_AT = 26, SIZES_AT = 27 };
+    enum { FLAGS_AT = 5, FIRST_PAGE = 2, SERIAL_AT = 14, SEGMENTS_AT = 26, SIZES_AT = 27 };
     unsigned char page[SIZES_AT + UINT8_MAX] = {0};
     uint64_t at = origin, end = 0, serial = 0;
     while (bwe_seekable_read(source, at, page, sizeof page) >= SIZES_AT &&
-           starts_with(page, "OggS")) {
-        serial = end ? serial : number(page + SERIAL_AT, 4, false);
+           starts_with(page, "OggS") && !(end && page[FLAGS_AT] & FIRST_PAGE)) {
+        serial = end ? serial : bwe_header_number(page + SERIAL_AT, 4, false);
         at += SIZES_AT + page[SEGMENTS_AT];
         for (int i = 0; i < page[SEGMENTS_AT]; i++)
             at += page[SIZES_AT + i];
-        end = number(page + SERIAL_AT, 4, false) == serial ? at : end;
+        end = bwe_header_number(page + SERIAL_AT, 4, false) == serial ? at : end;
     }
     return end;
 }
 
-static bwe_status check_length(const bwe_audio_header *header, bwe_seekable *source, bwe_error *err)
+bwe_status bwe_audio_header_check_length(const bwe_audio_header *header, const bwe_seekable *source,
+                                         bwe_error *err)
 {
     if (header->open_ended || source->size >= header->end)
         return BWE_OK;
@@ -138,92 +214,91 @@ static bwe_status check_length(const bwe_audio_header *header, bwe_seekable *sou
                     source->input->name, source->size, header->end);
 }
 
-/* Gives the container's first bytes in magic[], and adds its position to *origin. Taggers put an
- * ID3v2 tag before any kind of file, and libsndfile misplaces the samples of a WAV behind one. The
- * tag has a 10-byte header that ends in a size of 4 x 7 bits, and a flag for a 10-byte footer. */
-static bwe_audio_container find_container(bwe_seekable *source, uint64_t *origin,
-                                          unsigned char magic[BWE_AUDIO_MAGIC_BYTES])
+/* The tag has a 10-byte header that ends in a size of 4 x 7 bits, and a flag for a 10-byte footer.
+ */
+uint64_t bwe_id3v2_bytes(const unsigned char *bytes)
 {
-    bwe_audio_container found;
-    do {
-        memset(magic, 0, BWE_AUDIO_MAGIC_BYTES);
-        const size_t got = bwe_seekable_read(source, *origin, magic, BWE_AUDIO_MAGIC_BYTES);
-        found = bwe_audio_signature(magic, got, false);
-        if (found == BWE_AUDIO_MP3)
-            *origin += (magic[5] & 0x10 ? 20 : 10) +
-                       (magic[6] << 21 | magic[7] << 14 | magic[8] << 7 | magic[9]);
-    } while (found == BWE_AUDIO_MP3);
-    /* An MP3 file with no tag has only the 11 set bits that start each frame. Headerless samples
-     * often start like that, so its name must agree. */
-    const char *extension = strrchr(source->input->name, '.');
-    const bool is_named_mp3 = extension && strcasecmp(extension, ".mp3") == 0;
-    const bool is_mp3 = *origin || (is_named_mp3 && magic[0] == 0xff && magic[1] >= 0xe0);
-    return !found && is_mp3 ? BWE_AUDIO_MP3 : found;
+    return (bytes[5] & 0x10 ? 20 : 10) +
+           (bytes[6] << 21 | bytes[7] << 14 | bytes[8] << 7 | bytes[9]);
+}
+
+bwe_audio_container bwe_audio_find_container(bwe_seekable *source, uint64_t *origin)
+{
+    const char *name = source->input->name;
+    const bwe_audio_type *type = bwe_audio_type_of(name, strlen(name));
+    /* Four letters, such as "caff", are also four quiet samples of G.711. */
+    const bool strict = bwe_audio_type_is_headerless(type);
+    /* Taggers put an ID3v2 tag before any kind of file, and libsndfile misplaces the samples of a
+     * WAV behind one. */
+    for (*origin = 0;;) {
+        unsigned char magic[BWE_AUDIO_MAGIC_BYTES] = {0};
+        const size_t got = bwe_seekable_read(source, *origin, magic, sizeof magic);
+        const bwe_audio_container found = bwe_audio_signature(magic, got, strict);
+        if (found == BWE_AUDIO_MP3) {
+            *origin += bwe_id3v2_bytes(magic);
+            continue;
+        }
+        if (found || bwe_unsupported_signature(magic, got) ||
+            bwe_has_frames(source, *origin, BWE_FRAMES_AAC))
+            return found;
+        /* A tag or the name is evidence enough, and the decoder searches for the first frame. */
+        const bool is_named_mp3 = got && type && strcmp(type->extensions, ".mp3.") == 0;
+        return *origin || is_named_mp3 || bwe_has_frames(source, 0, BWE_FRAMES_MPEG)
+                   ? BWE_AUDIO_MP3
+                   : BWE_AUDIO_NONE;
+    }
+}
+
+static bwe_status read_au(bwe_audio_header *header, bwe_seekable *source, bwe_error *err)
+{
+    unsigned char bytes[12];
+    BWE_TRY(read_exactly(source, header->origin, bytes, sizeof bytes, err));
+    header->start = header->origin + bwe_header_number(bytes + 4, 4, true);
+    header->end = header->start + bwe_header_number(bytes + 8, 4, true);
+    header->open_ended = is_dummy(header->end - header->start);
+    return BWE_OK;
+}
+
+static bwe_status check_seeking(const bwe_audio_header *header, const bwe_input *input,
+                                bwe_error *err)
+{
+    if (input->is_file || header->container <= BWE_AUDIO_FLAC)
+        return BWE_OK;
+    return bwe_fail(err, BWE_EDATA,
+                    "%s: this format cannot be read from a pipe; name the file, or pipe PCM in WAV",
+                    input->name);
 }
 
 bwe_status bwe_audio_header_read(bwe_audio_header *header, bwe_seekable *source, bwe_error *err)
 {
-    const bwe_input *input = source->input;
-    unsigned char magic[BWE_AUDIO_MAGIC_BYTES];
     *header = (bwe_audio_header){0};
-    header->container = find_container(source, &header->origin, magic);
+    header->container = bwe_audio_find_container(source, &header->origin);
+    header->start = header->origin;
     BWE_TRY(bwe_seekable_check(source, err));
-    if (!input->is_file && header->container > BWE_AUDIO_FLAC)
-        return bwe_fail(err, BWE_EDATA,
-                        "%s: this format cannot be read from a pipe; name the file, or pipe WAV",
-                        input->name);
+    BWE_TRY(check_seeking(header, source->input, err));
     switch (header->container) {
     case BWE_AUDIO_WAV:
     case BWE_AUDIO_RF64:
     case BWE_AUDIO_AIFF:
     case BWE_AUDIO_CAF:
-        BWE_TRY(find_data_chunk(header, source, magic, err));
+    case BWE_AUDIO_WAVE64:
+        BWE_TRY(read_chunks(header, source, err));
+        BWE_TRY(check_seeking(header, source->input, err)); /* they may hold MP3 */
         break;
     case BWE_AUDIO_AU:
-        header->start = header->origin + number(magic + 4, 4, true);
-        header->end = header->start + number(magic + 8, 4, true);
-        header->open_ended = is_dummy(header->end - header->start);
+        BWE_TRY(read_au(header, source, err));
         break;
     case BWE_AUDIO_SPHERE:
         BWE_TRY(read_sphere(header, source, err));
         break;
+    case BWE_AUDIO_FLAC:
+        BWE_TRY(read_flac(header, source, err));
+        break;
     case BWE_AUDIO_OGG:
-        header->wrong_file_size = ogg_stream_end(source, header->origin) != source->size;
+        header->end = ogg_stream_end(source, header->origin);
         break;
-    case BWE_AUDIO_WAVE64: /* the size of the whole file follows a 16-byte signature */
-        BWE_TRY(read_exactly(source, header->origin + 16, magic, 8, err));
-        header->wrong_file_size = header->origin + number(magic, 8, false) != source->size;
-        break;
-    default: /* the decoders of FLAC and MP3 give a length in samples */
+    default:
         break;
     }
-    return input->is_file ? check_length(header, source, err) : BWE_OK;
-}
-
-/* Chunks and tags begin with letters, and padding is zeros. A second audio file begins with letters
- * too, but is known by its signature. */
-static bool is_metadata(const unsigned char bytes[TRAILER_BYTES])
-{
-    static const unsigned char zeros[TRAILER_BYTES];
-    if (!isalpha(bytes[0]) || !isalnum(bytes[1]) || !isalnum(bytes[2]))
-        return memcmp(bytes, zeros, TRAILER_BYTES) == 0;
-    return starts_with(bytes, "ID3") || !bwe_audio_signature(bytes, TRAILER_BYTES, false);
-}
-
-bwe_status bwe_audio_header_check_end(const bwe_audio_header *header, bwe_seekable *source,
-                                      bwe_error *err)
-{
-    if (header->open_ended || !header->end)
-        return BWE_OK;
-    unsigned char trailer[TRAILER_BYTES + 1];
-    const size_t got = bwe_seekable_read(source, header->end, trailer, sizeof trailer);
-    BWE_TRY(bwe_seekable_check(source, err));
-    BWE_TRY(check_length(header, source, err));
-    const bool may_be_padded = (header->end - header->origin) % 2;
-    if (got < sizeof trailer || is_metadata(trailer) || (may_be_padded && is_metadata(trailer + 1)))
-        return BWE_OK;
-    return bwe_fail(err, BWE_EDATA,
-                    "%s: goes on past byte %" PRIu64 ", where its header ends the audio; give "
-                    "joined files one by one, or mend the header with sox --ignore-length",
-                    source->input->name, header->end);
+    return source->input->is_file ? bwe_audio_header_check_length(header, source, err) : BWE_OK;
 }

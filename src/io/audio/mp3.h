@@ -6,12 +6,13 @@
 #ifndef BWEKIT_IO_AUDIO_MP3_H
 #define BWEKIT_IO_AUDIO_MP3_H
 
-#include "io/audio/seekable.h"
+#include "io/audio/header.h"
 
 typedef struct {
     struct mpg123_handle_struct *decoder;
-    int descriptor;
-    int64_t start, end; /* the file positions of the current stream, and of the end of the file */
+    bwe_seekable *source;
+    uint64_t start, end; /* the positions of the current stream, and of the end of the last */
+    uint64_t cursor;     /* of the next byte that the decoder gets */
     long rate;
     int channels;
     int64_t length;    /* of the current stream in samples, or at most 0 without a Xing header */
@@ -19,7 +20,8 @@ typedef struct {
 } bwe_mp3;
 
 /* source must be a regular file. Close *mp3 even if this fails; closing all zeros does nothing. */
-BWE_MUST_USE bwe_status bwe_mp3_open(bwe_mp3 *mp3, const bwe_seekable *source, bwe_error *err);
+BWE_MUST_USE bwe_status bwe_mp3_open(bwe_mp3 *mp3, const bwe_audio_header *header,
+                                     bwe_seekable *source, bwe_error *err);
 void bwe_mp3_close(bwe_mp3 *mp3);
 
 /* Fills values[count][channels], and returns how many rows it got. That is less than count only at

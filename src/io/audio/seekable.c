@@ -91,6 +91,25 @@ size_t bwe_seekable_read(bwe_seekable *source, uint64_t offset, void *bytes, siz
                         source, offset + cached, (unsigned char *)bytes + cached, size - cached);
 }
 
+bool bwe_seekable_find_end(bwe_seekable *source, void *bytes, size_t size, uint64_t *offset)
+{
+    bwe_input *input = source->input;
+    if (input->is_file) {
+        *offset = source->size - size;
+        return source->size >= size && bwe_seekable_read(source, *offset, bytes, size) == size;
+    }
+    const size_t wanted = BWE_PIPE_LOOKAHEAD + size + 1;
+    const unsigned char *rest = NULL;
+    size_t available = 0;
+    if (source->status == BWE_OK)
+        source->status = bwe_input_peek(input, wanted, &rest, &available, &source->error);
+    if (!rest || available >= wanted || available < size)
+        return false;
+    *offset = input->offset + available - size;
+    memcpy(bytes, rest + available - size, size);
+    return true;
+}
+
 bool bwe_seekable_has_ready(const bwe_seekable *source, size_t size)
 {
     const bwe_input *input = source->input;

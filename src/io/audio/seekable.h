@@ -23,6 +23,12 @@ void bwe_seekable_close(bwe_seekable *source);
 /* Returns fewer bytes than size only at the end, or on a failure. */
 size_t bwe_seekable_read(bwe_seekable *source, uint64_t offset, void *bytes, size_t size);
 
+/* Copies the last `size` bytes of the input, which start at *offset, if there are so many and the
+ * end is in sight. A pipe is not consumed, and its end is in sight if at most BWE_PIPE_LOOKAHEAD
+ * bytes that have yet to be read come before those. */
+enum { BWE_PIPE_LOOKAHEAD = 1 << 13 };
+bool bwe_seekable_find_end(bwe_seekable *source, void *bytes, size_t size, uint64_t *offset);
+
 /* Whether this many more bytes can be read without waiting. */
 bool bwe_seekable_has_ready(const bwe_seekable *source, size_t size);
 

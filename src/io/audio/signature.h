@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 typedef enum {
     BWE_AUDIO_NONE,
@@ -24,11 +25,37 @@ typedef enum {
 /* No signature is longer than this. */
 enum { BWE_AUDIO_MAGIC_BYTES = 12 };
 
+/* An ID3v1 tag begins with "TAG", and ends a file. */
+enum { BWE_ID3V1_BYTES = 128 };
+
 /* The container of a file that begins with bytes[size]. A file that ends inside its signature still
  * matches if it has four bytes.
  *
  * Four letters can also be an ordinary float: "fLaC" is 225.3. So where headerless floats are
  * expected, set `strict`, and the constant bytes that follow such letters must match too. */
 bwe_audio_container bwe_audio_signature(const unsigned char *bytes, size_t size, bool strict);
+
+/* The name of a format that we do not decode, such as "AMR", if a file begins so. Otherwise NULL.
+ */
+const char *bwe_unsupported_signature(const unsigned char *bytes, size_t size);
+
+/* A search for one container's strict signature, in bytes that come piece by piece. Set the first
+ * two fields, and the rest to zeros. */
+typedef struct {
+    bwe_audio_container container;
+    uint64_t from;                                 /* the first position at which a match counts */
+    unsigned char tail[BWE_AUDIO_MAGIC_BYTES - 1]; /* the last bytes, where a match may begin */
+    size_t tail_size;
+} bwe_signature_search;
+
+/* Takes the next bytes, which start at this position, and returns whether they complete a match. */
+bool bwe_signature_search_add(bwe_signature_search *search, uint64_t position,
+                              const unsigned char *bytes, size_t size);
+
+/* Call this if the next bytes do not follow the last ones. */
+static inline void bwe_signature_search_restart(bwe_signature_search *search)
+{
+    search->tail_size = 0;
+}
 
 #endif

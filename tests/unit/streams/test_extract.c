@@ -4,10 +4,14 @@
 #include "bwekit/audio.h"
 #include "bwekit/training.h"
 #include "io/audio/wav.h"
+#include "io/audio/writer.h"
 #include "pipeline/synthesis.h"
 
+#include <fcntl.h>
 #include <sndfile.h>
 #include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { LONG = 1100000, SHORT = 3000 };
 
@@ -18,7 +22,7 @@ static int16_t sample_at(size_t t)
 
 static unsigned char *make_wav(uint32_t rate, size_t count, size_t *size)
 {
-    const bwe_wav_header header = bwe_wav_header_for(rate, count);
+    const bwe_wav_header header = bwe_wav_header_for(rate, 1, count);
     *size = sizeof header + 2 * count;
     bwe_wav_header *wav = test_memory(*size, 1);
     *wav = header;
@@ -97,6 +101,113 @@ TEST(joined_mp3_files_give_the_samples_of_each_and_a_cut_loses_none)
     for (size_t cut = 0; cut < size; cut++) {
         const bwe_status status = read_all(scratch_file("a.mp3", bytes, cut), two, &got);
         assert_true(status == BWE_EDATA || (status == BWE_OK && got == SHORT / 2));
+    }
+}
+
+/* A read that asks for more than has arrived would wait for ever, so an alarm ends the test. */
+static void check_live_reading(const void *header, size_t size, bwe_audio_options options,
+                               size_t sample_bytes)
+{
+    enum { PACKET = 80 };
+    int ends[2];
+    char path[32];
+    assert_int_equal(pipe(ends), 0);
+    snprintf(path, sizeof path, "/dev/fd/%d", ends[0]);
+    unsigned char packet[2 * PACKET] = {0};
+    const ssize_t bytes = (ssize_t)(PACKET * sample_bytes);
+    assert_int_equal(write(ends[1], header, size), size);
+    assert_int_equal(write(ends[1], packet, bytes), bytes);
+    alarm(60);
+    bwe_audio *audio;
+    assert_ok(bwe_audio_open(&audio, path, &options, &err));
+    for (int i = 0; i < 3; i++) {
+        float samples[PACKET];
+        size_t got;
+        assert_ok(bwe_audio_read(audio, samples, PACKET, &got, &err));
+        assert_int_equal(got, PACKET);
+        assert_true(bwe_audio_would_wait(audio, PACKET));
+        assert_int_equal(write(ends[1], packet, bytes), bytes);
+        assert_false(bwe_audio_would_wait(audio, PACKET));
+    }
+    alarm(0);
+    bwe_audio_destroy(audio);
+    close(ends[0]);
+    close(ends[1]);
+}
+
+TEST(a_live_pipe_gives_each_packet_as_it_arrives)
+{
+    const bwe_wav_header header = bwe_wav_header_for(8000, 1, BWE_WAV_UNKNOWN_LENGTH);
+    check_live_reading(&header, sizeof header, (bwe_audio_options){0}, 2);
+    check_live_reading("", 0, (bwe_audio_options){.raw_rate = 8000}, 2);
+    check_live_reading("", 0, (bwe_audio_options){8000, .raw_coding = BWE_RAW_ALAW}, 1);
+}
+
+static bwe_status write_audio(const char *path, int rate, int channels, const int16_t *samples)
+{
+    bwe_output *output;
+    bwe_audio_writer *writer;
+    assert_ok(bwe_output_open(&output, path, &err));
+    const bwe_status status = bwe_audio_writer_open(&writer, output, rate, channels, 0, &err);
+    if (status == BWE_OK) {
+        assert_ok(bwe_audio_writer_write(writer, samples, 7, &err));
+        assert_ok(bwe_audio_writer_write(writer, samples + 7 * channels, SHORT - 7, &err));
+        assert_ok(bwe_audio_writer_finish(writer, &err));
+        assert_ok(bwe_output_commit(output, &err));
+    }
+    bwe_audio_writer_destroy(writer);
+    bwe_output_destroy(output);
+    return status;
+}
+
+TEST(the_writer_takes_any_rate_and_channels)
+{
+    static int16_t samples[9 * SHORT], got[3 * SHORT];
+    for (size_t t = 0; t < BWE_COUNT(samples); t++)
+        samples[t] = sample_at(t);
+    const char *const names[] = {"a.wav", "a.flac", "a.aiff", "a.au", "a.sph", "a.caf", "a.w64"};
+    for (size_t i = 0; i < BWE_COUNT(names); i++) {
+        assert_ok(write_audio(scratch_path(names[i]), 22050, 3, samples));
+        SF_INFO info = {0};
+        SNDFILE *file = sf_open(scratch_path(names[i]), SFM_READ, &info);
+        assert_true(file && info.samplerate == 22050 && info.channels == 3 && info.frames == SHORT);
+        assert_int_equal(sf_readf_short(file, got, SHORT), SHORT);
+        assert_memory_equal(got, samples, sizeof got);
+        sf_close(file);
+    }
+    float decoded[SHORT];
+    size_t count;
+    assert_ok(write_audio(scratch_path("a.ulaw"), 8000, 1, samples));
+    assert_ok(read_all(scratch_path("a.ulaw"), decoded, &count));
+    assert_int_equal(count, SHORT);
+    for (size_t t = 0; t < count; t++)
+        assert_near(32768 * decoded[t], samples[t], 132); /* the largest step here is 256 */
+    assert_refused(write_audio(scratch_path("a.ulaw"), 8000, 2, samples), BWE_EINVAL, "1 channel");
+    assert_refused(write_audio(scratch_path("a.flac"), 8000, 9, samples), BWE_EINVAL, "9 channels");
+    assert_refused(write_audio(scratch_path("a.opus"), 22050, 1, samples), BWE_EINVAL, "22050 Hz");
+}
+
+TEST(the_writer_passes_samples_on_at_once)
+{
+    const struct {
+        const char *name;
+        long bytes;
+    } streams[] = {{"live.wav", 44 + 6}, {"live.raw", 6}, {"live.al", 3}};
+    for (size_t i = 0; i < BWE_COUNT(streams); i++) {
+        const char *path = scratch_path(streams[i].name);
+        assert_int_equal(mkfifo(path, 0600), 0);
+        const int reader = open(path, O_RDONLY | O_NONBLOCK);
+        bwe_output *output;
+        bwe_audio_writer *writer;
+        assert_ok(bwe_output_open(&output, path, &err));
+        assert_ok(bwe_audio_writer_open(&writer, output, 8000, 1, 0, &err));
+        assert_ok(bwe_audio_writer_write(writer, (int16_t[]){1, 2, 3}, 3, &err));
+        assert_ok(bwe_audio_writer_flush(writer, &err));
+        char bytes[100];
+        assert_int_equal(read(reader, bytes, sizeof bytes), streams[i].bytes);
+        bwe_audio_writer_destroy(writer);
+        bwe_output_destroy(output);
+        close(reader);
     }
 }
 
@@ -237,6 +348,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_wav_cut_at_any_byte_is_refused_and_a_damaged_one_is_harmless),
         cmocka_unit_test(joined_mp3_files_give_the_samples_of_each_and_a_cut_loses_none),
+        cmocka_unit_test(a_live_pipe_gives_each_packet_as_it_arrives),
+        cmocka_unit_test(the_writer_takes_any_rate_and_channels),
+        cmocka_unit_test(the_writer_passes_samples_on_at_once),
         cmocka_unit_test(chunks_of_files_and_pipes_join_exactly),
         cmocka_unit_test(a_directory_is_read_in_sorted_order),
         cmocka_unit_test(synthesis_takes_any_rate_and_checks_the_envelope_length),
