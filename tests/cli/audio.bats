@@ -143,7 +143,7 @@ sys.stdout.buffer.write(b'RIFF' + struct.pack('<I', len(form)) + form)"
         { cat a.$type && head -c 5000 /dev/zero && printf "$ape%0100d${ape}TAG%0125d"; } >b.$type
         same a.$type b.$type
     done
-    { cat a.w64 && printf 'levl%012d\x7c\0\0\0\0\0\0\0%0100d\0\0\0\0'; } >b.w64
+    { cat a.w64 && printf 'levl%012d\x7c\0\0\0\0\0\0\0%0100d\0\0\0\0' 0 0; } >b.w64
     same a.w64 b.w64
     sox "$CLIP" a.flac && printf 'TAG%0125d' 0 >>a.flac
     PIPED=a.flac same "$CLIP"
@@ -332,6 +332,16 @@ decoded() {
         PIPED=$file all_refuse 'standard input: .*cut short'
     done
     PIPED=whole.ogg all_refuse 'cannot be read from a pipe'
+}
+
+@test "a damaged Ogg page is refused, wherever it is" {
+    sox "$CLIP" whole.ogg repeat 2
+    mapfile -t pages < <(grep -abo OggS whole.ogg | cut -d: -f1)
+    holds ${#pages[@]} '>' 4
+    for at in "${pages[@]:1}"; do
+        cat whole.ogg >bad.ogg && put bad.ogg $((at + 200)) 'abcd'
+        all_refuse 'bad.ogg: .*damaged' bad.ogg
+    done
 }
 
 @test "shorten is refused by name" {

@@ -6,6 +6,15 @@
 
 #include <math.h>
 
+/* libsndfile does not free the Vorbis decoder of a file that it fails to open. */
+// NOLINTBEGIN(bugprone-reserved-identifier): the sanitizer looks for this name
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libvorbis\n";
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
 static void read_audio(const char *path, bwe_raw_coding coding)
 {
     /* A few bytes can hold hours of silence. */

@@ -35,6 +35,8 @@ struct bwe_audio {
     SF_INFO info;      /* for MP3, only the rate and the channels are set */
     uint64_t position; /* in samples, the skipped ones included */
     bool ended, has_sought;
+
+    /* The rest is large, so each part is initialized only if it is used. */
     bwe_g711_test g711;
     bwe_bandwidth_meter bandwidth;
     union {
@@ -131,6 +133,7 @@ static bwe_status open_decoder(bwe_audio *audio, const char *path, bwe_error *er
     } else {
         BWE_TRY(bwe_headerless_describe(&audio->source, audio->header.origin, &audio->options,
                                         &audio->info, err));
+        audio->g711 = (bwe_g711_test){0};
         BWE_TRY(open_samples(audio, 0, err));
     }
     audio->source.in_header = false;
@@ -142,8 +145,7 @@ static bwe_status open_decoder(bwe_audio *audio, const char *path, bwe_error *er
         return bwe_fail_because(err, BWE_EDATA, BWE_CAUSE_NO_SUCH_CHANNEL,
                                 "%s: has no channel %d, only %d", bwe_audio_name(audio),
                                 audio->options.channel, info->channels);
-    if (audio->options.measure_bands)
-        bwe_bandwidth_start(&audio->bandwidth, info->samplerate);
+    bwe_bandwidth_start(&audio->bandwidth, audio->options.measure_bands ? info->samplerate : 0);
     return BWE_OK;
 }
 
@@ -158,7 +160,7 @@ bwe_status bwe_audio_open(bwe_audio **out, const char *path, const bwe_audio_opt
     bwe_audio *audio = malloc(sizeof *audio);
     if (!audio)
         return bwe_fail_memory(err);
-    memset(audio, 0, offsetof(bwe_audio, block));
+    memset(audio, 0, offsetof(bwe_audio, g711));
     audio->options = *options;
     const bwe_status status = open_decoder(audio, path, err);
     if (status == BWE_OK)
@@ -204,7 +206,7 @@ static bwe_status check_end(bwe_audio *audio, bwe_error *err)
     if (audio->file && !value_bytes(audio) && (header->open_ended || !header->container) &&
         audio->source.size >= header->start + LONGEST_CODED_BYTES)
         return fail_at(audio, 0, "coded audio of no stated length may take 1 GB; split it", err);
-    const uint64_t unit = audio->view.is_gsm ? BWE_GSM_FRAME_BYTES : (uint64_t)value_bytes(audio);
+    const uint64_t unit = audio->view.is_gsm ? BWE_GSM_FRAME_BYTES : bwe_max(value_bytes(audio), 1);
     if (audio->position < header->samples || (!header->container && audio->source.size % unit))
         return fail_at(audio, 0, "cut short; copy it again", err);
     if (header->samples && has_more_flac(audio))

@@ -13,7 +13,7 @@ enum {
     SEGMENTS_PER_SECOND = 250,
     SPACING = 4,     /* one segment in this many is measured */
     LANES = 8,       /* partial sums, so that the filters are vectorized */
-    ENOUGH_WIDE = 8, /* segments that are plainly wideband, which end the measurement */
+    ENOUGH_WIDE = 4, /* segments that are plainly wideband, which end the measurement */
 };
 
 /* Powers are those of white noise of the same density, with a full scale of 1. Rounding to 16 bits
@@ -39,6 +39,8 @@ void bwe_bandwidth_start(bwe_bandwidth_meter *meter, int rate)
 {
     const size_t taps = bwe_round_up(rate / SEGMENTS_PER_SECOND, LANES);
     meter->taps = rate >= MIN_RATE && taps <= BWE_MAX_BANDWIDTH_TAPS ? taps : 0;
+    meter->phase = meter->wide_segments = 0;
+    meter->powers = (bwe_band_powers){0};
     if (!meter->taps)
         return;
     design_filter(meter->filters[0], taps, (double)LOWER_HZ / rate);

@@ -17,6 +17,7 @@ typedef struct {
     bwe_band_powers powers;
 } bwe_bandwidth_meter;
 
+/* Nothing is measured at a rate that is too low for an upper band, such as 0. */
 void bwe_bandwidth_start(bwe_bandwidth_meter *meter, int rate);
 void bwe_bandwidth_add(bwe_bandwidth_meter *meter, const float *samples, size_t count);
 

@@ -183,21 +183,47 @@ static bwe_status read_sphere(bwe_audio_header *header, bwe_seekable *source, bw
     return BWE_OK;
 }
 
+/* An Ogg page has a CRC-32 of all its bytes, most significant bit first, with its own field as 0.
+ */
+static bool is_intact_ogg_page(bwe_seekable *source, uint64_t start, uint64_t end)
+{
+    enum { CRC_AT = 22, POLYNOMIAL = 0x04c11db7, MAX_PAGE_BYTES = 1 << 16 };
+    unsigned char page[MAX_PAGE_BYTES];
+    if (bwe_seekable_read(source, start, page, end - start) < end - start)
+        return false;
+    const uint64_t stated = bwe_header_number(page + CRC_AT, 4, false);
+    memset(page + CRC_AT, 0, 4);
+    uint32_t table[256] = {0}, crc = 0;
+    for (size_t i = 1; i < BWE_COUNT(table); i++)
+        table[i] = table[i / 2] << 1 ^ ((table[i / 2] >> 31) ^ i % 2 ? POLYNOMIAL : 0);
+    for (size_t i = 0; i < end - start; i++)
+        crc = crc << 8 ^ table[crc >> 24 ^ page[i]];
+    return crc == stated;
+}
+
 /* Returns where the last page of an Ogg file's first stream ends, which is the only stream that
  * libsndfile decodes. Some encoders set no end-of-stream flag, so the page sizes have to tell. A
  * page header names its stream, and ends in a count of segments and a byte for the size of each.
  * The next stream of a chain may have the same name, but its first page is flagged as one. */
 static uint64_t ogg_stream_end(bwe_seekable *source, uint64_t origin)
 {
-    enum { FLAGS_AT = 5, FIRST_PAGE = 2, SERIAL_AT = 14, SEGMENTS_AT = 26, SIZES_AT = 27 };
+    enum { FLAGS_AT = 5, FIRST_PAGE = 2, TIME_AT = 6, SERIAL_AT = 14, SEGMENTS_AT = 26, SIZES_AT };
     unsigned char page[SIZES_AT + UINT8_MAX] = {0};
     uint64_t at = origin, end = 0, serial = 0;
+    bool has_audio = false;
     while (bwe_seekable_read(source, at, page, sizeof page) >= SIZES_AT &&
            starts_with(page, "OggS") && !(end && page[FLAGS_AT] & FIRST_PAGE)) {
         serial = end ? serial : bwe_header_number(page + SERIAL_AT, 4, false);
+        const uint64_t start = at;
         at += SIZES_AT + page[SEGMENTS_AT];
         for (int i = 0; i < page[SEGMENTS_AT]; i++)
             at += page[SIZES_AT + i];
+        /* A damaged page leaves the decoder short of samples, unless it is the first with audio:
+         * then the stream just seems to start later. Headers have a time of 0, or -1 for none. */
+        const uint64_t time = bwe_header_number(page + TIME_AT, 8, false);
+        if (!has_audio && time && !is_intact_ogg_page(source, start, at))
+            break;
+        has_audio |= time && time != SIZE_MASK;
         end = bwe_header_number(page + SERIAL_AT, 4, false) == serial ? at : end;
     }
     return end;

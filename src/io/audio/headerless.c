@@ -128,12 +128,17 @@ static int g711_step(uint16_t two_codes, int inverted)
 bwe_status bwe_g711_test_add(bwe_g711_test *test, const short *samples, size_t count,
                              const char *name, bwe_error *err)
 {
-    enum { LARGE_STEPS = 4000 * GROUP_VALUES };
+    enum { LARGE_STEPS = 4000 * GROUP_VALUES, SMALL = 0x200, ENOUGH_SAMPLES = 256 };
     count = bwe_min(count, TESTED_SAMPLES - test->samples);
     if (test->is_pcm || !count)
         return BWE_OK;
     for (size_t i = 0; i < count; i++) {
         const uint16_t value = (uint16_t)samples[i];
+        /* Small numbers are common in PCM, and as G.711 they hold a rare, loud code. */
+        test->is_pcm =
+            value < SMALL && 8 * ++test->small_samples > ENOUGH_SAMPLES + test->samples + i;
+        if (test->is_pcm)
+            break;
         if (test->seen[value / 8] >> value % 8 & 1)
             continue;
         test->seen[value / 8] |= 1 << value % 8;

@@ -17,7 +17,7 @@ BWE_MUST_USE bwe_status bwe_headerless_describe(bwe_seekable *source, uint64_t o
 /* G.711 has no mark, and is told from 16-bit PCM by its values. This collects them as they are
  * read, so that a live pipe need not wait for the answer. Start it at all zeros. */
 typedef struct {
-    size_t samples;
+    size_t samples, small_samples;
     short last;
     bool is_pcm;
     /* A value counts only the first time, or a tone would repeat one chance agreement. */
