@@ -72,6 +72,7 @@ BWE_MUST_USE bwe_status bwe_audio_seek(bwe_audio *audio, uint64_t position, bwe_
 typedef struct {
     double lower, upper;
     uint64_t segments;
+    uint64_t wide_segments; /* those in which the upper is loud, and the greater */
 } bwe_band_powers;
 
 bwe_band_powers bwe_audio_band_powers(const bwe_audio *audio);

@@ -84,8 +84,9 @@ static void add_powers(extractor *self, const bwe_slot *slot, const bwe_audio *a
     const bwe_band_powers part = bwe_audio_band_powers(audio);
     bwe_band_powers *sum = &self->powers[slot->recording - self->corpus->recordings];
     pthread_mutex_lock(&self->powers_lock);
-    *sum = (bwe_band_powers){sum->lower + part.lower, sum->upper + part.upper,
-                             sum->segments + part.segments};
+    *sum =
+        (bwe_band_powers){sum->lower + part.lower, sum->upper + part.upper,
+                          sum->segments + part.segments, sum->wide_segments + part.wide_segments};
     pthread_mutex_unlock(&self->powers_lock);
 }
 

@@ -13,7 +13,7 @@ enum {
     SEGMENTS_PER_SECOND = 250,
     SPACING = 4,     /* one segment in this many is measured */
     LANES = 8,       /* partial sums, so that the filters are vectorized */
-    ENOUGH_WIDE = 4, /* segments that are plainly wideband, which end the measurement */
+    ENOUGH_WIDE = 4, /* segments that are plainly wideband, which settle the matter */
 };
 
 /* Powers are those of white noise of the same density, with a full scale of 1. Rounding to 16 bits
@@ -39,7 +39,7 @@ void bwe_bandwidth_start(bwe_bandwidth_meter *meter, int rate)
 {
     const size_t taps = bwe_round_up(rate / SEGMENTS_PER_SECOND, LANES);
     meter->taps = rate >= MIN_RATE && taps <= BWE_MAX_BANDWIDTH_TAPS ? taps : 0;
-    meter->phase = meter->wide_segments = 0;
+    meter->phase = 0;
     meter->powers = (bwe_band_powers){0};
     if (!meter->taps)
         return;
@@ -65,8 +65,8 @@ static void measure(bwe_bandwidth_meter *meter, const float *segment)
     meter->powers.lower += lower;
     meter->powers.upper += upper;
     meter->powers.segments++;
-    meter->wide_segments += upper > LOUD && upper > lower;
-    if (meter->wide_segments >= ENOUGH_WIDE && !bwe_lacks_upper_band(meter->powers))
+    meter->powers.wide_segments += upper > LOUD && upper > lower;
+    if (meter->powers.wide_segments == ENOUGH_WIDE)
         meter->taps = 0;
 }
 
@@ -89,5 +89,6 @@ void bwe_bandwidth_add(bwe_bandwidth_meter *meter, const float *samples, size_t 
 bool bwe_lacks_upper_band(bwe_band_powers powers)
 {
     const double noise = NOISE_FLOOR * (double)powers.segments;
-    return powers.lower > 10 * noise && powers.upper < noise + NARROWBAND_RATIO * powers.lower;
+    return powers.wide_segments < ENOUGH_WIDE && powers.lower > 10 * noise &&
+           powers.upper < noise + NARROWBAND_RATIO * powers.lower;
 }

@@ -13,7 +13,6 @@ typedef struct {
     float filters[2][BWE_MAX_BANDWIDTH_TAPS];
     float held[BWE_MAX_BANDWIDTH_TAPS]; /* the samples of a segment that is not yet complete */
     size_t phase;                       /* samples since the start of the last segment */
-    size_t wide_segments;
     bwe_band_powers powers;
 } bwe_bandwidth_meter;
 
