@@ -16,8 +16,7 @@ enum {
     THREAD_BYTES = 1 << 18, /* this much audio is worth starting a thread for */
     STREAM_THREADS = 4,     /* a pipe cannot be read fast enough to keep more of them busy */
     SLOTS_PER_THREAD = 8,
-    CHECK_STEP = 1 << 14,  /* samples */
-    HELD_VALUES = 1 << 18, /* a slot of the reorder buffer writes nothing until it has more */
+    CHECK_STEP = 1 << 14, /* samples */
 };
 
 typedef struct {
@@ -118,7 +117,7 @@ static bool may_fill_slot(const bwe_chunk *workspace, const bwe_chunk_reader *re
     const size_t samples =
         reader->length * bwe_analyser_rate(analyser) / bwe_audio_rate(reader->audio);
     const size_t frames = workspace->slot->frames + samples / bwe_analyser_hop(analyser) + 1;
-    return frames * workspace->slot->owner->width > HELD_VALUES;
+    return frames * workspace->slot->owner->width > BWE_SLOT_VALUES;
 }
 
 static bwe_status run_file_job(extractor *self, bwe_chunk *workspace, bwe_error *err)

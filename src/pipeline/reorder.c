@@ -1,7 +1,5 @@
 #include "pipeline/reorder.h"
 
-enum { SLOT_VALUES = 1 << 18 };
-
 /* Waits until fewer than `distance` jobs before this one are unwritten, or the run has failed. */
 static bwe_status wait_until_within(bwe_reorder *buffer, size_t job, size_t distance)
 {
@@ -46,7 +44,7 @@ bwe_status bwe_slot_flush(bwe_slot *slot, bwe_error *err)
 bwe_status bwe_slot_extend(bwe_slot *slot, size_t frames, float **rows, bwe_error *err)
 {
     const size_t width = slot->owner->width;
-    if ((slot->frames + frames) * width > SLOT_VALUES)
+    if ((slot->frames + frames) * width > BWE_SLOT_VALUES)
         BWE_TRY(bwe_slot_flush(slot, err));
     slot->frames += frames;
     BWE_TRY(bwe_reserve(&slot->values, &slot->capacity, slot->frames * width, sizeof(float), err));

@@ -10,6 +10,9 @@
 #include "bwekit/audio.h"
 #include <pthread.h>
 
+/* A slot writes nothing before its job has ended, unless it would hold more floats than this. */
+enum { BWE_SLOT_VALUES = 1 << 18 };
+
 typedef struct {
     /* The job sets these. */
     const bwe_recording *recording;
