@@ -4,6 +4,7 @@
 #include "pipeline/select.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 /* In the order of bwe_format. */
@@ -13,7 +14,7 @@ static const char *const inputs[] = {"feat", "raw", "f64", "text", "npy",
 static const char *const extensions[] = {"feat", "f32", "f64", "txt", "npy", "htk", "ark"};
 
 static int output_format = BWE_FORMAT_FEAT, input_format = -1;
-static uint64_t frames, utterances, seed = 1;
+static uint64_t frames, utterances, seed = 1, trimmed;
 static const char *columns, *x_path;
 
 static const cli_option options[] = {
@@ -43,7 +44,7 @@ static const cli_tool tool = {
     .example = "feat-copy -l 15+5 -o train.feat feats.scp\n"
                "feat-copy -d y -n 10000 -f npy -o sample.npy train.feat\n"
                "feat-copy -f htk -o htk/ train.feat",
-    .options = {options, cli_feature_options},
+    .options = {options, cli_pairing_options, cli_feature_options},
 };
 
 /* -l and -K describe foreign input. If a file's own header contradicts them, that is an error, so
@@ -66,7 +67,10 @@ static bwe_reader *with_x(bwe_reader *reader)
     const bwe_layout *layout = bwe_reader_layout(x_source);
     /* Foreign frames that were not split count as all y, and all of them become x. */
     const bool unsplit = !layout->x.dim && layout->y.kind == BWE_KIND_FOREIGN;
-    const bwe_pairing pairing = {.take = unsplit ? BWE_USES_Y : BWE_USES_X, .length_tolerance = 2};
+    const bwe_pairing pairing = {.take = unsplit ? BWE_USES_Y : BWE_USES_X,
+                                 .length_tolerance = 2,
+                                 .by_order = cli.by_order,
+                                 .trimmed = &trimmed};
     cli_check(bwe_join_open(&reader, x_source, reader, pairing, &cli_error));
     return reader;
 }
@@ -111,6 +115,16 @@ static bwe_reader *open_input(void)
     return reader;
 }
 
+static void summarize(const bwe_batch *batch, const bwe_layout *layout)
+{
+    char of_x[64] = "";
+    if (trimmed)
+        snprintf(of_x, sizeof of_x, "; %" PRIu64 " trimmed by -x", trimmed);
+    cli_note("%" PRIu64 " frames of %s, in %" PRIu64 " utterance%s%s", batch->total_frames,
+             bwe_layout_describe(layout).text, batch->total_utterances,
+             batch->total_utterances == 1 ? "" : "s", of_x);
+}
+
 int main(int argc, char **argv)
 {
     cli_parse(&tool, argc, argv);
@@ -125,7 +139,5 @@ int main(int argc, char **argv)
         cli_check(bwe_batch_write(batch, batch->values, writer, &cli_error));
     } while (batch->spans);
     cli_finish();
-    cli_note("%" PRIu64 " frames of %s, in %" PRIu64 " utterance%s", batch->total_frames,
-             bwe_layout_describe(layout).text, batch->total_utterances,
-             batch->total_utterances == 1 ? "" : "s");
+    summarize(batch, layout);
 }

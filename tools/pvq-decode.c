@@ -27,10 +27,12 @@ static const cli_tool tool = {
         "and x if they predict from it; -l and -K describe that x. A lost frame takes the "
         "prediction, or without one the codebook's mean, and so does a frame whose index bit "
         "errors have put out of range. LSFs come out ordered.\n"
+        "Utterances of x and of the bitstream are paired by position. If there are several, a pair "
+        "must have the same name after its last slash. "
         "Text does not say where utterances end, so a coder with memory needs -x or -1.",
     .example = "pvq-decode -m g64.model -c g64.cb -x test.feat test.bits | eval-pg test.feat\n"
                "pvq-decode -c lsf.cb -E 0.05 lsf.bits | eval-sd test.lsf",
-    .options = {cli_coder_options, options, cli_feature_options},
+    .options = {cli_coder_options, options, cli_pairing_options, cli_feature_options},
 };
 
 int main(int argc, char **argv)
@@ -38,6 +40,7 @@ int main(int argc, char **argv)
     cli_parse(&tool, argc, argv);
     if (received.whole_utterances && (format != CLI_INDICES_AS_TEXT || x_path))
         cli_usage_error("-1 is for -T text without -x");
+    received.by_order = cli.by_order;
     const bwe_coder *coder = cli_open_coder();
     bwe_code code;
     cli_claim_operands();

@@ -59,6 +59,9 @@ typedef struct {
     bool whole_utterances; /* indices without a header have the utterances that were encoded */
     bwe_reader *x;         /* may be NULL if the coder needs none */
     bwe_channel channel;
+    /* The utterances of x and of the indices are paired by position, and their names must agree as
+     * bwekit/evaluate.h describes. With this set, the names are not compared. */
+    bool by_order;
 } bwe_decoder_input;
 
 typedef struct {

@@ -61,6 +61,7 @@ typedef enum {
 
     /* Inputs that do not suit the job, or each other */
     BWE_CAUSE_SAMPLED_FRAMES, /* the job needs frames in time order */
+    BWE_CAUSE_NAMES_DIFFER,   /* utterances that are paired have different names */
     BWE_CAUSE_DISTORTION_NEEDS_LSFS,
     BWE_CAUSE_WEIGHTS_NEED_LSFS,
     BWE_CAUSE_MODEL_MISSING,      /* a codebook of residuals was given without its model */
@@ -116,6 +117,7 @@ enum {
     BWE_USES_X = 1,
     BWE_USES_Y = 2,
     BWE_USES_TIME = 4, /* the hop, and frames in their true order */
+    BWE_USES_HOP = 8,  /* the hop alone */
 };
 
 /* A short text that is returned by value. */
@@ -145,7 +147,8 @@ bwe_string bwe_layout_describe(const bwe_layout *layout);
 
 /* Fails with BWE_EMISMATCH, naming both, unless `have` agrees with `want` in what `uses` lists.
  * Unknown settings agree with any, but LSFs agree only with LSFs, since their unit matters.
- * BWE_USES_Y includes whether y is a residual, and of which model. */
+ * BWE_USES_Y includes whether y is a residual, and of which model. Other programs round the hop,
+ * so two hops agree if they are within 100 ns and half a sample. */
 BWE_MUST_USE bwe_status bwe_layout_match(const bwe_layout *have, const char *have_name,
                                          const bwe_layout *want, const char *want_name,
                                          unsigned uses, bwe_error *err);

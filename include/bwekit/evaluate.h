@@ -3,7 +3,11 @@
  *
  * Where streams are compared, only their y counts, and their utterances are paired by position. It
  * is an error if they differ in their y or in their lengths, if only one of them is a residual, or
- * if they have no frames. A figure that is not defined is NaN. */
+ * if they have no frames. A figure that is not defined is NaN.
+ *
+ * Where the streams hold several utterances, the two of each pair must also have the same name
+ * after its last slash. An utterance that came through a pipe has no name. Files in a format
+ * without names are refused only if their own names show that they are in another order. */
 #ifndef BWEKIT_EVALUATE_H
 #define BWEKIT_EVALUATE_H
 
@@ -14,7 +18,7 @@
 extern "C" {
 #endif
 
-/* ---- How results are reported ---- */
+/* ---- How streams are compared, and results reported ---- */
 
 /* What one row of figures covers: the whole stream, an utterance or a frame. */
 typedef enum { BWE_PER_STREAM, BWE_PER_UTTERANCE, BWE_PER_FRAME } bwe_detail;
@@ -32,6 +36,7 @@ typedef struct {
     bwe_detail detail;
     void *user;
     bwe_status (*row)(void *user, bwe_frame_range range, const double *figures, bwe_error *err);
+    bool by_order; /* utterances are paired whatever their names */
 } bwe_report;
 
 /* ---- Prediction gain ---- */

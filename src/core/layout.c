@@ -125,6 +125,19 @@ static bool sides_agree(const bwe_side *a, const bwe_side *b)
            agree(a->kind, b->kind) && agree(a->rate, b->rate) && agree(a->window, b->window);
 }
 
+/* An HTK file counts its hop in units of 100 ns, and may give the nominal one, such as 10 ms for
+ * 110 samples at 11025 Hz. Analyses at two different rates get no allowance for that, since their
+ * frames would really drift apart. */
+static bool hops_agree(const bwe_layout *a, const bwe_layout *b)
+{
+    const double htk_unit_ms = 1e-4;
+    const double a_rate = fmax(a->x.rate, a->y.rate), b_rate = fmax(b->x.rate, b->y.rate);
+    const double rate = agree(a_rate, b_rate) ? fmax(a_rate, b_rate) : 0;
+    const double half_sample_ms = rate > 0 ? 500 / rate : 0;
+    return agree(a->hop_ms, b->hop_ms) ||
+           fabs(a->hop_ms - b->hop_ms) < htk_unit_ms + half_sample_ms;
+}
+
 /* Whether `whole` looks like the frames of `split`, read from a foreign file as all y. */
 static bool lacks_split(const bwe_layout *whole, const bwe_layout *split)
 {
@@ -151,8 +164,10 @@ static const char *conflict(const bwe_layout *have, const bwe_layout *want, unsi
         *cause = BWE_CAUSE_SAMPLED_FRAMES;
         return "; it needs frames in time order";
     }
-    if ((uses & BWE_USES_TIME) && !agree(have->hop_ms, want->hop_ms))
+    if ((uses & BWE_USES_TIME) && !hops_agree(have, want))
         return "; it has memory, so the hops must be equal";
+    if ((uses & BWE_USES_HOP) && !hops_agree(have, want))
+        return "; the hops must be equal";
     return NULL;
 }
 

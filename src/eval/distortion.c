@@ -27,6 +27,6 @@ bwe_status bwe_evaluate_distortion(bwe_reader *reference, bwe_reader *quantized,
                                 "%s (%s) does not hold whole LSF vectors",
                                 bwe_reader_name(reference), bwe_layout_describe(layout).text);
     BWE_SCOPED_READER *pair = NULL;
-    BWE_TRY(bwe_compare_open(&pair, reference, reference, quantized, err));
+    BWE_TRY(bwe_compare_open(&pair, reference, reference, quantized, report, err));
     return bwe_frame_mean(pair, measure_distortion, &layout->y, true, pool, report, err);
 }

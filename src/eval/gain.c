@@ -172,9 +172,9 @@ bwe_status bwe_evaluate_gain(bwe_reader *reference, bwe_reader *estimate, bwe_re
 {
     BWE_SCOPED_READER *pair = NULL;
     BWE_SCOPED_READER *triple = NULL;
-    BWE_TRY(bwe_compare_open(&pair, reference, reference, estimate, err));
+    BWE_TRY(bwe_compare_open(&pair, reference, reference, estimate, report, err));
     if (rival)
-        BWE_TRY(bwe_compare_open(&triple, reference, pair, rival, err));
+        BWE_TRY(bwe_compare_open(&triple, reference, pair, rival, report, err));
     bwe_reader *joined = rival ? triple : pair;
 
     BWE_SCRATCH(scratch);

@@ -63,12 +63,13 @@ bwe_status bwe_metric_run(const bwe_metric *metric, bwe_reader *reader, const bw
 }
 
 bwe_status bwe_compare_open(bwe_reader **out, const bwe_reader *reference, bwe_reader *earlier,
-                            bwe_reader *other, bwe_error *err)
+                            bwe_reader *other, const bwe_report *report, bwe_error *err)
 {
     *out = NULL;
     BWE_TRY(bwe_layout_match(bwe_reader_layout(other), bwe_reader_name(other),
                              bwe_reader_layout(reference), bwe_reader_name(reference), BWE_USES_Y,
                              err));
     const unsigned take = earlier == reference ? BWE_USES_Y : BWE_USES_X | BWE_USES_Y;
-    return bwe_join_open(out, earlier, other, (bwe_pairing){take, .names_of_first = true}, err);
+    const bwe_pairing pairing = {take, .names_of_first = true, .by_order = report->by_order};
+    return bwe_join_open(out, earlier, other, pairing, err);
 }

@@ -25,7 +25,8 @@ BWE_MUST_USE bwe_status bwe_metric_run(const bwe_metric *metric, bwe_reader *rea
  * `earlier` is the reference itself, or else an earlier such reader, to which this adds a further
  * y. */
 BWE_MUST_USE bwe_status bwe_compare_open(bwe_reader **out, const bwe_reader *reference,
-                                         bwe_reader *earlier, bwe_reader *other, bwe_error *err);
+                                         bwe_reader *earlier, bwe_reader *other,
+                                         const bwe_report *report, bwe_error *err);
 
 /* ---- frame_mean.c ----
  *

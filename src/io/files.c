@@ -53,16 +53,16 @@ static bwe_status match_earlier_files(files_reader *self, const bwe_layout *layo
 {
     const bwe_layout before = self->known;
     const char *name = self->reader.input->name;
-    BWE_TRY(
-        bwe_layout_match(layout, name, &before, self->known_name, BWE_USES_X | BWE_USES_Y, err));
-    if (layout->sampled != before.sampled ||
-        (layout->hop_ms > 0 && before.hop_ms > 0 && layout->hop_ms != before.hop_ms))
+    BWE_TRY(bwe_layout_match(layout, name, &before, self->known_name,
+                             BWE_USES_X | BWE_USES_Y | BWE_USES_HOP, err));
+    if (layout->sampled != before.sampled)
         return bwe_fail(err, BWE_EMISMATCH, "%s (%s) does not match %s (%s)", name,
                         bwe_layout_describe(layout).text, self->known_name,
                         bwe_layout_describe(&before).text);
     self->known.x = layout->x.window ? layout->x : before.x;
     self->known.y = layout->y.window ? layout->y : before.y;
-    self->known.hop_ms = fmax(layout->hop_ms, before.hop_ms);
+    if (layout->hop_ms > 0 && (before.hop_ms == 0 || layout->x.window || layout->y.window))
+        self->known.hop_ms = layout->hop_ms;
     if (!bwe_layout_equal(&self->known, &before))
         self->known_name = name;
     return BWE_OK;

@@ -99,6 +99,12 @@ const char *bwe_reader_name(const bwe_reader *reader)
     return reader->source ? bwe_reader_name(reader->source) : reader->input->name;
 }
 
+bool bwe_reader_is_named_by_file(const bwe_reader *reader)
+{
+    return reader->source ? bwe_reader_is_named_by_file(reader->source)
+                          : reader->single_name != NULL;
+}
+
 bwe_status bwe_reader_next(bwe_reader *reader, const char **name, bwe_error *err)
 {
     return reader->next ? reader->next(reader, name, err)

@@ -66,6 +66,9 @@ static inline void bwe_reader_cleanup(bwe_reader **reader)
 /* Whether the next read would block on a pipe. A filter should then pass on what it has. */
 bool bwe_reader_would_wait(const bwe_reader *reader);
 
+/* Whether the current utterance is in a format without names, and so is named after its file. */
+bool bwe_reader_is_named_by_file(const bwe_reader *reader);
+
 /* As bwe_reader_open, for one input that is already open and that must outlive the reader. */
 BWE_MUST_USE bwe_status bwe_reader_on(bwe_reader **out, bwe_input *input,
                                       const bwe_foreign *foreign, bwe_error *err);
@@ -73,6 +76,9 @@ BWE_MUST_USE bwe_status bwe_reader_on(bwe_reader **out, bwe_input *input,
 /* Copies a name, writing control characters and those in `also` as %XX. The copy may be three times
  * as long as the name. Returns its length. */
 size_t bwe_percent_encode(char *out, const char *name, const char *also);
+
+/* The characters that are encoded in this way in a key of a Kaldi archive. */
+#define BWE_NOT_IN_KEYS " \xff"
 
 /* The `next` of a format that holds a single utterance, which is named by the path of the file
  * without its extension. */

@@ -166,7 +166,8 @@ bwe_status bwe_decode_stream(const bwe_coder *coder, const bwe_decoder_input *re
     BWE_SCOPED_READER *joined = NULL;
     BWE_TRY(bwe_channel_open(&indices, coder, received, counts, err));
     const bwe_pairing pairing = {.take = coder->x_dim ? BWE_USES_X : 0,
-                                 .resegment = !received->code};
+                                 .resegment = !received->code,
+                                 .by_order = received->by_order};
     const bwe_filter filter = bwe_coding_filter(coder, BWE_DECODE);
     if (received->x)
         BWE_TRY(bwe_join_open(&joined, received->x, indices, pairing, err));

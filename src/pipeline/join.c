@@ -1,6 +1,7 @@
 #include "pipeline/join.h"
 
 #include "io/source.h"
+#include "pipeline/names.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -21,7 +22,8 @@ typedef struct {
     uint64_t utterances; /* pairs that have begun */
     uint64_t frames;     /* read of the current pair, or with `resegment` of all pairs */
     bool ended;          /* the current pair has no more frames */
-    float buffers[];     /* of both inputs */
+    bwe_name_check names;
+    float buffers[]; /* of both inputs */
 } join_reader;
 
 /* Reads the rest of the current utterance, and adds its length to *frames. */
@@ -49,6 +51,15 @@ static bwe_status refuse_counts(join_reader *self, bwe_error *err)
                     self->utterances);
 }
 
+static bwe_status check_names(join_reader *self, bwe_error *err)
+{
+    const join_input *first = &self->first, *second = &self->second;
+    if (self->pairing.by_order || !first->utterance || !second->utterance)
+        return BWE_OK;
+    return bwe_check_names(&self->names, first->reader, first->utterance, second->reader,
+                           second->utterance, err);
+}
+
 /* Reads the second stream into its buffer, ignoring where its utterances end. */
 static bwe_status read_across_utterances(join_reader *self, size_t wanted, size_t *got,
                                          bwe_error *err)
@@ -59,8 +70,10 @@ static bwe_status read_across_utterances(join_reader *self, size_t wanted, size_
         if (second->utterance)
             BWE_TRY(bwe_reader_read(second->reader, second->buffer + *got * second->width,
                                     wanted - *got, &more, err));
-        if ((*got += more) < wanted)
+        if ((*got += more) < wanted) {
             BWE_TRY(bwe_reader_next(second->reader, &second->utterance, err));
+            BWE_TRY(check_names(self, err));
+        }
         if (!second->utterance)
             break;
     }
@@ -84,6 +97,7 @@ static bwe_status join_next(bwe_reader *reader, const char **name, bwe_error *er
         BWE_TRY(bwe_reader_next(self->second.reader, &self->second.utterance, err));
         if (!self->first.utterance != !self->second.utterance)
             return refuse_counts(self, err);
+        BWE_TRY(check_names(self, err));
         self->frames = 0;
     } else if (!self->first.utterance) {
         size_t extra;
@@ -108,8 +122,12 @@ static bwe_status check_lengths(const join_reader *self, size_t first_got, size_
     if (self->pairing.resegment)
         return refuse_totals(second, first, b, err);
     BWE_TRY(a > b ? skip_utterance(first, &a, err) : skip_utterance(second, &b, err));
-    if ((a > b ? a - b : b - a) <= self->pairing.length_tolerance)
+    const uint64_t excess = a > b ? a - b : b - a;
+    if (excess <= self->pairing.length_tolerance) {
+        if (self->pairing.trimmed)
+            *self->pairing.trimmed += excess;
         return BWE_OK;
+    }
     return bwe_fail(err, BWE_EMISMATCH,
                     "utterance %" PRIu64 " has %" PRIu64 " frames in %s ('%s'), but %" PRIu64
                     " in %s ('%s'); both must come from the same speech, framed alike",
@@ -170,18 +188,16 @@ static bwe_status join_layouts(bwe_layout *joined, const bwe_reader *first,
     const bwe_layout *a = &first->layout, *b = &second->layout;
     BWE_TRY(require_sides(first, take, err));
     BWE_TRY(require_sides(second, BWE_USES_Y, err));
-    if (a->hop_ms > 0 && b->hop_ms > 0 && a->hop_ms != b->hop_ms)
-        return bwe_fail(err, BWE_EMISMATCH,
-                        "%s (%s) does not match %s (%s); frames are paired, so hops must be equal",
-                        bwe_reader_name(first), bwe_layout_describe(a).text,
-                        bwe_reader_name(second), bwe_layout_describe(b).text);
+    BWE_TRY(
+        bwe_layout_match(a, bwe_reader_name(first), b, bwe_reader_name(second), BWE_USES_HOP, err));
     const bwe_side sides[] = {[BWE_USES_X] = a->x,
                               [BWE_USES_Y] = a->y,
                               [BWE_USES_X | BWE_USES_Y] =
                                   bwe_layout_foreign(bwe_layout_width(a), 0).x};
     *joined = *b;
     joined->x = sides[take];
-    joined->hop_ms = b->hop_ms > 0 ? b->hop_ms : a->hop_ms;
+    if (b->hop_ms == 0 || (a->hop_ms > 0 && (a->x.window || a->y.window)))
+        joined->hop_ms = a->hop_ms; /* our own analysis knows it more exactly than a foreign file */
     joined->sampled |= a->sampled;
     return BWE_OK;
 }

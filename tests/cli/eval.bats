@@ -28,7 +28,7 @@ make_streams() {
 
 @test "eval-sd has a row per utterance or frame, and its bins count those frames" {
     feat-copy -q -K lsf "$LSF" "$LSF" >ref.feat
-    feat-copy -q -K lsf "$COARSE" <(tac "$LSF") >far.feat
+    feat-copy -q -K lsf - <(tac "$LSF") <"$COARSE" >far.feat
     [ "$(eval-sd -u ref.feat far.feat | figure sd_db)" = 0.7617 ]
     eval-sd -U ref.feat far.feat | tail -n +2 >frames
     [ "$(tail -1 frames | cut -f 1,9)" = "$(printf '1\t98')" ]
@@ -80,8 +80,9 @@ make_streams() {
 }
 
 @test "eval-pg's interval depends on the seed alone" {
-    split -l 5 "$LSF" ref- && split -l 5 "$COARSE" est-
-    feat-copy -q ref-* >ref.feat && feat-copy -q est-* >est.feat
+    mkdir ref est
+    split -l 5 "$LSF" ref/ && split -l 5 "$COARSE" est/
+    feat-copy -q ref/* >ref.feat && feat-copy -q est/* >est.feat
     [ "$(eval-pg ref.feat est.feat)" = "$(cat est.feat | eval-pg -j 7 ref.feat)" ]
     [ "$(eval-pg ref.feat est.feat)" != "$(eval-pg -s 2 ref.feat est.feat)" ]
 }
@@ -100,7 +101,7 @@ make_streams() {
     make_streams
     feat-copy -q a.y c.y b.y >order.feat
     feat-copy -q a.y b.y >fewer.feat
-    refuses 1 "utterance 2 has 3 frames in ref.feat .* 2 in order.feat" eval-pg ref.feat order.feat
+    refuses 1 "utterance 2 has 3 frames in ref.feat .* 2 in order.feat" eval-pg -O ref.feat order.feat
     refuses 1 'ref.feat has 3 utterances, but fewer.feat has 2' eval-pg ref.feat est.feat fewer.feat
     refuses 1 'a.txt .* does not match ref.feat' eval-pg ref.feat a.txt
     feat-copy -q -d x ref.feat >x.feat

@@ -34,12 +34,15 @@ typedef struct {
     const char *operands;    /* as in the synopsis */
     const char *description; /* a paragraph or two; lines are wrapped when printed */
     const char *example;
-    const cli_option *options[4]; /* tables that end with {0}: the tool's own, then shared ones */
+    const cli_option *options[5]; /* tables that end with {0}: the tool's own, then shared ones */
     size_t min_operands, max_operands; /* a max of 0 means any number */
 } cli_tool;
 
 /* Every tool has -h, -V, -o, -j, -q and -v. This table adds -l and -K for foreign features. */
 extern const cli_option cli_feature_options[];
+
+/* This table adds -O, for a tool that pairs the utterances of two streams. */
+extern const cli_option cli_pairing_options[];
 
 /* The text of -K, or NULL, which is parsed into cli.foreign. If -K was given, cli_expect_lsfs fails
  * unless the file `name` holds LSFs as it describes them. */
@@ -50,6 +53,7 @@ typedef struct {
     const char *const *operands;
     size_t operand_count;
     bool quiet, verbose;
+    bool by_order; /* -O */
     bwe_foreign foreign;
 } cli_arguments;
 

@@ -21,6 +21,11 @@ const cli_option cli_feature_options[] = {
     {0},
 };
 
+const cli_option cli_pairing_options[] = {
+    {'O', NULL, "pair utterances by order, whatever their names", .flag = &cli.by_order},
+    {0},
+};
+
 /* -h and -V have no target, because the parser acts on them at once. */
 static const cli_option common_options[] = {
     {'o', "FILE", "output, which appears whole or not at all; default: standard output",

@@ -18,10 +18,11 @@ static const cli_tool tool = {
         "diff_db, by how much "
         "the estimate beats it, with the interval of that paired difference.\n"
         "The estimate is standard input unless named. Utterances are paired by position, and must "
-        "be equally long.",
+        "be equally long. If there are several, a pair must have the same name after its last "
+        "slash.",
     .example = "bwe-predict -m g64.model test.feat | eval-pg test.feat\n"
                "eval-pg test.feat gmm.feat linear.feat",
-    .options = {cli_table_options, options, cli_feature_options},
+    .options = {cli_table_options, options, cli_pairing_options, cli_feature_options},
     .min_operands = 1,
     .max_operands = 3,
 };

@@ -9,10 +9,11 @@ static const cli_tool tool = {
         "100-3000 Hz for LSFs at 8 kHz, and 50-7000 Hz at 16 kHz. Prints a table: its mean, sd_db, "
         "and the percentage of frames in each bin of 1 dB.\n"
         "The quantized stream is standard input unless named. Utterances are paired by position, "
-        "and must be equally long.",
+        "and must be equally long. If there are several, a pair must have the same name after its "
+        "last slash.",
     .example = "pvq-encode -c lsf.cb test.lsf | pvq-decode -c lsf.cb | eval-sd test.lsf\n"
                "eval-sd -l 10 -K lsf:hz original.f32 quantized.f32",
-    .options = {cli_table_options, cli_feature_options},
+    .options = {cli_table_options, cli_pairing_options, cli_feature_options},
     .min_operands = 1,
     .max_operands = 2,
 };

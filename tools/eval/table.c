@@ -74,5 +74,5 @@ bwe_report cli_table(const cli_column *all_columns, size_t count)
     return (bwe_report){per_frame       ? BWE_PER_FRAME
                         : per_utterance ? BWE_PER_UTTERANCE
                                         : BWE_PER_STREAM,
-                        NULL, print_row};
+                        NULL, print_row, .by_order = cli.by_order};
 }
