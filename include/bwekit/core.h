@@ -54,10 +54,14 @@ typedef enum {
     BWE_CAUSE_LIST_AS_ARCHIVE,    /* a Kaldi archive may really be a script file */
     BWE_CAUSE_COLUMN_RANGE,       /* a script file has a range that is not one of rows */
     BWE_CAUSE_ONE_UTTERANCE_ONLY, /* the output's format holds no second utterance */
-    BWE_CAUSE_LSFS_UNDECLARED,    /* foreign vectors stand where LSFs are needed */
-    BWE_CAUSE_LSFS_IN_RADIANS,    /* LSFs that were declared in Hz seem to be in radians */
-    BWE_CAUSE_LSFS_IN_HZ,         /* the reverse */
-    BWE_CAUSE_LSF_RATE,           /* LSFs in Hz do not fit the declared sampling rate */
+    BWE_CAUSE_INVALID_FRAME,      /* a frame is not finite, or its LSFs are out of order or range */
+    BWE_CAUSE_NOT_LSFS,           /* the columns that were declared as LSFs are something else */
+    /* These come with bwe_error.lsf. */
+    BWE_CAUSE_LSFS_UNDECLARED, /* foreign vectors stand where LSFs are needed */
+    BWE_CAUSE_LSF_UNIT,        /* LSFs seem to have another unit or rate than was declared */
+    BWE_CAUSE_LSF_RATE,        /* LSFs were declared with another rate than those they meet */
+    BWE_CAUSE_GAIN_FIRST,      /* y seems to be a gain and then LSFs */
+    BWE_CAUSE_GAIN_LAST,       /* y seems to be LSFs and then a gain */
 
     /* Inputs that do not suit the job, or each other */
     BWE_CAUSE_SAMPLED_FRAMES, /* the job needs frames in time order */
@@ -75,9 +79,19 @@ typedef enum {
     BWE_CAUSE_COUNT,
 } bwe_cause;
 
+/* The units in which programs keep LSFs. Cycles are per sample, so they run from 0 to 0.5. */
+typedef enum { BWE_RADIANS, BWE_HZ, BWE_CYCLES, BWE_KHZ, BWE_LSF_UNIT_COUNT } bwe_lsf_unit;
+
+typedef struct {
+    bwe_lsf_unit unit;
+    uint32_t rate; /* of the speech in Hz, or 0 if unknown */
+    uint32_t order;
+} bwe_lsf_form;
+
 typedef struct {
     char message[2048];
     bwe_cause cause;
+    bwe_lsf_form lsf; /* for the causes that say so: what the LSFs seem to be */
 } bwe_error;
 
 /* ---- The layout of a frame ----

@@ -36,6 +36,9 @@ typedef struct {
     bwe_detail detail;
     void *user;
     bwe_status (*row)(void *user, bwe_frame_range range, const double *figures, bwe_error *err);
+    /* For readers with bwe_foreign.pass_invalid: frames that are not valid in one of the streams
+     * are dropped from all, and added to *dropped. It is NULL for other readers. */
+    uint64_t *dropped;
     bool by_order; /* utterances are paired whatever their names */
 } bwe_report;
 

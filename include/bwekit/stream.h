@@ -59,21 +59,32 @@ typedef struct {
     /* The format of input that has no magic number. BWE_FORMAT_FEAT means that it is guessed from
      * the first bytes. */
     bwe_format format;
-    size_t x_dim, y_dim; /* the widths of x and y, which headerless input requires */
-    bool lsf;            /* y holds LSFs */
-    bool lsf_in_hz;      /* they are in Hz, and the reader converts them to radians */
-    uint32_t lsf_rate;   /* the sampling rate of their analysis, in Hz */
+    size_t x_dim, y_dim;   /* the widths of x and y, which headerless input requires */
+    bool lsf;              /* y holds LSFs */
+    bwe_lsf_unit lsf_unit; /* the reader converts them to radians */
+    uint32_t lsf_rate;     /* the sampling rate of their analysis, in Hz */
     /* If this is not NULL, it is asked about each file that a Kaldi script file names, and a file
      * that it refuses is an error. */
     bool (*may_read)(void *user, const char *path);
     void *user;
+    /* A frame that is not valid is no error. Its values come as they are, even if they are not
+     * finite, but LSFs that are out of order or out of range all become NaN. The caller must drop
+     * such frames. */
+    bool pass_invalid;
+    /* If kept_end is not 0, the caller uses only columns kept_first to kept_end - 1. Declared LSFs
+     * may then have other values beside them, such as a gain. Those before them become part of x,
+     * and those after them are left out. */
+    size_t kept_first, kept_end;
+    /* If this is not NULL, the frames are expected to be codewords for the y of this layout. */
+    const bwe_layout *codebook_of;
 } bwe_foreign;
 
 typedef struct bwe_reader bwe_reader;
 
 /* Reads paths[count] as one stream. No paths, or "-", is standard input. The paths must outlive the
  * reader, and foreign may be NULL. Reading fails at a value that is not finite, in a stream that is
- * cut short, and at a file whose layout does not match those before it. */
+ * cut short, and at a file whose layout does not match those before it. Declared LSFs are checked
+ * in each frame, and their unit at the end of each file. */
 BWE_MUST_USE bwe_status bwe_reader_open(bwe_reader **out, const char *const *paths, size_t count,
                                         const bwe_foreign *foreign, bwe_error *err);
 void bwe_reader_destroy(bwe_reader *reader);

@@ -145,17 +145,36 @@ static bool lacks_split(const bwe_layout *whole, const bwe_layout *split)
            whole->y.dim == bwe_layout_width(split);
 }
 
+/* Why `given` does not agree with the LSFs `needed`, if it may be LSFs from another program. */
+static bwe_cause lsf_conflict(const bwe_side *given, const bwe_side *needed, bwe_lsf_form *form)
+{
+    const bool is_foreign = given->kind == BWE_KIND_FOREIGN;
+    if (needed->kind != BWE_KIND_LSF || given->window || given->dim != given->whole)
+        return BWE_CAUSE_OTHER;
+    *form = (bwe_lsf_form){.rate = needed->rate, .order = needed->dim};
+    if (given->dim == needed->dim + 1 && needed->dim == needed->whole)
+        return BWE_CAUSE_GAIN_FIRST;
+    if (given->dim != needed->dim)
+        return BWE_CAUSE_OTHER;
+    return is_foreign                    ? BWE_CAUSE_LSFS_UNDECLARED
+           : given->rate != needed->rate ? BWE_CAUSE_LSF_RATE
+                                         : BWE_CAUSE_OTHER;
+}
+
 /* Returns NULL if the layouts agree. Otherwise returns an explanation, which may be empty. */
 static const char *conflict(const bwe_layout *have, const bwe_layout *want, unsigned uses,
-                            bwe_cause *cause)
+                            bwe_cause *cause, bwe_lsf_form *form)
 {
     const bool x_differs = (uses & BWE_USES_X) && !sides_agree(&have->x, &want->x);
     const bool y_differs = (uses & BWE_USES_Y) && !sides_agree(&have->y, &want->y);
     if (x_differs || y_differs) {
-        if (lacks_split(have, want) || lacks_split(want, have))
+        if (lacks_split(have, want) || lacks_split(want, have)) {
             *cause = BWE_CAUSE_SPLIT_UNKNOWN;
-        else if (!x_differs && have->y.dim == want->y.dim && !(have->y.kind && want->y.kind))
-            *cause = BWE_CAUSE_LSFS_UNDECLARED;
+        } else if (!x_differs && !have->residual_of && !want->residual_of) {
+            *cause = lsf_conflict(&have->y, &want->y, form);
+            if (*cause == BWE_CAUSE_OTHER)
+                *cause = lsf_conflict(&want->y, &have->y, form);
+        }
         return "";
     }
     if ((uses & BWE_USES_Y) && have->residual_of != want->residual_of)
@@ -175,9 +194,12 @@ bwe_status bwe_layout_match(const bwe_layout *have, const char *have_name, const
                             const char *want_name, unsigned uses, bwe_error *err)
 {
     bwe_cause cause = BWE_CAUSE_OTHER;
-    const char *explanation = conflict(have, want, uses, &cause);
+    bwe_lsf_form form = {0};
+    const char *explanation = conflict(have, want, uses, &cause, &form);
     if (!explanation)
         return BWE_OK;
+    if (err)
+        err->lsf = form;
     return bwe_fail_because(err, BWE_EMISMATCH, cause, "%s (%s) does not match %s (%s)%s",
                             have_name, bwe_layout_describe(have).text, want_name,
                             bwe_layout_describe(want).text, explanation);

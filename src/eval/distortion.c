@@ -19,6 +19,8 @@ bwe_status bwe_evaluate_distortion(bwe_reader *reference, bwe_reader *quantized,
                                    const bwe_report *report, bwe_error *err)
 {
     const bwe_layout *layout = bwe_reader_layout(reference);
+    if (err && !bwe_layout_is_lsf(layout))
+        err->lsf = (bwe_lsf_form){.rate = bwe_reader_layout(quantized)->y.rate};
     if (!bwe_layout_is_lsf(layout))
         return bwe_fail_because(err, BWE_EMISMATCH,
                                 layout->y.kind == BWE_KIND_FOREIGN

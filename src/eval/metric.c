@@ -1,6 +1,7 @@
 #include "eval/metric.h"
 
 #include "pipeline/join.h"
+#include "pipeline/select.h"
 
 #include <math.h>
 
@@ -55,8 +56,11 @@ static bwe_status report_stream(const bwe_metric *metric, const bwe_report *repo
 bwe_status bwe_metric_run(const bwe_metric *metric, bwe_reader *reader, const bwe_report *report,
                           bwe_error *err)
 {
+    BWE_SCOPED_READER *valid = NULL;
+    if (report->dropped)
+        BWE_TRY(bwe_select_valid(&valid, reader, report->dropped, err));
     bwe_batch *batch;
-    BWE_TRY(bwe_batch_create(&batch, reader, 0, err));
+    BWE_TRY(bwe_batch_create(&batch, valid ? valid : reader, 0, err));
     const bwe_status status = report_stream(metric, report, batch, reader, err);
     bwe_batch_destroy(batch);
     return status;

@@ -1,6 +1,7 @@
 /* Reads a list of files as one stream. Feature files may be in different formats, and their values
  * are checked on the way. The files of a bitstream must all have the same header. */
 #include "core/container.h"
+#include "io/external/lsf.h"
 #include "io/formats.h"
 #include "io/native/records.h"
 
@@ -23,7 +24,7 @@ typedef struct {
     bwe_foreign foreign;
     bwe_layout known;
     const char *known_name; /* the last file that added to `known` */
-    bool foreign_lsfs;      /* the current file holds LSFs from another program */
+    bwe_lsf_columns lsf_columns;
     const char *utterance;
     uint64_t frame; /* within the utterance */
 } files_reader;
@@ -34,19 +35,6 @@ static void close_file(bwe_reader *reader)
     reader->source = NULL;
     if (((files_reader *)reader)->paths)
         bwe_input_destroy(reader->input);
-}
-
-/* Marks the y of a foreign file as LSFs, if the caller has declared that it is. */
-static bwe_status declare_lsfs(files_reader *self, bwe_side *y, bwe_error *err)
-{
-    self->foreign_lsfs = self->foreign.lsf && y->kind == BWE_KIND_FOREIGN;
-    if (!self->foreign_lsfs)
-        return BWE_OK;
-    if (y->dim < BWE_MIN_LSF_ORDER || y->dim > BWE_MAX_LSF_ORDER)
-        return bwe_fail(err, BWE_EDATA, "%s: y has %u columns, but LSFs have an order of %d to %d",
-                        self->reader.input->name, y->dim, BWE_MIN_LSF_ORDER, BWE_MAX_LSF_ORDER);
-    *y = (bwe_side){BWE_KIND_LSF, .dim = y->dim, .whole = y->dim, .rate = self->foreign.lsf_rate};
-    return BWE_OK;
 }
 
 static bwe_status match_earlier_files(files_reader *self, const bwe_layout *layout, bwe_error *err)
@@ -72,8 +60,11 @@ static bwe_status start_features(files_reader *self, bwe_error *err)
 {
     bwe_input *input = self->reader.input;
     BWE_TRY(bwe_any_format_open(&self->reader.source, input, &self->foreign, err));
-    bwe_layout layout = self->reader.source->layout;
-    BWE_TRY(declare_lsfs(self, &layout.y, err));
+    const bwe_side y = self->reader.source->layout.y;
+    if (self->foreign.lsf && y.dim && y.kind == BWE_KIND_FOREIGN)
+        BWE_TRY(bwe_lsf_reader_wrap(&self->reader.source, &self->foreign, &self->lsf_columns, err));
+    self->lsf_columns.decided = true;
+    const bwe_layout layout = self->reader.source->layout;
     BWE_TRY(bwe_layout_validate(&layout, input->name, err));
     if (self->opened++)
         return match_earlier_files(self, &layout, err);
@@ -115,13 +106,6 @@ static bwe_status files_next(bwe_reader *reader, const char **name, bwe_error *e
     return BWE_OK;
 }
 
-static bwe_status refuse_frame(const files_reader *self, size_t frame, bwe_cause cause,
-                               const char *reason, bwe_error *err)
-{
-    return bwe_fail_because(err, BWE_EDATA, cause, "%s: utterance '%s', frame %" PRIu64 ": %s",
-                            self->reader.input->name, self->utterance, self->frame + frame, reason);
-}
-
 static bwe_status check_values(const files_reader *self, const float *frames, size_t count,
                                bwe_error *err)
 {
@@ -132,40 +116,25 @@ static bwe_status check_values(const files_reader *self, const float *frames, si
         all_fit &= fabsf(frames[i]) <= BWE_MAX_VALUE;
     for (size_t i = 0; !all_fit; i++)
         if (!(fabsf(frames[i]) <= BWE_MAX_VALUE))
-            return refuse_frame(self, i / width, BWE_CAUSE_OTHER,
-                                isfinite(frames[i]) ? "a value is over 1e15; check the file's "
-                                                      "number type and byte order"
-                                                    : "a value is NaN or infinite",
-                                err);
+            return bwe_fail_because(
+                err, BWE_EDATA, isfinite(frames[i]) ? BWE_CAUSE_OTHER : BWE_CAUSE_INVALID_FRAME,
+                "%s: utterance '%s', frame %" PRIu64 ": %s", self->reader.input->name,
+                self->utterance, self->frame + i / width,
+                isfinite(frames[i])
+                    ? "a value is over 1e15; check the file's number type and byte order"
+                    : "a value is NaN or infinite");
     return BWE_OK;
 }
 
-/* Converts foreign LSFs to radians. Checking their range and order catches a wrongly declared unit
- * or width. */
-static bwe_status convert_lsfs(const files_reader *self, float *frames, size_t count,
-                               bwe_error *err)
+/* Our own files can hold LSFs that cross, since a predictor does not sort its estimates. */
+static void mark_invalid_lsfs(const bwe_layout *layout, float *frames, size_t count)
 {
-    const bwe_layout *layout = &self->reader.layout;
-    const bool in_hz = self->foreign.lsf_in_hz;
-    const double scale = in_hz ? 2 * M_PI / layout->y.rate : 1;
     for (size_t t = 0; t < count; t++) {
         float *lsf = frames + t * bwe_layout_width(layout) + layout->x.dim;
-        if (in_hz && lsf[layout->y.dim - 1] <= M_PI)
-            return refuse_frame(self, t, BWE_CAUSE_LSFS_IN_RADIANS,
-                                "the LSFs seem to be in radians", err);
-        for (size_t i = 0; i < layout->y.dim; i++) {
-            lsf[i] = (float)(lsf[i] * scale);
-            if (!(lsf[i] > 0 && lsf[i] < M_PI))
-                return refuse_frame(self, t, in_hz ? BWE_CAUSE_LSF_RATE : BWE_CAUSE_LSFS_IN_HZ,
-                                    in_hz ? "an LSF is not between 0 and half the rate"
-                                          : "an LSF is outside (0, pi)",
-                                    err);
-            if (i > 0 && lsf[i] < lsf[i - 1])
-                return refuse_frame(self, t, BWE_CAUSE_WIDTH_WRONG,
-                                    "the LSFs are not in rising order", err);
-        }
+        const bool is_valid = bwe_lsfs_are_valid(lsf, layout->y.dim);
+        for (size_t i = 0; !is_valid && i < layout->y.dim; i++)
+            lsf[i] = NAN;
     }
-    return BWE_OK;
 }
 
 static bwe_status files_read(bwe_reader *reader, float *frames, size_t max, size_t *got,
@@ -173,10 +142,10 @@ static bwe_status files_read(bwe_reader *reader, float *frames, size_t max, size
 {
     files_reader *self = (files_reader *)reader;
     BWE_TRY(bwe_reader_read(reader->source, frames, max, got, err));
-    if (!self->is_bitstream)
+    if (!self->is_bitstream && !self->foreign.pass_invalid)
         BWE_TRY(check_values(self, frames, *got, err));
-    if (self->foreign_lsfs)
-        BWE_TRY(convert_lsfs(self, frames, *got, err));
+    if (self->foreign.pass_invalid && bwe_layout_is_lsf(&reader->layout))
+        mark_invalid_lsfs(&reader->layout, frames, *got);
     self->frame += *got;
     return BWE_OK;
 }

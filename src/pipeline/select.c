@@ -1,88 +1,177 @@
 #include "pipeline/select.h"
 
-#include "io/source.h"
+#include "bwekit/limits.h"
+#include "io/external/lsf.h"
 
-#include <math.h>
+#include <inttypes.h>
 #include <string.h>
 
 enum { STEP_FRAMES = 64 };
 
-/* Gives the source's columns from `first` on, and multiplies those of y by y_scale. */
+/* Neighbouring columns of the source, which are copied together. */
+typedef struct {
+    size_t first, count;
+} column_run;
+
 typedef struct {
     bwe_reader reader;
-    size_t first;
-    double y_scale;
+    column_run runs[BWE_MAX_DIM];
+    size_t run_count;
     float buffer[]; /* [STEP_FRAMES][the source's width] */
-} view_reader;
+} column_reader;
 
-static bwe_status view_read(bwe_reader *reader, float *frames, size_t max, size_t *got,
-                            bwe_error *err)
+static bwe_status columns_read(bwe_reader *reader, float *frames, size_t max, size_t *got,
+                               bwe_error *err)
 {
-    view_reader *self = (view_reader *)reader;
+    column_reader *self = (column_reader *)reader;
     const size_t width = bwe_layout_width(&reader->layout);
     const size_t stride = bwe_layout_width(&reader->source->layout);
     *got = 0;
     for (size_t count = STEP_FRAMES; count == STEP_FRAMES && *got < max; *got += count) {
         BWE_TRY(bwe_reader_read(reader->source, self->buffer, bwe_min(max - *got, STEP_FRAMES),
                                 &count, err));
-        for (size_t t = 0; t < count; t++, frames += width) {
-            memcpy(frames, self->buffer + t * stride + self->first, width * sizeof *frames);
-            for (size_t i = reader->layout.x.dim; self->y_scale != 1 && i < width; i++)
-                frames[i] = (float)(frames[i] * self->y_scale);
+        float *to = frames + *got * width;
+        for (size_t r = 0; r < self->run_count; to += self->runs[r++].count) {
+            const column_run run = self->runs[r];
+            for (size_t t = 0; t < count; t++)
+                memcpy(to + t * width, self->buffer + t * stride + run.first,
+                       run.count * sizeof *to);
         }
     }
     return BWE_OK;
 }
 
-static bwe_status open_view(bwe_reader **out, bwe_reader *source, const bwe_layout *layout,
-                            size_t first, double y_scale, bwe_error *err)
+/* What is left of a side that begins at column `start` of the frame. */
+static bwe_side cut_side(bwe_side side, size_t start, const size_t *columns, size_t count)
 {
-    const size_t buffer_bytes = STEP_FRAMES * bwe_layout_width(&source->layout) * sizeof(float);
-    BWE_TRY(bwe_reader_wrap(out, sizeof(view_reader) + buffer_bytes, source, err));
-    view_reader *self = (view_reader *)*out;
-    self->reader.layout = *layout;
-    self->reader.read = view_read;
-    self->first = first;
-    self->y_scale = y_scale;
-    return BWE_OK;
-}
-
-/* The part of a side that lies in columns first .. end - 1 of the frame, where the side itself
- * begins at column `start`. */
-static bwe_side cut_side(bwe_side side, size_t start, size_t first, size_t end)
-{
-    first = bwe_max(first, start);
-    end = bwe_min(end, start + side.dim);
-    if (first >= end)
+    if (count == 0)
         return (bwe_side){0};
-    side.first += (uint32_t)(first - start);
-    side.dim = (uint32_t)(end - first);
+    for (size_t i = 1; i < count; i++)
+        if (columns[i] != columns[0] + i)
+            return bwe_layout_foreign(0, count).y;
+    side.first += (uint32_t)(columns[0] - start);
+    side.dim = (uint32_t)count;
     return side;
 }
 
-bwe_status bwe_select_columns(bwe_reader **out, bwe_reader *source, size_t first, size_t count,
+static bwe_status cut_layout(bwe_layout *layout, const char *name, const size_t *columns,
+                             size_t count, bwe_error *err)
+{
+    const size_t width = bwe_layout_width(layout), x_dim = layout->x.dim;
+    bool all_there = count >= 1 && count <= BWE_MAX_DIM;
+    size_t of_x = 0;
+    for (size_t i = 0; i < count; i++) {
+        all_there &= columns[i] < width;
+        if (columns[i] < x_dim && of_x++ < i)
+            return bwe_fail(err, BWE_EMISMATCH,
+                            "%s (%s): column %zu belongs to x, so it cannot follow one of y", name,
+                            bwe_layout_describe(layout).text, columns[i]);
+    }
+    if (!all_there)
+        return bwe_fail(err, BWE_EMISMATCH, "%s (%s) lacks the columns asked for; it has 0-%zu",
+                        name, bwe_layout_describe(layout).text, width - 1);
+    layout->x = cut_side(layout->x, 0, columns, of_x);
+    layout->y = cut_side(layout->y, x_dim, columns + of_x, count - of_x);
+    layout->residual_of = layout->y.dim ? layout->residual_of : 0;
+    return BWE_OK;
+}
+
+bwe_status bwe_select_columns(bwe_reader **out, bwe_reader *source, const size_t *columns,
+                              size_t count, bwe_error *err)
+{
+    *out = NULL;
+    bwe_layout layout = source->layout;
+    BWE_TRY(cut_layout(&layout, bwe_reader_name(source), columns, count, err));
+    const size_t buffer_bytes = STEP_FRAMES * bwe_layout_width(&source->layout) * sizeof(float);
+    BWE_TRY(bwe_reader_wrap(out, sizeof(column_reader) + buffer_bytes, source, err));
+    column_reader *self = (column_reader *)*out;
+    self->reader.layout = layout;
+    self->reader.read = columns_read;
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || columns[i] != columns[i - 1] + 1)
+            self->runs[self->run_count++].first = columns[i];
+        self->runs[self->run_count - 1].count++;
+    }
+    return BWE_OK;
+}
+
+typedef struct {
+    bwe_reader reader;
+    double scale; /* of y */
+} unit_reader;
+
+static bwe_status unit_read(bwe_reader *reader, float *frames, size_t max, size_t *got,
+                            bwe_error *err)
+{
+    const double scale = ((unit_reader *)reader)->scale;
+    const size_t width = bwe_layout_width(&reader->layout);
+    BWE_TRY(bwe_reader_read(reader->source, frames, max, got, err));
+    for (size_t t = 0; t < *got; t++, frames += width)
+        for (size_t i = reader->layout.x.dim; i < width; i++)
+            frames[i] = (float)(frames[i] * scale);
+    return BWE_OK;
+}
+
+bwe_status bwe_select_in_unit(bwe_reader **out, bwe_reader *source, bwe_lsf_unit unit,
                               bwe_error *err)
 {
     *out = NULL;
-    bwe_layout layout = source->layout;
-    const size_t width = bwe_layout_width(&layout);
-    if (count == 0 || first >= width || count > width - first)
-        return bwe_fail(err, BWE_EMISMATCH, "%s (%s) lacks the columns asked for; it has 0-%zu",
-                        bwe_reader_name(source), bwe_layout_describe(&layout).text, width - 1);
-    layout.y = cut_side(layout.y, layout.x.dim, first, first + count);
-    layout.x = cut_side(layout.x, 0, first, first + count);
-    layout.residual_of = layout.y.dim ? layout.residual_of : 0;
-    return open_view(out, source, &layout, first, 1, err);
+    const bwe_side *y = &source->layout.y;
+    if (y->kind != BWE_KIND_LSF)
+        return bwe_fail(err, BWE_EMISMATCH, "%s (%s) holds no LSFs to give in %s",
+                        bwe_reader_name(source), bwe_layout_describe(&source->layout).text,
+                        bwe_lsf_unit_names[unit]);
+    BWE_TRY(bwe_reader_wrap(out, sizeof(unit_reader), source, err));
+    (*out)->layout.y = bwe_layout_foreign(0, y->dim).y;
+    (*out)->read = unit_read;
+    ((unit_reader *)*out)->scale = bwe_lsf_nyquist(unit, y->rate) / M_PI;
+    return BWE_OK;
 }
 
-bwe_status bwe_select_in_hz(bwe_reader **out, bwe_reader *source, bwe_error *err)
+typedef struct {
+    bwe_reader reader;
+    uint64_t *dropped;
+    bool kept_any;
+} valid_reader;
+
+static bwe_status valid_read(bwe_reader *reader, float *frames, size_t max, size_t *got,
+                             bwe_error *err)
 {
-    *out = NULL;
-    bwe_layout layout = source->layout;
-    if (layout.y.kind != BWE_KIND_LSF)
-        return bwe_fail(err, BWE_EMISMATCH, "%s (%s) holds no LSFs to give in Hz",
-                        bwe_reader_name(source), bwe_layout_describe(&layout).text);
-    const double scale = layout.y.rate / (2 * M_PI);
-    layout.y = bwe_layout_foreign(0, layout.y.dim).y;
-    return open_view(out, source, &layout, 0, scale, err);
+    valid_reader *self = (valid_reader *)reader;
+    const size_t width = bwe_layout_width(&reader->layout);
+    *got = 0;
+    for (size_t wanted = 0, count = 0; count == wanted && *got < max;) {
+        const float *frame = frames + *got * width;
+        wanted = max - *got;
+        BWE_TRY(bwe_reader_read(reader->source, frames + *got * width, wanted, &count, err));
+        for (size_t t = 0; t < count; t++, frame += width) {
+            int is_valid = 1;
+            for (size_t i = 0; i < width; i++)
+                is_valid &= fabsf(frame[i]) <= BWE_MAX_VALUE;
+            if (is_valid)
+                memmove(frames + (*got)++ * width, frame, width * sizeof *frames);
+            *self->dropped += !is_valid;
+        }
+    }
+    self->kept_any |= *got > 0;
+    return BWE_OK;
+}
+
+static bwe_status valid_next(bwe_reader *reader, const char **name, bwe_error *err)
+{
+    const valid_reader *self = (valid_reader *)reader;
+    BWE_TRY(bwe_reader_next(reader->source, name, err));
+    if (!*name && *self->dropped && !self->kept_any)
+        return bwe_fail(err, BWE_EDATA, "%s: none of the %" PRIu64 " frames is valid",
+                        bwe_reader_name(reader), *self->dropped);
+    return BWE_OK;
+}
+
+bwe_status bwe_select_valid(bwe_reader **out, bwe_reader *source, uint64_t *dropped, bwe_error *err)
+{
+    BWE_TRY(bwe_reader_wrap(out, sizeof(valid_reader), source, err));
+    (*out)->next = valid_next;
+    (*out)->read = valid_read;
+    ((valid_reader *)*out)->dropped = dropped;
+    return BWE_OK;
 }

@@ -1,16 +1,24 @@
-/* Readers that give part of another reader: some of its columns, or a random sample. The source
- * must outlive them. */
+/* Readers that give part of another reader: some of its columns or frames, or a random sample. The
+ * source must outlive them. */
 #ifndef BWEKIT_PIPELINE_SELECT_H
 #define BWEKIT_PIPELINE_SELECT_H
 
 #include "bwekit/stream.h"
 
-/* Columns first .. first + count - 1 of [x | y]. Each stays on its side. */
-BWE_MUST_USE bwe_status bwe_select_columns(bwe_reader **out, bwe_reader *source, size_t first,
-                                           size_t count, bwe_error *err);
+/* These columns of [x | y], in this order. Each stays on its side, so those of x must come first. A
+ * layout can describe only a run of neighbouring columns, and any other choice becomes foreign. */
+BWE_MUST_USE bwe_status bwe_select_columns(bwe_reader **out, bwe_reader *source,
+                                           const size_t *columns, size_t count, bwe_error *err);
 
-/* The same frames with their LSFs in Hz, as foreign vectors. */
-BWE_MUST_USE bwe_status bwe_select_in_hz(bwe_reader **out, bwe_reader *source, bwe_error *err);
+/* The same frames with their LSFs in this unit, as foreign vectors. */
+BWE_MUST_USE bwe_status bwe_select_in_unit(bwe_reader **out, bwe_reader *source, bwe_lsf_unit unit,
+                                           bwe_error *err);
+
+/* The frames whose values are all finite and at most BWE_MAX_VALUE in size. The others, which come
+ * from a source with bwe_foreign.pass_invalid, are added to *dropped. It is an error if they are
+ * all there is. */
+BWE_MUST_USE bwe_status bwe_select_valid(bwe_reader **out, bwe_reader *source, uint64_t *dropped,
+                                         bwe_error *err);
 
 typedef enum {
     BWE_SAMPLE_UTTERANCES, /* they keep their order */

@@ -47,6 +47,9 @@ extern const cli_option cli_pairing_options[];
 /* The text of -K, or NULL, which is parsed into cli.foreign. If -K was given, cli_expect_lsfs fails
  * unless the file `name` holds LSFs as it describes them. */
 extern const char *cli_kind;
+extern const char
+    *const cli_lsf_units[BWE_LSF_UNIT_COUNT]; /* as -K spells them: ":rad" and so on */
+enum { CLI_DEFAULT_LSF_RATE = 8000 };
 void cli_expect_lsfs(const bwe_layout *layout, const char *name);
 
 typedef struct {
@@ -74,7 +77,8 @@ const char *cli_settings(void);
 /* The error that a tool passes to every library call. */
 extern bwe_error cli_error;
 
-/* What to do about a library error, in terms of options and tools: "; use ..." or "". */
+/* What to do about a library error, in terms of options and tools: "; use ..." or "". The text is
+ * valid until the next call on the same thread. */
 const char *cli_hint(const bwe_error *error);
 
 /* Exits with cli_error's message unless status is BWE_OK: 2 for BWE_EINVAL, and otherwise 1. */

@@ -13,11 +13,15 @@ const char *cli_output_path, *cli_widths, *cli_kind;
 int cli_threads;
 const bwe_cluster *cli_cluster;
 
+const char *const cli_lsf_units[BWE_LSF_UNIT_COUNT] = {
+    [BWE_RADIANS] = ":rad", [BWE_HZ] = ":hz", [BWE_CYCLES] = ":cycles", [BWE_KHZ] = ":khz"};
+
 const cli_option cli_feature_options[] = {
     {'l', "[X+]Y", "widths of foreign input; a file in no known format is then float32",
      .text = &cli_widths, .incidental = true},
-    {'K', "lsf[:rad|hz][:RATE]", "foreign vectors are LSFs; radians and 8000 Hz unless given",
-     .text = &cli_kind, .incidental = true},
+    {'K', "lsf[:UNIT][:RATE]",
+     "foreign vectors are LSFs, in rad, cycles, khz or hz; default: rad:8000", .text = &cli_kind,
+     .incidental = true},
     {0},
 };
 

@@ -87,17 +87,21 @@ static void parse_kind(void)
 {
     enum { LOWEST_RATE = 1000 };
     const char *rest = cli_kind;
-    uint64_t rate = 8000;
+    uint64_t rate = CLI_DEFAULT_LSF_RATE;
     bool valid = skip(&rest, "lsf");
-    cli.foreign.lsf_in_hz = !skip(&rest, ":rad") && skip(&rest, ":hz");
+    for (size_t unit = 0; unit < BWE_LSF_UNIT_COUNT; unit++)
+        if (skip(&rest, cli_lsf_units[unit])) {
+            cli.foreign.lsf_unit = (bwe_lsf_unit)unit;
+            break;
+        }
     if (skip(&rest, ":")) {
         char *end;
         valid &= read_whole_number(rest, &end, &rate);
         rest = end;
     }
     if (!valid || *rest || rate < LOWEST_RATE || rate > BWE_MAX_RATE)
-        cli_usage_error("-K %s: takes lsf[:rad|hz][:RATE], with RATE in %d..%d", cli_kind,
-                        LOWEST_RATE, BWE_MAX_RATE);
+        cli_usage_error("-K %s: takes lsf[:rad|cycles|khz|hz][:RATE], with RATE in %d..%d",
+                        cli_kind, LOWEST_RATE, BWE_MAX_RATE);
     cli.foreign.lsf = true;
     cli.foreign.lsf_rate = (uint32_t)rate;
 }

@@ -26,6 +26,6 @@ int main(int argc, char **argv)
     const bwe_report table = cli_table(columns, 1);
     const bwe_container *gmm = cli_load(model_path);
     cli_check(bwe_evaluate_information(gmm, cli_read_operands(), cli_pool(), &table, &cli_error));
-    cli_finish();
+    cli_finish_table();
     return 0;
 }

@@ -22,7 +22,8 @@ static const cli_tool tool = {
         "slash.",
     .example = "bwe-predict -m g64.model test.feat | eval-pg test.feat\n"
                "eval-pg test.feat gmm.feat linear.feat",
-    .options = {cli_table_options, options, cli_pairing_options, cli_feature_options},
+    .options = {cli_table_options, options, cli_pairing_options, cli_dropping_options,
+                cli_feature_options},
     .min_operands = 1,
     .max_operands = 3,
 };
@@ -48,6 +49,6 @@ int main(int argc, char **argv)
     bwe_reader *estimate = cli_read_file(cli_operand(1));
     bwe_reader *rival = has_rival ? cli_read_file(cli_operand(2)) : NULL;
     cli_check(bwe_evaluate_gain(reference, estimate, rival, seed, &table, &cli_error));
-    cli_finish();
+    cli_finish_table();
     return 0;
 }

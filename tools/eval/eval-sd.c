@@ -13,7 +13,7 @@ static const cli_tool tool = {
         "last slash.",
     .example = "pvq-encode -c lsf.cb test.lsf | pvq-decode -c lsf.cb | eval-sd test.lsf\n"
                "eval-sd -l 10 -K lsf:hz original.f32 quantized.f32",
-    .options = {cli_table_options, cli_pairing_options, cli_feature_options},
+    .options = {cli_table_options, cli_pairing_options, cli_dropping_options, cli_feature_options},
     .min_operands = 1,
     .max_operands = 2,
 };
@@ -29,6 +29,6 @@ int main(int argc, char **argv)
     bwe_reader *reference = cli_read_file(cli_operand(0));
     bwe_reader *quantized = cli_read_file(cli_operand(1));
     cli_check(bwe_evaluate_distortion(reference, quantized, cli_pool(), &table, &cli_error));
-    cli_finish();
+    cli_finish_table();
     return 0;
 }

@@ -14,6 +14,13 @@ const cli_option cli_table_options[] = {
     {0},
 };
 
+const cli_option cli_dropping_options[] = {
+    {'k', NULL, "leave out and count the frames that are not valid in one of the streams",
+     .flag = &cli.foreign.pass_invalid},
+    {0},
+};
+
+static uint64_t dropped;
 static const cli_column *columns;
 static size_t column_count;
 static bwe_output *output;
@@ -74,5 +81,12 @@ bwe_report cli_table(const cli_column *all_columns, size_t count)
     return (bwe_report){per_frame       ? BWE_PER_FRAME
                         : per_utterance ? BWE_PER_UTTERANCE
                                         : BWE_PER_STREAM,
-                        NULL, print_row, .by_order = cli.by_order};
+                        NULL, print_row, cli.foreign.pass_invalid ? &dropped : NULL, cli.by_order};
+}
+
+void cli_finish_table(void)
+{
+    cli_finish();
+    if (cli.foreign.pass_invalid)
+        cli_note("%" PRIu64 " dropped as not valid", dropped);
 }

@@ -8,6 +8,9 @@
 /* -u and -U */
 extern const cli_option cli_table_options[];
 
+/* -k, for a tool that compares streams */
+extern const cli_option cli_dropping_options[];
+
 typedef struct {
     const char *name;
     bool whole_stream_only; /* left out with -u and -U */
@@ -17,5 +20,8 @@ typedef struct {
  * The utterance and the frame come last, so that a figure is in the same column with -u, -U or
  * neither. The columns must outlive the report. */
 bwe_report cli_table(const cli_column *columns, size_t count);
+
+/* Commits the table, and says how many frames -k has dropped. */
+void cli_finish_table(void);
 
 #endif

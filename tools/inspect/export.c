@@ -2,6 +2,7 @@
 
 #include "bwekit/quantizer.h"
 #include "io/external/decimal.h"
+#include "io/external/lsf.h"
 #include "io/formats.h"
 
 #include <ctype.h>
@@ -28,7 +29,7 @@ static bwe_status gather_parts(exporter *self, bwe_arena *arena, bwe_error *err)
 {
     const bwe_codebook *codebook = bwe_quantizer_codebook(self->quantizer);
     const uint32_t rate = bwe_container_layout(self->container)->y.rate;
-    const double scale = self->options.lsf_in_hz ? rate / (2 * M_PI) : 1;
+    const double scale = bwe_lsf_nyquist(self->options.lsf_unit, rate) / M_PI;
     self->arrays = BWE_NEW(arena, codebook->parts, bwe_array);
     for (const bwe_part *part = codebook->part; part < codebook->part + codebook->parts; part++) {
         bwe_string *name = BWE_NEW(arena, 1, bwe_string);
@@ -124,11 +125,11 @@ static void write_c_comment(const exporter *self)
           bwe_container_id(self->container), bwe_layout_describe(layout).text, safe);
     if (self->quantizer) {
         const bwe_codebook *codebook = bwe_quantizer_codebook(self->quantizer);
-        const char *unit = self->options.lsf_in_hz ? "; in Hz" : "; in radians";
-        PRINT(" * Structure: %s; weights: %s; survivors: %zu%s.\n",
+        const bool is_lsf = layout->y.kind == BWE_KIND_LSF;
+        PRINT(" * Structure: %s; weights: %s; survivors: %zu%s%s.\n",
               bwe_structure_name(codebook->structure),
               bwe_weighting_names[bwe_quantizer_weighting(self->quantizer)], codebook->survivors,
-              layout->y.kind == BWE_KIND_LSF ? unit : "");
+              is_lsf ? "; in " : "", is_lsf ? bwe_lsf_unit_names[self->options.lsf_unit] : "");
     }
     PRINT(" */\n");
 }
@@ -186,10 +187,10 @@ bwe_status bwe_export(const bwe_container *container, bwe_export_options options
     if (options.format == BWE_EXPORT_CODEC2 && !is_codebook)
         return bwe_fail(err, BWE_EMISMATCH, "%s: is of type %s, but Codec 2 takes a codebook", name,
                         type);
-    if (options.lsf_in_hz && !(is_codebook && layout->y.kind == BWE_KIND_LSF))
-        return bwe_fail(err, BWE_EMISMATCH,
-                        "%s (%s for %s) is no codebook of LSFs, so it has no form in Hz", name,
-                        type, bwe_layout_describe(layout).text);
+    if (options.lsf_unit != BWE_RADIANS && !(is_codebook && layout->y.kind == BWE_KIND_LSF))
+        return bwe_fail(
+            err, BWE_EMISMATCH, "%s (%s for %s) is no codebook of LSFs, so it has no form in %s",
+            name, type, bwe_layout_describe(layout).text, bwe_lsf_unit_names[options.lsf_unit]);
     if (is_codebook)
         BWE_TRY(bwe_quantizer_open(&quantizer, container, err));
     const bwe_status status = write_export(&(exporter){container, quantizer, options, output}, err);

@@ -11,9 +11,9 @@ typedef enum { BWE_EXPORT_C, BWE_EXPORT_CODEC2, BWE_EXPORT_NPY, BWE_EXPORT_TEXT 
  * formats hold one. */
 typedef struct {
     bwe_export_format format;
-    const char *part;   /* an array's name, or its number from 1; NULL for all */
-    const char *prefix; /* of C names */
-    bool lsf_in_hz;     /* for a codebook of LSFs, or of their residuals */
+    const char *part;      /* an array's name, or its number from 1; NULL for all */
+    const char *prefix;    /* of C names */
+    bwe_lsf_unit lsf_unit; /* for a codebook of LSFs, or of their residuals */
 } bwe_export_options;
 
 /* The caller commits the output, which reports any failure to write. */

@@ -10,7 +10,7 @@ static const cli_option options[] = {
     {'f', "FORMAT", "output format", .choice = &format, .choices = formats},
     {'P', "PART", "the array to write, by name or by number from 1", .text = &export.part},
     {'p', "PREFIX", "start of the names in C", .text = &export.prefix},
-    {'K', "lsf[:rad|hz]", "unit in which to write a codebook of LSFs; default: radians",
+    {'K', "lsf[:UNIT]", "write a codebook of LSFs in rad, cycles, khz or hz; default: rad",
      .text = &cli_kind},
     {0},
 };
@@ -36,7 +36,7 @@ int main(int argc, char **argv)
     if (cli_kind)
         cli_expect_lsfs(bwe_container_layout(container), bwe_container_name(container));
     export.format = (bwe_export_format)format;
-    export.lsf_in_hz = cli.foreign.lsf_in_hz;
+    export.lsf_unit = cli.foreign.lsf_unit;
     bwe_output *output = cli_output(format == BWE_EXPORT_NPY ? CLI_BINARY : CLI_TEXT);
     cli_check(bwe_export(container, export, output, &cli_error));
     cli_finish();

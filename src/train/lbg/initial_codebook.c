@@ -25,12 +25,17 @@ static bwe_status store_vectors(bwe_container **out, const bwe_dataset *codeword
 }
 
 static bwe_status read_vectors(bwe_container **out, bwe_input *input, const bwe_foreign *foreign,
-                               bwe_error *err)
+                               const bwe_layout *layout, bwe_error *err)
 {
+    bwe_foreign declared = foreign ? *foreign : (bwe_foreign){0};
+    declared.codebook_of = layout;
     bwe_reader *reader;
     bwe_dataset *codewords;
-    BWE_TRY(bwe_reader_on(&reader, input, foreign, err));
+    BWE_TRY(bwe_reader_on(&reader, input, &declared, err));
     bwe_status status = bwe_dataset_load(&codewords, reader, false, err);
+    /* A foreign file cannot say that it holds residuals, so it takes that from the data. */
+    if (status == BWE_OK && !codewords->layout.residual_of && !codewords->layout.y.rate)
+        codewords->layout.residual_of = layout->residual_of;
     if (status == BWE_OK)
         status = store_vectors(out, codewords, input->name, err);
     bwe_dataset_destroy(codewords);
@@ -44,7 +49,7 @@ static bwe_status read_start(bwe_container **out, bwe_input *input, const bwe_fo
     bwe_content content;
     BWE_TRY(bwe_input_identify(input, &content, err));
     BWE_TRY(content == BWE_CONTENT_CONTAINER ? bwe_container_read(out, input, err)
-                                             : read_vectors(out, input, foreign, err));
+                                             : read_vectors(out, input, foreign, layout, err));
     bwe_quantizer *quantizer; /* opened only to check that this is a valid codebook */
     BWE_TRY(bwe_quantizer_open(&quantizer, *out, err));
     bwe_quantizer_destroy(quantizer);

@@ -169,7 +169,7 @@ TEST(every_frame_and_utterance_is_drawn_equally_often)
         for (uint64_t seed = 0; seed < TRIALS; seed++) {
             bwe_reader *file, *column, *sample;
             assert_ok(bwe_reader_open(&file, &path, 1, NULL, &err));
-            assert_ok(bwe_select_columns(&column, file, 1, 1, &err));
+            assert_ok(bwe_select_columns(&column, file, (size_t[]){1}, 1, &err));
             assert_ok(bwe_sample_open(&sample, column,
                                       frames ? BWE_SAMPLE_FRAMES : BWE_SAMPLE_UTTERANCES, DRAWN,
                                       seed, &err));
