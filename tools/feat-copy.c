@@ -11,8 +11,8 @@
 
 /* In the order of bwe_format. */
 static const char *const outputs[] = {"feat", "raw", "f64", "text", "npy", "htk", "ark", NULL};
-static const char *const inputs[] = {"feat", "raw", "f64", "text", "npy",
-                                     "htk",  "ark", "scp", NULL};
+static const char *const inputs[] = {"feat", "raw", "f64", "text",   "npy",
+                                     "htk",  "ark", "scp", "codec2", NULL};
 static const char *const extensions[] = {"feat", "f32", "f64", "txt", "npy", "htk", "ark"};
 
 static int output_format = BWE_FORMAT_FEAT, input_format = -1;
@@ -47,7 +47,8 @@ static const cli_tool tool = {
         "that "
         "order, and draws are without replacement.\n\n"
         "raw and f64 are headerless float32 and float64, text is a frame a line, and ark and scp "
-        "are Kaldi's. If -o ends in a slash or names a directory, each utterance becomes a file "
+        "are Kaldi's. codec2 is a codebook of Codec 2, which model-export writes. If -o ends in a "
+        "slash or names a directory, each utterance becomes a file "
         "below it. Any format but feat holds LSFs in the unit of -K.",
     .example = "feat-copy -l 15+5 -o train.feat feats.scp\n"
                "feat-copy -d y -n 10000 -f npy -o sample.npy train.feat\n"

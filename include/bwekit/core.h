@@ -51,6 +51,8 @@ typedef enum {
     BWE_CAUSE_SPLIT_UNKNOWN,      /* frames that were read as all y seem to be [x | y] */
     BWE_CAUSE_FLOAT32,            /* input that was declared float64 seems to be float32 */
     BWE_CAUSE_FLOAT64,            /* input seems to be float64, but was not declared so */
+    BWE_CAUSE_MAY_BE_FLOAT64,     /* input that was taken for float32 is valid as either */
+    BWE_CAUSE_MAY_BE_CODEC2,      /* text is valid as a table and as a Codec 2 codebook */
     BWE_CAUSE_LIST_AS_ARCHIVE,    /* a Kaldi archive may really be a script file */
     BWE_CAUSE_COLUMN_RANGE,       /* a script file has a range that is not one of rows */
     BWE_CAUSE_ONE_UTTERANCE_ONLY, /* the output's format holds no second utterance */

@@ -43,14 +43,15 @@ BWE_MUST_USE bwe_status bwe_container_write(const bwe_container *container, bwe_
  * floats. Call bwe_reader_next for each utterance, and then bwe_reader_read until it ends. */
 
 typedef enum {
-    BWE_FORMAT_FEAT, /* bwekit's own feature stream */
-    BWE_FORMAT_RAW,  /* headerless float32 */
-    BWE_FORMAT_F64,  /* headerless float64 */
-    BWE_FORMAT_TEXT, /* one frame on each line; whole numbers are written as integers */
-    BWE_FORMAT_NPY,  /* a NumPy array of all frames */
-    BWE_FORMAT_HTK,  /* an HTK parameter file, which holds one utterance */
-    BWE_FORMAT_ARK,  /* a Kaldi archive */
-    BWE_FORMAT_SCP,  /* a Kaldi script file, which points into archives; it cannot be written */
+    BWE_FORMAT_FEAT,   /* bwekit's own feature stream */
+    BWE_FORMAT_RAW,    /* headerless float32 */
+    BWE_FORMAT_F64,    /* headerless float64 */
+    BWE_FORMAT_TEXT,   /* one frame on each line; whole numbers are written as integers */
+    BWE_FORMAT_NPY,    /* a NumPy array of all frames */
+    BWE_FORMAT_HTK,    /* an HTK parameter file, which holds one utterance */
+    BWE_FORMAT_ARK,    /* a Kaldi archive */
+    BWE_FORMAT_SCP,    /* a Kaldi script file, which points into archives; it cannot be written */
+    BWE_FORMAT_CODEC2, /* a Codec 2 codebook, whose codewords are the frames; likewise */
 } bwe_format;
 
 /* What the caller declares about foreign input, which is input in another program's format. With

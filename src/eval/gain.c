@@ -120,8 +120,27 @@ static int compare(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Sorts the values, and gives the ends of their middle 95%. */
-static void find_interval(double *values, size_t count, double *low, double *high)
+/* The factor by which the interval of n groups is widened. Resamples vary less than new samples
+ * would, by sqrt((n - 1) / n), and a spread that is itself estimated calls for the quantile of
+ * Student's t in place of the normal one. Its Cornish-Fisher expansion is within 0.3% from 5
+ * degrees of freedom on. */
+static double small_sample_factor(size_t groups)
+{
+    static const double t_quantiles[] = {12.706, 4.303, 3.182, 2.776};
+    const double z = 1.96, freedom = (double)groups - 1;
+    const double first = (pow(z, 3) + z) / 4,
+                 second = (5 * pow(z, 5) + 16 * pow(z, 3) + 3 * z) / 96;
+    const double third = (3 * pow(z, 7) + 19 * pow(z, 5) + 17 * pow(z, 3) - 15 * z) / 384;
+    const double t = groups - 2 < BWE_COUNT(t_quantiles)
+                         ? t_quantiles[groups - 2]
+                         : z + (first + (second + third / freedom) / freedom) / freedom;
+    return sqrt((double)groups / freedom) * t / z;
+}
+
+/* Sorts the values, and gives the ends of their middle 95%, each moved away from the figure by the
+ * factor. */
+static void find_interval(double *values, size_t count, double figure, double factor, double *low,
+                          double *high)
 {
     if (count == 0)
         return;
@@ -129,6 +148,10 @@ static void find_interval(double *values, size_t count, double *low, double *hig
     const size_t tail = count * TAIL_PER_MILLE / 1000;
     *low = values[tail];
     *high = values[count - 1 - tail];
+    if (isfinite(figure)) {
+        *low = figure + factor * (*low - figure);
+        *high = figure + factor * (*high - figure);
+    }
 }
 
 static void bootstrap(gain_state *self, size_t groups, double *figures)
@@ -141,10 +164,12 @@ static void bootstrap(gain_state *self, size_t groups, double *figures)
         defined += !isnan(self->gains[defined]);
         self->differences[i] = difference_db(self->total);
     }
-    find_interval(self->gains, defined, &figures[BWE_PG_LOW], &figures[BWE_PG_HIGH]);
+    const double factor = small_sample_factor(groups);
+    find_interval(self->gains, defined, figures[BWE_PG], factor, &figures[BWE_PG_LOW],
+                  &figures[BWE_PG_HIGH]);
     if (self->has_rival)
-        find_interval(self->differences, RESAMPLES, &figures[BWE_PG_DIFF_LOW],
-                      &figures[BWE_PG_DIFF_HIGH]);
+        find_interval(self->differences, RESAMPLES, figures[BWE_PG_DIFF], factor,
+                      &figures[BWE_PG_DIFF_LOW], &figures[BWE_PG_DIFF_HIGH]);
 }
 
 static void finish_row(void *state, double *figures)

@@ -19,6 +19,7 @@ static const struct {
                         BWE_MATRIX_OF_ONE_UTTERANCE},
     [BWE_FORMAT_ARK] = {bwe_kaldi_table_open, NULL, bwe_ark_write_matrix, BWE_MATRIX_PER_UTTERANCE},
     [BWE_FORMAT_SCP] = {bwe_kaldi_table_open},
+    [BWE_FORMAT_CODEC2] = {bwe_text_reader_open},
 };
 
 /* *format comes in as the caller's declaration. That overrides a guess, but not a magic number. */
@@ -45,9 +46,12 @@ static bwe_status choose_format(bwe_input *input, bwe_format *format, bwe_error 
 bwe_status bwe_any_format_open(bwe_reader **out, bwe_input *input, const bwe_foreign *foreign,
                                bwe_error *err)
 {
+    bwe_format format = foreign->format;
+    BWE_TRY(choose_format(input, &format, err));
     bwe_foreign chosen = *foreign;
-    BWE_TRY(choose_format(input, &chosen.format, err));
-    return formats[chosen.format].open_reader(out, input, &chosen, err);
+    if (format != BWE_FORMAT_TEXT && format != BWE_FORMAT_RAW)
+        chosen.format = format;
+    return formats[format].open_reader(out, input, &chosen, err);
 }
 
 bwe_status bwe_writer_open(bwe_writer **out, bwe_output *output, bwe_format format,

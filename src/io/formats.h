@@ -9,7 +9,8 @@
 #include "io/lines.h"
 #include "io/source.h"
 
-/* Opens a reader of one input, which must outlive it. foreign->format is the format to read. */
+/* Opens a reader of one input, which must outlive it. foreign->format is the format to read. For
+ * text and raw it is BWE_FORMAT_FEAT if they are only a guess, which the reader then checks. */
 typedef bwe_status bwe_reader_opener(bwe_reader **out, bwe_input *input, const bwe_foreign *foreign,
                                      bwe_error *err);
 bwe_reader_opener bwe_feat_reader_open, bwe_raw_reader_open, bwe_text_reader_open,

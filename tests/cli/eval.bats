@@ -69,8 +69,10 @@ make_streams() {
     make_streams
     # Each of three utterances is drawn thrice in 1 of 27 resamples, which is over 2.5%.
     eval-pg ref.feat est.feat >table
-    near "$(figure pg_low_db <table)" "10 * log(10 / 2) / log(10)" 0.0001
-    near "$(figure pg_high_db <table)" "10 * log(16 / 2) / log(10)" 0.0001
+    # Those gains lie apart from 44 / 7, and Student's t for three utterances is 4.303.
+    widened='7.9835 + sqrt(3 / 2) * 4.303 / 1.96 * 10 / log(10) *'
+    near "$(figure pg_low_db <table)" "$widened log(10 / 2 / (44 / 7))" 0.0002
+    near "$(figure pg_high_db <table)" "$widened log(16 / 2 / (44 / 7))" 0.0002
     # A rival with twice the error in every frame loses by 6.02 dB in every resample.
     for u in a b c; do
         paste -d ' ' $u.txt $u.y | awk '{ print 2 * $4 - $2, 2 * $5 - $3 }' >$u.rival

@@ -132,11 +132,55 @@ PYTHON
     refuses 2 'comes before' feat-copy -d 3-1 five.feat
 }
 
+@test "-d takes any list of columns" {
+    echo '10 11 12 13 14 15 16' | feat-copy -l 3+4 -o seven.feat
+    [ "$(feat-copy -d 0,2,4-6 -f text seven.feat)" = '10 12 14 15 16' ]
+    [ "$(feat-copy -d 0,2,4-6 seven.feat | feat-copy -d y -f text)" = '14 15 16' ]
+    [ "$(feat-copy -d 2,0,0,6,3-4 -f text seven.feat)" = '12 10 10 16 13 14' ]
+    mfcc=$(features mfcc test)
+    feat-copy -d 1,2-14,15,16 "$mfcc" | cmp - <(feat-copy -d 1-16 "$mfcc")
+    [[ $(feat-copy -d 0,2,15-19 "$mfcc" | bwe-info) == *'[2 values | 5 upper-band MFCCs]'* ]]
+    feat-copy -d 0,2,17,19 -f text "$mfcc" | cmp - <(feat-copy -f text "$mfcc" | cut -d ' ' -f 1,3,18,20)
+    refuses 1 'column 0 belongs to x' feat-copy -d 4,0 seven.feat
+    refuses 1 'lacks the columns' feat-copy -d 0,7 seven.feat
+    for list in '' '0,' ',0' '0,,1' 1- -1 1-2-3 1x 0,y 4096 99999999999999999999999 0-4095,0; do
+        refuses 2 '-d' feat-copy -d "$list" seven.feat
+    done
+}
+
+@test "-k drops and counts frames that are not finite, in the columns that are kept" {
+    printf '1.5 nan\n2 3\n-inf 4\n5 1e20\n6 7\n' >holes.txt
+    refuses 1 'frame 0: .*NaN.*; feat-copy -k drops' feat-copy holes.txt
+    [ "$(feat-copy -k -f text holes.txt 2>summary | xargs)" = '2 3 6 7' ]
+    grep '2 frames.*; 3 dropped' summary
+    [ "$(feat-copy -k -d 0 -f text holes.txt | xargs)" = '1.5 2 5 6' ]
+    [ "$(seq 11 15 | feat-copy -k -x holes.txt -f text | xargs)" = '2 3 12 6 7 15' ]
+    seq 1000 | awk '{ print $1 % 100 < 70 ? "nan" : $1 }' | feat-copy -k -T text -f text |
+        cmp - <(seq 1000 | awk '$1 % 100 >= 70')
+    refuses 1 'none of the 2 frames is valid' feat-copy -k <(printf '1.5 nan\ninf 2\n')
+}
+
+@test "float64 of whole numbers is not taken for float32" {
+    numpy "np.r_[np.zeros(200), np.arange(40)].tofile('whole.f64')"
+    refuses 1 'ambiguous.*-T f64 or -T raw' feat-copy -l 4 whole.f64
+    [ "$(feat-copy -T f64 -l 4 -f text whole.f64 | tail -n 1)" = '36 37 38 39' ]
+    feat-copy -T raw -l 4 -f raw whole.f64 | cmp - whole.f64
+    numpy "np.c_[np.zeros(40), np.arange(40)].astype('f4').tofile('whole.f32')"
+    feat-copy -l 2 -f raw whole.f32 | cmp - whole.f32
+}
+
+@test "a header that comes again where tables were concatenated is no frame" {
+    { echo 0,1,2,3,4 && seq -f %g.5 100 | paste -d , - - - - -; } >table.csv
+    [ "$(feat-copy -f text table.csv table.csv | wc -l)" -eq 40 ]
+    refuses 1 'line 22: is ambiguous' feat-copy <(cat table.csv table.csv)
+}
+
 @test "-x replaces x, and trims at most two frames" {
     mfcc=$(features mfcc test)
     feat-copy -d y "$mfcc" | feat-copy -x "$mfcc" | cmp - "$mfcc"
     seq 4 >four.txt
     [ "$(seq 11 12 | feat-copy -x four.txt -f text | xargs)" = '1 11 2 12' ]
+    [[ $(seq 11 12 | feat-copy -x four.txt -o /dev/null 2>&1) == *'2 trimmed'* ]]
     refuses 1 'has 4 frames.*but 1' feat-copy -x four.txt <(echo 11)
 }
 

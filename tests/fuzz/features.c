@@ -1,6 +1,8 @@
 /* The readers of features. FUZZ_FORMAT names the one to assume when the input has no magic. */
 #include "harness.h"
 
+#include "pipeline/select.h"
+
 static bool is_our_archive(void *user, const char *path)
 {
     (void)user;
@@ -23,9 +25,34 @@ static uint32_t digest_of(const char *path, bwe_foreign foreign)
     foreign.may_read = is_our_archive;
     if (!succeeds(bwe_reader_open(&reader, &path, 1, &foreign, &err)))
         return 0;
-    const uint32_t digest = read_to_end(reader);
+    bwe_reader *valid = NULL;
+    uint64_t dropped = 0;
+    if (foreign.pass_invalid)
+        require(succeeds(bwe_select_valid(&valid, reader, &dropped, &err)));
+    const uint32_t digest = read_to_end(valid ? valid : reader);
+    bwe_reader_destroy(valid);
     bwe_reader_destroy(reader);
     return digest;
+}
+
+/* Reads the input in ways that guess its format. Its size chooses the declarations. */
+static void read_guessing(const uint8_t *data, size_t size, bwe_format format)
+{
+    static const bwe_layout cut = {.y = {BWE_KIND_LSF, 2, 1, 10, 8000}};
+    const bool is_raw = format == BWE_FORMAT_RAW;
+    bwe_foreign foreign = {.x_dim = is_raw && size / 4 % 2,
+                           .y_dim = is_raw ? 2 + size / 8 % 10 : 0,
+                           .codebook_of = size % 3 ? NULL : &cut};
+    digest_of(as_file(data, size), foreign);
+    if (format == BWE_FORMAT_TEXT)
+        digest_of(as_file(data, size), (bwe_foreign){BWE_FORMAT_CODEC2});
+    foreign.lsf = true;
+    foreign.lsf_unit = (bwe_lsf_unit)(size / 5 % BWE_LSF_UNIT_COUNT);
+    foreign.lsf_rate = 8000;
+    foreign.pass_invalid = size / 7 % 2;
+    foreign.kept_first = size % 3;
+    foreign.kept_end = size % 13;
+    digest_of(as_file(data, size), foreign);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -40,6 +67,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const uint32_t of_pipe = digest_of(as_pipe(copy, size), declared);
     /* Only an HTK header is read in the light of the file's size. */
     require(of_file == of_pipe || format == BWE_FORMAT_HTK || format == BWE_FORMAT_FEAT);
-    digest_of(as_file(copy, size), (bwe_foreign){BWE_FORMAT_FEAT, 1, 4, true, size % 2, 8000});
+    read_guessing(copy, size, format);
     return 0;
 }

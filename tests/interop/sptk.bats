@@ -17,3 +17,16 @@ load ../helpers
     "$SPTK/x2x" +fd test.f32 | feat-copy -T f64 -l 20 -f raw | cmp - test.f32
     "$SPTK/x2x" +fa20 %.9g test.f32 | feat-copy -f raw | cmp - test.f32
 }
+
+@test "lpc2lsp's four units give the same LSFs, with or without its gain" {
+    sox "$REFERENCE/clip8k.wav" -t s16 - | "$SPTK/x2x" +sf | "$SPTK/frame" -l 240 -p 160 |
+        "$SPTK/window" -l 240 | "$SPTK/lpc" -l 240 -m 10 >lpc.f32
+    "$SPTK/lpc2lsp" -m 10 -k lpc.f32 | feat-copy -l 10 -K lsf -o radians
+    units=(rad cycles khz hz)
+    for number in "${!units[@]}"; do
+        kind=lsf:${units[number]}
+        "$SPTK/lpc2lsp" -m 10 -s 8 -o "$number" lpc.f32 >theirs.f32
+        refuses 1 'may be a gain .* -l 1\+10' feat-copy -l 11 -K "$kind" theirs.f32
+        holds "$(eval-sd -l 1+10 -K "$kind" radians theirs.f32 | figure sd_db)" '<' 0.001
+    done
+}

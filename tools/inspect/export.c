@@ -90,8 +90,11 @@ static void write_value(const exporter *self, bwe_array array, size_t i)
     } else {
         char text[BWE_DECIMAL_BYTES];
         bwe_decimal_write(text, ((const float *)array.values)[i]);
-        const char *suffix = strpbrk(text, ".e") ? "f" : ".0f";
-        PRINT("%s%s", text, self->options.format == BWE_EXPORT_C ? suffix : "");
+        /* Rows of two integers would look just like the header of a Codec 2 codebook. */
+        const bool is_c = self->options.format == BWE_EXPORT_C;
+        const bool needs_mark =
+            is_c || (self->options.format == BWE_EXPORT_CODEC2 && array.columns == 2);
+        PRINT("%s%s%s", text, needs_mark && !strpbrk(text, ".e") ? ".0" : "", is_c ? "f" : "");
     }
 }
 

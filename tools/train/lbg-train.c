@@ -14,7 +14,8 @@ static const cli_option options[] = {
      .choice = &weights, .choices = bwe_weighting_names},
     {'M', "N", "paths that a multistage search keeps [32]", .integer = &survivors, .min = 1,
      .max = BWE_MAX_SURVIVORS},
-    {'I', "FILE", "start from this codebook, or take these vectors as the codewords",
+    {'I', "FILE",
+     "start from this codebook, or take these vectors or this Codec 2 codebook as the codewords",
      .path = &start_path},
     {0},
 };

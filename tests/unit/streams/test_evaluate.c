@@ -87,6 +87,29 @@ TEST(intervals_have_the_width_that_theory_gives_also_when_utterances_are_pooled)
     }
 }
 
+/* Every utterance has errors of its own size, and the true gain is 0 dB. */
+TEST(intervals_of_few_utterances_hold_the_true_gain_as_often_as_they_claim)
+{
+    enum { TRIALS = 200, LENGTH = 8, MOST = 6 };
+    bwe_random random = bwe_random_start(2, 0);
+    for (size_t utterances = 3; utterances <= MOST; utterances *= 2) {
+        const size_t count = utterances * LENGTH;
+        size_t held = 0;
+        for (int trial = 0; trial < TRIALS; trial++) {
+            float values[3 * MOST * LENGTH] = {0};
+            double error = 0;
+            for (size_t i = 0; i < count; i++) {
+                error = i % LENGTH ? error : sqrt(1 + 0.1 * bwe_random_normal(&random));
+                values[i] = i % 2 ? 1 : -1;
+                values[count + i] = (float)(values[i] + error);
+            }
+            const results got = gain_of(values, 1, utterances, LENGTH, BWE_PER_STREAM);
+            held += got.figures[BWE_PG_LOW] < 0 && got.figures[BWE_PG_HIGH] > 0;
+        }
+        assert_near((double)held / TRIALS, 0.95, 0.04);
+    }
+}
+
 TEST(a_row_stands_for_its_own_frames_alone)
 {
     const float values[] = {50, 70, 1, 5, /**/ 0, 0, 2, 4, /**/ 0, 0, 3, 3};
@@ -106,6 +129,7 @@ int main(void)
         cmocka_unit_test(gain_matches_two_passes_far_from_zero),
         cmocka_unit_test(
             intervals_have_the_width_that_theory_gives_also_when_utterances_are_pooled),
+        cmocka_unit_test(intervals_of_few_utterances_hold_the_true_gain_as_often_as_they_claim),
         cmocka_unit_test(a_row_stands_for_its_own_frames_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

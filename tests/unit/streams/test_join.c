@@ -69,7 +69,7 @@ TEST(different_lengths_and_counts_are_refused)
 
 TEST(resegmenting_gives_the_second_stream_the_utterances_of_the_first)
 {
-    const bwe_pairing resegment = {BWE_USES_X, .resegment = true};
+    const bwe_pairing resegment = {BWE_USES_X, .resegment = true, .by_order = true};
     assert_ok(join((segmentation){3, {100, 0, 50}}, (segmentation){2, {3, 147}}, resegment));
     assert_int_equal(joined_frames, 150);
     for (size_t t = 0; t < joined_frames; t++)

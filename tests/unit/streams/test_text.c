@@ -96,9 +96,8 @@ TEST(tables_as_users_save_them_give_the_same_frames)
         "sep=;\nA title\n\nc0;c1\n1,5;-2\n3;4000,0\n",
         "A title,\n,\nc0,c1\n1.5,-2\n3,4000\n",
         "1.5\t-2\n3\t4000\n\t\n",
-        "0,1\n1.5,-2.0\n3.0,4000.0\n",
-        "0;1\n1,5;-2,0\n3,0;4000,0\n",
-        "0,1\n15e-1,-2e0\n3.0,4000.0\n",
+        "\"100\",\"200.5\"\n1.5,-2\n3,4000\n",
+        "#Made by hand\n1.5 -2 # the first; of 2\n3 4000#Last one\n",
         ",0,1\n0,1.5,-2.0\n1,3.0,4000.0\n",
         "\t0\t1\n0\t1.5\t-2.0\n1\t3.0\t4000.0\n",
         "\"\",\"V1\",\"V2\"\n\"1\",1.5,-2\n\"2\",3,4000\n",
@@ -112,14 +111,77 @@ TEST(tables_as_users_save_them_give_the_same_frames)
     }
 }
 
-TEST(rows_of_indices_are_no_header)
+static bwe_status guess_text(const char *text)
 {
-    static const char *const forms[] = {"0 1\n2.5 3\n", "0,1\n2,3\n", "0,1;\n2,3;\n",
-                                        "0,0;1,0\n2,5;3,5\n", "\t0\t7\n\t2\t3\n"};
-    for (size_t i = 0; i < BWE_COUNT(forms); i++) {
-        assert_ok(read_text(forms[i]));
-        assert_int_equal(all.count, 4);
+    return read_bytes(text, strlen(text), (bwe_foreign){0}, &all);
+}
+
+TEST(a_first_frame_of_whole_numbers_is_kept)
+{
+    static const struct {
+        const char *text;
+        size_t values;
+        float first;
+    } cases[] = {
+        {"0 1\n2.5 3\n", 4, 0},
+        {"0 1 2 3 4\n5 6 7 8 9\n", 10, 0},
+        {"0,1\n", 2, 0},
+        {"0.0,1\n0.5,0.25\n", 4, 0},
+        {"0,0;1,0\n2,5;3,5\n", 4, 0},
+        {"\t0\t7\n\t2\t3\n", 4, 0},
+        {"sine,cosine\n0,1\n0.6,0.8\n", 4, 0},
+        {"a,b,c,d,e\n0,1,2,3,4\n0.5,0.5,0.5,0.5,0.5\n", 10, 0},
+        {"0\n0.5\n1\n", 3, 0},
+        {"0\n1\n2\n", 3, 0},
+        {"1 2 3\n4.5 5.5 6.5\n", 6, 1},
+        {"\"7\",\"8\"\n\"1.5\",\"2.5\"\n", 4, 7},
+        /* These only begin like a Codec 2 codebook. */
+        {"1 2\n3 4\n", 4, 1},
+        {"1\n2\n3\n4\n", 4, 1},
+        {"100\n120\n130.5\n", 3, 100},
+        {"2 3\n0.5 0.25\n", 4, 2},
+        {"2.0 1\n0.5 0.25\n", 4, 2},
+        {"a,b\n2,1\n0.5,0.25\n", 4, 2},
+    };
+    for (size_t i = 0; i < BWE_COUNT(cases); i++) {
+        assert_ok(guess_text(cases[i].text));
+        assert_int_equal(all.count, cases[i].values);
+        assert_near(all.values[0], cases[i].first, 0);
     }
+}
+
+TEST(the_column_numbers_of_a_wide_table_of_floats_are_skipped)
+{
+    static const char *const forms[] = {
+        "0,1,2,3,4\n1.5,2.0,1e-05,-3.0,0.0\n",
+        "A title\n0\t1\t2\t3\t4\n1.5\t2.0\t1e-05\t-3.0\t0.0\n",
+        "0;1;2;3;4\n1,5;2,0;1e-05;-3,0;0,0\n",
+        "\"0\",\"1\",\"2\",\"3\",\"4\"\n\"1.5\",\"2.0\",\"1e-05\",\"-3.0\",\"0.0\"\n",
+    };
+    for (size_t i = 0; i < BWE_COUNT(forms); i++) {
+        assert_ok(guess_text(forms[i]));
+        assert_string_equal(all.index, "in:1 ");
+        assert_memory_equal(all.values, ((float[]){1.5F, 2, 1e-5F, -3, 0}), 5 * sizeof(float));
+    }
+}
+
+TEST(a_row_that_may_be_a_header_or_a_frame_is_refused)
+{
+    static const char *const forms[] = {
+        "0,1\n0.5,0.25\n3,4\n",
+        "0,1\n1.5,-2.0\n",
+        "0\t1\t2\n5\t6\t7\n",
+        "0 1\n0.5 0.25\n",
+        "0\n0.5\n0.25\n",
+        "1,2,3\n0.5,0.25,0.125\n",
+        "0,1,2,3,4\n0.5,0.5,0.5,0.5,0.5\n3,4,5,6,7\n",
+        "0 1 2 3 4\n1.5 2.0 1e-05 -1.5e-07 0.5\n",
+        "2 2\n0.5 0.25\n1.5 2.5\n",
+        "2,1\n3,4\n",
+        "1\n4\n25\n50\n75\n100\n",
+    };
+    for (size_t i = 0; i < BWE_COUNT(forms); i++)
+        assert_refused(guess_text(forms[i]), BWE_EDATA, "is ambiguous");
 }
 
 TEST(a_damaged_table_is_refused_at_its_place)
@@ -138,7 +200,8 @@ TEST(a_damaged_table_is_refused_at_its_place)
         {"a,b,c\n1,2,\n", "the header names 3 columns"},
         {"V1\tV2\n1\t0.5\t0.25\n", "line 2: has one value more than the header"},
         {" a b\n0 0.5 0.25\n", "start with a row number"},
-        {"0 1 2 3 4\n1.5 2.0 1e-05 -1.5e-07 0.5\n", "may be a header"},
+        {",0,5\n1,2,3\n", "line 1: value 1 is missing"},
+        {"\u22121.5\n2.5\n", "line 1: value 1"},
         {"a;b;c\n1,5;2,5;\n", "the header names 3 columns"},
         {"1,5 2,5\n", "decimal points"},
         {"1 2\n3 NaN\n", "frame 1: a value is NaN"},
@@ -169,7 +232,9 @@ int main(void)
         cmocka_unit_test(numbers_are_read_as_strtod_reads_them),
         cmocka_unit_test(only_decimal_numbers_are_read),
         cmocka_unit_test(tables_as_users_save_them_give_the_same_frames),
-        cmocka_unit_test(rows_of_indices_are_no_header),
+        cmocka_unit_test(a_first_frame_of_whole_numbers_is_kept),
+        cmocka_unit_test(the_column_numbers_of_a_wide_table_of_floats_are_skipped),
+        cmocka_unit_test(a_row_that_may_be_a_header_or_a_frame_is_refused),
         cmocka_unit_test(a_damaged_table_is_refused_at_its_place),
         cmocka_unit_test(lines_and_rows_have_limits),
     };
