@@ -126,7 +126,7 @@ static bwe_status check_values(const files_reader *self, const float *frames, si
     return BWE_OK;
 }
 
-/* Our own files can hold LSFs that cross, since a predictor does not sort its estimates. */
+/* This covers our own files too, since a predictor does not sort its estimates. */
 static void mark_invalid_lsfs(const bwe_layout *layout, float *frames, size_t count)
 {
     for (size_t t = 0; t < count; t++) {

@@ -119,7 +119,7 @@ np.save('first.npy', np.c_[gain, lsf]); np.save('last.npy', np.c_[lsf, gain])"
     [[ $(feat-copy -K lsf -d 0-3 "$LSF" | bwe-info) == *'columns 0-3 of 10 LSFs'* ]]
     awk '{ print 50, 1, $0, 0, 120 }' "$LSF" | feat-copy -q -f raw -o wide.f32
     refuses 1 'few of its frames could be 14 LSFs; .*feat-copy -d' feat-copy -K lsf -l 14 wide.f32
-    feat-copy -K lsf -l 14 -d 2-11 wide.f32 wide.f32 | eval-sd - <(feat-copy -K lsf - <(cat "$COARSE") <"$COARSE") >table
+    feat-copy -K lsf -l 14 -d 2-11 wide.f32 wide.f32 | eval-sd -O - <(feat-copy -K lsf "$COARSE" "$COARSE") >table
     [ "$(figure sd_db <table)" = 0.7617 ]
     refuses 1 'few of its frames could be 7 LSFs; check -l' feat-copy -K lsf -l 7 wide.f32
 }

@@ -8,7 +8,7 @@ CODER=$ROOT/data/models/layer300.pvq
 make_streams() {
     local name start=0
     for name in a b c; do
-        sox "$REFERENCE/clip16k.wav" $name.wav trim $start 0.6
+        sox "$REFERENCE/clip16k.wav" $name.wav trim "$start" 0.6
         start=$(awk "BEGIN { print $start + 0.6 }")
     done
     mfcc-extract -q -o abc a.wav b.wav c.wav
