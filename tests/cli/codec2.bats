@@ -25,9 +25,10 @@ reads() {
         { echo "$width 16" && tr ' ' '\n' <rows; } >column
         tr ' ' '\n' <plain >all-in-a-column
         { echo "$width 16" && xargs -n 7 <rows; } >wrapped
+        { echo "$width 16" && xargs -n 2 <rows; } >pairs
         { echo "$width 16" && xargs <rows; } >one-line
         { printf '#LSP codebook, 4 bits\r\n# from 2 hours\r\n' && sed 's/$/ # 1.5, 2\r/' plain; } >comments
-        for file in plain padded commas column all-in-a-column wrapped one-line comments; do
+        for file in plain padded commas column all-in-a-column wrapped pairs one-line comments; do
             reads $file
         done
     done

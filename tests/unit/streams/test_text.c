@@ -135,6 +135,7 @@ TEST(a_first_frame_of_whole_numbers_is_kept)
         {"0\n1\n2\n", 3, 0},
         {"1 2 3\n4.5 5.5 6.5\n", 6, 1},
         {"\"7\",\"8\"\n\"1.5\",\"2.5\"\n", 4, 7},
+        {"\"7\",8\n1.5,2.5\n", 4, 7},
         /* These only begin like a Codec 2 codebook. */
         {"1 2\n3 4\n", 4, 1},
         {"1\n2\n3\n4\n", 4, 1},
