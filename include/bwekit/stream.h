@@ -16,8 +16,9 @@ extern "C" {
 
 typedef struct bwe_output bwe_output;
 
-/* NULL or "-" is standard output. A device or a FIFO is written directly. A regular file, also one
- * behind a symlink, is written as a hidden temporary file in the same directory. */
+/* NULL or "-" is standard output. A device, a FIFO or a descriptor such as /dev/fd/3 is written
+ * directly. A regular file, also one behind a symlink, is written as a hidden temporary file in the
+ * same directory. */
 BWE_MUST_USE bwe_status bwe_output_open(bwe_output **out, const char *path, bwe_error *err);
 
 BWE_MUST_USE bwe_status bwe_output_write(bwe_output *output, const void *bytes, size_t size,

@@ -16,6 +16,11 @@ BWE_MUST_USE bwe_status bwe_check_version(uint32_t version, const char *name, bw
 BWE_MUST_USE bwe_status bwe_layout_validate(const bwe_layout *layout, const char *name,
                                             bwe_error *err);
 
+/* Fails with BWE_EMISMATCH unless frames of the two layouts can be read as one stream. */
+BWE_MUST_USE bwe_status bwe_layout_may_follow(const bwe_layout *layout, const char *name,
+                                              const bwe_layout *earlier, const char *earlier_name,
+                                              bwe_error *err);
+
 /* Gives the size of a whole file from its first BWE_CONTAINER_START bytes. */
 BWE_MUST_USE bwe_status bwe_container_file_size(const void *start, const char *name, size_t *size,
                                                 bwe_error *err);

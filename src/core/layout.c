@@ -204,3 +204,16 @@ bwe_status bwe_layout_match(const bwe_layout *have, const char *have_name, const
                             have_name, bwe_layout_describe(have).text, want_name,
                             bwe_layout_describe(want).text, explanation);
 }
+
+bwe_status bwe_layout_may_follow(const bwe_layout *layout, const char *name,
+                                 const bwe_layout *earlier, const char *earlier_name,
+                                 bwe_error *err)
+{
+    BWE_TRY(bwe_layout_match(layout, name, earlier, earlier_name,
+                             BWE_USES_X | BWE_USES_Y | BWE_USES_HOP, err));
+    if (layout->sampled != earlier->sampled)
+        return bwe_fail(err, BWE_EMISMATCH, "%s (%s) does not match %s (%s)", name,
+                        bwe_layout_describe(layout).text, earlier_name,
+                        bwe_layout_describe(earlier).text);
+    return BWE_OK;
+}

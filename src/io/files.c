@@ -41,12 +41,7 @@ static bwe_status match_earlier_files(files_reader *self, const bwe_layout *layo
 {
     const bwe_layout before = self->known;
     const char *name = self->reader.input->name;
-    BWE_TRY(bwe_layout_match(layout, name, &before, self->known_name,
-                             BWE_USES_X | BWE_USES_Y | BWE_USES_HOP, err));
-    if (layout->sampled != before.sampled)
-        return bwe_fail(err, BWE_EMISMATCH, "%s (%s) does not match %s (%s)", name,
-                        bwe_layout_describe(layout).text, self->known_name,
-                        bwe_layout_describe(&before).text);
+    BWE_TRY(bwe_layout_may_follow(layout, name, &before, self->known_name, err));
     self->known.x = layout->x.window ? layout->x : before.x;
     self->known.y = layout->y.window ? layout->y : before.y;
     if (layout->hop_ms > 0 && (before.hop_ms == 0 || layout->x.window || layout->y.window))

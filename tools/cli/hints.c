@@ -10,7 +10,7 @@ static const char *const hints[BWE_CAUSE_COUNT] = {
 
     [BWE_CAUSE_TEXT_AS_AUDIO] = "; a list of files goes after -L",
     [BWE_CAUSE_UNKNOWN_AUDIO] =
-        "; convert it to WAV, or give -R RATE if it is headerless 16-bit PCM",
+        "; convert it to WAV, or if it has no header give -R RATE or -R RATE:ulaw|alaw|gsm",
     [BWE_CAUSE_NO_SUCH_CHANNEL] = "; change -C",
     [BWE_CAUSE_CHANNELS_DIFFER] = "; choose one with -C",
     [BWE_CAUSE_NO_UPPER_BAND] = "; give -x for the lower band alone",

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "cli/internal.h"
+#include "core/container.h"
 #include "parallel/parallel.h"
 #include "train/dataset.h"
 
@@ -56,15 +57,8 @@ static void share_layouts(bwe_layout *layouts)
 /* Fails unless these two operands could be read as one stream. */
 static void check_pair(const bwe_layout *layouts, size_t earlier, size_t later)
 {
-    const bwe_layout *a = &layouts[earlier], *b = &layouts[later];
-    const char *a_name = cli.operands[earlier], *b_name = cli.operands[later];
-    cli_check(bwe_layout_match(b, b_name, a, a_name, BWE_USES_X | BWE_USES_Y, &cli_error));
-    bwe_layout in_order = *b; /* so that only the hops are compared */
-    in_order.sampled = 0;
-    if (a->sampled != b->sampled ||
-        bwe_layout_match(&in_order, b_name, a, a_name, BWE_USES_TIME, NULL) != BWE_OK)
-        cli_fail("%s (%s) does not match %s (%s)", b_name, bwe_layout_describe(b).text, a_name,
-                 bwe_layout_describe(a).text);
+    cli_check(bwe_layout_may_follow(&layouts[later], cli.operands[later], &layouts[earlier],
+                                    cli.operands[earlier], &cli_error));
 }
 
 /* A foreign file leaves settings unknown, so it can match two files that do not match each other.

@@ -11,7 +11,7 @@ static const char *sides_of(const bwe_dataset *data, bwe_split *split)
     BWE_SCRATCH(arena);
     assert_ok(bwe_split_data(split, data, NULL, &arena, &err));
     char *sides = test_memory(data->frames, 1);
-    for (char side = TRAINING; side <= VALIDATION; side++) {
+    for (int side = TRAINING; side <= VALIDATION; side++) {
         const bwe_segments *set = side == TRAINING ? &split->training : &split->validation;
         size_t frames = 0;
         for (size_t s = 0, u = 0; s < set->count; s++) {
@@ -21,7 +21,7 @@ static const char *sides_of(const bwe_dataset *data, bwe_split *split)
             for (size_t t = set->segment[s].first; t < set->segment[s].end; t++, frames++) {
                 assert_int_equal(sides[t], 0);
                 assert_int_equal(split->is_training[t], side == TRAINING);
-                sides[t] = side;
+                sides[t] = (char)side;
             }
         }
         assert_int_equal(frames, set->frames);
