@@ -120,9 +120,8 @@ def encode() -> Iterator[Row]:
     rest = np.unique(x[:-100_000], axis=0)
     np.save("queries", queries)
     np.save("codebook", np.random.default_rng(0).permutation(rest)[:65536])
-    shell(
-        "lbg-train -q -i 0 -I codebook.npy -o ours.cb vectors.npy && feat-copy -q queries.npy > q.feat"
-    )
+    shell("lbg-train -q -i 0 -I codebook.npy -o ours.cb vectors.npy")
+    shell("feat-copy -q queries.npy > q.feat")
     codebook, command = codewords("ours.cb"), "pvq-encode -q -c ours.cb q.feat"
     theirs, their_cells = run_peer("faiss_search", [(queries, codebook)], "faiss-avx2")
     our_cells = np.array(shell("pvq-encode -q -f text -c ours.cb q.feat").split(), int)
