@@ -16,7 +16,7 @@ endif
 # In `make -j setup demo`, everything waits for the packages.
 AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
 
-AUDIO_PACKAGES := sndfile libmpg123 soxr fftw3f
+AUDIO_PACKAGES := sndfile libmpg123 soxr
 AUDIO_TOOLS := mfcc-extract lsf-extract bwe-synth
 AUDIO_CFLAGS = $$($(PKG_CONFIG) --cflags $(AUDIO_PACKAGES))
 AUDIO_LIBS = $$($(PKG_CONFIG) --libs $(AUDIO_PACKAGES))
@@ -57,7 +57,7 @@ $(BUILD)/obj/%.o: %.c | $(AFTER_SETUP)
 define KERNEL_RULE
 $$(BUILD)/obj/%.$1.o: %.isa.c | $$(AFTER_SETUP)
 	@mkdir -p $$(@D)
-	$$(COMPILE) $$(AUDIO_CFLAGS) -ffp-contract=fast -DBWE_TARGET_$1 $$(ISA_FLAGS_$1) -c -o $$@ $$<
+	$$(COMPILE) -ffp-contract=fast -DBWE_TARGET_$1 $$(ISA_FLAGS_$1) -c -o $$@ $$<
 endef
 $(foreach isa,$(ISAS),$(eval $(call KERNEL_RULE,$(isa))))
 

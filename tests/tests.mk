@@ -13,6 +13,9 @@ $(UNIT_TESTS): $(BUILD)/obj/tests/unit/support.o $(BUILD)/libcli.a $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK)
 
+# This one counts what the library allocates.
+$(BUILD)/tests/test_live: LIBS += -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
+
 unit-programs: $(UNIT_TESTS)
 
 # The tests take all the cores, unless -j says otherwise.

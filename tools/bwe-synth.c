@@ -53,17 +53,15 @@ int main(int argc, char **argv)
     cli_claim_standard_input(path);
     bwe_output *output = cli_output(CLI_BINARY);
     bwe_reader *reader = envelope_path ? cli_read_file(&envelope_path) : NULL;
-    bwe_model *model = NULL;
-    if (!reader)
-        cli_check(bwe_model_open(&model, cli_load(model_path ? model_path : shipped_model()),
-                                 &cli_error));
+    const bwe_synthesis_settings settings = {
+        .model = reader ? NULL : cli_load(model_path ? model_path : shipped_model()),
+        .reader = reader};
     bwe_audio *audio;
     cli_check(bwe_audio_open(&audio, path, &audio_options, &cli_error));
-    uint64_t samples;
-    cli_check(bwe_synthesize(audio, (bwe_envelope){model, reader}, output, &samples, &cli_error));
+    double seconds;
+    cli_check(bwe_synthesize(audio, &settings, output, &seconds, &cli_error));
     cli_finish();
-    cli_note("%.2f s with a %s upper band%s", (double)samples / BWE_MFCC_RATE,
-             model ? "predicted" : "given",
+    cli_note("%.2f s with a %s upper band%s", seconds, reader ? "given" : "predicted",
              bwe_audio_rate(audio) > BWE_NARROW_RATE ? ", in place of what was above 4 kHz" : "");
     bwe_audio_destroy(audio);
     return 0;

@@ -22,9 +22,12 @@ int main(int argc, char **argv)
 {
     cli_window_ms = 20;
     cli_parse(&tool, argc, argv);
+    bwe_mfcc_settings settings = bwe_mfcc_defaults();
+    settings.window_ms = cli_window_ms;
+    settings.hop_ms = cli_hop_ms;
+    settings.upper *= !lower_only;
     bwe_analyser *analyser;
-    cli_check(
-        bwe_analyser_create_mfcc(&analyser, cli_window_ms, cli_hop_ms, lower_only, &cli_error));
+    cli_check(bwe_analyser_create_mfcc(&analyser, &settings, &cli_error));
     cli_extract(analyser);
     bwe_analyser_destroy(analyser);
     return 0;

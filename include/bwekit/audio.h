@@ -38,6 +38,7 @@ typedef struct {
     uint64_t skip; /* samples dropped from the start; positions and lengths do not count them */
     bwe_raw_coding raw_coding;
     bool measure_bands; /* for bwe_audio_band_powers */
+    bool all_channels;  /* unless one is chosen, read them all, interleaved */
 } bwe_audio_options;
 
 typedef struct bwe_audio bwe_audio;
@@ -51,8 +52,12 @@ void bwe_audio_destroy(bwe_audio *audio);
 const char *bwe_audio_name(const bwe_audio *audio);
 int bwe_audio_rate(const bwe_audio *audio);
 
-/* Fills samples[max], and *got is less than max only at the end. It is an error if the audio is cut
- * short or damaged, if its channels differ and none was chosen, or if a sample is not finite. */
+/* How many channels are read: 1, but for the option all_channels. */
+int bwe_audio_channels(const bwe_audio *audio);
+
+/* Fills samples[max][channels], and *got is less than max only at the end. It is an error if the
+ * audio is cut short or damaged, if its channels differ and none was chosen, or if a sample is not
+ * finite. */
 BWE_MUST_USE bwe_status bwe_audio_read(bwe_audio *audio, float *samples, size_t max, size_t *got,
                                        bwe_error *err);
 

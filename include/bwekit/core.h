@@ -111,14 +111,15 @@ typedef enum {
 } bwe_kind;
 
 /* A side is the x or the y of a frame. An empty side is all zeros. In a side that has columns, a
- * rate or a window of 0 means unknown. */
+ * rate or a window of 0 means unknown. Only MFCCs have band edges. */
 typedef struct {
-    uint32_t kind;   /* a bwe_kind */
-    uint32_t dim;    /* columns present */
-    uint32_t first;  /* they are columns first .. first + dim - 1 of the analysis */
-    uint32_t whole;  /* columns that the analysis made */
-    uint32_t rate;   /* of the analysis, in Hz */
-    uint32_t window; /* in samples at that rate */
+    uint32_t kind;            /* a bwe_kind */
+    uint32_t dim;             /* columns present */
+    uint16_t first;           /* they are columns first .. first + dim - 1 of the analysis */
+    uint16_t whole;           /* columns that the analysis made */
+    uint16_t low_hz, high_hz; /* the edges of the band */
+    uint32_t rate;            /* of the analysis, in Hz */
+    uint32_t window;          /* in samples at that rate */
 } bwe_side;
 
 typedef struct {

@@ -6,7 +6,7 @@
 #define BWE_VERSION "0.1.0"
 
 enum {
-    BWE_FORMAT_VERSION = 1,    /* of streams, bitstreams, models, codebooks and checkpoints */
+    BWE_FORMAT_VERSION = 2,    /* of streams, bitstreams, models, codebooks and checkpoints */
     BWE_MAX_DIM = 4096,        /* columns of x and y together */
     BWE_MAX_NAME = 4096,       /* bytes in an utterance's name or a path */
     BWE_MAX_LINE = 1 << 20,    /* bytes in a line of text */
@@ -36,6 +36,10 @@ enum {
     BWE_MIN_WINDOW_MS = 5,
     BWE_MAX_WINDOW_MS = 250,
     BWE_MAX_HOP_MS = 1000,
+    BWE_MIN_MFCC_RATE = 8000,
+    BWE_MAX_MFCC_RATE = 96000,
+    BWE_LEAST_CORE_RATE = 2000, /* of the audio that a live call extends */
+    BWE_MAX_MFCCS = 128,        /* in each band */
     BWE_MIN_LSF_RATE = 8000,
     BWE_MAX_LSF_RATE = 48000,
 };

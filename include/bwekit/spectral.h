@@ -3,7 +3,7 @@
  *   analysis            frames of samples to MFCCs or LSFs
  *   measures on LSFs    the weights of a quantizer's distance, and spectral distortion
  *
- * Both belong to the runtime. A program that creates an analyser also links with FFTW. */
+ * Both belong to the runtime. */
 #ifndef BWEKIT_SPECTRAL_H
 #define BWEKIT_SPECTRAL_H
 
@@ -19,14 +19,27 @@ extern "C" {
 
 typedef struct bwe_analyser bwe_analyser; /* immutable; threads may share it */
 
-/* The rates of narrowband speech and of the MFCC analysis, and the cepstra in each band. */
-enum { BWE_NARROW_RATE = 8000, BWE_MFCC_RATE = 16000, BWE_LOWER_MFCCS = 15, BWE_UPPER_MFCCS = 5 };
+enum { BWE_NARROW_RATE = 8000 }; /* of telephone speech */
 
-/* Windows and hops are rounded to whole samples, and the layout records the result. In an MFCC
- * frame [x | y], x is the lower band's cepstra, and y is the upper band's, or is empty with
- * lower_only. In an LSF frame, x is empty, and y is `order` LSFs in radians. */
-BWE_MUST_USE bwe_status bwe_analyser_create_mfcc(bwe_analyser **out, double window_ms,
-                                                 double hop_ms, bool lower_only, bwe_error *err);
+typedef struct {
+    double window_ms, hop_ms;
+    int rate;
+    int low_hz, split_hz, high_hz; /* x covers low_hz to split_hz, and y goes on to high_hz */
+    int lower, upper;              /* the cepstra of x and of y; either may be 0 */
+} bwe_mfcc_settings;
+
+/* The analysis of Song and Hahn: 20 ms at 16 kHz, with 15 cepstra of 50-3700 Hz and 5 of 3700-8000
+ * Hz. */
+bwe_mfcc_settings bwe_mfcc_defaults(void);
+
+/* The settings that made the MFCCs of a stream or a model, and the defaults for all that its layout
+ * leaves unknown. */
+bwe_mfcc_settings bwe_mfcc_settings_of(const bwe_layout *layout);
+
+/* Windows and hops are rounded to whole samples, and the layout records the result. In an LSF
+ * frame, x is empty, and y is `order` LSFs in radians. */
+BWE_MUST_USE bwe_status bwe_analyser_create_mfcc(bwe_analyser **out,
+                                                 const bwe_mfcc_settings *settings, bwe_error *err);
 BWE_MUST_USE bwe_status bwe_analyser_create_lsf(bwe_analyser **out, double window_ms, double hop_ms,
                                                 int rate, int order, bwe_error *err);
 void bwe_analyser_destroy(bwe_analyser *analyser);

@@ -36,7 +36,7 @@ void *bwe_arena_take(bwe_arena *arena, size_t count, size_t size)
     }
     /* A core prefetches past the end of an array. The padding keeps it from fetching cache lines
      * that another core is writing to, which would be false sharing. */
-    const size_t padding = 4 * bwe_min(bytes, 4 * PAGE);
+    const size_t padding = arena->is_compact ? ALIGNMENT : 4 * bwe_min(bytes, 4 * PAGE);
     char *block = calloc(1, ALIGNMENT + bytes + padding);
     if (!block) {
         arena->failed_bytes = bytes + ALIGNMENT;

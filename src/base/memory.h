@@ -9,6 +9,7 @@
 typedef struct {
     void *newest;
     size_t failed_bytes; /* the size of the first request that failed, or 0 */
+    bool is_compact; /* no two threads write to its arrays, so they need no padding between them */
 } bwe_arena;
 
 /* Allocates an array that is zeroed and aligned to 64 bytes. Its pages cost nothing until they are

@@ -136,14 +136,15 @@ static void destroy_end(bwe_end *end)
     bwe_arena_release(&end->arena);
 }
 
-static bwe_status create_end(bwe_end **out, const bwe_coder *coder, bool encodes, bwe_error *err)
+static bwe_status create_end(bwe_end **out, const bwe_coder *coder, bool encodes,
+                             size_t block_frames, bwe_error *err)
 {
     *out = NULL;
-    bwe_arena arena = {0};
+    bwe_arena arena = {.is_compact = true};
     bwe_end *end = bwe_arena_take(&arena, 1, coder->kind->end_bytes);
     if (!end)
         return bwe_fail_memory(err);
-    *end = (bwe_end){arena, coder, encodes};
+    *end = (bwe_end){arena, coder, encodes, block_frames};
     const bwe_status status = coder->kind->start(end, err);
     if (status == BWE_OK)
         *out = end;
@@ -152,12 +153,18 @@ static bwe_status create_end(bwe_end **out, const bwe_coder *coder, bool encodes
     return status;
 }
 
-bwe_status bwe_encoder_create(bwe_encoder **out, const bwe_coder *coder, bwe_error *err)
+bwe_status bwe_encoder_create_for(bwe_encoder **out, const bwe_coder *coder, size_t block_frames,
+                                  bwe_error *err)
 {
     bwe_end *end;
-    const bwe_status status = create_end(&end, coder, true, err);
+    const bwe_status status = create_end(&end, coder, true, block_frames, err);
     *out = (bwe_encoder *)end;
     return status;
+}
+
+bwe_status bwe_encoder_create(bwe_encoder **out, const bwe_coder *coder, bwe_error *err)
+{
+    return bwe_encoder_create_for(out, coder, SIZE_MAX, err);
 }
 
 void bwe_encoder_destroy(bwe_encoder *encoder)
@@ -177,12 +184,18 @@ size_t bwe_encoder_flush(bwe_encoder *encoder, uint32_t *indices)
     return encoder->end.coder->kind->flush(&encoder->end, indices, NULL);
 }
 
-bwe_status bwe_decoder_create(bwe_decoder **out, const bwe_coder *coder, bwe_error *err)
+bwe_status bwe_decoder_create_for(bwe_decoder **out, const bwe_coder *coder, size_t block_frames,
+                                  bwe_error *err)
 {
     bwe_end *end;
-    const bwe_status status = create_end(&end, coder, false, err);
+    const bwe_status status = create_end(&end, coder, false, block_frames, err);
     *out = (bwe_decoder *)end;
     return status;
+}
+
+bwe_status bwe_decoder_create(bwe_decoder **out, const bwe_coder *coder, bwe_error *err)
+{
+    return bwe_decoder_create_for(out, coder, SIZE_MAX, err);
 }
 
 void bwe_decoder_destroy(bwe_decoder *decoder)

@@ -29,6 +29,7 @@ typedef struct {
     bwe_arena arena;
     const bwe_coder *coder;
     bool encodes;
+    size_t block_frames;
 } bwe_end;
 
 struct bwe_coder_kind {
@@ -54,6 +55,12 @@ extern const bwe_coder_kind bwe_open_loop_kind, bwe_closed_loop_kind;
  * and gives residuals. */
 BWE_MUST_USE bwe_status bwe_coder_create(bwe_coder **out, const bwe_container *codebook,
                                          const bwe_container *model, bwe_error *err);
+
+/* For a caller that pushes at most this many frames at a time; see bwe_predictor_create_for. */
+BWE_MUST_USE bwe_status bwe_encoder_create_for(bwe_encoder **out, const bwe_coder *coder,
+                                               size_t block_frames, bwe_error *err);
+BWE_MUST_USE bwe_status bwe_decoder_create_for(bwe_decoder **out, const bwe_coder *coder,
+                                               size_t block_frames, bwe_error *err);
 
 static inline void bwe_code_take_parts(bwe_code *code, const bwe_codebook *codebook)
 {

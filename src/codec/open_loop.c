@@ -3,6 +3,7 @@
 #include "bwekit/quantizer.h"
 #include "codec/kind.h"
 #include "dsp/lsf_order.h"
+#include "model/kind.h"
 
 #include <string.h>
 
@@ -12,13 +13,13 @@ typedef struct {
     bwe_coder coder;
     bwe_quantizer *quantizer;
     bwe_model *model;
-    size_t step; /* frames that an end takes at once */
 } open_coder;
 
 typedef struct {
     bwe_end end;
     bwe_predictor *predictor;
     bwe_search_state *search_state;
+    size_t step; /* frames that it takes at once */
     /* A model with look-ahead gives its estimates late. Until then, an encoder keeps those frames'
      * y here, and a decoder their decoded residuals. */
     float *waiting;
@@ -57,7 +58,6 @@ static bwe_status open_parts(bwe_coder *coder, bwe_error *err)
         BWE_TRY(check_pair(self, err));
     }
     bwe_code_take_parts(&coder->code, bwe_quantizer_codebook(self->quantizer));
-    self->step = bwe_min(STEP_FRAMES, STEP_VALUES / coder->y_dim);
     return BWE_OK;
 }
 
@@ -80,11 +80,12 @@ static bwe_status start(bwe_end *end, bwe_error *err)
         BWE_TRY(bwe_search_state_create(&self->search_state, coder->quantizer, err));
     if (!coder->model)
         return BWE_OK;
-    const size_t values = (coder->step + end->coder->delay) * end->coder->y_dim;
+    self->step = bwe_min(end->block_frames, bwe_min(STEP_FRAMES, STEP_VALUES / end->coder->y_dim));
+    const size_t values = (self->step + end->coder->delay) * end->coder->y_dim;
     self->waiting = BWE_NEW(&end->arena, values, float);
     self->estimates = BWE_NEW(&end->arena, values, float);
     BWE_TRY(bwe_arena_check(&end->arena, err));
-    return bwe_predictor_create(&self->predictor, coder->model, err);
+    return bwe_predictor_create_for(&self->predictor, coder->model, self->step, err);
 }
 
 static void stop(bwe_end *end)
@@ -135,7 +136,7 @@ static size_t encode(bwe_end *end, const float *x, size_t x_stride, const float 
         bwe_quantizer_encode(self->search_state, y, y_stride, frames, indices);
         return frames;
     }
-    const size_t dim = end->coder->y_dim, step = coder_of(end)->step;
+    const size_t dim = end->coder->y_dim, step = self->step;
     size_t written = 0;
     for (size_t first = 0; first < frames; first += step) {
         const size_t count = bwe_min(step, frames - first);
@@ -190,7 +191,7 @@ static size_t decode(bwe_end *end, const float *x, size_t x_stride, const uint32
         self->x_lead -= late;
         return 0;
     }
-    const size_t dim = end->coder->y_dim, step = coder_of(end)->step;
+    const size_t dim = end->coder->y_dim, step = self->step;
     size_t written = 0;
     for (size_t first = 0; first < frames; first += step) {
         const size_t count = bwe_min(step, frames - first);

@@ -33,6 +33,7 @@ struct bwe_container {
         unsigned char *image;
         header *head;
     };
+    bwe_layout layout;     /* the image keeps the layout as it was stored, and with that its id */
     size_t used, capacity; /* bytes of the image */
     size_t entries,
         offsets[MAX_ARRAYS + 1]; /* the arrays, with the settings, and where each starts */
@@ -138,6 +139,7 @@ bwe_status bwe_container_create(bwe_container **out, const char *type, const bwe
     BWE_TRY(bwe_container_keep_if_ok(
         out, bwe_reserve(&container->image, &container->capacity, sizeof head, 1, err)));
     *container->head = head;
+    container->layout = *layout;
     container->used = sizeof head;
     settings = settings ? settings : "";
     const bwe_array text = {"settings", BWE_BYTE, 1, strlen(settings) + 1, settings};
@@ -182,9 +184,9 @@ static bwe_status index_arrays(bwe_container *container, bwe_error *err)
 
 bwe_status bwe_check_version(uint32_t version, const char *name, bwe_error *err)
 {
-    if (version == BWE_FORMAT_VERSION)
+    if (version >= 1 && version <= BWE_FORMAT_VERSION)
         return BWE_OK;
-    return bwe_fail(err, BWE_EDATA, "%s: has format version %u, but bwekit %s reads version %d; %s",
+    return bwe_fail(err, BWE_EDATA, "%s: has format version %u, but bwekit %s reads 1 to %d; %s",
                     name, version, BWE_VERSION, BWE_FORMAT_VERSION,
                     version ? "it needs a newer bwekit" : "it is damaged");
 }
@@ -218,7 +220,8 @@ static bwe_status check_file(bwe_container *container, size_t size, bwe_error *e
         return damaged(container, "its checksum is wrong", err);
     if (!is_name(container->head->type, sizeof container->head->type))
         return damaged(container, "it has no type", err);
-    BWE_TRY(bwe_layout_validate(&container->head->layout, container->name, err));
+    container->layout = container->head->layout;
+    BWE_TRY(bwe_layout_upgrade(&container->layout, container->head->version, container->name, err));
     return index_arrays(container, err);
 }
 
@@ -268,7 +271,7 @@ const char *bwe_container_settings(const bwe_container *container)
 
 const bwe_layout *bwe_container_layout(const bwe_container *container)
 {
-    return &container->head->layout;
+    return &container->layout;
 }
 
 const char *bwe_container_name(const bwe_container *container)

@@ -21,6 +21,11 @@ BWE_MUST_USE bwe_status bwe_layout_may_follow(const bwe_layout *layout, const ch
                                               const bwe_layout *earlier, const char *earlier_name,
                                               bwe_error *err);
 
+/* Brings a layout that was read from a file of this format version into the present form, and
+ * checks it. */
+BWE_MUST_USE bwe_status bwe_layout_upgrade(bwe_layout *layout, uint32_t version, const char *name,
+                                           bwe_error *err);
+
 /* Gives the size of a whole file from its first BWE_CONTAINER_START bytes. */
 BWE_MUST_USE bwe_status bwe_container_file_size(const void *start, const char *name, size_t *size,
                                                 bwe_error *err);

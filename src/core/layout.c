@@ -11,9 +11,22 @@
 _Static_assert(sizeof(bwe_layout) == 64, "files hold this structure as it lies in memory");
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are little-endian");
 
+/* The only analysis of MFCCs that format version 1 had. */
+enum {
+    VERSION_1_RATE = 16000,
+    VERSION_1_LOW_HZ = 50,
+    VERSION_1_SPLIT_HZ = 3700,
+    VERSION_1_HIGH_HZ = 8000
+};
+
+static bool is_mfcc(const bwe_side *side)
+{
+    return side->kind == BWE_KIND_LOWER_MFCC || side->kind == BWE_KIND_UPPER_MFCC;
+}
+
 static bwe_side foreign_side(size_t dim)
 {
-    return (bwe_side){.dim = (uint32_t)dim, .whole = (uint32_t)dim};
+    return (bwe_side){.dim = (uint32_t)dim, .whole = (uint16_t)dim};
 }
 
 bwe_layout bwe_layout_foreign(size_t x_dim, size_t y_dim)
@@ -53,7 +66,9 @@ static void describe_side(bwe_string *string, const bwe_side *side)
     if (side->dim != side->whole)
         APPEND(string, "columns %u-%u of ", side->first, side->first + side->dim - 1);
     APPEND(string, "%u %s", side->whole, kinds[side->kind]);
-    if (side->kind == BWE_KIND_LSF)
+    if (side->high_hz)
+        APPEND(string, " of %u-%u Hz", side->low_hz, side->high_hz);
+    if (side->kind == BWE_KIND_LSF || (side->high_hz && side->rate != VERSION_1_RATE))
         APPEND(string, " at %u Hz", side->rate);
 }
 
@@ -90,6 +105,8 @@ static bool is_possible(const bwe_side *side)
     if (side->kind == BWE_KIND_LSF &&
         (side->whole < BWE_MIN_LSF_ORDER || side->whole > BWE_MAX_LSF_ORDER || !side->rate))
         return false;
+    if (is_mfcc(side) ? side->low_hz >= side->high_hz : side->low_hz || side->high_hz)
+        return false;
     return side->kind < BWE_KIND_COUNT && side->whole <= BWE_MAX_DIM &&
            (uint64_t)side->first + side->dim <= side->whole && side->rate <= BWE_MAX_RATE &&
            side->window <= BWE_MAX_RATE;
@@ -107,6 +124,25 @@ bwe_status bwe_layout_validate(const bwe_layout *layout, const char *name, bwe_e
     return BWE_OK;
 }
 
+/* Version 1 has `first` and `whole` as 32-bit numbers, in the place of the four 16-bit ones. */
+static void upgrade_side(bwe_side *side)
+{
+    const bool fits = !side->whole && !side->high_hz, is_lower = side->kind == BWE_KIND_LOWER_MFCC;
+    side->whole = fits ? side->low_hz : UINT16_MAX;
+    side->low_hz = !is_mfcc(side) ? 0 : is_lower ? VERSION_1_LOW_HZ : VERSION_1_SPLIT_HZ;
+    side->high_hz = !is_mfcc(side) ? 0 : is_lower ? VERSION_1_SPLIT_HZ : VERSION_1_HIGH_HZ;
+}
+
+bwe_status bwe_layout_upgrade(bwe_layout *layout, uint32_t version, const char *name,
+                              bwe_error *err)
+{
+    if (version == 1) {
+        upgrade_side(&layout->x);
+        upgrade_side(&layout->y);
+    }
+    return bwe_layout_validate(layout, name, err);
+}
+
 /* 0 means unknown, which agrees with anything. */
 static bool agree(double a, double b)
 {
@@ -120,6 +156,8 @@ static bool sides_agree(const bwe_side *a, const bwe_side *b)
     const bool both_known = a->kind != BWE_KIND_FOREIGN && b->kind != BWE_KIND_FOREIGN;
     const bool both_cut = a->dim != a->whole && b->dim != b->whole;
     if ((both_known || both_cut) && (a->first != b->first || a->whole != b->whole))
+        return false;
+    if (both_known && (a->low_hz != b->low_hz || a->high_hz != b->high_hz))
         return false;
     return a->dim == b->dim && (a->kind == BWE_KIND_LSF) == (b->kind == BWE_KIND_LSF) &&
            agree(a->kind, b->kind) && agree(a->rate, b->rate) && agree(a->window, b->window);

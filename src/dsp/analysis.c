@@ -4,6 +4,7 @@
 
 #include "bwekit/limits.h"
 #include "dsp/tables.h"
+#include "kernels/analysis.h"
 
 #include <math.h>
 
@@ -15,7 +16,7 @@ struct bwe_analyser {
     int rate;
     bwe_framing framing;
     double window_energy;
-    bwe_mel_bank bank; /* empty in an analyser of LSFs */
+    bwe_cepstral_tables tables; /* empty in an analyser of LSFs */
 };
 
 /* Makes what both kinds of analyser have: the framing, with its Hamming window. */
@@ -44,72 +45,103 @@ static bwe_status create_analyser(bwe_analyser **out, bwe_arena *arena, double w
 }
 
 /* Describes one side of the frame, holding all `dim` columns of its analysis. */
-static bwe_side whole_side(const bwe_analyser *self, bwe_kind kind, uint32_t dim)
+static bwe_side whole_side(const bwe_analyser *self, bwe_kind kind, int dim, int low_hz,
+                           int high_hz)
 {
-    return (bwe_side){kind, dim, 0, dim, (uint32_t)self->rate, (uint32_t)self->framing.window};
+    const bwe_side side = {kind,
+                           (uint32_t)dim,
+                           0,
+                           (uint16_t)dim,
+                           (uint16_t)low_hz,
+                           (uint16_t)high_hz,
+                           (uint32_t)self->rate,
+                           (uint32_t)self->framing.window};
+    return dim ? side : (bwe_side){0};
 }
 
-/* positions[bins] places each FFT bin on the scale of bwe_mel_position, on which this filter rises
- * from centre - 1 and falls to centre + 1. Its weights are scaled to sum to 1, and are also divided
- * by the window's energy, which normalizes the power spectrum. */
-static bwe_mel_filter make_filter(const bwe_analyser *self, const double *positions, size_t bins,
-                                  double centre, float *weights)
+bwe_mfcc_settings bwe_mfcc_defaults(void)
 {
-    bwe_mel_filter filter = {.first = 1, .weights = weights};
-    while (positions[filter.first] <= centre - 1)
-        filter.first++;
-    const double *position = positions + filter.first;
-    double sum = 0;
-    for (; filter.first + filter.count < bins && position[filter.count] < centre + 1;
-         filter.count++)
-        sum += 1 - fabs(position[filter.count] - centre);
-    for (size_t i = 0; i < filter.count; i++)
-        weights[i] = (float)((1 - fabs(position[i] - centre)) / (sum * self->window_energy));
-    return filter;
+    return (bwe_mfcc_settings){20, 20, 16000, 50, 3700, 8000, 15, 5};
 }
 
-/* Appends `bands` filters from low_hz to high_hz to the bank, with their own diagonal block of the
- * DCT matrix, so that the lower and the upper band have separate cepstra. */
-static bwe_status add_filters(bwe_analyser *self, bwe_arena *arena, size_t bands, double low_hz,
-                              double high_hz, bwe_error *err)
+bwe_mfcc_settings bwe_mfcc_settings_of(const bwe_layout *layout)
 {
-    bwe_mel_bank *bank = &self->bank;
-    const size_t bins = bank->fft.size / 2, first = bank->bands;
-    double *positions = BWE_NEW(arena, bins, double);
-    float *weights = BWE_NEW(arena, 2 * bins + bands, float);
-    BWE_TRY(bwe_arena_check(arena, err));
-    for (size_t k = 0; k < bins; k++)
-        positions[k] =
-            bwe_mel_position(0.5 * self->rate * (double)k / (double)bins, low_hz, high_hz, bands);
-    for (size_t b = 0; b < bands; b++) {
-        bank->filters[first + b] = make_filter(self, positions, bins, (double)b, weights);
-        weights += bank->filters[first + b].count;
-        for (size_t k = 0; k < bands; k++)
-            bank->dct[first + k][first + b] =
-                (float)(bwe_cepstral_basis(k, b, bands) / (double)bands);
+    bwe_mfcc_settings settings = bwe_mfcc_defaults();
+    for (const bwe_side *side = &layout->x; side; side = side == &layout->x ? &layout->y : NULL) {
+        if (!side->high_hz)
+            continue;
+        settings.rate = side->rate ? (int)side->rate : settings.rate;
+        settings.window_ms =
+            side->window ? 1000.0 * side->window / settings.rate : settings.window_ms;
+        const bool is_lower = side->kind == BWE_KIND_LOWER_MFCC;
+        *(is_lower ? &settings.low_hz : &settings.split_hz) = side->low_hz;
+        *(is_lower ? &settings.split_hz : &settings.high_hz) = side->high_hz;
+        *(is_lower ? &settings.lower : &settings.upper) = side->whole;
     }
-    bank->bands += bands;
+    settings.hop_ms = layout->hop_ms > 0 ? layout->hop_ms : settings.hop_ms;
+    return settings;
+}
+
+static bwe_status check_bands(const bwe_mfcc_settings *asked, bwe_error *err)
+{
+    if (asked->rate < BWE_MIN_MFCC_RATE || asked->rate > BWE_MAX_MFCC_RATE)
+        return bwe_fail(err, BWE_EINVAL, "MFCCs are analysed at %d to %d Hz", BWE_MIN_MFCC_RATE,
+                        BWE_MAX_MFCC_RATE);
+    if (asked->lower < 0 || asked->upper < 0 || asked->lower > BWE_MAX_MFCCS ||
+        asked->upper > BWE_MAX_MFCCS || asked->lower + asked->upper == 0)
+        return bwe_fail(err, BWE_EINVAL, "each band has up to %d cepstra, and one must have some",
+                        BWE_MAX_MFCCS);
+    const int low_hz = asked->lower ? asked->low_hz : asked->split_hz;
+    const int high_hz = asked->upper ? asked->high_hz : asked->split_hz;
+    if (low_hz < 0 || (asked->lower && low_hz >= asked->split_hz) ||
+        (asked->upper && asked->split_hz >= high_hz))
+        return bwe_fail(err, BWE_EINVAL, "the band edges %d, %d and %d Hz must rise", asked->low_hz,
+                        asked->split_hz, asked->high_hz);
+    if (high_hz > asked->rate / 2)
+        return bwe_fail(err, BWE_EINVAL,
+                        "a band edge of %d Hz needs a rate of at least twice that, not %d Hz",
+                        high_hz, asked->rate);
     return BWE_OK;
 }
 
-bwe_status bwe_analyser_create_mfcc(bwe_analyser **out, double window_ms, double hop_ms,
-                                    bool lower_only, bwe_error *err)
+/* Each side has its own diagonal block of the DCT matrix, so that the bands have separate cepstra.
+ * The filters are divided by the window's energy, which normalizes the power spectrum. */
+static bwe_status make_tables(bwe_analyser *self, bwe_arena *arena, bwe_error *err)
+{
+    const size_t bands = bwe_layout_width(&self->layout), row = bwe_round_up(bands, BWE_PAD);
+    bwe_mel_filter *filters = BWE_NEW(arena, row, bwe_mel_filter);
+    float *dct = BWE_NEW(arena, bands * row, float);
+    self->tables = (bwe_cepstral_tables){
+        bwe_fft_tables(arena, bwe_max(MIN_FFT, self->framing.window)), {bands, filters}, dct};
+    BWE_TRY(bwe_arena_check(arena, err));
+    const bwe_side *const sides[] = {&self->layout.x, &self->layout.y};
+    for (size_t s = 0, first = 0; s < BWE_COUNT(sides); first += sides[s++]->dim) {
+        const size_t dim = sides[s]->dim;
+        if (dim)
+            BWE_TRY(bwe_mel_filters(filters + first, sides[s], self->tables.fft.size,
+                                    1 / self->window_energy, arena, err));
+        for (size_t b = 0; b < dim; b++)
+            for (size_t k = 0; k < dim; k++)
+                dct[(first + b) * row + first + k] =
+                    (float)(bwe_cepstral_basis(k, b, dim) / (double)dim);
+    }
+    return BWE_OK;
+}
+
+bwe_status bwe_analyser_create_mfcc(bwe_analyser **out, const bwe_mfcc_settings *settings,
+                                    bwe_error *err)
 {
     *out = NULL;
+    BWE_TRY(check_bands(settings, err));
     BWE_SCRATCH(arena);
     bwe_analyser *self;
-    BWE_TRY(create_analyser(&self, &arena, window_ms, hop_ms, BWE_MFCC_RATE, err));
-    size_t size = MIN_FFT;
-    while (size < self->framing.window)
-        size *= 2;
-    self->bank.fft = bwe_fft_tables(&arena, size);
-    self->layout.x = whole_side(self, BWE_KIND_LOWER_MFCC, BWE_LOWER_MFCCS);
-    BWE_TRY(add_filters(self, &arena, BWE_LOWER_MFCCS, BWE_LOWER_EDGE_HZ, BWE_CROSSOVER_HZ, err));
-    if (!lower_only) {
-        self->layout.y = whole_side(self, BWE_KIND_UPPER_MFCC, BWE_UPPER_MFCCS);
-        BWE_TRY(
-            add_filters(self, &arena, BWE_UPPER_MFCCS, BWE_CROSSOVER_HZ, BWE_UPPER_EDGE_HZ, err));
-    }
+    BWE_TRY(
+        create_analyser(&self, &arena, settings->window_ms, settings->hop_ms, settings->rate, err));
+    self->layout.x = whole_side(self, BWE_KIND_LOWER_MFCC, settings->lower, settings->low_hz,
+                                settings->split_hz);
+    self->layout.y = whole_side(self, BWE_KIND_UPPER_MFCC, settings->upper, settings->split_hz,
+                                settings->high_hz);
+    BWE_TRY(make_tables(self, &arena, err));
     self->arena = bwe_arena_move(&arena);
     *out = self;
     return BWE_OK;
@@ -128,7 +160,7 @@ bwe_status bwe_analyser_create_lsf(bwe_analyser **out, double window_ms, double 
     BWE_SCRATCH(arena);
     bwe_analyser *self;
     BWE_TRY(create_analyser(&self, &arena, window_ms, hop_ms, rate, err));
-    self->layout.y = whole_side(self, BWE_KIND_LSF, (uint32_t)order);
+    self->layout.y = whole_side(self, BWE_KIND_LSF, order, 0, 0);
     self->arena = bwe_arena_move(&arena);
     *out = self;
     return BWE_OK;
@@ -168,15 +200,16 @@ size_t bwe_analyser_frames(const bwe_analyser *analyser, size_t samples)
 
 size_t bwe_analyser_scratch(const bwe_analyser *analyser)
 {
-    return bwe_analysis_scratch(analyser->framing.window, analyser->bank.fft.size);
+    return analyser->tables.dct ? bwe_cepstra_scratch(&analyser->tables)
+                                : bwe_lsfs_scratch(analyser->framing.window);
 }
 
 void bwe_analyse(const bwe_analyser *analyser, const float *samples, size_t frames, float *features,
                  float *scratch)
 {
     const bwe_framing *framing = &analyser->framing;
-    if (analyser->bank.bands)
-        bwe_analysis()->cepstra(framing, &analyser->bank, samples, frames, features, scratch);
+    if (analyser->tables.dct)
+        bwe_analysis()->cepstra(framing, &analyser->tables, samples, frames, features, scratch);
     else
         bwe_analysis()->lsfs(framing, analyser->layout.y.dim, samples, frames, features, scratch);
 }

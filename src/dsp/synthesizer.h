@@ -1,39 +1,58 @@
-/* Adds an upper band to a stream of lower-band audio that has been resampled to 16 kHz.
+/* Makes an upper band for a stream of lower-band audio, from the envelope of each frame.
  *
- * 1. The excitation is made in a short-time Fourier transform (STFT): the lower band is whitened,
- *    copied up to 3.7-8 kHz, and mixed with noise. Its spectrum is about flat, at 0 dB.
- * 2. It is measured with the MFCC analysis that defines the envelope, and filtered in a second STFT
- *    by the difference between the five band levels that are wanted and those that it has.
- * 3. Mel bands overlap, and so do the blocks of the STFT, so step 2 leaves an error. It is done
- * once more, on its own result.
- * 4. The two bands are added without clipping.
+ * It works on blocks of 10 ms, 5 ms apart, in a short-time Fourier transform (STFT). For each
+ * block:
  *
- * The result does not depend on how the samples are divided among calls. */
+ * 1. The middle of the lower band is whitened, and copied up until it fills the upper band. The
+ * copies keep the pitch pulses. They are mixed with noise, and whitened again. This is the
+ * excitation.
+ * 2. The levels of the envelope's mel filters are interpolated in dB between the centres of the
+ * frames. A frame is too long to show onsets, so they also follow the quick changes at the top of
+ * the lower band.
+ * 3. The excitation is given those levels, and is overlapped and added.
+ *
+ * A frame thus completes the upper band up to the centre of the last block before its own centre.
+ */
 #ifndef BWEKIT_DSP_SYNTHESIZER_H
 #define BWEKIT_DSP_SYNTHESIZER_H
 
+#include "base/memory.h"
 #include "bwekit/spectral.h"
+#include "kernels/synthesis.h"
+
+/* For frames of one analysis. Threads may share it. */
+typedef struct {
+    bwe_stft stft;
+    size_t frame_hop, block_hop; /* in samples */
+    size_t x_dim, y_dim;
+    const float *top_basis;   /* [stft.top.bands][x_dim]: from cepstra to levels */
+    const float *upper_basis; /* [y_dim][y_dim]: likewise */
+} bwe_synthesis_tables;
+
+/* The analyser must give both x and y. */
+BWE_MUST_USE bwe_status bwe_synthesis_tables_make(bwe_synthesis_tables *tables,
+                                                  const bwe_analyser *analyser, bwe_arena *arena,
+                                                  bwe_error *err);
 
 typedef struct {
-    void *context;
-    /* Is given the next `count` MFCC frames [x | y] of the lower-band input. Writes the next rows
-     * of the wanted envelope to y[][BWE_UPPER_MFCCS], and their number to *made. Until `last`,
-     * those may lag behind the frames by up to BWE_MAX_LOOKAHEAD. */
-    bwe_status (*envelope)(void *context, const float *frames, size_t count, bool last, float *y,
-                           size_t *made, bwe_error *err);
-    bwe_status (*write)(void *context, const int16_t *samples, size_t count, bwe_error *err);
-} bwe_synthesizer_callbacks;
+    const bwe_synthesis_tables *tables;
+    /* For the last frame, this one and a block: the levels of the upper band, and then that of the
+     * top of the lower band. */
+    float *last, *next, *between;
+    bool begun;
+    size_t to_next_block; /* from the last frame's centre to that of the next block */
+    uint32_t position;    /* of the next block */
+    float *scratch;
+} bwe_synthesizer;
 
-typedef struct bwe_synthesizer bwe_synthesizer;
+/* The caller checks the arena. */
+bwe_synthesizer bwe_synthesizer_make(const bwe_synthesis_tables *tables, bwe_arena *arena);
 
-/* The analyser makes whole MFCC frames, and must outlive the synthesizer. */
-BWE_MUST_USE bwe_status bwe_synthesizer_create(bwe_synthesizer **out, const bwe_analyser *analyser,
-                                               const bwe_synthesizer_callbacks *callbacks,
-                                               bwe_error *err);
-void bwe_synthesizer_destroy(bwe_synthesizer *synthesizer);
-
-/* Takes the next samples. With `last`, it has then written as many as it was given. */
-BWE_MUST_USE bwe_status bwe_synthesizer_push(bwe_synthesizer *synthesizer, const float *samples,
-                                             size_t count, bool last, bwe_error *err);
+/* Adds the blocks whose centres lie after that of the last frame, and not after that of this one.
+ * `analysed` is the frame [x | y] of the lower-band audio itself, and `envelope` is the y that is
+ * wanted. The two signals are given at the frame's centre. They must reach back by a frame's and a
+ * block's hop, and on by a block's hop and a vector. */
+void bwe_synthesize_frame(bwe_synthesizer *synthesizer, const float *analysed,
+                          const float *envelope, const float *lower, float *upper);
 
 #endif

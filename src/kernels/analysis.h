@@ -1,51 +1,45 @@
-/* From samples to MFCCs and LSFs. Each frame has a vector lane to itself, so its result does not
+/* From samples to MFCCs and LSFs. The result of a frame does not
  * depend on which other frames are in the same call. */
 #ifndef BWEKIT_KERNELS_ANALYSIS_H
 #define BWEKIT_KERNELS_ANALYSIS_H
 
-#include "kernels/dispatch.h"
-#include <fftw3.h>
-#include <stdint.h>
-
-enum { BWE_MAX_BANDS = 20 };
+#include "kernels/fft.h"
+#include "kernels/mel.h"
 
 typedef struct {
     size_t window, hop;   /* in samples */
     const float *weights; /* [window]: the window function */
 } bwe_framing;
 
-/* The tables for an FFT of `size` real values, where size is a power of 2 and at least 16. */
-typedef struct {
-    size_t size;
-    const float *twiddles; /* [size / 4 + 1][2]: cosine and sine of -2 pi k / size */
-    fftwf_plan plan;       /* forward and out of place, for size / 2 complex points */
-} bwe_fft;
-
-/* A triangular mel filter: weights[count] apply to the power spectrum from bin `first` on. */
-typedef struct {
-    size_t first, count;
-    const float *weights;
-} bwe_mel_filter;
-
 typedef struct {
     bwe_fft fft;
-    size_t bands;
-    bwe_mel_filter filters[BWE_MAX_BANDS];
-    float dct[BWE_MAX_BANDS][BWE_MAX_BANDS]; /* from the filters' levels in dB to cepstra */
-} bwe_mel_bank;
+    bwe_mel_bank bank;
+    /* [bands][bands rounded up to BWE_PAD]: row b is what a level of 1 dB in filter b adds to each
+     * cepstrum. */
+    const float *dct;
+} bwe_cepstral_tables;
 
-/* Floats of scratch, aligned to 64 bytes, that serve any of the kernels. */
-static inline size_t bwe_analysis_scratch(size_t window, size_t fft_size)
+/* The DCT takes this many frames at once, so that its sums do not wait for each other. */
+enum { BWE_DCT_FRAMES = 8 };
+
+/* Floats of scratch, aligned to 64 bytes, for the two analyses. */
+static inline size_t bwe_cepstra_scratch(const bwe_cepstral_tables *tables)
 {
-    return BWE_PAD * (3 * (fft_size > window ? fft_size : window) + 128);
+    return tables->fft.size + 4 * bwe_fft_bins(&tables->fft) +
+           BWE_DCT_FRAMES * (tables->bank.bands + BWE_PAD);
+}
+
+static inline size_t bwe_lsfs_scratch(size_t window)
+{
+    return BWE_PAD * (3 * window + 128);
 }
 
 /* Frame i is the `window` samples from samples[i * hop] on, and its result is row i of out. */
 typedef struct {
     /* Divides by 32768, so that full scale is 1. */
     void (*pcm16_to_float)(const short *from, size_t count, float *to);
-    void (*cepstra)(const bwe_framing *framing, const bwe_mel_bank *bank, const float *samples,
-                    size_t frames, float *out, float *scratch);
+    void (*cepstra)(const bwe_framing *framing, const bwe_cepstral_tables *tables,
+                    const float *samples, size_t frames, float *out, float *scratch);
     void (*lsfs)(const bwe_framing *framing, size_t order, const float *samples, size_t frames,
                  float *out, float *scratch);
 } bwe_analysis_kernels;

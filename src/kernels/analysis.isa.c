@@ -2,9 +2,7 @@
 
 #include "bwekit/limits.h"
 #include "kernels/lanes.h"
-
-/* Spectra that lay a power of 2 apart would compete for the same cache sets. */
-enum { ROW_PADDING = BWE_PAD };
+#include "kernels/spectrum.h"
 
 /* docs/features.md defines the features, and with them these constants. */
 static const float LEVEL_FLOOR = 1e-10F;
@@ -35,92 +33,73 @@ static vfloat load_frames(const bwe_framing *framing, const float *samples, size
     return rows[0] + ((sums[0] + sums[1]) + (sums[2] + sums[3])) / (float)window;
 }
 
-/* Removes the mean of one frame, found in the same way, and applies the window. FFTW takes a frame
- * at a time, so here the lanes hold consecutive samples. The last vector is padded with zeros. */
+/* Removes the mean of one frame, found in the same way, and applies the window. Here the lanes hold
+ * consecutive samples. The last vector is padded with zeros. */
 static void window_frame(const bwe_framing *framing, const float *samples, float *frame)
 {
     const size_t window = framing->window, whole = window / LANES * LANES, rest = window - whole;
     const vfloat first = v_all(samples[0]);
-    vfloat sums = v_if_less(__builtin_convertvector(v_lane_numbers(), vfloat), v_all((float)rest),
-                            v_load_first(samples + whole, rest) - first, v_all(0));
+    vfloat sums[4] = {v_if_less(__builtin_convertvector(v_lane_numbers(), vfloat),
+                                v_all((float)rest), v_load_first(samples + whole, rest) - first,
+                                v_all(0))};
+    size_t summed = 0;
+    for (; summed + 4 * LANES <= whole; summed += 4 * LANES) {
+        UNROLL
+        for (size_t i = 0; i < 4; i++)
+            sums[i] += v_load(samples + summed + i * LANES) - first;
+    }
+    for (; summed < whole; summed += LANES)
+        sums[0] += v_load(samples + summed) - first;
+    const vfloat mean = first + v_total((sums[0] + sums[1]) + (sums[2] + sums[3])) / (float)window;
+    const float *weights = framing->weights;
+    UNROLL_BY(4)
     for (size_t t = 0; t < whole; t += LANES)
-        sums += v_load(samples + t) - first;
-    const vfloat mean = first + v_total(sums) / (float)window;
-    for (size_t t = 0; t < whole; t += LANES)
-        v_store(frame + t, (v_load(samples + t) - mean) * v_load(framing->weights + t));
+        v_store(frame + t, (v_load(samples + t) - mean) * v_load(weights + t));
     if (rest)
         v_store(frame + whole, (v_load_first(samples + whole, rest) - mean) *
                                    v_load_first(framing->weights + whole, rest));
 }
 
-/* A real frame of N samples is transformed as N / 2 complex points, with the even samples as real
- * parts and the odd ones as imaginary parts, which FFTW does twice as fast. From that transform Z,
- *
- *   2 E[k] = Z[k] + conj(Z[N/2 - k])          the spectrum of the even samples
- *   2 O[k] = (Z[k] - conj(Z[N/2 - k])) / i    the spectrum of the odd samples
- *   X[k] = E[k] + W^k O[k],   conj(X[N/2 - k]) = E[k] - W^k O[k],   W = exp(-2 pi i / N).
- *
- * This leaves 4 |X[k]|^2 in z[k].re, for 0 < k < N / 2. */
-static void power_spectrum(const bwe_fft *fft, vcomplex *z)
+static void cepstra(const bwe_framing *framing, const bwe_cepstral_tables *tables,
+                    const float *samples, size_t frames, float *out, float *scratch)
 {
-    for (size_t k = 1; k <= fft->size / 4; k++) {
-        const vcomplex a = z[k], b = z[fft->size / 2 - k];
-        const vcomplex even = {a.re + b.re, a.im - b.im}, odd = {a.im + b.im, b.re - a.re};
-        const float *w = fft->twiddles + 2 * k;
-        const vcomplex rotated = {odd.re * w[0] - odd.im * w[1], odd.re * w[1] + odd.im * w[0]};
-        const vcomplex low = {even.re + rotated.re, even.im + rotated.im};
-        const vcomplex high = {even.re - rotated.re, rotated.im - even.im};
-        z[k].re = low.re * low.re + low.im * low.im;
-        z[fft->size / 2 - k].re = high.re * high.re + high.im * high.im;
-    }
-}
-
-/* The output of one mel filter in dB. Two sums let consecutive additions overlap in the CPU. */
-static vfloat filter_level(const bwe_mel_filter *filter, const vcomplex *z)
-{
-    const vcomplex *bins = z + filter->first;
-    vfloat even = {0}, odd = {0};
-    size_t i = 0;
-    for (; i + 1 < filter->count; i += 2) {
-        even += filter->weights[i] * bins[i].re;
-        odd += filter->weights[i + 1] * bins[i + 1].re;
-    }
-    if (i < filter->count)
-        even += filter->weights[i] * bins[i].re;
-    return (float)(10 * M_LN2 / M_LN10) * v_log2((even + odd) * 0.25F + LEVEL_FLOOR);
-}
-
-static void cepstra(const bwe_framing *framing, const bwe_mel_bank *bank, const float *samples,
-                    size_t frames, float *out, float *scratch)
-{
-    const bwe_fft fft = bank->fft;
-    const size_t bands = bank->bands;
-    float *frame = scratch, *spectra = frame + fft.size;
-    vfloat *rows = (vfloat *)(spectra + LANES * (fft.size + ROW_PADDING));
-    memset(frame, 0, fft.size * sizeof *frame);
-    for (size_t first = 0; first < frames; first += LANES) {
-        const size_t count = bwe_min(LANES, frames - first);
-        for (size_t lane = 0; lane < count; lane++) {
-            window_frame(framing, samples + (first + lane) * framing->hop, frame);
-            transform(&fft, frame, spectra + lane * (fft.size + ROW_PADDING));
+    const bwe_fft *fft = &tables->fft;
+    const size_t bands = tables->bank.bands, row = bwe_round_up(bands, BWE_PAD),
+                 bins = bwe_fft_bins(fft);
+    float *frame = scratch, *spectrum = frame + fft->size, *power = spectrum + 2 * bins,
+          *levels = power + 2 * bins;
+    memset(scratch, 0, (bwe_cepstra_scratch(tables)) * sizeof *scratch);
+    const bwe_mel_filter *top = &tables->bank.filters[bands - 1];
+    for (size_t first = 0; first < frames; first += BWE_DCT_FRAMES) {
+        const size_t count = bwe_min(BWE_DCT_FRAMES, frames - first);
+        for (size_t t = 0; t < count; t++) {
+            window_frame(framing, samples + (first + t) * framing->hop, frame);
+            FOURIER.forward(fft, frame, spectrum, power);
+            power_spectrum(spectrum, bins, 0, top->first + top->count, power);
+            mel_powers(&tables->bank, power, levels + t * row);
         }
-        lanes_gather(spectra, fft.size + ROW_PADDING, count, fft.size, rows);
-        power_spectrum(&fft, (vcomplex *)rows);
-        vfloat levels[BWE_MAX_BANDS], results[BWE_MAX_BANDS];
-        for (size_t b = 0; b < bands; b++)
-            levels[b] = filter_level(&bank->filters[b], (vcomplex *)rows);
-        for (size_t k = 0; k < bands; k++) {
-            vfloat sum = {0};
-            for (size_t b = 0; b < bands; b++)
-                sum += bank->dct[k][b] * levels[b];
-            results[k] = sum;
+        for (size_t i = 0; i < count * row; i += LANES)
+            v_store(levels + i, to_db(v_load(levels + i) + LEVEL_FLOOR));
+        for (size_t k = 0; k < bands; k += LANES) {
+            vfloat sums[BWE_DCT_FRAMES] = {0};
+            for (size_t b = 0; b < bands; b++) {
+                UNROLL
+                for (size_t t = 0; t < BWE_DCT_FRAMES; t++)
+                    sums[t] += levels[t * row + b] * v_load(tables->dct + b * row + k);
+            }
+            UNROLL
+            for (size_t t = 0; t < BWE_DCT_FRAMES; t++)
+                v_store(spectrum + t * LANES, sums[t]);
+            for (size_t t = 0; t < count; t++)
+                v_store_first(out + (first + t) * bands + k, v_load(spectrum + t * LANES),
+                              bwe_min(LANES, bands - k));
         }
-        lanes_scatter(results, count, bands, out + first * bands);
     }
 }
 
-/* Linear prediction is done in doubles: with a noise floor of -40 dB, the normal equations would
- * leave floats three digits. The frames of one vfloat then fill two vectors, called halves. */
+/* LSFs are computed with one frame in each lane. Linear prediction is done in doubles: with a noise
+ * floor of -40 dB, the normal equations would leave floats three digits. The frames of one vfloat
+ * then fill two vectors, called halves. */
 enum { LAGS_PER_PASS = 11, UNROLLED = 4, MAX_DEGREE = BWE_MAX_LSF_ORDER / 2, MAX_STEPS = 64 };
 enum { MAX_LAGS = (BWE_MAX_LSF_ORDER / LAGS_PER_PASS + 1) * LAGS_PER_PASS };
 

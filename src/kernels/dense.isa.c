@@ -21,11 +21,15 @@ typedef struct {
         UNROLL                                                                                     \
     for (int v = 0; v < vectors; v++)
 
+/* A product with one row, such as a single frame, takes more columns at once to hide the latency.
+ */
+enum { ROW_VECTORS = 8 };
+
 /* `rows` and `vectors` must be constants at the call, or the sums would not stay in registers. */
 INLINE void multiply_panel(int rows, int vectors, const bwe_product *p, destination to, size_t row,
                            size_t column)
 {
-    vfloat sums[PANEL_ROWS][PANEL_VECTORS];
+    vfloat sums[PANEL_ROWS][ROW_VECTORS];
     if (p->bias) {
         EACH_SUM
             sums[i][v] = v_all(p->bias[row + i]);
@@ -35,7 +39,7 @@ INLINE void multiply_panel(int rows, int vectors, const bwe_product *p, destinat
     }
     const float *a = p->a + row * p->a_row, *b = p->b + column;
     for (size_t k = 0; k < p->depth; k++, a += p->a_step, b += p->b_step) {
-        vfloat b_row[PANEL_VECTORS];
+        vfloat b_row[ROW_VECTORS];
         UNROLL
         for (int v = 0; v < vectors; v++)
             b_row[v] = v_load(b + v * LANES);
@@ -80,7 +84,12 @@ INLINE void multiply_strip(int vectors, const bwe_product *p, destination to, si
 static void multiply_into(const bwe_product *product, destination to)
 {
     const bwe_product p = *product; /* a copy, which the stores cannot alias */
-    for (size_t column = 0, vectors; column < p.columns; column += vectors * LANES) {
+    size_t column = 0;
+    for (; p.rows == 1 && column + ROW_VECTORS * LANES <= p.columns; column += ROW_VECTORS * LANES)
+        multiply_panel(1, ROW_VECTORS, &p, to, 0, column);
+    for (; p.rows == 1 && column + 4 * LANES <= p.columns; column += 4 * LANES)
+        multiply_panel(1, 4, &p, to, 0, column);
+    for (size_t vectors; column < p.columns; column += vectors * LANES) {
         const size_t left = (p.columns - column) / LANES;
         /* For the same reason, the last five vectors are taken as three and two. */
         vectors = LANES == BWE_PAD && left == 5 ? 3 : bwe_min(left, PANEL_VECTORS);

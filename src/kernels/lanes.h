@@ -4,7 +4,6 @@
 #define BWEKIT_KERNELS_LANES_H
 
 #include "base/memory.h"
-#include "kernels/analysis.h"
 #include "kernels/dense.h"
 #include "kernels/vector.h"
 
@@ -39,17 +38,6 @@ static inline void lanes_gather(const float *from, size_t step, size_t count, si
 static inline void lanes_scatter(const vfloat *rows, size_t count, size_t length, float *to)
 {
     bwe_dense()->transpose((const float *)rows, LANES, length, count, to, length);
-}
-
-typedef struct {
-    vfloat re, im;
-} vcomplex;
-
-/* The complex FFT of fft->size / 2 points. Both arrays are aligned to 64 bytes, like those that the
- * plan was made for. FFTW leaves the input unchanged, and lets threads share a plan. */
-static inline void transform(const bwe_fft *fft, float *points, float *spectrum)
-{
-    fftwf_execute_dft(fft->plan, (fftwf_complex *)points, (fftwf_complex *)spectrum);
 }
 
 #endif

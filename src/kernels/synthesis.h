@@ -1,34 +1,60 @@
-/* The two short-time transforms that make an upper band at 16 kHz. Block i is samples[i * size / 2]
- * [size], and becomes row i of out[blocks][size], to be overlapped and added. */
+/* The inner loops of synthesis. dsp/upsampler.h and dsp/synthesizer.h describe the methods. */
 #ifndef BWEKIT_KERNELS_SYNTHESIS_H
 #define BWEKIT_KERNELS_SYNTHESIS_H
 
-#include "kernels/analysis.h"
+#include "kernels/fft.h"
+#include "kernels/mel.h"
 
-enum {
-    BWE_EXCITE_SIZE = 256, /* holds a pitch period, so the pulses survive whitening */
-    BWE_SHAPE_SIZE = 128,  /* short enough to follow the envelope from frame to frame */
-    BWE_SHAPE_BANDS = 5,
-    BWE_SYNTHESIS_SCRATCH = 9 * BWE_EXCITE_SIZE * BWE_PAD, /* floats, aligned to 64 bytes */
-};
+#include <stdint.h>
 
+/* Bins first .. end - 1. */
 typedef struct {
-    size_t size;
-    bwe_fft fft;         /* planned for 2 size floats, which is size complex points */
-    const float *window; /* [size]: a sine window, for both analysis and synthesis */
+    size_t first, end;
+} bwe_bins;
+
+/* The tables of the short-time Fourier transform (STFT) that makes the upper band. Arrays over the
+ * bins have bwe_fft_bins values, and the window is padded with zeros to the size of the transform.
+ */
+typedef struct {
+    bwe_fft fft;
+    size_t length;       /* of a block, which is twice the hop between blocks */
+    const float *window; /* a sine window, for both analysis and synthesis */
+    bwe_bins source,
+        upper; /* the part of the lower band that is copied, and the band that is made */
+    size_t whitening_bins, flattening_bins; /* half-widths of the triangles that smooth the power */
+    const float *rotations;                /* [size][2]: the cosine and the sine of 2 pi i / size */
+    const float *copy_gains, *noise_gains; /* for each bin of the upper band */
+    bwe_mel_bank top;                      /* the highest filters of the lower band */
+    bwe_mel_bank bank;                     /* the filters of the upper band */
+    /* Gains are interpolated between the filters' centres. Bins from segments[b] up to segments[b +
+     * 1] lie between the centres b - 1 and b, and `fractions` says how far along, from 0 to 1. */
+    const size_t *segments; /* [bands + 2] */
+    const float *fractions;
+    const float *output_gains;
 } bwe_stft;
 
+/* What one block of the upper band is to be like. */
 typedef struct {
-    /* A flat upper band with a power near 1, patched from the whitened lower band and noise; or
-     * silence for silence. The number of the first block seeds the noise. */
-    void (*excite)(const bwe_stft *stft, const float *samples, size_t blocks, uint32_t number,
-                   float *out, float *scratch);
-    /* Multiplies bin k by a gain that is interpolated in gains_db[blocks][BWE_SHAPE_BANDS] at the
-     * fractional band positions[k]. A position is less than BWE_SHAPE_BANDS - 1. A negative one
-     * removes the bin.
-     */
-    void (*shape)(const bwe_stft *stft, const float *samples, size_t blocks, const float *gains_db,
-                  const float *positions, float *out, float *scratch);
+    const float *levels_db; /* [bands], padded to whole vectors */
+    float top_db;           /* the mean level in the filters `top` that these levels go with */
+    uint32_t position; /* of the block's first sample; it seeds the noise, and may wrap around */
+} bwe_block_target;
+
+static inline size_t bwe_synthesis_scratch(const bwe_stft *stft)
+{
+    return stft->fft.size + 10 * bwe_fft_bins(&stft->fft) +
+           2 * (stft->bank.bands + stft->top.bands + 4 * BWE_PAD);
+}
+
+typedef struct {
+    /* out[t * factor + p] = sum_j taps[p][j] samples[t + j], for t < count, p < factor and j <
+     * length. It may read BWE_TILE samples more than that needs. */
+    void (*interpolate)(const float *taps, size_t length, size_t factor, const float *samples,
+                        size_t count, float *out);
+    /* Adds the upper band for a block of the lower one to upper[length]. Both arrays are padded to
+     * whole vectors. The scratch must hold finite numbers. */
+    void (*add_block)(const bwe_stft *stft, const float *lower, const bwe_block_target *target,
+                      float *upper, float *scratch);
 } bwe_synthesis_kernels;
 
 BWE_DECLARE_KERNELS(synthesis)

@@ -1,132 +1,197 @@
 #include "kernels/synthesis.h"
 
-#include "kernels/lanes.h"
-
-#include <stdlib.h>
-
-/* In bins of 62.5 Hz. Both patches copy from 1060-3190 Hz, which every telephone passes. Their
- * shifts are even, so that half-overlapping blocks stay in phase. */
-enum { FIRST_BIN = 59, SECOND_PATCH = 94, FIRST_SHIFT = 42, SECOND_SHIFT = 76 };
-/* Whitening divides by the power under a triangle of this half-width, which spans two harmonics. */
-enum { SMOOTHING = 4 };
-enum { EXCITE_BINS = BWE_EXCITE_SIZE / 2 };
-
-/* Real speech grows noisier with frequency, and a patch alone sounds metallic. */
-static const float LOWEST_NOISE_SHARE = 0.2F, HIGHEST_NOISE_SHARE = 0.6F;
+#include "base/memory.h"
+#include "kernels/spectrum.h"
 
 /* The squared magnitude of a bin, 20 dB under the rounding noise of 16-bit audio. */
-static const float SILENCE = 1e-10F;
+static const float silence = 1e-10F;
+
+/* The upper band follows this share, in dB, of the lower band's quick changes, within these limits.
+ */
+static const float followed_share = 0.5F, least_change_db = -15, most_change_db = 10;
+
+static const float largest_correction_db = 10;
+
+static void interpolate(const float *taps, size_t length, size_t factor, const float *samples,
+                        size_t count, float *out)
+{
+    enum { VECTORS = LANES == 16 ? 4 : 5 };
+    for (size_t first = 0; first < count; first += VECTORS * LANES)
+        for (size_t p = 0; p < factor; p++) {
+            vfloat sums[VECTORS] = {0};
+            for (size_t j = 0; j < length; j++) {
+                UNROLL
+                for (size_t v = 0; v < VECTORS; v++)
+                    sums[v] += taps[p * length + j] * v_load(samples + first + j + v * LANES);
+            }
+            float results[VECTORS * LANES];
+            UNROLL
+            for (size_t v = 0; v < VECTORS; v++)
+                v_store(results + v * LANES, sums[v]);
+            for (size_t t = 0; t < bwe_min(VECTORS * LANES, count - first); t++)
+                out[(first + t) * factor + p] = results[t];
+        }
+}
 
 typedef struct {
-    vfloat rows[BWE_EXCITE_SIZE];
-    vcomplex in[BWE_EXCITE_SIZE], out[BWE_EXCITE_SIZE];
-    float points[LANES * 2 * BWE_EXCITE_SIZE], spectra[LANES * 2 * BWE_EXCITE_SIZE];
+    size_t bins;
+    float *frame, *spectrum, *excitation, *fft_scratch, *power, *gains;
+    float *levels, *band_gains;
 } workspace;
 
-_Static_assert(sizeof(workspace) <= BWE_SYNTHESIS_SCRATCH * sizeof(float), "scratch is too small");
-
-static void transform_lanes(const bwe_fft *fft, vcomplex *z, size_t count, workspace *work)
+static workspace divide_scratch(const bwe_stft *stft, float *scratch)
 {
-    lanes_scatter((vfloat *)z, count, fft->size, work->points);
-    for (size_t at = 0; at < count * fft->size; at += fft->size)
-        transform(fft, work->points + at, work->spectra + at);
-    lanes_gather(work->spectra, fft->size, count, fft->size, (vfloat *)z);
+    workspace work = {bwe_fft_bins(&stft->fft), scratch};
+    work.spectrum = work.frame + stft->fft.size;
+    work.excitation = work.spectrum + 2 * work.bins;
+    work.fft_scratch = work.excitation + 2 * work.bins;
+    work.power = work.fft_scratch + 2 * work.bins;
+    work.gains = work.power + 2 * work.bins;
+    work.levels = work.gains + 2 * work.bins;
+    work.band_gains =
+        work.levels + bwe_round_up(stft->bank.bands + stft->top.bands, BWE_PAD) + BWE_PAD;
+    return work;
 }
 
-/* Leaves bin k in in[k], and clears `out` for the new spectrum. */
-static void to_spectrum(const bwe_stft *stft, const float *samples, size_t count, workspace *work)
+/* Divides the bins by the root of their power, smoothed under a triangle. */
+static void whiten(const workspace *work, float *spectrum, bwe_bins bins, size_t half_width)
 {
-    lanes_gather(samples, stft->size / 2, count, stft->size, work->rows);
-    for (size_t t = 0; t < stft->size; t++)
-        work->in[t] = (vcomplex){work->rows[t] * stft->window[t]};
-    transform_lanes(&stft->fft, work->in, count, work);
-    memset(work->out, 0, stft->size * sizeof *work->out);
+    for (size_t k = bins.first; k < bins.end; k += LANES) {
+        vfloat sum = (float)half_width * v_load(work->power + k);
+        for (size_t i = 1; i < half_width; i++)
+            sum += (float)(half_width - i) *
+                   (v_load(work->power + k - i) + v_load(work->power + k + i));
+        const vfloat gain =
+            (float)half_width / v_sqrt(sum + silence * (float)(half_width * half_width));
+        v_store(spectrum + k, gain * v_load(spectrum + k));
+        v_store(spectrum + work->bins + k, gain * v_load(spectrum + work->bins + k));
+    }
 }
 
-/* out[k] holds the positive frequencies. Transforming forward again reverses time. */
-static void to_samples(const bwe_stft *stft, workspace *work, size_t count, float *samples)
-{
-    const size_t size = stft->size;
-    const float scale = 2 / (float)size;
-    transform_lanes(&stft->fft, work->out, count, work);
-    for (size_t t = 0; t < size; t++)
-        work->rows[t] = work->out[(size - t) & (size - 1)].re * (stft->window[t] * scale);
-    lanes_scatter(work->rows, count, size, samples);
-}
-
-/* Of power 1, from a hash of the counter (Wellons' lowbias32). */
-INLINE vcomplex noise(vbits counter)
+/* Uniform with a variance of 1, from a hash of the counter (Wellons' lowbias32). */
+INLINE vfloat noise(vbits counter)
 {
     counter = (counter ^ counter >> 16) * 0x7feb352dU;
     counter = (counter ^ counter >> 15) * 0x846ca68bU;
     counter ^= counter >> 16;
-    const float scale = sqrtf(1.5F) * 0x1p-31F;
-    return (vcomplex){__builtin_convertvector((vint)counter, vfloat) * scale,
-                      __builtin_convertvector((vint)(counter << 16), vfloat) * scale};
+    return __builtin_convertvector((vint)counter, vfloat) * (sqrtf(3) * 0x1p-31F);
 }
 
-static void patch(vbits numbers, workspace *work)
+/* Each sample of the noise depends only on its position, so overlapping blocks share it. */
+static void transform_noise(const bwe_stft *stft, const workspace *work, uint32_t position)
 {
-    vfloat *power = work->rows, mean = {0};
-    for (size_t k = 0; k < FIRST_BIN; k++) {
-        const vcomplex bin = work->in[k];
-        power[k] = bin.re * bin.re + bin.im * bin.im;
-        mean += power[k] * (1.0F / FIRST_BIN);
-    }
-    const vfloat silence_gate = v_sqrt(mean / (mean + SILENCE));
-    for (int k = FIRST_BIN; k < EXCITE_BINS; k++) {
-        const int source = k - (k < SECOND_PATCH ? FIRST_SHIFT : SECOND_SHIFT);
-        vfloat smooth = v_all(SILENCE);
-        for (int i = 1 - SMOOTHING; i < SMOOTHING; i++)
-            smooth += power[source + i] * ((float)(SMOOTHING - abs(i)) / (SMOOTHING * SMOOTHING));
-        const float height = (float)(k - FIRST_BIN) / (EXCITE_BINS - FIRST_BIN);
-        const float share =
-            LOWEST_NOISE_SHARE + height * (HIGHEST_NOISE_SHARE - LOWEST_NOISE_SHARE);
-        /* Under a sine window, a signal of power 1 has a power of size / 2 in each bin, which the
-         * patch is given. Overlapping blocks of noise add in power and not in amplitude, so they
-         * need twice that. */
-        const vfloat copied = v_sqrt((1 - share) * EXCITE_BINS / smooth);
-        const vfloat added = silence_gate * sqrtf(share * BWE_EXCITE_SIZE);
-        const vcomplex bin = work->in[source], random = noise(numbers * EXCITE_BINS + k);
-        work->out[k] =
-            (vcomplex){copied * bin.re + added * random.re, copied * bin.im + added * random.im};
-    }
+    for (size_t t = 0; t < stft->length; t += LANES)
+        v_store(work->frame + t, v_load(stft->window + t) *
+                                     noise((vbits)v_lane_numbers() + (position + (uint32_t)t)));
+    FOURIER.forward(&stft->fft, work->frame, work->excitation, work->fft_scratch);
 }
 
-static void excite(const bwe_stft *stft, const float *samples, size_t blocks, uint32_t number,
-                   float *out, float *scratch)
+/* Fills the upper band with copies of the source, mixed with the noise that is there. Shifting by m
+ * bins is a modulation by exp(2 pi i m t / size), so each copy is rotated to the phase that this
+ * has at the start of the block. Overlapping blocks then stay in phase. */
+static void copy_up(const bwe_stft *stft, const workspace *work, uint32_t position)
 {
-    workspace *work = (workspace *)scratch;
-    for (size_t first = 0; first < blocks; first += LANES) {
-        const size_t count = bwe_min(LANES, blocks - first);
-        to_spectrum(stft, samples + first * stft->size / 2, count, work);
-        patch((vbits)v_lane_numbers() + (uint32_t)(number + first), work);
-        to_samples(stft, work, count, out + first * stft->size);
-    }
-}
-
-static void shape(const bwe_stft *stft, const float *samples, size_t blocks, const float *gains_db,
-                  const float *positions, float *out, float *scratch)
-{
-    workspace *work = (workspace *)scratch;
-    for (size_t first = 0; first < blocks; first += LANES) {
-        const size_t count = bwe_min(LANES, blocks - first);
-        to_spectrum(stft, samples + first * stft->size / 2, count, work);
-        const vfloat *band_gains = work->rows;
-        lanes_gather(gains_db + first * BWE_SHAPE_BANDS, BWE_SHAPE_BANDS, count, BWE_SHAPE_BANDS,
-                     work->rows);
-        for (size_t k = 0; k < stft->size / 2; k++) {
-            if (positions[k] < 0)
-                continue;
-            const int band = (int)positions[k];
-            const vfloat db = band_gains[band] + (positions[k] - (float)band) *
-                                                     (band_gains[band + 1] - band_gains[band]);
-            const vfloat gain = v_exp2(db * (float)(M_LN10 / M_LN2 / 20));
-            const vcomplex bin = work->in[k];
-            work->out[k] = (vcomplex){gain * bin.re, gain * bin.im};
+    const size_t width = stft->source.end - stft->source.first;
+    for (size_t first = stft->upper.first; first < stft->upper.end; first += width) {
+        const size_t shift = first - stft->source.first;
+        const float *rotation = stft->rotations + 2 * (shift * position & (stft->fft.size - 1));
+        const float *from = work->spectrum + stft->source.first;
+        const size_t end = bwe_min(first + width, stft->upper.end);
+        for (size_t k = first; k < end; k += LANES, from += LANES) {
+            const vfloat re = v_load(from), im = v_load(from + work->bins);
+            const vfloat copied = v_load(stft->copy_gains + k),
+                         added = v_load(stft->noise_gains + k);
+            v_store(work->fft_scratch + k, copied * (re * rotation[0] - im * rotation[1]) +
+                                               added * v_load(work->excitation + k));
+            v_store(work->fft_scratch + work->bins + k,
+                    copied * (re * rotation[1] + im * rotation[0]) +
+                        added * v_load(work->excitation + work->bins + k));
         }
-        to_samples(stft, work, count, out + first * stft->size);
     }
 }
 
-BWE_DEFINE_KERNELS(synthesis) = {excite, shape};
+/* Turns the gains in dB at the filters' centres into a factor on the amplitude of each bin. */
+static void interpolate_gains(const bwe_stft *stft, const workspace *work)
+{
+    const size_t bands = stft->bank.bands;
+    for (size_t b = 0; b <= bands; b++) {
+        const float from = work->band_gains[b ? b - 1 : 0],
+                    to = work->band_gains[bwe_min(b, bands - 1)];
+        for (size_t k = stft->segments[b]; k < stft->segments[b + 1]; k += LANES)
+            v_store(work->gains + k, from + (to - from) * v_load(stft->fractions + k));
+    }
+    for (size_t k = stft->upper.first; k < stft->upper.end; k += LANES)
+        v_store(work->gains + k, v_exp2(v_load(work->gains + k) * (float)(M_LN10 / M_LN2 / 20)));
+}
+
+/* The filters overlap, and the excitation is not quite flat. So the levels that the first gains
+ * would give are measured, and the gains corrected by the difference. */
+static void shape(const bwe_stft *stft, const workspace *work, const float *excitation,
+                  const float *levels_db, float change_db)
+{
+    const bwe_bins upper = stft->upper;
+    for (size_t b = 0; b < stft->bank.bands; b += LANES)
+        v_store(work->band_gains + b, v_load(levels_db + b) + change_db);
+    interpolate_gains(stft, work);
+    for (size_t k = upper.first; k < upper.end; k += LANES) {
+        const vfloat re = v_load(excitation + k), im = v_load(excitation + work->bins + k),
+                     gain = v_load(work->gains + k);
+        v_store(work->power + k, gain * gain * (re * re + im * im));
+    }
+    mel_powers(&stft->bank, work->power, work->levels);
+    for (size_t b = 0; b < stft->bank.bands; b += LANES) {
+        const vfloat wanted = v_load(work->band_gains + b),
+                     error = wanted - to_db(v_load(work->levels + b) + 1e-30F);
+        v_store(work->band_gains + b, wanted + v_min(v_max(error, v_all(-largest_correction_db)),
+                                                     v_all(largest_correction_db)));
+    }
+    interpolate_gains(stft, work);
+}
+
+static void add_block(const bwe_stft *stft, const float *lower, const bwe_block_target *target,
+                      float *upper, float *scratch)
+{
+    const workspace work = divide_scratch(stft, scratch);
+    const size_t size = stft->fft.size, bins = work.bins;
+    memset(work.frame, 0, size * sizeof(float));
+    for (size_t t = 0; t < stft->length; t += LANES)
+        v_store(work.frame + t, v_load(stft->window + t) * v_load(lower + t));
+    FOURIER.forward(&stft->fft, work.frame, work.spectrum, work.fft_scratch);
+    power_spectrum(work.spectrum, bins, 0, bins, work.power);
+    float total = 0, top = 0;
+    for (size_t k = 0; k < stft->source.end; k += LANES)
+        total += v_total(v_load(work.power + k))[0] / (float)stft->source.end;
+    mel_powers(&stft->top, work.power, work.levels);
+    for (size_t b = 0; b < stft->top.bands; b++)
+        top += work.levels[b] / (float)stft->top.bands;
+    const float gate = total / (total + silence);
+    if (gate < 1e-3F)
+        return;
+    const float change_db = to_db(v_all(top + silence))[0] - target->top_db;
+
+    whiten(&work, work.spectrum, stft->source, stft->whitening_bins);
+    transform_noise(stft, &work, target->position);
+    copy_up(stft, &work, target->position);
+    float *excitation = work.fft_scratch;
+    memset(work.power, 0, 2 * bins * sizeof(float));
+    power_spectrum(excitation, bins, stft->upper.first, stft->upper.end, work.power);
+    for (size_t i = 0; i < bwe_max(LANES, stft->flattening_bins); i++)
+        work.power[stft->upper.end + i] = 1;
+    for (size_t i = 1; i < stft->flattening_bins; i++)
+        work.power[stft->upper.first - i] = 1;
+    whiten(&work, excitation, stft->upper, stft->flattening_bins);
+    shape(stft, &work, excitation, target->levels_db,
+          followed_share * fminf(fmaxf(change_db, least_change_db), most_change_db));
+
+    memset(work.spectrum, 0, 2 * bins * sizeof(float));
+    for (size_t k = stft->upper.first; k < stft->upper.end; k += LANES) {
+        const vfloat gain = gate * v_load(work.gains + k) * v_load(stft->output_gains + k);
+        v_store(work.spectrum + k, gain * v_load(excitation + k));
+        v_store(work.spectrum + bins + k, gain * v_load(excitation + bins + k));
+    }
+    FOURIER.inverse(&stft->fft, work.spectrum, work.frame, work.fft_scratch);
+    for (size_t t = 0; t < stft->length; t += LANES)
+        v_store(upper + t, v_load(upper + t) + v_load(stft->window + t) * v_load(work.frame + t));
+}
+
+BWE_DEFINE_KERNELS(synthesis) = {interpolate, add_block};

@@ -9,7 +9,9 @@
 #include <string.h>
 
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 32")
+#define PRAGMA(text) _Pragma(#text)
+#define UNROLL_BY(count) PRAGMA(GCC unroll count)
+#define UNROLL UNROLL_BY(32)
 
 /* The Makefile says which target this is, since the user's CFLAGS may enable more than it needs. */
 #if defined(BWE_TARGET_avx512)
@@ -63,6 +65,16 @@ typedef float vunaligned __attribute__((vector_size(4 * LANES), aligned(4), may_
 #define LANES_XOR(bit) FOUR_XOR(0, bit), FOUR_XOR(4, bit)
 #else
 #define LANES_XOR(bit) FOUR_XOR(0, bit)
+#endif
+
+/* The list f(0), f(1), ... for a shuffle. */
+#define FOUR_LANES(f, first) f(first), f((first) + 1), f((first) + 2), f((first) + 3)
+#if LANES == 16
+#define EACH_LANE(f) FOUR_LANES(f, 0), FOUR_LANES(f, 4), FOUR_LANES(f, 8), FOUR_LANES(f, 12)
+#elif LANES == 8
+#define EACH_LANE(f) FOUR_LANES(f, 0), FOUR_LANES(f, 4)
+#else
+#define EACH_LANE(f) FOUR_LANES(f, 0)
 #endif
 
 /* The value in every lane. */
@@ -212,6 +224,19 @@ INLINE vfloat v_total(vfloat value)
 #endif
     value += V_SHUFFLE(value, value, LANES_XOR(2));
     return value + V_SHUFFLE(value, value, LANES_XOR(1));
+}
+
+/* Lane i gets the sum of the lanes of rows[i]. The rows are overwritten. */
+INLINE vfloat v_totals(vfloat rows[LANES])
+{
+    UNROLL
+    for (int left = LANES / 2; left >= 1; left /= 2) {
+        UNROLL
+        for (int i = 0; i < left; i++)
+            rows[i] = V_SHUFFLE(rows[i], rows[i + left], ZIP_LOW) +
+                      V_SHUFFLE(rows[i], rows[i + left], ZIP_HIGH);
+    }
+    return rows[0];
 }
 
 /* Appends first + i for each set bit i, and returns the new end. May write LANES numbers. */

@@ -18,9 +18,8 @@ enum { WEIGHT_SUM, PEAK = WEIGHT_SUM + MEANS, TROUGH, SCALARS };
 
 enum { SCALAR_INPUTS = 3 };
 
-/* The share that is forgotten at each frame. With these, an endless utterance looks to the network
- * like one of 512 frames, which is ten seconds at the usual hop. */
-static const float slow_leak = 1.0F / 512, recent_leak = 1.0F / 8, extreme_leak = 1.0F / 256;
+/* The recent mean forgets over this many frames, or over a third of the span if that is less. */
+enum { RECENT_FRAMES = 8 };
 
 /* The means identify a speaker, and a network that leans on them overfits its training speakers.
  * Scaling them down makes weight decay act harder on them. */
@@ -54,9 +53,12 @@ static float frame_weight(float excess)
     return 0.01F + (excess > 0 ? excess * excess : 0);
 }
 
-static void update_statistics(size_t dim, float *restrict state, float *restrict means,
-                              const float *restrict z)
+static void update_statistics(const bwe_context *context, float *restrict state,
+                              float *restrict means, const float *restrict z)
 {
+    const size_t dim = context->x_dim;
+    const float slow_leak = 1 / (float)context->span, extreme_leak = 2 * slow_leak;
+    const float recent_leak = fmaxf(1.0F / RECENT_FRAMES, 3 * slow_leak);
     const float loudness = z[0] - means[0], tilt = dim > 1 ? z[1] - means[1] : 0;
     const float weights[MEANS] = {1, 1, frame_weight(loudness), frame_weight(-loudness),
                                   frame_weight(-tilt)};
@@ -83,7 +85,7 @@ void bwe_context_begin(const bwe_context *context, float *state, const float *x)
         memcpy(first + copy * dim, first, dim * sizeof *first);
     memset(state + WEIGHT_SUM, 0, MEANS * sizeof *state);
     state[PEAK] = state[TROUGH] = first[0];
-    update_statistics(dim, state, first, first + MEANS * dim);
+    update_statistics(context, state, first, first + MEANS * dim);
 }
 
 void bwe_context_observe(const bwe_context *context, float *state, const float *x)
@@ -94,7 +96,7 @@ void bwe_context_observe(const bwe_context *context, float *state, const float *
     float *frames = state + SCALARS + MEANS * dim;
     memmove(frames + dim, frames, (frames_held(context) - 1) * dim * sizeof *frames);
     standardize(context, x, frames);
-    update_statistics(dim, state, state + SCALARS, frames);
+    update_statistics(context, state, state + SCALARS, frames);
 }
 
 static const float *current_frame(const bwe_context *context, const float *state)
@@ -172,7 +174,8 @@ void bwe_context_error_weights(const bwe_context *context, float *weights)
 bwe_status bwe_context_save(const bwe_context *context, bwe_container *container, bwe_error *err)
 {
     const size_t width = context->x_dim + context->y_dim;
-    const int32_t settings[] = {(int32_t)context->lookahead, context->x_level, context->y_level};
+    const int32_t settings[] = {(int32_t)context->lookahead, context->x_level, context->y_level,
+                                (int32_t)context->span};
     BWE_TRY(bwe_container_add(
         container, (bwe_array){"context", BWE_INT32, 1, BWE_COUNT(settings), settings}, err));
     BWE_TRY(bwe_container_add(container,
@@ -185,15 +188,17 @@ bwe_status bwe_context_load(bwe_context *context, const bwe_container *container
 {
     const bwe_layout *layout = bwe_container_layout(container);
     const size_t width = bwe_layout_width(layout);
-    bwe_array settings = {"context", BWE_INT32, 1, 3};
+    bwe_array settings = {"context", BWE_INT32, 1};
     bwe_array centre = {"centre", BWE_FLOAT32, 1, width}, scale = {"scale", BWE_FLOAT32, 1, width};
     BWE_TRY(bwe_container_get(container, &settings, err));
     BWE_TRY(bwe_container_get(container, &centre, err));
     BWE_TRY(bwe_container_get(container, &scale, err));
-    const int32_t *setting = settings.values;
+    int32_t setting[] = {-1, 0, 0, BWE_CONTEXT_LONG_SPAN};
+    if (settings.columns == 3 || settings.columns == 4)
+        memcpy(setting, settings.values, settings.columns * sizeof *setting);
     *context = (bwe_context){layout->x.dim, layout->y.dim, (size_t)setting[0], setting[1],
-                             setting[2],    centre.values, scale.values};
-    bool valid = context->y_dim && context->lookahead <= BWE_MAX_LOOKAHEAD &&
+                             setting[2],    centre.values, scale.values,       (size_t)setting[3]};
+    bool valid = setting[3] >= 3 && context->y_dim && context->lookahead <= BWE_MAX_LOOKAHEAD &&
                  (context->x_dim || !context->y_level);
     for (size_t d = 0; d < width; d++)
         valid = valid && context->scale[d] > 0 && context->scale[d] <= 2 * BWE_MAX_VALUE &&

@@ -31,7 +31,11 @@ typedef struct {
     size_t x_dim, y_dim, lookahead;
     bool x_level, y_level;       /* whether the first column follows the recording gain */
     const float *centre, *scale; /* [x_dim + y_dim]: the means and deviations of the columns */
+    size_t span;                 /* the running statistics forget over about this many frames */
 } bwe_context;
+
+/* The span of a predictor, which is ten seconds at the usual hop. Format version 1 had no other. */
+enum { BWE_CONTEXT_LONG_SPAN = 512 };
 
 /* Limits a value to -limit .. limit. It uses one comparison, since compilers vectorize no more. */
 static inline float bwe_clamp_magnitude(float value, float limit)

@@ -31,7 +31,13 @@ struct bwe_model {
 struct bwe_predictor {
     bwe_arena arena;
     const bwe_model *model;
+    size_t block_frames;
 };
+
+/* As bwe_predictor_create, for a caller that pushes at most this many frames at a time. The
+ * predictor may then take less memory. It still accepts more. */
+BWE_MUST_USE bwe_status bwe_predictor_create_for(bwe_predictor **out, const bwe_model *model,
+                                                 size_t block_frames, bwe_error *err);
 
 extern const bwe_model_kind bwe_linear_kind, bwe_gmm_kind, bwe_full_gmm_kind, bwe_hmm_kind,
     bwe_mlp_kind;

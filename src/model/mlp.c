@@ -8,6 +8,7 @@ enum { TILE_ROWS = 48 };
 typedef struct {
     bwe_predictor predictor;
     float *state, *last_x, *rows;
+    size_t tile_rows;
     size_t seen; /* frames of this utterance, counted only to just past the look-ahead */
 } mlp_predictor;
 
@@ -53,7 +54,8 @@ static bwe_status mlp_start(bwe_predictor *predictor, bwe_error *err)
     const bwe_mlp *mlp = (const bwe_mlp *)predictor->model;
     self->state = BWE_NEW(&predictor->arena, bwe_context_state(&mlp->context), float);
     self->last_x = BWE_NEW(&predictor->arena, mlp->context.x_dim, float);
-    self->rows = bwe_network_rows(&mlp->network, TILE_ROWS, &predictor->arena);
+    self->tile_rows = bwe_min(TILE_ROWS, predictor->block_frames);
+    self->rows = bwe_network_rows(&mlp->network, self->tile_rows, &predictor->arena);
     return bwe_arena_check(&predictor->arena, err);
 }
 
@@ -70,7 +72,7 @@ static size_t mlp_push(bwe_predictor *predictor, const float *x, size_t stride, 
     for (size_t t = 0; t < frames;) {
         float levels[TILE_ROWS];
         size_t count = 0;
-        for (; t < frames && count < TILE_ROWS; t++) {
+        for (; t < frames && count < self->tile_rows; t++) {
             (self->seen ? bwe_context_observe : bwe_context_begin)(context, self->state,
                                                                    x + t * stride);
             self->seen = bwe_min(self->seen + 1, context->lookahead + 1);

@@ -83,20 +83,26 @@ bwe_status bwe_model_accepts(const bwe_model *model, const bwe_layout *layout, c
     return bwe_layout_match(layout, name, bwe_model_layout(model), model_name, uses, err);
 }
 
-bwe_status bwe_predictor_create(bwe_predictor **out, const bwe_model *model, bwe_error *err)
+bwe_status bwe_predictor_create_for(bwe_predictor **out, const bwe_model *model,
+                                    size_t block_frames, bwe_error *err)
 {
     *out = NULL;
-    bwe_arena arena = {0};
+    bwe_arena arena = {.is_compact = true};
     bwe_predictor *predictor = bwe_arena_take(&arena, 1, model->kind->predictor_bytes);
     if (!predictor)
         return bwe_fail_memory(err);
-    *predictor = (bwe_predictor){arena, model};
+    *predictor = (bwe_predictor){arena, model, block_frames};
     const bwe_status status = model->kind->start(predictor, err);
     if (status == BWE_OK)
         *out = predictor;
     else
         bwe_predictor_destroy(predictor);
     return status;
+}
+
+bwe_status bwe_predictor_create(bwe_predictor **out, const bwe_model *model, bwe_error *err)
+{
+    return bwe_predictor_create_for(out, model, SIZE_MAX, err);
 }
 
 void bwe_predictor_destroy(bwe_predictor *predictor)

@@ -29,10 +29,10 @@ bwe_status bwe_chunk_reader_open(bwe_chunk_reader *reader, const char *path,
 {
     BWE_TRY(bwe_audio_open(&reader->audio, path, options, err));
     const int from = bwe_audio_rate(reader->audio), to = bwe_analyser_rate(analyser);
-    BWE_TRY(bwe_check_speech_rate(from, bwe_audio_name(reader->audio), err));
-    const bwe_side *y = &bwe_analyser_layout(analyser)->y;
+    const bwe_side *x = &bwe_analyser_layout(analyser)->x, *y = &bwe_analyser_layout(analyser)->y;
     const bool is_lsf = y->kind == BWE_KIND_LSF;
-    if (from < to && y->dim)
+    BWE_TRY(bwe_check_lower_band(from, x->high_hz, bwe_audio_name(reader->audio), err));
+    if (from < (is_lsf ? to : 2 * y->high_hz))
         return bwe_fail_because(
             err, BWE_EDATA, is_lsf ? BWE_CAUSE_RATE_TOO_LOW : BWE_CAUSE_NO_UPPER_BAND,
             "%s: is sampled at %d Hz, so it %s", bwe_audio_name(reader->audio), from,
@@ -118,7 +118,7 @@ static bwe_status begin_chunk(bwe_chunk *chunk, const bwe_chunk_reader *reader, 
     chunk->signal_count = 0;
     chunk->input_count = reader->position - start;
     chunk->slot->resampled = from != to;
-    BWE_TRY(bwe_resampler_start(&chunk->resampler, from, to, err));
+    BWE_TRY(bwe_resampler_start(&chunk->resampler, from, to, 1, err));
     return resample(chunk, reader->overlap, err);
 }
 

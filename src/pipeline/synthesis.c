@@ -1,8 +1,10 @@
-/* Connects the synthesizer to audio, to a model or a stream of envelopes, and to an audio file. */
+/* Cuts a recording into packets, and gives each channel to a receiver. */
 #include "pipeline/synthesis.h"
 
 #include "base/memory.h"
-#include "dsp/synthesizer.h"
+#include "bwekit/live.h"
+#include "codec/packing.h"
+#include "dsp/limiter.h"
 #include "io/audio/resampler.h"
 #include "io/audio/writer.h"
 
@@ -10,193 +12,235 @@
 #include <math.h>
 #include <string.h>
 
-enum {
-    BANDS = BWE_UPPER_MFCCS,
-    DEFAULT_MS = 20,
-    SLACK_FRAMES = 2, /* codecs pad the end of a file, and skipping their delay shortens it */
-    READ_STEP = 256,
-    BLOCK = 10240,
-};
+/* Codecs pad the end of a file, and skipping their delay shortens it. */
+enum { SLACK_FRAMES = 2 };
 
 typedef struct {
     bwe_audio *audio;
-    bwe_reader *reader;
+    const bwe_synthesis_settings *settings;
+    bwe_side_frames side;
+    bwe_live *live;
+    bwe_live_format format;
+    size_t channels;
+    bwe_receiver **receivers; /* [channels] */
+    bwe_resampler resampler;
     bwe_audio_writer *writer;
-    bwe_analyser *analyser;
-    bwe_predictor *predictor;
-    bwe_synthesizer *synthesizer;
-    bwe_resampler resamplers[2]; /* to 8 kHz, which removes any upper band, and on to 16 kHz */
-    uint64_t samples, frames, frames_read;
-    float *row; /* the last frame read */
-    float input[BLOCK], resampled[2][BLOCK];
+    /* In wideband samples: the audio so far, and what the receivers have given, delay included. */
+    uint64_t length, received;
+    uint64_t rows_read;
+    bool side_ended;
+    float *row, *envelopes; /* the last frame of side information, and those of a packet */
+    uint8_t *bits;
+    size_t held;                         /* samples in the packet */
+    float *input, *packet, *core, *wide; /* the first two hold all channels, and the others one */
+    int16_t *output;
 } synthesis;
 
-static bwe_status predict_envelope(void *context, const float *frames, size_t count, bool last,
-                                   float *y, size_t *made, bwe_error *err)
+/* Leaves the row as it is if there are no more. */
+static bwe_status read_row(synthesis *self, bwe_error *err)
 {
-    (void)err;
-    synthesis *self = context;
-    *made = bwe_predictor_push(self->predictor, frames, BWE_LOWER_MFCCS + BANDS, count, y);
-    if (last)
-        *made += bwe_predictor_flush(self->predictor, y + *made * BANDS);
+    const size_t width = bwe_layout_width(bwe_reader_layout(self->settings->reader));
+    size_t got = self->side.is_stored && self->rows_read < self->side.count;
+    if (got)
+        memcpy(self->row, self->side.rows + self->rows_read * width, width * sizeof(float));
+    if (!self->side.is_stored && !self->side_ended)
+        BWE_TRY(bwe_reader_read(self->settings->reader, self->row, 1, &got, err));
+    self->rows_read += got;
+    self->side_ended = !got;
     return BWE_OK;
 }
 
-/* Reads on to the audio's length plus `extra` frames, if the utterance has them. */
-static bwe_status read_rows(synthesis *self, uint64_t extra, bwe_error *err)
+static uint64_t frames_of_audio(const synthesis *self)
 {
-    for (size_t got = 1; got && self->frames_read < self->frames + extra; self->frames_read += got)
-        BWE_TRY(bwe_reader_read(self->reader, self->row, 1, &got, err));
-    if (self->frames_read + SLACK_FRAMES >= self->frames &&
-        self->frames_read <= self->frames + SLACK_FRAMES)
-        return BWE_OK;
-    const bool is_short = self->frames_read < self->frames;
+    const size_t hop = self->format.wide_samples / self->format.frames;
+    return self->length < self->format.window ? 0 : (self->length - self->format.window) / hop + 1;
+}
+
+static bwe_status fail_on_length(const synthesis *self, bwe_error *err)
+{
+    const bool is_short = self->rows_read < frames_of_audio(self);
+    const char *audio = bwe_audio_name(self->audio);
     return bwe_fail(err, BWE_EMISMATCH,
                     "%s: ends after %" PRIu64 " frames, but %s goes on; give the envelope of this "
                     "very audio",
-                    is_short ? bwe_reader_name(self->reader) : bwe_audio_name(self->audio),
-                    is_short ? self->frames_read : self->frames,
-                    is_short ? bwe_audio_name(self->audio) : bwe_reader_name(self->reader));
+                    is_short ? self->side.name : audio,
+                    is_short ? self->rows_read : frames_of_audio(self),
+                    is_short ? audio : self->side.name);
 }
 
-static bwe_status read_envelope(void *context, const float *frames, size_t count, bool last,
-                                float *y, size_t *made, bwe_error *err)
+/* Fills the bits or the envelopes of the next packet. Past the end of the side information, the
+ * last envelope is held, and a decoder predicts. */
+static bwe_status read_side_information(synthesis *self, size_t *bit_count, bwe_error *err)
 {
-    (void)frames;
-    synthesis *self = context;
-    for (*made = 0; *made < count; ++*made) {
-        self->frames++;
-        BWE_TRY(read_rows(self, 0, err));
-        memcpy(y + *made * BANDS, self->row + bwe_reader_layout(self->reader)->x.dim,
-               BANDS * sizeof *y);
+    const bwe_layout *layout = bwe_reader_layout(self->settings->reader);
+    for (size_t t = 0; t < bwe_receiver_frames_due(self->receivers[0]); t++) {
+        BWE_TRY(read_row(self, err));
+        if (!self->settings->code) {
+            memcpy(self->envelopes + t * layout->y.dim, self->row + layout->x.dim,
+                   layout->y.dim * sizeof(float));
+        } else if (!self->side_ended) {
+            uint32_t indices[BWE_MAX_PARTS];
+            for (size_t part = 0; part < layout->y.dim; part++)
+                indices[part] = (uint32_t)self->row[part];
+            bwe_pack_frame(self->settings->code, indices, self->bits, bit_count);
+        }
     }
-    if (!last)
-        return BWE_OK;
-    BWE_TRY(read_rows(self, SLACK_FRAMES + 1, err));
-    const char *another;
-    BWE_TRY(bwe_reader_next(self->reader, &another, err));
-    if (another)
-        return bwe_fail(err, BWE_EMISMATCH,
-                        "%s: holds more than one utterance; give the envelope of %s alone",
-                        bwe_reader_name(self->reader), bwe_audio_name(self->audio));
+    const bool is_short =
+        self->side_ended && self->rows_read + SLACK_FRAMES < frames_of_audio(self);
+    return is_short ? fail_on_length(self, err) : BWE_OK;
+}
+
+/* Widens the packet, and writes what lies after the delay and within the length of the audio. */
+static bwe_status widen_packet(synthesis *self, bwe_error *err)
+{
+    const bwe_live_format *format = &self->format;
+    const size_t channels = self->channels;
+    size_t bit_count = 0;
+    if (self->settings->reader)
+        BWE_TRY(read_side_information(self, &bit_count, err));
+    for (size_t c = 0; c < channels; c++) {
+        for (size_t t = 0; channels > 1 && t < format->core_samples; t++)
+            self->core[t] = self->packet[t * channels + c];
+        const float *core = channels > 1 ? self->core : self->packet;
+        if (self->settings->reader && !self->settings->code)
+            bwe_receive_envelope(self->receivers[c], core, self->envelopes, self->wide);
+        else
+            bwe_receive_float(self->receivers[c], core, self->bits, bit_count, 0, self->wide);
+        bwe_round_to_pcm16(self->wide, format->wide_samples, self->output + c, channels);
+    }
+    const uint64_t start = self->received, first = bwe_max(start, format->delay);
+    self->received += format->wide_samples;
+    const uint64_t end = bwe_min(self->received, self->length + format->delay);
+    self->held = 0;
+    return first >= end
+               ? BWE_OK
+               : bwe_audio_writer_write(self->writer, self->output + (first - start) * channels,
+                                        end - first, err);
+}
+
+/* Passes samples through the resampler into packets. NULL samples end the signal. */
+static bwe_status push_samples(synthesis *self, const float *samples, size_t count, bwe_error *err)
+{
+    const size_t packet = self->format.core_samples;
+    for (bool is_full = true; is_full || count;) {
+        size_t made;
+        BWE_TRY(bwe_resample(&self->resampler, &samples, &count,
+                             self->packet + self->held * self->channels, packet - self->held, &made,
+                             err));
+        self->held += made;
+        self->length += made * (self->format.wide_samples / packet);
+        is_full = self->held == packet;
+        if (is_full)
+            BWE_TRY(widen_packet(self, err));
+    }
     return BWE_OK;
 }
 
-static bwe_status write_samples(void *context, const int16_t *samples, size_t count, bwe_error *err)
+static bwe_status widen_all(synthesis *self, bwe_error *err)
 {
-    synthesis *self = context;
-    self->samples += count;
-    return bwe_audio_writer_write(self->writer, samples, count, err);
-}
-
-/* Analyses as the envelope was analysed, with the defaults where that is unknown. */
-static bwe_status match_analysis(synthesis *self, const bwe_layout *layout, const char *name,
-                                 unsigned uses, bwe_error *err)
-{
-    if (layout->residual_of)
-        return bwe_fail(err, BWE_EMISMATCH,
-                        "%s: its y is a residual; the envelope itself is needed", name);
-    const bool is_mfcc = layout->y.kind == BWE_KIND_UPPER_MFCC && layout->y.window;
-    const double window_ms = is_mfcc ? 1000.0 * layout->y.window / BWE_MFCC_RATE : DEFAULT_MS;
-    const double hop_ms = layout->hop_ms > 0 ? layout->hop_ms : DEFAULT_MS;
-    bwe_error cause;
-    const bwe_status status =
-        bwe_analyser_create_mfcc(&self->analyser, window_ms, hop_ms, false, &cause);
-    if (status != BWE_OK)
-        return bwe_fail(err, status == BWE_EINVAL ? BWE_EDATA : status, "%s: %s", name,
-                        cause.message);
-    return bwe_layout_match(layout, name, bwe_analyser_layout(self->analyser),
-                            "what synthesis needs", uses, err);
-}
-
-static bwe_status open_model(synthesis *self, const bwe_model *model, bwe_error *err)
-{
-    BWE_TRY(match_analysis(self, bwe_model_layout(model),
-                           bwe_container_name(bwe_model_container(model)), BWE_USES_X | BWE_USES_Y,
-                           err));
-    return bwe_predictor_create(&self->predictor, model, err);
-}
-
-static bwe_status open_reader(synthesis *self, bwe_arena *arena, bwe_error *err)
-{
-    const bwe_layout *layout = bwe_reader_layout(self->reader);
-    const char *name = bwe_reader_name(self->reader), *utterance;
-    BWE_TRY(match_analysis(self, layout, name, BWE_USES_Y | BWE_USES_TIME, err));
-    self->row = BWE_NEW(arena, bwe_layout_width(layout), float);
-    BWE_TRY(bwe_arena_check(arena, err));
-    self->row[layout->x.dim] = -INFINITY; /* no upper band, should there be no frame at all */
-    BWE_TRY(bwe_reader_next(self->reader, &utterance, err));
-    return utterance ? BWE_OK : bwe_fail(err, BWE_EDATA, "%s: holds no utterance", name);
-}
-
-/* Passes samples through the resamplers from `step` on. NULL samples end the signal. */
-static bwe_status resample_and_push(synthesis *self, size_t step, const float *samples,
-                                    size_t count, bwe_error *err)
-{
-    if (step == BWE_COUNT(self->resamplers))
-        return bwe_synthesizer_push(self->synthesizer, samples, count, !samples, err);
-    for (size_t made = BLOCK; count || made == BLOCK;) {
-        BWE_TRY(bwe_resample(&self->resamplers[step], &samples, &count, self->resampled[step],
-                             BLOCK, &made, err));
-        if (made)
-            BWE_TRY(resample_and_push(self, step + 1, self->resampled[step], made, err));
-    }
-    return samples ? BWE_OK : resample_and_push(self, step + 1, NULL, 0, err);
-}
-
-static bwe_status read_audio(synthesis *self, bwe_error *err)
-{
-    for (size_t held = 0, got = READ_STEP; got == READ_STEP;) {
-        BWE_TRY(bwe_audio_read(self->audio, self->input + held, READ_STEP, &got, err));
-        held += got;
-        const bool would_wait = bwe_audio_would_wait(self->audio, READ_STEP);
-        if (would_wait || held == BLOCK || got < READ_STEP) {
-            BWE_TRY(resample_and_push(self, 0, self->input, held, err));
-            held = 0;
-        }
-        if (would_wait)
+    const size_t packet = self->format.core_samples;
+    for (size_t got = packet; got == packet;) {
+        if (bwe_audio_would_wait(self->audio, packet))
             BWE_TRY(bwe_audio_writer_flush(self->writer, err));
+        BWE_TRY(bwe_audio_read(self->audio, self->input, packet, &got, err));
+        BWE_TRY(push_samples(self, self->input, got, err));
     }
-    return resample_and_push(self, 0, NULL, 0, err);
-}
-
-static bwe_status write_audio(synthesis *self, bwe_output *output, bwe_error *err)
-{
-    const int rate = bwe_audio_rate(self->audio);
-    BWE_TRY(bwe_check_speech_rate(rate, bwe_audio_name(self->audio), err));
-    BWE_TRY(bwe_resampler_start(&self->resamplers[0], rate, BWE_NARROW_RATE, err));
-    BWE_TRY(bwe_resampler_start(&self->resamplers[1], BWE_NARROW_RATE, BWE_MFCC_RATE, err));
-    /* The header on a pipe cannot be mended, so it gets the true length where that is known. */
-    const uint64_t known = rate == BWE_NARROW_RATE ? 2 * bwe_audio_seekable_length(self->audio) : 0;
-    BWE_TRY(bwe_audio_writer_open(&self->writer, output, BWE_MFCC_RATE, 1, known, err));
-    BWE_TRY(read_audio(self, err));
+    BWE_TRY(push_samples(self, NULL, 0, err));
+    while (self->received < self->length + self->format.delay) {
+        memset(self->packet + self->held * self->channels, 0,
+               (packet - self->held) * self->channels * sizeof(float));
+        BWE_TRY(widen_packet(self, err));
+    }
+    const uint64_t most_rows = frames_of_audio(self) + SLACK_FRAMES;
+    while (self->settings->reader && !self->side_ended && self->rows_read <= most_rows)
+        BWE_TRY(read_row(self, err));
+    const bool fits =
+        self->rows_read <= most_rows && self->rows_read + SLACK_FRAMES >= frames_of_audio(self);
+    if (self->settings->reader && !fits)
+        return fail_on_length(self, err);
     return bwe_audio_writer_finish(self->writer, err);
 }
 
-bwe_status bwe_synthesize(bwe_audio *audio, bwe_envelope envelope, bwe_output *output,
-                          uint64_t *samples, bwe_error *err)
+/* The receiver takes any rate that divides its own. Audio at another rate is resampled first. */
+static bwe_status open_live(synthesis *self, bwe_error *err)
 {
-    if (!envelope.model == !envelope.reader)
-        return bwe_fail(err, BWE_EINVAL, "the envelope comes from either a model or a stream");
+    const bwe_synthesis_settings *settings = self->settings;
+    const bwe_container *defining = settings->model ? settings->model : settings->codebook;
+    const bwe_layout *layout =
+        defining ? bwe_container_layout(defining) : bwe_reader_layout(settings->reader);
+    const bwe_mfcc_settings analysis = bwe_mfcc_settings_of(layout);
+    const int rate = bwe_audio_rate(self->audio);
+    BWE_TRY(bwe_check_lower_band(rate, analysis.split_hz, bwe_audio_name(self->audio), err));
+    const int core_rate = analysis.rate % rate ? analysis.rate : rate;
+    BWE_TRY(defining
+                ? bwe_live_open(&self->live, settings->codebook, settings->model, core_rate, err)
+                : bwe_live_open_envelope(&self->live, layout, self->side.name, core_rate, err));
+    self->format = *bwe_live_describe(self->live);
+    return bwe_resampler_start(&self->resampler, rate, core_rate, self->channels, err);
+}
+
+static bwe_status prepare(synthesis *self, bwe_output *output, bwe_arena *arena, bwe_error *err)
+{
+    BWE_TRY(open_live(self, err));
+    const bwe_live_format *format = &self->format;
+    const bwe_layout *side = self->settings->reader ? bwe_reader_layout(self->settings->reader)
+                                                    : &(bwe_layout){.y.dim = 1};
+    self->row = BWE_NEW(arena, bwe_layout_width(side), float);
+    self->envelopes = BWE_NEW(arena, format->frames * side->y.dim, float);
+    self->bits = BWE_NEW(arena, format->most_bits / 8 + 1, uint8_t);
+    self->input = BWE_NEW(arena, format->core_samples * self->channels, float);
+    self->packet = BWE_NEW(arena, format->core_samples * self->channels, float);
+    self->core = BWE_NEW(arena, format->core_samples, float);
+    self->wide = BWE_NEW(arena, format->wide_samples, float);
+    self->output = BWE_NEW(arena, format->wide_samples * self->channels, int16_t);
+    self->receivers = BWE_NEW(arena, self->channels, bwe_receiver *);
+    BWE_TRY(bwe_arena_check(arena, err));
+    self->row[side->x.dim] = -INFINITY; /* no upper band, should there be no frame at all */
+    for (size_t c = 0; c < self->channels; c++) {
+        BWE_TRY(bwe_receiver_create(&self->receivers[c], self->live, err));
+        bwe_receiver_set_gain(self->receivers[c], (float)self->settings->gain_db);
+    }
+    /* The header on a pipe cannot be mended, so it gets the true length where that is known. */
+    const uint64_t known =
+        bwe_audio_rate(self->audio) == format->core_rate
+            ? bwe_audio_seekable_length(self->audio) * (format->wide_samples / format->core_samples)
+            : 0;
+    return bwe_audio_writer_open(&self->writer, output, format->wide_rate, (int)self->channels,
+                                 known, err);
+}
+
+bwe_status bwe_widen(bwe_audio *audio, const bwe_synthesis_settings *settings, bwe_side_frames side,
+                     bwe_output *output, double *seconds, bwe_error *err)
+{
     BWE_SCRATCH(arena);
-    synthesis *self = BWE_NEW(&arena, 1, synthesis);
-    BWE_TRY(bwe_arena_check(&arena, err));
-    self->audio = audio;
-    self->reader = envelope.reader;
-    const bwe_synthesizer_callbacks callbacks = {
-        self, envelope.model ? predict_envelope : read_envelope, write_samples};
-    bwe_status status =
-        envelope.model ? open_model(self, envelope.model, err) : open_reader(self, &arena, err);
+    synthesis self = {audio, settings, side, .channels = (size_t)bwe_audio_channels(audio)};
+    bwe_status status = prepare(&self, output, &arena, err);
     if (status == BWE_OK)
-        status = bwe_synthesizer_create(&self->synthesizer, self->analyser, &callbacks, err);
-    if (status == BWE_OK)
-        status = write_audio(self, output, err);
-    *samples = self->samples;
-    bwe_resampler_stop(&self->resamplers[0]);
-    bwe_resampler_stop(&self->resamplers[1]);
-    bwe_audio_writer_destroy(self->writer);
-    bwe_synthesizer_destroy(self->synthesizer);
-    bwe_predictor_destroy(self->predictor);
-    bwe_analyser_destroy(self->analyser);
+        status = widen_all(&self, err);
+    *seconds = status == BWE_OK ? (double)self.length / self.format.wide_rate : 0;
+    bwe_audio_writer_destroy(self.writer);
+    bwe_resampler_stop(&self.resampler);
+    for (size_t c = 0; self.receivers && c < self.channels; c++)
+        bwe_receiver_destroy(self.receivers[c]);
+    bwe_live_destroy(self.live);
     return status;
+}
+
+bwe_status bwe_synthesize(bwe_audio *audio, const bwe_synthesis_settings *settings,
+                          bwe_output *output, double *seconds, bwe_error *err)
+{
+    bwe_reader *reader = settings->reader;
+    if (!reader)
+        return bwe_widen(audio, settings, (bwe_side_frames){0}, output, seconds, err);
+    const char *name = bwe_reader_name(reader), *utterance;
+    BWE_TRY(bwe_reader_next(reader, &utterance, err));
+    if (!utterance)
+        return bwe_fail(err, BWE_EDATA, "%s: holds no utterance", name);
+    BWE_TRY(bwe_widen(audio, settings, (bwe_side_frames){name}, output, seconds, err));
+    BWE_TRY(bwe_reader_next(reader, &utterance, err));
+    if (utterance)
+        return bwe_fail(err, BWE_EMISMATCH,
+                        "%s: holds more than one utterance; give the envelope of %s alone", name,
+                        bwe_audio_name(audio));
+    return BWE_OK;
 }

@@ -26,7 +26,7 @@ struct bwe_search_state {
     bwe_search_scratch scratch;
     const bwe_quantizer *quantizer;
     bwe_arena arena;
-    float weights[BATCH_FRAMES * BWE_MAX_LSF_ORDER];
+    float *weights; /* [BATCH_FRAMES][dim], if the quantizer has any */
 };
 
 bwe_status bwe_codebook_store(bwe_container **out, const bwe_codebook *codebook,
@@ -133,6 +133,7 @@ void bwe_quantizer_decode(const bwe_quantizer *quantizer, const uint32_t *indice
 static bwe_status build_search(bwe_quantizer *quantizer, bwe_error *err)
 {
     BWE_SCRATCH(arena);
+    arena.is_compact = true;
     bwe_search *search = BWE_NEW(&arena, 1, bwe_search), *none = NULL;
     BWE_TRY(bwe_arena_check(&arena, err));
     const float *weights =
@@ -150,10 +151,14 @@ bwe_status bwe_search_state_create(bwe_search_state **out, const bwe_quantizer *
     if (!quantizer->search)
         BWE_TRY(build_search((bwe_quantizer *)quantizer, err));
     BWE_SCRATCH(arena);
+    arena.is_compact = true;
     bwe_search_state *state = BWE_NEW(&arena, 1, bwe_search_state);
     const bwe_search_scratch scratch = bwe_search_scratch_reserve(&arena, &quantizer->codebook);
+    const size_t weighted_columns =
+        quantizer->weighting == BWE_WEIGHTS_NONE ? 0 : quantizer->codebook.dim;
+    float *weights = BWE_NEW(&arena, BATCH_FRAMES * weighted_columns, float);
     BWE_TRY(bwe_arena_check(&arena, err));
-    *state = (bwe_search_state){scratch, quantizer, bwe_arena_move(&arena)};
+    *state = (bwe_search_state){scratch, quantizer, bwe_arena_move(&arena), weights};
     *out = state;
     return BWE_OK;
 }

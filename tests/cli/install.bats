@@ -35,7 +35,7 @@ project_make() {
     } >all.cc
     holds "$(grep -c bwe_ all.cc)" '>' 100
     read -ra flags < <(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --static --cflags bwekit)
-    read -ra libraries < <(pkg-config --libs sndfile libmpg123 soxr fftw3f)
+    read -ra libraries < <(pkg-config --libs sndfile libmpg123 soxr)
     c++ -Wall -Wextra -pedantic -Werror -o all all.cc "${flags[@]}" prefix/lib/libbwekit.a "${libraries[@]}"
     ./all
 

@@ -55,6 +55,11 @@ int bwe_audio_rate(const bwe_audio *audio)
     return audio->info.samplerate;
 }
 
+int bwe_audio_channels(const bwe_audio *audio)
+{
+    return audio->options.all_channels && !audio->options.channel ? audio->info.channels : 1;
+}
+
 /* Bytes in one sample of one channel, or 0 for a codec that works in blocks, such as GSM. */
 static int value_bytes(const bwe_audio *audio)
 {
@@ -265,12 +270,14 @@ static bwe_status choose_channel(const bwe_audio *audio, float *samples, size_t 
 static bwe_status check_range(const bwe_audio *audio, const float *samples, size_t count,
                               bwe_error *err)
 {
+    const size_t channels = (size_t)bwe_audio_channels(audio);
+    count *= channels;
     int faults = 0; /* the first loop has no early exit, so that it is vectorized */
     for (size_t i = 0; i < count; i++)
         faults |= !(fabsf(samples[i]) <= BWE_MAX_SAMPLE);
     for (size_t i = 0; faults && i < count; i++)
         if (!(fabsf(samples[i]) <= BWE_MAX_SAMPLE))
-            return fail_at(audio, i,
+            return fail_at(audio, i / channels,
                            isfinite(samples[i])
                                ? "a sample is far beyond full scale; scale float audio to [-1, 1]"
                                : "a sample is NaN or infinite; mend or drop the file",
@@ -293,8 +300,9 @@ static bwe_status read_block(bwe_audio *audio, float *samples, size_t max, size_
             BWE_TRY(bwe_g711_test_add(&audio->g711, audio->block.shorts, *got,
                                       bwe_audio_name(audio), err));
     } else {
-        *got = decode(audio, mono ? samples : audio->block.floats, count);
-        if (!mono)
+        const bool keeps_all = bwe_audio_channels(audio) == audio->info.channels;
+        *got = decode(audio, keeps_all ? samples : audio->block.floats, count);
+        if (!keeps_all)
             BWE_TRY(choose_channel(audio, samples, *got, err));
         BWE_TRY(check_range(audio, samples, *got, err));
     }
@@ -315,8 +323,8 @@ bwe_status bwe_audio_read(bwe_audio *audio, float *samples, size_t max, size_t *
         const uint64_t unwanted =
             audio->options.skip - bwe_min(audio->position, audio->options.skip);
         size_t count;
-        BWE_TRY(read_block(audio, samples + *got, unwanted ? bwe_min(max, unwanted) : max - *got,
-                           &count, err));
+        BWE_TRY(read_block(audio, samples + *got * (size_t)bwe_audio_channels(audio),
+                           unwanted ? bwe_min(max, unwanted) : max - *got, &count, err));
         *got += unwanted ? 0 : count;
     }
     bwe_bandwidth_add(&audio->bandwidth, samples, *got);

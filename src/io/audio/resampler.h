@@ -5,18 +5,20 @@
 
 #include "bwekit/core.h"
 
-/* Fails if the audio `name` is sampled too slowly to hold the lower band, which no resampling could
- * restore. */
-BWE_MUST_USE bwe_status bwe_check_speech_rate(int rate, const char *name, bwe_error *err);
+/* Fails if the audio `name` is sampled too slowly to hold a lower band that ends at split_hz, which
+ * no resampling could restore. */
+BWE_MUST_USE bwe_status bwe_check_lower_band(int rate, int split_hz, const char *name,
+                                             bwe_error *err);
 
 /* Set it to all zeros before its first use. */
 typedef struct {
     struct soxr *engine;
+    size_t channels; /* they are interleaved, and all counts are those of one channel */
 } bwe_resampler;
 
 /* Starts on a new signal, and forgets any earlier one. Stopping frees its memory. */
 BWE_MUST_USE bwe_status bwe_resampler_start(bwe_resampler *resampler, int from_rate, int to_rate,
-                                            bwe_error *err);
+                                            size_t channels, bwe_error *err);
 void bwe_resampler_stop(bwe_resampler *resampler);
 
 /* Consumes as many of (*samples)[*count] as it can, and advances *samples and lowers *count by that

@@ -53,7 +53,7 @@ static bwe_status read_header(bwe_record_reader *self, const char *magic, bwe_st
         return bwe_records_damaged(self, "the header's checksum is wrong", err);
     self->frames = 0;
     self->current = (bwe_record){.tag = "HEAD"};
-    return bwe_layout_validate(&header->layout, self->reader.input->name, err);
+    return bwe_layout_upgrade(&header->layout, header->version, self->reader.input->name, err);
 }
 
 bwe_status bwe_records_match(const bwe_stream_header *first, const bwe_stream_header *next,

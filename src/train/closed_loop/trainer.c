@@ -42,6 +42,11 @@ enum {
     CORRUPTED_LANES = 6, /* in each group */
 };
 
+/* A decoder whose x was damaged, or that joined late, must soon agree with the encoder again. So
+ * its statistics of x forget quickly. That costs almost nothing, since the decoded y tells more of
+ * the speaker than they do. */
+enum { CONTEXT_SPAN = 7 };
+
 /* Peak learning rates. That of the codewords is in units of the quantizer's step size. */
 static const float likelihood_rate = 4e-3F, coding_rate = 1e-3F, codeword_rate = 2e-2F;
 static const float weight_decay = 0.3F;
@@ -286,8 +291,10 @@ static bwe_status plan(trainer *self, const bwe_pvq_design *design, bwe_error *e
                            .stride = bwe_layout_width(&data->layout)};
     BWE_TRY(bwe_require_distinct(self->training->pool, &y, loop->dim,
                                  bwe_largest_part(&loop->codebook), "codewords", err));
-    return bwe_context_fit(&loop->context, data, self->split.is_training, design->network.levels,
-                           self->training->pool, self->arena, err);
+    BWE_TRY(bwe_context_fit(&loop->context, data, self->split.is_training, design->network.levels,
+                            self->training->pool, self->arena, err));
+    loop->context.span = CONTEXT_SPAN;
+    return BWE_OK;
 }
 
 static bwe_status run_stages(trainer *self, bool has_start, bwe_error *err)

@@ -21,7 +21,8 @@ bwe_status bwe_context_fit(bwe_context *context, const bwe_dataset *data, const 
     BWE_TRY(bwe_arena_check(arena, err));
     double frames;
     BWE_TRY(bwe_measure_columns(data, chosen, pool, centre, scale, &frames, err));
-    *context = (bwe_context){layout->x.dim, layout->y.dim, .centre = centre, .scale = scale};
+    *context = (bwe_context){layout->x.dim, layout->y.dim, .centre = centre, .scale = scale,
+                             .span = BWE_CONTEXT_LONG_SPAN};
     if (levels == BWE_LEVELS_AUTO) {
         context->x_level = has_level(&layout->x) && layout->y.kind != BWE_KIND_FOREIGN;
         context->y_level = context->x_level && has_level(&layout->y) && !layout->residual_of;

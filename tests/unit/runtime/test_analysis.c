@@ -4,6 +4,7 @@
 #include "bwekit/limits.h"
 #include "bwekit/spectral.h"
 #include "dsp/tables.h"
+#include "kernels/analysis.h"
 
 #include <complex.h>
 
@@ -70,17 +71,21 @@ static float *make_scratch(size_t floats)
 static void check_spectrum(size_t window, size_t size)
 {
     BWE_SCRATCH(arena);
-    static const float one = 1;
-    bwe_mel_bank bank = {bwe_fft_tables(&arena, size), BWE_MAX_BANDS - 1};
-    for (size_t b = 0; b < bank.bands; b++) {
-        bank.filters[b] = (bwe_mel_filter){1 + b * (size / 2 - 2) / (bank.bands - 1), 1, &one};
-        bank.dct[b][b] = 1;
+    enum { BANDS = 19, ROW = 2 * BWE_PAD };
+    static const float one[BWE_PAD] = {1};
+    bwe_mel_filter filters[ROW] = {0};
+    float dct[BANDS][ROW] = {0};
+    const bwe_cepstral_tables tables = {bwe_fft_tables(&arena, size), {BANDS, filters}, *dct};
+    const bwe_mel_bank bank = tables.bank;
+    for (size_t b = 0; b < BANDS; b++) {
+        filters[b] = (bwe_mel_filter){1 + b * (size / 2 - 2) / (BANDS - 1), 1, one};
+        dct[b][b] = 1;
     }
     const float *samples = make_signal(0);
     const bwe_framing framing = make_framing(window);
-    float out[FRAMES * BWE_MAX_BANDS], *scratch = make_scratch(bwe_analysis_scratch(window, size));
+    float out[FRAMES * BANDS], *scratch = make_scratch(bwe_cepstra_scratch(&tables));
     EACH_ISA (isa) {
-        bwe_analysis_for(isa)->cepstra(&framing, &bank, samples, FRAMES, out, scratch);
+        bwe_analysis_for(isa)->cepstra(&framing, &tables, samples, FRAMES, out, scratch);
         for (size_t n = 0; n < FRAMES; n += 6) {
             double frame[LONGEST];
             plain_frame(samples + n * HOP, window, frame);
@@ -89,6 +94,33 @@ static void check_spectrum(size_t window, size_t size)
                     out[n * bank.bands + b],
                     10 * log10(plain_power(frame, window, bank.filters[b].first, size) + 1e-10),
                     2e-3);
+        }
+    }
+}
+
+TEST(the_transform_matches_its_definition_and_has_an_inverse)
+{
+    BWE_SCRATCH(arena);
+    bwe_random random = bwe_random_start(1, 0);
+    for (size_t size = BWE_LEAST_FFT; size <= 32768; size *= 2) {
+        const bwe_fft fft = bwe_fft_tables(&arena, size);
+        const size_t bins = bwe_fft_bins(&fft);
+        const float *samples = random_floats(&random, size);
+        float *spectrum = make_scratch(2 * bins), *scratch = make_scratch(2 * bins),
+              *again = make_scratch(size);
+        EACH_ISA (isa) {
+            bwe_fourier_for(isa)->forward(&fft, samples, spectrum, scratch);
+            for (size_t k = 0; k <= size / 2; k += size <= 512 ? 1 : size / 16 - (k == 0)) {
+                const double complex rotation = cexp(-2 * M_PI * I * (double)k / (double)size);
+                double complex sum = 0;
+                for (size_t t = size; t--;)
+                    sum = sum * rotation + samples[t];
+                assert_near(cabs(spectrum[k] + I * spectrum[bins + k] - sum), 0,
+                            2e-6 * sqrt((double)size));
+            }
+            bwe_fourier_for(isa)->inverse(&fft, spectrum, again, scratch);
+            for (size_t t = 0; t < size; t++)
+                assert_near(again[t] / (float)size, samples[t], 3e-6);
         }
     }
 }
@@ -152,7 +184,7 @@ static void check_roots(const double *a, size_t order, const float *lsfs)
 TEST(no_root_is_missed_at_any_order)
 {
     float out[BWE_ISA_COUNT][FRAMES * BWE_MAX_LSF_ORDER];
-    float *scratch = make_scratch(bwe_analysis_scratch(LONGEST, 0));
+    float *scratch = make_scratch(bwe_lsfs_scratch(LONGEST));
     for (int kind = 0; kind < SIGNALS; kind++) {
         const float *samples = make_signal(kind);
         for (size_t order = BWE_MIN_LSF_ORDER; order <= BWE_MAX_LSF_ORDER; order++) {
@@ -173,8 +205,7 @@ TEST(no_root_is_missed_at_any_order)
 TEST(silence_and_dc_give_evenly_spaced_lsfs)
 {
     const bwe_framing framing = make_framing(240);
-    float samples[240], out[BWE_MAX_LSF_ORDER],
-        *scratch = make_scratch(bwe_analysis_scratch(240, 0));
+    float samples[240], out[BWE_MAX_LSF_ORDER], *scratch = make_scratch(bwe_lsfs_scratch(240));
     for (size_t order = BWE_MIN_LSF_ORDER; order <= BWE_MAX_LSF_ORDER; order++)
         EACH_ISA (isa) {
             for (size_t t = 0; t < BWE_COUNT(samples); t++)
@@ -201,7 +232,8 @@ TEST(pcm16_is_converted_exactly)
 TEST(a_frame_does_not_depend_on_its_batch)
 {
     bwe_analyser *analysers[2];
-    assert_ok(bwe_analyser_create_mfcc(&analysers[0], 25, 2.3, false, &err));
+    assert_ok(bwe_analyser_create_mfcc(
+        &analysers[0], &(bwe_mfcc_settings){25, 2.3, 16000, 50, 3700, 8000, 15, 5}, &err));
     assert_ok(bwe_analyser_create_lsf(&analysers[1], 25, 2.3, 16000, 17, &err));
     const float *samples = make_signal(5);
     for (size_t i = 0; i < BWE_COUNT(analysers); i++) {
@@ -222,8 +254,21 @@ TEST(a_frame_does_not_depend_on_its_batch)
 TEST(bad_settings_are_refused)
 {
     bwe_analyser *made;
-    assert_refused(bwe_analyser_create_mfcc(&made, NAN, 20, false, &err), BWE_EINVAL, "window");
-    assert_refused(bwe_analyser_create_mfcc(&made, 20, 0.01, false, &err), BWE_EINVAL, "hop");
+    static const struct {
+        bwe_mfcc_settings settings;
+        const char *words;
+    } cases[] = {
+        {{NAN, 20, 16000, 50, 3700, 8000, 15, 5}, "window"},
+        {{20, 0.01, 16000, 50, 3700, 8000, 15, 5}, "hop"},
+        {{20, 20, 100, 10, 20, 40, 1, 1}, "8000 to"},
+        {{20, 20, 16000, 50, 3700, 8001, 15, 5}, "twice"},
+        {{20, 20, 16000, 50, 50, 8000, 15, 5}, "rise"},
+        {{20, 20, 16000, 50, 3700, 8000, 0, 0}, "cepstra"},
+        {{20, 20, 16000, 50, 500, 8000, 40, 5}, "too many"},
+    };
+    for (size_t c = 0; c < BWE_COUNT(cases); c++)
+        assert_refused(bwe_analyser_create_mfcc(&made, &cases[c].settings, &err), BWE_EINVAL,
+                       cases[c].words);
     assert_refused(bwe_analyser_create_lsf(&made, 30, 20, 8000, 33, &err), BWE_EINVAL, "order");
     assert_refused(bwe_analyser_create_lsf(&made, 30, 20, 100, 10, &err), BWE_EINVAL, "Hz");
 }
@@ -231,6 +276,7 @@ TEST(bad_settings_are_refused)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_transform_matches_its_definition_and_has_an_inverse),
         cmocka_unit_test(spectra_match_a_plain_transform),
         cmocka_unit_test(no_root_is_missed_at_any_order),
         cmocka_unit_test(silence_and_dc_give_evenly_spaced_lsfs),
