@@ -79,6 +79,12 @@ BWE_MUST_USE bwe_status bwe_receiver_create(bwe_receiver **out, const bwe_live *
                                             bwe_error *err);
 void bwe_receiver_destroy(bwe_receiver *receiver);
 
+/* A blind upper band that is too loud is worse than one that is too quiet. So it is lowered where
+ * the model is unsure, the more the higher the caution, which starts at 1. With 0, or with a model
+ * that does not say how unsure it is, the estimate is the mean. */
+enum { BWE_MAX_CAUTION = 10 };
+void bwe_receiver_set_caution(bwe_receiver *receiver, float caution);
+
 /* Makes the upper band louder by this many dB, or quieter, from the next packet on. */
 void bwe_receiver_set_gain(bwe_receiver *receiver, float gain_db);
 

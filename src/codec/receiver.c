@@ -23,7 +23,7 @@ struct bwe_receiver {
     float *good_x; /* of the last frame that was not concealed */
     bool has_good_x;
     float *envelope;
-    float gain_db;
+    float gain_db, caution;
     float *upper; /* from the start of the next output up to the end of the last packet */
     size_t length;
     float *output;
@@ -41,6 +41,7 @@ bwe_status bwe_receiver_create(bwe_receiver **out, const bwe_live *live, bwe_err
         .front = bwe_front_end_make(live, length, &arena),
         .synthesizer = bwe_synthesizer_make(tables, &arena),
         .limiter = {1, 1},
+        .caution = 1,
         .waiting =
             BWE_NEW(&arena, (live->lookahead + 1) * (tables->x_dim + tables->y_dim + 1), float),
         .good_x = BWE_NEW(&arena, tables->x_dim, float),
@@ -67,6 +68,11 @@ void bwe_receiver_destroy(bwe_receiver *receiver)
     bwe_decoder_destroy(receiver->decoder);
     bwe_predictor_destroy(receiver->predictor);
     bwe_arena_release(&receiver->arena);
+}
+
+void bwe_receiver_set_caution(bwe_receiver *receiver, float caution)
+{
+    receiver->caution = fminf(fmaxf(caution, 0), BWE_MAX_CAUTION);
 }
 
 void bwe_receiver_set_gain(bwe_receiver *receiver, float gain_db)

@@ -100,9 +100,8 @@ bwe_status bwe_encode_stream(const bwe_coder *coder, bwe_reader *features, bwe_w
     return bwe_filter_run(&filter, features, writer, pool, frames, err);
 }
 
-/* Checks the header of a bitstream against the coder. */
-static bwe_status check_code(const bwe_coder *coder, const bwe_code *code, const char *name,
-                             bwe_error *err)
+bwe_status bwe_check_code(const bwe_coder *coder, const bwe_code *code, const char *name,
+                          bwe_error *err)
 {
     const bwe_code *own = &coder->code;
     const char *own_name = bwe_container_name(coder->container);
@@ -140,7 +139,7 @@ bwe_status bwe_decoding_layout(const bwe_coder *coder, const bwe_decoder_input *
 {
     const bwe_code *code = received->code;
     if (code)
-        BWE_TRY(check_code(coder, code, bwe_reader_name(received->indices), err));
+        BWE_TRY(bwe_check_code(coder, code, bwe_reader_name(received->indices), err));
     if (coder->x_dim && !received->x)
         return bwe_fail_because(err, BWE_EMISMATCH, BWE_CAUSE_X_MISSING, "%s: predicts from x",
                                 bwe_container_name(coder->model ? coder->model : coder->container));

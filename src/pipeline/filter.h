@@ -39,4 +39,8 @@ BWE_MUST_USE bwe_status bwe_filter_run(const bwe_filter *filter, bwe_reader *rea
                                        bwe_writer *writer, bwe_pool *pool, uint64_t *frames,
                                        bwe_error *err);
 
+/* Checks the header of the bitstream `name` against the coder. */
+BWE_MUST_USE bwe_status bwe_check_code(const bwe_coder *coder, const bwe_code *code,
+                                       const char *name, bwe_error *err);
+
 #endif

@@ -56,8 +56,8 @@ static bwe_status check_names(join_reader *self, bwe_error *err)
     const join_input *first = &self->first, *second = &self->second;
     if (self->pairing.by_order || !first->utterance || !second->utterance)
         return BWE_OK;
-    return bwe_check_names(&self->names, first->reader, first->utterance, second->reader,
-                           second->utterance, err);
+    return bwe_check_names(&self->names, bwe_utterance_of(first->reader, first->utterance),
+                           bwe_utterance_of(second->reader, second->utterance), err);
 }
 
 /* Reads the second stream into its buffer, ignoring where its utterances end. */

@@ -52,22 +52,28 @@ static bool crosses_suspect(const bwe_name_check *check, const char *const names
            (same(names[0], check->suspect.names[1]) || same(names[1], check->suspect.names[0]));
 }
 
-static void make_suspect(bwe_name_check *check, const bwe_reader *const readers[2],
-                         const char *const names[2], bool bases_differ)
+static void make_suspect(bwe_name_check *check, const bwe_named_utterance pair[2],
+                         bool bases_differ)
 {
     check->suspect.number = check->pairs;
     check->suspect.bases_differ = bases_differ;
-    check->suspect.named_by_file =
-        bwe_reader_is_named_by_file(readers[0]) || bwe_reader_is_named_by_file(readers[1]);
+    check->suspect.named_by_file = pair[0].is_named_by_file || pair[1].is_named_by_file;
     for (size_t i = 0; i < 2; i++) {
-        check->suspect.files[i] = bwe_reader_name(readers[i]);
-        snprintf(check->suspect.names[i], sizeof check->suspect.names[i], "%s", names[i]);
+        check->suspect.files[i] = pair[i].file;
+        snprintf(check->suspect.names[i], sizeof check->suspect.names[i], "%s", pair[i].name);
     }
 }
 
-bwe_status bwe_check_names(bwe_name_check *check, const bwe_reader *first, const char *first_name,
-                           const bwe_reader *second, const char *second_name, bwe_error *err)
+bwe_named_utterance bwe_utterance_of(const bwe_reader *reader, const char *name)
 {
+    return (bwe_named_utterance){name, bwe_reader_name(reader),
+                                 bwe_reader_is_named_by_file(reader)};
+}
+
+bwe_status bwe_check_names(bwe_name_check *check, bwe_named_utterance first,
+                           bwe_named_utterance second, bwe_error *err)
+{
+    const char *first_name = first.name, *second_name = second.name;
     const char *const names[] = {first_name, second_name};
     bool crossed = false;
     check->pairs++;
@@ -79,7 +85,7 @@ bwe_status bwe_check_names(bwe_name_check *check, const bwe_reader *first, const
         crossed = paths_differ && crosses_suspect(check, names);
         if (!crossed &&
             (check->suspect.number ? bases_differ && !check->suspect.bases_differ : paths_differ))
-            make_suspect(check, (const bwe_reader *[]){first, second}, names, bases_differ);
+            make_suspect(check, (bwe_named_utterance[]){first, second}, bases_differ);
     }
     const bool names_count = check->some_agree || !check->suspect.named_by_file;
     if (!crossed && !(check->pairs > 1 && check->suspect.bases_differ && names_count))

@@ -27,10 +27,16 @@ typedef struct {
     } suspect;
 } bwe_name_check;
 
-/* Takes the next pair: the current utterances of two readers. Fails with BWE_EMISMATCH as soon as
- * the pairs so far show that the streams do not belong together. */
-BWE_MUST_USE bwe_status bwe_check_names(bwe_name_check *check, const bwe_reader *first,
-                                        const char *first_name, const bwe_reader *second,
-                                        const char *second_name, bwe_error *err);
+typedef struct {
+    const char *name, *file; /* the second says where it is, for messages */
+    bool is_named_by_file;   /* its format has no names */
+} bwe_named_utterance;
+
+bwe_named_utterance bwe_utterance_of(const bwe_reader *reader, const char *name);
+
+/* Takes the next pair. Fails with BWE_EMISMATCH as soon as the pairs so far show that the streams
+ * do not belong together. */
+BWE_MUST_USE bwe_status bwe_check_names(bwe_name_check *check, bwe_named_utterance first,
+                                        bwe_named_utterance second, bwe_error *err);
 
 #endif

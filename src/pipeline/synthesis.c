@@ -2,11 +2,11 @@
 #include "pipeline/synthesis.h"
 
 #include "base/memory.h"
-#include "bwekit/live.h"
 #include "codec/packing.h"
 #include "dsp/limiter.h"
 #include "io/audio/resampler.h"
 #include "io/audio/writer.h"
+#include "pipeline/filter.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -22,6 +22,7 @@ typedef struct {
     bwe_live *live;
     bwe_live_format format;
     size_t channels;
+    bool replaces;            /* the audio's rate has room for much of an upper band */
     bwe_receiver **receivers; /* [channels] */
     bwe_resampler resampler;
     bwe_audio_writer *writer;
@@ -161,27 +162,63 @@ static bwe_status widen_all(synthesis *self, bwe_error *err)
     return bwe_audio_writer_finish(self->writer, err);
 }
 
-/* The receiver takes any rate that divides its own. Audio at another rate is resampled first. */
-static bwe_status open_live(synthesis *self, bwe_error *err)
+static bwe_mfcc_settings analysis_of(const bwe_synthesis_settings *settings)
 {
-    const bwe_synthesis_settings *settings = self->settings;
     const bwe_container *defining = settings->model ? settings->model : settings->codebook;
-    const bwe_layout *layout =
-        defining ? bwe_container_layout(defining) : bwe_reader_layout(settings->reader);
-    const bwe_mfcc_settings analysis = bwe_mfcc_settings_of(layout);
+    return bwe_mfcc_settings_of(defining ? bwe_container_layout(defining)
+                                         : bwe_reader_layout(settings->reader));
+}
+
+static bwe_status open_live(bwe_live **live, const bwe_synthesis_settings *settings,
+                            const char *side_name, int core_rate, bwe_error *err)
+{
+    if (settings->model || settings->codebook)
+        return bwe_live_open(live, settings->codebook, settings->model, core_rate, err);
+    return bwe_live_open_envelope(live, bwe_reader_layout(settings->reader), side_name, core_rate,
+                                  err);
+}
+
+bwe_status bwe_check_synthesis(const bwe_synthesis_settings *settings, bwe_error *err)
+{
+    const char *name = settings->reader ? bwe_reader_name(settings->reader) : NULL;
+    bwe_live *live;
+    BWE_TRY(open_live(&live, settings, name, analysis_of(settings).rate, err));
+    bwe_live_destroy(live);
+    if (!settings->codebook)
+        return BWE_OK;
+    if (settings->code->layout.sampled)
+        return bwe_fail_because(err, BWE_EMISMATCH, BWE_CAUSE_SAMPLED_FRAMES,
+                                "%s: holds sampled frames, which are not in time order", name);
+    bwe_coder *coder;
+    BWE_TRY(bwe_coder_open(&coder, settings->codebook, settings->model, err));
+    const bwe_status status = bwe_check_code(coder, settings->code, name, err);
+    bwe_coder_destroy(coder);
+    return status;
+}
+
+/* The receiver takes any rate that divides its own. Audio at another rate is resampled first. */
+static bwe_status open_receivers(synthesis *self, bwe_arena *arena, bwe_error *err)
+{
+    const bwe_mfcc_settings analysis = analysis_of(self->settings);
     const int rate = bwe_audio_rate(self->audio);
     BWE_TRY(bwe_check_lower_band(rate, analysis.split_hz, bwe_audio_name(self->audio), err));
     const int core_rate = analysis.rate % rate ? analysis.rate : rate;
-    BWE_TRY(defining
-                ? bwe_live_open(&self->live, settings->codebook, settings->model, core_rate, err)
-                : bwe_live_open_envelope(&self->live, layout, self->side.name, core_rate, err));
+    self->replaces = rate > 2 * analysis.split_hz + analysis.split_hz / 2;
+    BWE_TRY(open_live(&self->live, self->settings, self->side.name, core_rate, err));
     self->format = *bwe_live_describe(self->live);
+    self->receivers = BWE_NEW(arena, self->channels, bwe_receiver *);
+    BWE_TRY(bwe_arena_check(arena, err));
+    for (size_t c = 0; c < self->channels; c++) {
+        BWE_TRY(bwe_receiver_create(&self->receivers[c], self->live, err));
+        bwe_receiver_set_gain(self->receivers[c], (float)self->settings->gain_db);
+        bwe_receiver_set_caution(self->receivers[c], (float)self->settings->caution);
+    }
     return bwe_resampler_start(&self->resampler, rate, core_rate, self->channels, err);
 }
 
 static bwe_status prepare(synthesis *self, bwe_output *output, bwe_arena *arena, bwe_error *err)
 {
-    BWE_TRY(open_live(self, err));
+    BWE_TRY(open_receivers(self, arena, err));
     const bwe_live_format *format = &self->format;
     const bwe_layout *side = self->settings->reader ? bwe_reader_layout(self->settings->reader)
                                                     : &(bwe_layout){.y.dim = 1};
@@ -193,13 +230,8 @@ static bwe_status prepare(synthesis *self, bwe_output *output, bwe_arena *arena,
     self->core = BWE_NEW(arena, format->core_samples, float);
     self->wide = BWE_NEW(arena, format->wide_samples, float);
     self->output = BWE_NEW(arena, format->wide_samples * self->channels, int16_t);
-    self->receivers = BWE_NEW(arena, self->channels, bwe_receiver *);
     BWE_TRY(bwe_arena_check(arena, err));
     self->row[side->x.dim] = -INFINITY; /* no upper band, should there be no frame at all */
-    for (size_t c = 0; c < self->channels; c++) {
-        BWE_TRY(bwe_receiver_create(&self->receivers[c], self->live, err));
-        bwe_receiver_set_gain(self->receivers[c], (float)self->settings->gain_db);
-    }
     /* The header on a pipe cannot be mended, so it gets the true length where that is known. */
     const uint64_t known =
         bwe_audio_rate(self->audio) == format->core_rate
@@ -210,14 +242,16 @@ static bwe_status prepare(synthesis *self, bwe_output *output, bwe_arena *arena,
 }
 
 bwe_status bwe_widen(bwe_audio *audio, const bwe_synthesis_settings *settings, bwe_side_frames side,
-                     bwe_output *output, double *seconds, bwe_error *err)
+                     bwe_output *output, bwe_synthesis_totals *totals, bwe_error *err)
 {
     BWE_SCRATCH(arena);
     synthesis self = {audio, settings, side, .channels = (size_t)bwe_audio_channels(audio)};
     bwe_status status = prepare(&self, output, &arena, err);
     if (status == BWE_OK)
         status = widen_all(&self, err);
-    *seconds = status == BWE_OK ? (double)self.length / self.format.wide_rate : 0;
+    if (status == BWE_OK)
+        *totals = (bwe_synthesis_totals){1, 0, self.replaces,
+                                         (double)self.length / self.format.wide_rate};
     bwe_audio_writer_destroy(self.writer);
     bwe_resampler_stop(&self.resampler);
     for (size_t c = 0; self.receivers && c < self.channels; c++)
@@ -227,16 +261,17 @@ bwe_status bwe_widen(bwe_audio *audio, const bwe_synthesis_settings *settings, b
 }
 
 bwe_status bwe_synthesize(bwe_audio *audio, const bwe_synthesis_settings *settings,
-                          bwe_output *output, double *seconds, bwe_error *err)
+                          bwe_output *output, bwe_synthesis_totals *totals, bwe_error *err)
 {
+    BWE_TRY(bwe_check_synthesis(settings, err));
     bwe_reader *reader = settings->reader;
     if (!reader)
-        return bwe_widen(audio, settings, (bwe_side_frames){0}, output, seconds, err);
+        return bwe_widen(audio, settings, (bwe_side_frames){0}, output, totals, err);
     const char *name = bwe_reader_name(reader), *utterance;
     BWE_TRY(bwe_reader_next(reader, &utterance, err));
     if (!utterance)
         return bwe_fail(err, BWE_EDATA, "%s: holds no utterance", name);
-    BWE_TRY(bwe_widen(audio, settings, (bwe_side_frames){name}, output, seconds, err));
+    BWE_TRY(bwe_widen(audio, settings, (bwe_side_frames){name}, output, totals, err));
     BWE_TRY(bwe_reader_next(reader, &utterance, err));
     if (utterance)
         return bwe_fail(err, BWE_EMISMATCH,

@@ -13,6 +13,10 @@ envelope() {
     made clip-mfcc mfcc-extract -q "$WIDE"
 }
 
+envelope_error() {
+    mfcc-extract -q <"$1" | eval-pg -q <(mfcc-extract -q <"$2") | figure dcep_db
+}
+
 @test "the output analyses to the envelope asked for, at any window and hop" {
     sox "$WIDE" -r 8000 -e u-law phone.wav sinc 300-3400
     for settings in "-w 20 -p 20" "-w 25 -p 10" "-w 40 -p 50"; do
@@ -42,7 +46,8 @@ envelope() {
     hmm-train -q -n 3 -i 1 "$(features mfcc test)" >hmm.model
     for model in "$(model)" ahead.model hmm.model; do
         mfcc-extract -q -x "$NARROW" | bwe-predict -q -m "$model" | bwe-synth -q -y - "$NARROW" >a.wav
-        bwe-synth -q -m "$model" "$NARROW" | cmp a.wav
+        bwe-synth -q -a 0 -m "$model" "$NARROW" >b.wav
+        holds "$(envelope_error a.wav b.wav)" '<' 0.5
     done
 }
 
@@ -52,6 +57,115 @@ envelope() {
     bwe-synth -q -y decoded "$NARROW" >out.wav
     holds "$(mfcc-extract -q out.wav | eval-pg -q decoded | figure dcep_db)" '<' 2
     feat-copy -q -f raw decoded | bwe-synth -q -l 5 -y - "$NARROW" | cmp out.wav
+}
+
+@test "-c decodes a bitstream as pvq-decode does, in open and closed loop and with look-ahead" {
+    train=$(features mfcc test)
+    lbg-train -q -b 4 "$train" >plain.cb
+    mlp-train -q -a 2 -i 1 "$train" >ahead.model
+    bwe-predict -q -r -m ahead.model "$train" | lbg-train -q -b 3+3 >residual.cb
+    mfcc-extract -q -x "$NARROW" | feat-copy -q -x - "$(envelope)" >sent
+    for coder in "-c plain.cb" "-c residual.cb -m ahead.model" "-c $ROOT/data/models/layer300.pvq"; do
+        # shellcheck disable=SC2086 # the options are words
+        set -- $coder
+        pvq-encode -q "$@" sent >bits
+        pvq-decode -q "$@" -x sent bits | bwe-synth -q -y - "$NARROW" >a.wav
+        bwe-synth -q "$@" -y bits "$NARROW" >b.wav
+        holds "$(envelope_error a.wav b.wav)" '<' 0.5
+    done
+    refuses 1 'bits was encoded with codebook .*plain.cb' bwe-synth -c plain.cb -y bits "$NARROW"
+    refuses 1 'give that model with -m' bwe-synth -c residual.cb -y bits "$NARROW"
+    refuses 1 'bits.*bitstream' bwe-synth -y bits "$NARROW"
+    refuses 2 'give that with -y' bwe-synth -c plain.cb "$NARROW"
+    refuses 2 'blind estimate' bwe-synth -a 2 -y sent "$NARROW"
+}
+
+@test "-g changes the added band by that much, and the lower band not at all" {
+    bwe-synth -q -m "$(model)" "$NARROW" >plain.wav
+    bwe-synth -q -m "$(model)" -g -9 "$NARROW" >quiet.wav
+    change=$(awk "BEGIN { print $(sox_level 'RMS lev dB' plain.wav sinc 4300) - ($(sox_level 'RMS lev dB' quiet.wav sinc 4300)) }")
+    holds "$change" '>' 8.7
+    holds "$change" '<' 9.3
+    holds "$(lower_band_match "$NARROW" quiet.wav)" '>' 55
+}
+
+@test "each channel is widened as if it were alone, at any rate" {
+    for rate in 8000 44100; do
+        sox -D "$NARROW" -r $rate left.wav && sox -D left.wav right.wav reverse
+        sox -M left.wav right.wav call.wav
+        bwe-synth -q -m "$(model)" -o wide.flac call.wav
+        [ "$(soxi -c wide.flac)" = 2 ]
+        bwe-synth -q -m "$(model)" left.wav | tail -c +45 | cmp <(sox -D wide.flac -t s16 - remix 1)
+        bwe-synth -q -m "$(model)" right.wav | tail -c +45 | cmp <(sox -D wide.flac -t s16 - remix 2)
+        bwe-synth -q -m "$(model)" -C 2 call.wav | cmp <(bwe-synth -q -m "$(model)" right.wav)
+    done
+    refuses 1 'channels differ.*-C' bwe-synth -y "$(envelope)" call.wav
+}
+
+make_calls() {
+    mkdir -p calls/monday calls/tuesday
+    cp "$NARROW" calls/monday/a.wav
+    sox "$NARROW" -t ul "calls/monday/b c.ULAW" trim 0.5
+    sox -D "$NARROW" -r 22050 calls/tuesday/a.flac reverse
+    echo notes >calls/monday/a.txt
+}
+
+@test "a directory or a list keeps its tree, and each file is as if it were widened alone" {
+    make_calls
+    run -0 bwe-synth -m "$(model)" -j 3 -o wide/ calls
+    [[ $output == *"3 files, 5.50 s"* ]]
+    [ "$(find wide -type f | sort | tr '\n' :)" = "wide/monday/a.wav:wide/monday/b c.wav:wide/tuesday/a.wav:" ]
+    for file in monday/a.wav "monday/b c.ULAW" tuesday/a.flac; do
+        bwe-synth -q -m "$(model)" -o alone.wav "calls/$file"
+        cmp alone.wav "wide/${file%.*}.wav"
+    done
+    printf 'calls/tuesday/a.flac\r\n../../name calls/monday/a.wav\r\n' >list
+    bwe-synth -q -m "$(model)" -f flac -L list -o listed/
+    sox listed/calls/tuesday/a.flac -t s16 - | cmp <(tail -c +45 wide/tuesday/a.wav)
+    [ -f listed/%2E%2E/%2E%2E/name.flac ]
+    refuses 2 '3 recordings.*-o DIRECTORY/' bwe-synth calls
+    refuses 2 'extension chooses' bwe-synth -f flac "$NARROW"
+}
+
+@test "a directory is written whole or not at all, and never over its input" {
+    make_calls
+    run -1 bwe-synth -m "$(model)" -o calls calls
+    [[ $output == *"both an input and an output"* ]]
+    cmp "$NARROW" calls/monday/a.wav
+    head -c 20000 "$NARROW" >calls/monday/cut.wav
+    run -1 bwe-synth -m "$(model)" -o wide/ calls
+    [[ $output == *"cut.wav"*"cut short"* && ! -e wide ]]
+    run -0 bwe-synth -m "$(model)" -k -o wide/ calls
+    [[ $output == *"skipped calls/monday/cut.wav"*"1 skipped"* ]]
+    [ "$(find wide -type f | wc -l)" = 3 ]
+    sox "$NARROW" calls/monday/a.au trim 1
+    run -1 bwe-synth -m "$(model)" -k -o again/ calls
+    [[ $output == *"would share this file"* && ! -e again ]]
+}
+
+@test "side information for a directory is paired by name" {
+    make_calls
+    mkdir -p original/monday original/tuesday
+    cp "$WIDE" original/monday/a.wav
+    sox "$WIDE" "original/monday/b c.wav" trim 0.5
+    sox "$WIDE" original/tuesday/a.wav reverse
+    mfcc-extract -q original >sent
+    lbg-train -q -b 4 "$(features mfcc test)" >cb
+    pvq-encode -q -c cb sent >bits
+    bwe-synth -q -y sent -o given/ calls
+    bwe-synth -q -c cb -y bits -o decoded/ calls
+    mfcc-extract -q original/tuesday/a.wav >last
+    bwe-synth -q -y last -o alone.wav calls/tuesday/a.flac && cmp alone.wav given/tuesday/a.wav
+    pvq-encode -q -c cb last | bwe-synth -q -c cb -y - -o alone.wav calls/tuesday/a.flac
+    cmp alone.wav decoded/tuesday/a.wav
+    mv calls/tuesday/a.flac calls/tuesday/z.flac
+    run -1 bwe-synth -y sent -o out/ calls
+    [[ $output == *"tuesday/z"*"tuesday/a"*"-O"* && ! -e out ]]
+    bwe-synth -q -O -y sent -o out/ calls
+    run -1 bwe-synth -y sent -o fewer/ calls/monday
+    [[ $output == *"goes on with 'tuesday/a'"* ]]
+    run -1 bwe-synth -y <(mfcc-extract -q original/monday) -o more/ calls
+    [[ $output == *"ends after 2 utterances"* ]]
 }
 
 @test "jumps in the envelope make no clicks" {

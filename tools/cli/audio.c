@@ -22,14 +22,25 @@ const cli_option cli_audio_options[] = {
     {0},
 };
 
+#define LIST_OPTION                                                                                \
+    {                                                                                              \
+        'L', "LIST", "also read the files in this list: a path a line, or Kaldi's wav.scp",        \
+            .path = &list                                                                          \
+    }
+#define KEEP_GOING_OPTION                                                                          \
+    {                                                                                              \
+        'k', NULL, "keep going past bad files, naming each", .flag = &keep_going                   \
+    }
+
+const cli_option cli_corpus_options[] = {LIST_OPTION, KEEP_GOING_OPTION, {0}};
+
 const cli_option cli_extract_options[] = {
     {'w', "MS", "window", .real = &cli_window_ms, .min = BWE_MIN_WINDOW_MS,
      .max = BWE_MAX_WINDOW_MS},
     {'p', "MS", "hop, rounded to whole samples", .real = &cli_hop_ms, .min = 0.0625,
      .max = BWE_MAX_HOP_MS},
-    {'L', "LIST", "also read the files in this list: a path a line, or Kaldi's wav.scp",
-     .path = &list},
-    {'k', NULL, "keep going past bad files, naming each", .flag = &keep_going},
+    LIST_OPTION,
+    KEEP_GOING_OPTION,
     {0},
 };
 
@@ -59,6 +70,17 @@ static void note_skip(void *user, const bwe_error *error)
     cli_warn("skipped %s%s", error->message, cli_hint(error));
 }
 
+cli_skip *cli_skip_callback(void)
+{
+    return keep_going ? note_skip : NULL;
+}
+
+void cli_file_progress(size_t done, const bwe_corpus *corpus)
+{
+    if (done % (corpus->count / 100 + 1) == 0)
+        cli_progress((double)done / (double)corpus->count, "%zu of %zu files", done, corpus->count);
+}
+
 static void show_progress(void *user, const bwe_corpus *corpus, const bwe_extract_totals *totals)
 {
     (void)user;
@@ -66,8 +88,7 @@ static void show_progress(void *user, const bwe_corpus *corpus, const bwe_extrac
     if (cli.verbose)
         cli_note("%s: %" PRIu64 " frames so far", corpus->recordings[done - 1].path,
                  totals->frames);
-    else if (done % (corpus->count / 100 + 1) == 0)
-        cli_progress((double)done / (double)corpus->count, "%zu of %zu files", done, corpus->count);
+    cli_file_progress(done, corpus);
 }
 
 static void summarize(const bwe_corpus *corpus, const bwe_extract_totals *totals)
@@ -93,8 +114,11 @@ static void summarize(const bwe_corpus *corpus, const bwe_extract_totals *totals
              totals->utterances == 1 ? "" : "s", totals->frames, text);
 }
 
-static void gather_corpus(bwe_corpus *corpus)
+bwe_corpus *cli_corpus(void)
 {
+    static bwe_corpus gathered;
+    bwe_corpus *corpus = &gathered;
+    corpus->options = cli_audio_settings();
     if (!cli.operand_count && !list)
         cli_check(bwe_corpus_add(corpus, "-", &cli_error));
     for (size_t i = 0; i < cli.operand_count; i++)
@@ -108,17 +132,16 @@ static void gather_corpus(bwe_corpus *corpus)
         cli_protect_input(corpus->recordings[i].path);
     }
     cli_check(bwe_corpus_finish(corpus, &cli_error));
+    return corpus;
 }
 
 void cli_extract(const bwe_analyser *analyser)
 {
-    static bwe_corpus corpus;
-    corpus.options = cli_audio_settings();
-    gather_corpus(&corpus);
+    const bwe_corpus *corpus = cli_corpus();
     bwe_writer *writer = cli_write_features(BWE_FORMAT_FEAT, bwe_analyser_layout(analyser));
-    const bwe_extraction how = {cli_pool(), keep_going ? note_skip : NULL, show_progress};
+    const bwe_extraction how = {cli_pool(), cli_skip_callback(), show_progress};
     bwe_extract_totals totals;
-    cli_check(bwe_extract(&corpus, analyser, &how, writer, &totals, &cli_error));
+    cli_check(bwe_extract(corpus, analyser, &how, writer, &totals, &cli_error));
     cli_finish();
-    summarize(&corpus, &totals);
+    summarize(corpus, &totals);
 }

@@ -136,7 +136,12 @@ bwe_output *cli_output(cli_content content);
 /* Opens a writer on that output, which cli_finish finishes. */
 bwe_writer *cli_write_features(bwe_format format, const bwe_layout *layout);
 
-/* The same, but if -o ends in a slash or is a directory, a file for each utterance below it. */
+/* -o if that ends in a slash or is a directory, and otherwise NULL. A file below it may be replaced
+ * only if it is not an input. */
+const char *cli_output_directory(void);
+bool cli_is_not_an_input(const char *path);
+
+/* cli_write_features, but for such a directory a file for each utterance below it. */
 bwe_writer *cli_write_features_or_files(bwe_format format, const char *extension,
                                         const bwe_layout *layout);
 

@@ -211,7 +211,7 @@ bwe_writer *cli_write_features(bwe_format format, const bwe_layout *layout)
     return writer;
 }
 
-static bool is_not_an_input(const char *path)
+bool cli_is_not_an_input(const char *path)
 {
     struct stat file;
     const bool exists = stat(path, &file) == 0;
@@ -221,13 +221,18 @@ static bool is_not_an_input(const char *path)
     return true;
 }
 
+const char *cli_output_directory(void)
+{
+    const char *slash = cli_output_path ? strrchr(cli_output_path, '/') : NULL;
+    return output_is_directory || (slash && !slash[1]) ? cli_output_path : NULL;
+}
+
 bwe_writer *cli_write_features_or_files(bwe_format format, const char *extension,
                                         const bwe_layout *layout)
 {
-    const char *path = cli_output_path, *slash = path ? strrchr(path, '/') : NULL;
-    if (!output_is_directory && !(slash && !slash[1]))
+    if (!cli_output_directory())
         return cli_write_features(format, layout);
-    const bwe_directory directory = {path, format, extension, is_not_an_input};
+    const bwe_directory directory = {cli_output_path, format, extension, cli_is_not_an_input};
     cli_check(bwe_directory_writer_open(&writer, directory, layout, &cli_error));
     return writer;
 }
