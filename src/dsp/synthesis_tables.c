@@ -11,6 +11,12 @@ enum { BLOCKS_PER_SECOND = 200 };
  * passes, and the top of the lower band starts at 2 kHz. */
 static const double source_low = 0.287, source_high = 0.862, top_low = 0.54;
 
+/* Likewise: the gap starts at 3440 Hz, and is compared with 2800-3250 Hz. */
+static const double gap_low = 0.93, below_gap_low = 0.76, below_gap_high = 0.88;
+
+/* The upsampler's filter passes about this much of the upper band. */
+static const double edge_hz = 110;
+
 /* Real speech grows noisier with frequency, and copies alone sound metallic. */
 static const double lowest_noise_share = 0.2, highest_noise_share = 0.6;
 
@@ -47,15 +53,6 @@ static bwe_status make_bank(bwe_mel_bank *bank, const bwe_side *side, size_t fft
     BWE_TRY(bwe_arena_check(arena, err));
     *bank = (bwe_mel_bank){side->whole, filters};
     return bwe_mel_filters(filters, side, fft_size, gain, arena, err);
-}
-
-/* Rows first .. bands - 1 of the inverse DCT. */
-static const float *make_basis(size_t first, size_t bands, bwe_arena *arena)
-{
-    float *basis = BWE_NEW(arena, (bands - first) * bands, float);
-    for (size_t i = 0; basis && i < (bands - first) * bands; i++)
-        basis[i] = (float)bwe_cepstral_basis(i % bands, first + i / bands, bands);
-    return basis;
 }
 
 static void make_window(bwe_stft *stft, bwe_arena *arena)
@@ -128,10 +125,15 @@ bwe_status bwe_synthesis_tables_make(bwe_synthesis_tables *tables, const bwe_ana
                                      block_hop,
                                      x->dim,
                                      y->dim,
-                                     make_basis(first_top, x->dim, arena),
-                                     make_basis(0, y->dim, arena)};
+                                     bwe_inverse_dct(first_top, x->dim, arena),
+                                     bwe_inverse_dct(0, y->dim, arena)};
     bwe_stft *stft = &tables->stft;
-    stft->upper = (bwe_bins){bins_in(y->low_hz - bin_hz / 2, bin_hz, 2),
+    stft->gap.first = bins_in(gap_low * y->low_hz, bin_hz, 2);
+    stft->gap.end = bins_in(y->low_hz - bin_hz / 2, bin_hz, stft->gap.first + 1);
+    stft->edge = (bwe_bins){stft->gap.end, bins_in(y->low_hz + edge_hz, bin_hz, stft->gap.end + 1)};
+    stft->below_gap.first = bins_in(below_gap_low * y->low_hz, bin_hz, 0);
+    stft->below_gap.end = bins_in(below_gap_high * y->low_hz, bin_hz, stft->below_gap.first + 1);
+    stft->upper = (bwe_bins){stft->gap.first,
                              bwe_min(bins_in(y->high_hz + bin_hz / 2, bin_hz, 0), fft.size / 2)};
     stft->source.first = bins_in(source_low * y->low_hz, bin_hz, 1);
     stft->source.end = bins_in(source_high * y->low_hz, bin_hz, stft->source.first + 1);

@@ -69,8 +69,8 @@ void bwe_synthesize_frame(bwe_synthesizer *self, const float *analysed, const fl
             self->between[b] = last[b] + eased * (self->next[b] - last[b]);
         const size_t back = hop - self->to_next_block + tables->block_hop;
         const bwe_block_target target = {self->between, self->between[y_dim], self->position};
-        bwe_synthesis()->add_block(&tables->stft, lower - back, &target, upper - back,
-                                   self->scratch);
+        bwe_synthesis()->add_block(&tables->stft, lower - back, &target, &self->gap_powers,
+                                   upper - back, self->scratch);
         self->position += (uint32_t)tables->block_hop;
     }
     self->to_next_block -= hop;

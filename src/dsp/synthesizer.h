@@ -9,7 +9,8 @@
  * 2. The levels of the envelope's mel filters are interpolated in dB between the centres of the
  * frames. A frame is too long to show onsets, so they also follow the quick changes at the top of
  * the lower band.
- * 3. The excitation is given those levels, and is overlapped and added.
+ * 3. The excitation is given those levels, and is overlapped and added. If the channel has cut off
+ * the top of the lower band, it fills that gap too.
  *
  * A frame thus completes the upper band up to the centre of the last block before its own centre.
  */
@@ -39,6 +40,7 @@ typedef struct {
     /* For the last frame, this one and a block: the levels of the upper band, and then that of the
      * top of the lower band. */
     float *last, *next, *between;
+    bwe_gap_powers gap_powers;
     bool begun;
     size_t to_next_block; /* from the last frame's centre to that of the next block */
     uint32_t position;    /* of the next block */

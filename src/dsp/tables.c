@@ -78,3 +78,11 @@ double bwe_cepstral_basis(size_t k, size_t b, size_t bands)
 {
     return k ? M_SQRT2 * cos(M_PI * (double)k * ((double)b + 0.5) / (double)bands) : 1;
 }
+
+const float *bwe_inverse_dct(size_t first, size_t bands, bwe_arena *arena)
+{
+    float *basis = BWE_NEW(arena, (bands - first) * bands, float);
+    for (size_t i = 0; basis && i < (bands - first) * bands; i++)
+        basis[i] = (float)bwe_cepstral_basis(i % bands, first + i / bands, bands);
+    return basis;
+}

@@ -25,4 +25,8 @@ BWE_MUST_USE bwe_status bwe_mel_filters(bwe_mel_filter *filters, const bwe_side 
  * b in dB is the sum over k of c[k] times this. */
 double bwe_cepstral_basis(size_t k, size_t b, size_t bands);
 
+/* The matrix [bands - first][bands] from cepstra to the levels of the filters from `first` on. The
+ * caller checks the arena. */
+const float *bwe_inverse_dct(size_t first, size_t bands, bwe_arena *arena);
+
 #endif

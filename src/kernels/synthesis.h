@@ -21,6 +21,10 @@ typedef struct {
     const float *window; /* a sine window, for both analysis and synthesis */
     bwe_bins source,
         upper; /* the part of the lower band that is copied, and the band that is made */
+    /* The band that is made starts with the gap, which is the very top of the lower band. Telephone
+     * channels cut that off, whereas others also pass the edge, which is the first bins of the
+     * upper band. The bins below the gap show what the level of both should be. */
+    bwe_bins gap, edge, below_gap;
     size_t whitening_bins, flattening_bins; /* half-widths of the triangles that smooth the power */
     const float *rotations;                /* [size][2]: the cosine and the sine of 2 pi i / size */
     const float *copy_gains, *noise_gains; /* for each bin of the upper band */
@@ -40,6 +44,11 @@ typedef struct {
     uint32_t position; /* of the block's first sample; it seeds the noise, and may wrap around */
 } bwe_block_target;
 
+/* Running means of the power in those three ranges. They start at zero. */
+typedef struct {
+    float gap, edge, below;
+} bwe_gap_powers;
+
 static inline size_t bwe_synthesis_scratch(const bwe_stft *stft)
 {
     return stft->fft.size + 10 * bwe_fft_bins(&stft->fft) +
@@ -54,7 +63,7 @@ typedef struct {
     /* Adds the upper band for a block of the lower one to upper[length]. Both arrays are padded to
      * whole vectors. The scratch must hold finite numbers. */
     void (*add_block)(const bwe_stft *stft, const float *lower, const bwe_block_target *target,
-                      float *upper, float *scratch);
+                      bwe_gap_powers *powers, float *upper, float *scratch);
 } bwe_synthesis_kernels;
 
 BWE_DECLARE_KERNELS(synthesis)

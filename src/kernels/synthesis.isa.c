@@ -12,6 +12,13 @@ static const float followed_share = 0.5F, least_change_db = -15, most_change_db 
 
 static const float largest_correction_db = 10;
 
+/* The gap is not filled if its long-term level is this little under that of the bins below it, and
+ * wholly if it is this much. A block takes this share of those means, which thus span 2.5 s. */
+static const float intact_gap_db = 13, empty_gap_db = 19, gap_mean_rate = 0.002F;
+
+/* Nothing is added at the edge if it has this share of the power below the gap. */
+static const float intact_edge_share = 0.2F;
+
 static void interpolate(const float *taps, size_t length, size_t factor, const float *samples,
                         size_t count, float *out)
 {
@@ -148,8 +155,42 @@ static void shape(const bwe_stft *stft, const workspace *work, const float *exci
     interpolate_gains(stft, work);
 }
 
+static float mean_power(const workspace *work, bwe_bins bins)
+{
+    float sum = 0;
+    for (size_t k = bins.first; k < bins.end; k++)
+        sum += work->power[k];
+    return sum / (float)(bins.end - bins.first);
+}
+
+/* Returns the factor on the amplitude in the gap, relative to that of the upper band's first
+ * filter. The gap gets the level halfway between its neighbours, in dB, but within 6 dB of the
+ * upper one. */
+static float gap_gain(const bwe_stft *stft, const workspace *work, float upper_db,
+                      bwe_gap_powers *means)
+{
+    const float below = mean_power(work, stft->below_gap) + silence;
+    /* The window leaks the band below into the first bins of the gap. */
+    const bwe_bins clear = {(stft->gap.first + stft->gap.end) / 2, stft->gap.end};
+    means->gap += gap_mean_rate * (mean_power(work, clear) + silence - means->gap);
+    means->edge += gap_mean_rate * (mean_power(work, stft->edge) - means->edge);
+    means->below += gap_mean_rate * (below - means->below);
+    const float depth_db = to_db(v_all(means->below / means->gap))[0];
+    if (depth_db <= intact_gap_db)
+        return 0;
+    const float share = fminf((depth_db - intact_gap_db) / (empty_gap_db - intact_gap_db), 1);
+    const float step_db = to_db(v_all(below * 2 / (float)stft->length))[0] - upper_db;
+    return share * expf(fminf(fmaxf(step_db / 2, -6), 6) * (float)(M_LN10 / 20));
+}
+
+/* The factor on the amplitude at the edge, which makes up only what the input lacks there. */
+static float edge_gain(const bwe_gap_powers *means)
+{
+    return sqrtf(fmaxf(1 - means->edge / (intact_edge_share * means->below), 0));
+}
+
 static void add_block(const bwe_stft *stft, const float *lower, const bwe_block_target *target,
-                      float *upper, float *scratch)
+                      bwe_gap_powers *powers, float *upper, float *scratch)
 {
     const workspace work = divide_scratch(stft, scratch);
     const size_t size = stft->fft.size, bins = work.bins;
@@ -167,7 +208,11 @@ static void add_block(const bwe_stft *stft, const float *lower, const bwe_block_
     const float gate = total / (total + silence);
     if (gate < 1e-3F)
         return;
-    const float change_db = to_db(v_all(top + silence))[0] - target->top_db;
+    const float change_db =
+        followed_share *
+        fminf(fmaxf(to_db(v_all(top + silence))[0] - target->top_db, least_change_db),
+              most_change_db);
+    const float filling = gap_gain(stft, &work, target->levels_db[0] + change_db, powers);
 
     whiten(&work, work.spectrum, stft->source, stft->whitening_bins);
     transform_noise(stft, &work, target->position);
@@ -180,8 +225,11 @@ static void add_block(const bwe_stft *stft, const float *lower, const bwe_block_
     for (size_t i = 1; i < stft->flattening_bins; i++)
         work.power[stft->upper.first - i] = 1;
     whiten(&work, excitation, stft->upper, stft->flattening_bins);
-    shape(stft, &work, excitation, target->levels_db,
-          followed_share * fminf(fmaxf(change_db, least_change_db), most_change_db));
+    shape(stft, &work, excitation, target->levels_db, change_db);
+    for (size_t k = stft->gap.first; k < stft->gap.end; k++)
+        work.gains[k] *= filling;
+    for (size_t k = stft->edge.first; k < stft->edge.end; k++)
+        work.gains[k] *= edge_gain(powers);
 
     memset(work.spectrum, 0, 2 * bins * sizeof(float));
     for (size_t k = stft->upper.first; k < stft->upper.end; k += LANES) {
