@@ -100,6 +100,9 @@ typedef struct {
     bwe_network_design network;
     size_t lookahead;       /* frames; 0 is causal */
     const bwe_model *start; /* an MLP to go on from, which overrides the above; or NULL */
+    /* The x of music and tones, or NULL. The model then gets a detector for such sounds, to which a
+     * receiver adds little or no upper band. Otherwise it keeps any detector of the start. */
+    const bwe_dataset *non_speech;
 } bwe_mlp_design;
 
 /* A small network that predicts y from x and its context. training->iterations counts epochs. The

@@ -142,7 +142,7 @@ bwe_status bwe_loop_save(const bwe_loop *loop, bwe_container *container, bwe_err
     const int32_t design[DESIGN_FIELDS] = {codebook.structure, (int32_t)codebook.survivors,
                                            (int32_t)codebook.parts};
     BWE_TRY(bwe_context_save(&loop->context, container, err));
-    BWE_TRY(bwe_network_save(&loop->network, loop->parameters, container, err));
+    BWE_TRY(bwe_network_save(&loop->network, loop->parameters, "layer", container, err));
     BWE_TRY(bwe_container_add(container, (bwe_array){"design", BWE_INT32, 1, DESIGN_FIELDS, design},
                               err));
     return bwe_codebook_add_parts(&codebook, latents, container, err);
@@ -167,7 +167,7 @@ bwe_status bwe_loop_load(bwe_loop *loop, const bwe_container *container, bwe_are
     const size_t outputs = lay_out(loop);
     float *parameters;
     BWE_TRY(bwe_network_load(&loop->network, &parameters, count_inputs(loop), outputs,
-                             bwe_loop_codeword_values(loop), container, arena, err));
+                             bwe_loop_codeword_values(loop), "layer", container, arena, err));
     float *codewords = parameters + loop->network.size;
     for (size_t p = 0; p < loop->codebook.parts; p++) {
         const bwe_part *part = &loop->codebook.part[p];

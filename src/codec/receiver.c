@@ -23,7 +23,7 @@ struct bwe_receiver {
     float *good_x; /* of the last frame that was not concealed */
     bool has_good_x;
     float *envelope;
-    float gain_db, caution;
+    float gain_db;
     float *upper; /* from the start of the next output up to the end of the last packet */
     size_t length;
     float *output;
@@ -41,7 +41,6 @@ bwe_status bwe_receiver_create(bwe_receiver **out, const bwe_live *live, bwe_err
         .front = bwe_front_end_make(live, length, &arena),
         .synthesizer = bwe_synthesizer_make(tables, &arena),
         .limiter = {1, 1},
-        .caution = 1,
         .waiting =
             BWE_NEW(&arena, (live->lookahead + 1) * (tables->x_dim + tables->y_dim + 1), float),
         .good_x = BWE_NEW(&arena, tables->x_dim, float),
@@ -57,6 +56,7 @@ bwe_status bwe_receiver_create(bwe_receiver **out, const bwe_live *live, bwe_err
         BWE_TRY(bwe_predictor_create_for(&made.predictor, live->model, 1, err));
     made.arena = bwe_arena_move(&arena);
     *self = made;
+    bwe_receiver_set_caution(self, 1);
     *out = self;
     return BWE_OK;
 }
@@ -72,7 +72,8 @@ void bwe_receiver_destroy(bwe_receiver *receiver)
 
 void bwe_receiver_set_caution(bwe_receiver *receiver, float caution)
 {
-    receiver->caution = fminf(fmaxf(caution, 0), BWE_MAX_CAUTION);
+    if (receiver->predictor)
+        receiver->predictor->caution = fminf(fmaxf(caution, 0), BWE_MAX_CAUTION);
 }
 
 void bwe_receiver_set_gain(bwe_receiver *receiver, float gain_db)

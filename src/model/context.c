@@ -140,6 +140,13 @@ float bwe_context_mean_removed(const bwe_context *context, const float *state, s
                                    : 0;
 }
 
+void bwe_context_level_and_peak(const bwe_context *context, const float *state, float *level,
+                                float *peak)
+{
+    *level = context->centre[0] + context->scale[0] * current_frame(context, state)[0];
+    *peak = context->centre[0] + context->scale[0] * state[PEAK];
+}
+
 float bwe_context_level(const bwe_context *context, const float *state)
 {
     return context->y_level ? current_frame(context, state)[0] * context->scale[0] : 0;

@@ -72,6 +72,10 @@ void bwe_context_write_inputs(const bwe_context *context, const float *state, fl
 /* A column of the current frame less its running mean, or 0 if x lacks that column. */
 float bwe_context_mean_removed(const bwe_context *context, const float *state, size_t column);
 
+/* The first column of the current frame and its running peak, in the units of x. */
+void bwe_context_level_and_peak(const bwe_context *context, const float *state, float *level,
+                                float *peak);
+
 /* The level that the current frame's target is relative to: that of x less its mean over the
  * training data, or 0 if y has no level. */
 float bwe_context_level(const bwe_context *context, const float *state);

@@ -32,6 +32,8 @@ struct bwe_predictor {
     bwe_arena arena;
     const bwe_model *model;
     size_t block_frames;
+    float caution; /* as in model/caution.h; 0 gives the mean, and so does a model with no
+                      deviations */
 };
 
 /* As bwe_predictor_create, for a caller that pushes at most this many frames at a time. The

@@ -78,10 +78,10 @@ void bwe_network_randomize(const bwe_network *network, bwe_random *random, float
     }
 }
 
-static bwe_string layer_name(size_t layer)
+static bwe_string layer_name(const char *network, size_t layer)
 {
     bwe_string name;
-    snprintf(name.text, sizeof name.text, "layer_%zu", layer + 1);
+    snprintf(name.text, sizeof name.text, "%s_%zu", network, layer + 1);
     return name;
 }
 
@@ -92,7 +92,7 @@ static void copy_matrix(const bwe_layer *layer, const float *from, size_t from_r
         memcpy(to + i * to_row, from + i * from_row, layer->outputs * sizeof *to);
 }
 
-bwe_status bwe_network_save(const bwe_network *network, const float *weights,
+bwe_status bwe_network_save(const bwe_network *network, const float *weights, const char *name,
                             bwe_container *container, bwe_error *err)
 {
     BWE_SCRATCH(scratch);
@@ -100,25 +100,25 @@ bwe_status bwe_network_save(const bwe_network *network, const float *weights,
     BWE_TRY(bwe_arena_check(&scratch, err));
     for (size_t l = 0; l < network->layers; l++) {
         const bwe_layer *layer = &network->layer[l];
-        const bwe_string name = layer_name(l);
+        const bwe_string array = layer_name(name, l);
         copy_matrix(layer, weights + layer->weights, layer->columns, packed, layer->outputs);
         BWE_TRY(bwe_container_add(
-            container, (bwe_array){name.text, BWE_FLOAT32, layer->fan_in, layer->outputs, packed},
+            container, (bwe_array){array.text, BWE_FLOAT32, layer->fan_in, layer->outputs, packed},
             err));
     }
     return BWE_OK;
 }
 
 bwe_status bwe_network_load(bwe_network *network, float **weights, size_t inputs, size_t outputs,
-                            size_t extras, const bwe_container *container, bwe_arena *arena,
-                            bwe_error *err)
+                            size_t extras, const char *name, const bwe_container *container,
+                            bwe_arena *arena, bwe_error *err)
 {
     bwe_array matrix[BWE_MAX_LAYERS + 1];
     bwe_network_design design = {0};
     for (size_t l = 0; l <= BWE_MAX_LAYERS; l++) {
-        const bwe_string name = layer_name(l);
-        matrix[l] = (bwe_array){name.text, BWE_FLOAT32};
-        if (l > 1 && !bwe_container_has(container, name.text))
+        const bwe_string array = layer_name(name, l);
+        matrix[l] = (bwe_array){array.text, BWE_FLOAT32};
+        if (l > 1 && !bwe_container_has(container, array.text))
             break;
         BWE_TRY(bwe_container_get(container, &matrix[l], err));
         if (l > 0)

@@ -42,12 +42,13 @@ size_t bwe_network_weights(const bwe_network *network);
 /* He's uniform initialization for the hidden layers, and zeros for the output layer. */
 void bwe_network_randomize(const bwe_network *network, bwe_random *random, float *weights);
 
-/* The arrays layer_1, layer_2, ..., each [fan_in][outputs]. Loading leaves room for `extras` floats
+/* The arrays NAME_1, NAME_2, ..., each [fan_in][outputs]. Loading leaves room for `extras` floats
  * after the weights. */
 BWE_MUST_USE bwe_status bwe_network_save(const bwe_network *network, const float *weights,
-                                         bwe_container *container, bwe_error *err);
+                                         const char *name, bwe_container *container,
+                                         bwe_error *err);
 BWE_MUST_USE bwe_status bwe_network_load(bwe_network *network, float **weights, size_t inputs,
-                                         size_t outputs, size_t extras,
+                                         size_t outputs, size_t extras, const char *name,
                                          const bwe_container *container, bwe_arena *arena,
                                          bwe_error *err);
 

@@ -3,13 +3,16 @@
 #include <stdio.h>
 
 static int lookahead;
-static const char *start_path;
+static const char *start_path, *non_speech_path;
 
 static const cli_option options[] = {
     {'a', "FRAMES", "look-ahead, by which every estimate is delayed", .integer = &lookahead,
      .min = 0, .max = BWE_MAX_LOOKAHEAD},
     CLI_NETWORK_OPTIONS,
     {'I', "MODEL", "go on from this network, which gives -a, -n and -G", .path = &start_path},
+    {'N', "FEATURES",
+     "the x of music and tones: also train a detector, so that they get no upper band",
+     .path = &non_speech_path},
     {0},
 };
 
@@ -58,6 +61,10 @@ int main(int argc, char **argv)
     design.start = start_model;
     const cli_corpus corpus = cli_load_corpus(0);
     cli_check_held_out(&corpus, BWE_USES_TIME, "the training data");
+    bwe_dataset *non_speech = NULL;
+    if (non_speech_path)
+        cli_check(bwe_dataset_load(&non_speech, cli_read_file(&non_speech_path), true, &cli_error));
+    design.non_speech = non_speech;
     bwe_container *result;
     bwe_network_result use;
     cli_check(bwe_mlp_train(&result, corpus.data, &design, cli_start_training(&corpus, start), &use,

@@ -10,12 +10,22 @@
  * training segment has a small linear model r = A p of its own error o - t, where p holds a 1 and
  * the first three columns of x less their running means. A is fitted alongside the network, by
  * normalized least mean squares, and is discarded afterwards. Validation uses the plain squared
- * error of y. */
+ * error of y.
+ *
+ * Where the network gives a standard deviation s[b] for the level of each mel filter, and e[b] is
+ * the error of that level, the loss also has a small multiple of the Gaussian negative
+ * log-likelihood
+ *
+ *   sum_b log s[b] + e[b]^2 / (2 s[b]^2)
+ *
+ * in which e counts as a constant, so that the mean stays the least-squares estimate. */
 #include "model/mlp.h"
 
 #include "core/container.h"
 #include "train/checkpoint.h"
 #include "train/network/context_fit.h"
+#include "train/network/detector.h"
+#include "train/network/equalizer.h"
 #include "train/network/optimizer.h"
 #include "train/split.h"
 
@@ -31,6 +41,9 @@ static const float effect_share = 0.9F, largest_effect_rate = 0.04F;
 
 static const float peak_rate = 6e-3F, weight_decay = 0.2F;
 
+/* So small a weight leaves the hidden layers to the mean. */
+static const float likelihood_weight = 0.05F;
+
 typedef struct {
     const bwe_dataset *data;
     const bwe_training *training;
@@ -40,6 +53,8 @@ typedef struct {
     float *error_weights; /* v[y_dim] */
     float *effects;       /* A[segment][y_dim][EFFECT_TERMS] */
     float effect_rate;
+    const float *equalizer; /* or NULL */
+    float *target_offsets;  /* [lane][y_dim]: what it has added in this step */
     /* What each lane saw in this step, for the update of A. */
     float terms[BWE_LANES][EFFECT_TERMS]; /* p */
     float *unexplained;                   /* [lane][y_dim]: o - t - r */
@@ -54,6 +69,9 @@ static void fill_batch(void *user, size_t first, float *rows)
         for (size_t steps = 1 + bwe_random_below(random, LONGEST_STEP); steps > 0; steps--)
             bwe_lane_advance(&self->batch, lane);
         bwe_lane_inputs(&self->batch, lane, true, rows + network->first_input);
+        if (self->equalizer)
+            bwe_equalize(self->equalizer, &self->mlp.context, random, rows + network->first_input,
+                         self->target_offsets + lane * self->mlp.context.y_dim);
     }
 }
 
@@ -61,6 +79,21 @@ static float *effects_of(const trainer *self, size_t lane)
 {
     return self->effects +
            self->batch.cursors[lane].segment * self->mlp.context.y_dim * EFFECT_TERMS;
+}
+
+/* errors[y_dim] is o - t. A wild error is limited, so that one frame cannot upset a step. */
+static void deviation_gradient(const bwe_mlp *mlp, const float *errors, const float *log_deviations,
+                               float *deltas)
+{
+    const size_t y_dim = mlp->context.y_dim;
+    const float *scale = mlp->context.scale + mlp->context.x_dim;
+    for (size_t b = 0; b < y_dim; b++) {
+        float error = 0;
+        for (size_t d = 0; d < y_dim; d++)
+            error += mlp->basis[b * y_dim + d] * scale[d] * errors[d];
+        const float ratio = error / scale[0] * expf(-bwe_mlp_log_deviation(log_deviations[b]));
+        deltas[b] = likelihood_weight / (float)y_dim * (1 - fminf(ratio * ratio, 25));
+    }
 }
 
 static void lane_gradient(trainer *self, size_t lane, const float *outputs, float *deltas)
@@ -71,10 +104,14 @@ static void lane_gradient(trainer *self, size_t lane, const float *outputs, floa
     for (size_t k = 0; k < EFFECT_TERMS; k++)
         terms[k] =
             k ? bwe_context_mean_removed(context, bwe_lane_state(&self->batch, lane), k - 1) : 1;
-    float *target = deltas; /* each value is used just before its delta replaces it */
-    bwe_lane_target(&self->batch, lane, target);
+    float *errors = deltas; /* each value is used just before its delta replaces it */
+    bwe_lane_target(&self->batch, lane, errors);
+    for (size_t d = 0; d < context->y_dim; d++)
+        errors[d] = outputs[d] - errors[d] - self->target_offsets[lane * context->y_dim + d];
+    if (self->mlp.basis)
+        deviation_gradient(&self->mlp, errors, outputs + context->y_dim, deltas + context->y_dim);
     for (size_t d = 0; d < context->y_dim; d++) {
-        const float error = outputs[d] - target[d];
+        const float error = errors[d];
         float effect = 0;
         for (size_t k = 0; k < EFFECT_TERMS; k++)
             effect += effects[d * EFFECT_TERMS + k] * terms[k];
@@ -146,6 +183,8 @@ static bwe_status optimize(trainer *self, float *weights, bwe_error *err)
     bwe_minibatch_start(&self->batch, training->seed, 1, &scratch);
     self->error_weights = BWE_NEW(&scratch, context->y_dim, float);
     self->effects = BWE_NEW(&scratch, effect_values, float);
+    self->equalizer = bwe_equalizer_make(&self->data->layout, context, &scratch);
+    self->target_offsets = BWE_NEW(&scratch, (BWE_LANES * context->y_dim), float);
     self->unexplained = BWE_NEW(&scratch, (BWE_LANES * context->y_dim), float);
     BWE_TRY(bwe_arena_check(&scratch, err));
     self->effect_rate = choose_effect_rate(&self->split.training);
@@ -193,9 +232,10 @@ static bwe_status plan(trainer *self, const bwe_mlp_design *design, bwe_arena *a
                             design->network.levels, self->training->pool, arena, err));
     mlp->context.lookahead = design->lookahead;
     BWE_TRY(bwe_network_plan(&mlp->network, bwe_context_inputs(&mlp->context), &design->network,
-                             layout->y.dim, err));
-    bwe_mlp_complete(mlp);
-    return BWE_OK;
+                             (1 + bwe_mlp_can_be_unsure(&mlp->context, layout)) * layout->y.dim,
+                             err));
+    bwe_mlp_complete(mlp, arena);
+    return bwe_arena_check(arena, err);
 }
 
 /* The skip connection starts as the least-squares map from x. Where there is too little data to
@@ -228,11 +268,18 @@ bwe_status bwe_mlp_train(bwe_container **out, const bwe_dataset *data, const bwe
     BWE_TRY(bwe_split_data(&self.split, data, training->pool, &scratch, err));
     *result = bwe_split_summary(&self.split);
     BWE_TRY(plan(&self, design, &scratch, err));
+    if (design->non_speech && !self.mlp.basis)
+        return bwe_fail(err, BWE_EMISMATCH,
+                        "a detector of non-speech needs a network that says how unsure it is of "
+                        "the upper band's MFCCs");
+    if (design->non_speech)
+        BWE_TRY(bwe_detector_train(&self.mlp.detector, &self.mlp.context, data, &self.split,
+                                   design->non_speech, training, &scratch, err));
     float *weights = BWE_NEW(&scratch, self.mlp.network.size, float);
     BWE_TRY(bwe_arena_check(&scratch, err));
     BWE_TRY(initialize(&self, weights, err));
     BWE_TRY(optimize(&self, weights, err));
     BWE_TRY(bwe_container_create(out, "mlp", &data->layout, training->settings, err));
-    BWE_TRY(bwe_container_keep_if_ok(out, bwe_context_save(&self.mlp.context, *out, err)));
-    return bwe_container_keep_if_ok(out, bwe_network_save(&self.mlp.network, weights, *out, err));
+    self.mlp.weights = weights;
+    return bwe_container_keep_if_ok(out, bwe_mlp_save(&self.mlp, *out, err));
 }
