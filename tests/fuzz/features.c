@@ -38,7 +38,7 @@ static uint32_t digest_of(const char *path, bwe_foreign foreign)
 /* Reads the input in ways that guess its format. Its size chooses the declarations. */
 static void read_guessing(const uint8_t *data, size_t size, bwe_format format)
 {
-    static const bwe_layout cut = {.y = {BWE_KIND_LSF, 2, 1, 10, 8000}};
+    static const bwe_layout cut = {.y = {BWE_KIND_LSF, 2, 1, 10, .rate = 8000}};
     const bool is_raw = format == BWE_FORMAT_RAW;
     bwe_foreign foreign = {.x_dim = is_raw && size / 4 % 2,
                            .y_dim = is_raw ? 2 + size / 8 % 10 : 0,

@@ -6,7 +6,7 @@
 
 enum { ORDER = 10 };
 
-static const bwe_layout lsf_layout = {.y = {BWE_KIND_LSF, ORDER, 0, ORDER, 8000, 240}};
+static const bwe_layout lsf_layout = {.y = {BWE_KIND_LSF, ORDER, 0, ORDER, .rate = 8000, 240}};
 
 static uint32_t *search(const bwe_codebook *codebook, const bwe_vectors *vectors)
 {

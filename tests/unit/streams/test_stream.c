@@ -9,8 +9,8 @@
 
 static contents all;
 
-static const bwe_layout mfcc = {{BWE_KIND_LOWER_MFCC, 2, 0, 2, 16000, 320},
-                                {BWE_KIND_UPPER_MFCC, 1, 0, 1, 16000, 320},
+static const bwe_layout mfcc = {{BWE_KIND_LOWER_MFCC, 2, 0, 2, 50, 3700, 16000, 320},
+                                {BWE_KIND_UPPER_MFCC, 1, 0, 1, 3700, 8000, 16000, 320},
                                 .hop_ms = 20};
 
 static unsigned char *stream_bytes(bwe_layout layout, const size_t *lengths, size_t count,
@@ -90,7 +90,7 @@ TEST(only_what_is_used_must_match)
         assert_ok(match(changed[i], everything & ~affected[i]));
         assert_int_equal(match(changed[i], affected[i]), BWE_EMISMATCH);
     }
-    const bwe_layout lsf = {.y = {BWE_KIND_LSF, 10, 0, 10, 8000}},
+    const bwe_layout lsf = {.y = {BWE_KIND_LSF, 10, 0, 10, .rate = 8000}},
                      plain = bwe_layout_foreign(0, 10);
     assert_refused(bwe_layout_match(&plain, "a", &lsf, "b", BWE_USES_Y, &err), BWE_EMISMATCH,
                    "does not match");
@@ -103,9 +103,11 @@ TEST(impossible_layouts_are_refused)
         bwe_layout_foreign(0, 0),
         bwe_layout_foreign(BWE_MAX_DIM, 1),
         {.y = {BWE_KIND_COUNT, 1, 0, 1}},
-        {.y = {BWE_KIND_FOREIGN, 2, UINT32_MAX, 2}},
-        {.y = {BWE_KIND_LSF, 10, 0, 10, 0}},
-        {.y = {BWE_KIND_LSF, 33, 0, 33, 8000}},
+        {.y = {BWE_KIND_FOREIGN, 2, UINT16_MAX, 2}},
+        {.y = {BWE_KIND_LSF, 10, 0, 10}},
+        {.y = {BWE_KIND_LSF, 33, 0, 33, .rate = 8000}},
+        {.y = {BWE_KIND_LSF, 10, 0, 10, 50, 3700, 8000}},
+        {.y = {BWE_KIND_UPPER_MFCC, 5, 0, 5, 8000, 3700}},
         {.x = {.rate = 1}, .y = mfcc.y},
         {.y = mfcc.y, .hop_ms = NAN},
     };
