@@ -27,7 +27,7 @@ LANGUAGE := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Isrc -Itool
 # Only the kernels fuse multiplies with adds, so all else rounds alike on every machine.
 COMPILE = $(call STEP,CC) $(CC) $(LANGUAGE) $(WARNINGS) -pthread -fPIC -fno-semantic-interposition \
           -fno-math-errno -ftree-vectorize -ffp-contract=off -MMD -MP $(CPPFLAGS) $(CFLAGS)
-LINK = $(call STEP,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBS) $(LDLIBS) -lm
+LINK = $(call STEP,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $(filter %.o %.ld,$^) $(filter %.a,$^) $(LIBS) $(LDLIBS) -lm
 
 ISAS := base $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m | sed s/$$/-/)),avx2 avx512)
 ISA_FLAGS_avx2 := -mavx2 -mfma
@@ -43,9 +43,12 @@ MAINS := $(wildcard $(TOOL_FOLDERS:=/*-*.c))
 CLI_SOURCES := $(filter-out $(MAINS) tools/cli/cluster_%,$(wildcard $(TOOL_FOLDERS:=/*.c)))
 TOOLS := $(sort $(basename $(notdir $(MAINS))))
 LIBRARY := $(BUILD)/libbwekit.a
+# Raise the number whenever a release breaks programs that were linked with the last one.
+SONAME := libbwekit.so.0
+SHARED_LIBRARY := $(BUILD)/$(SONAME)
 PROGRAMS := $(TOOLS:%=$(BUILD)/bin/%)
 
-all: $(LIBRARY) $(PROGRAMS) $(BUILD)/share/bwekit
+all: $(LIBRARY) $(SHARED_LIBRARY) $(PROGRAMS) $(BUILD)/share/bwekit
 
 setup:
 	scripts/setup $(filter-out setup,$(MAKECMDGOALS))
@@ -66,6 +69,17 @@ $(BUILD)/libcli.a: $(CLI_SOURCES:%.c=$(BUILD)/obj/%.o)
 $(LIBRARY) $(BUILD)/libcli.a:
 	@rm -f $@
 	$(call STEP,AR) $(AR) qcs $@ $^
+
+# The shared library exports what the public headers declare, except audio.h, and holds only the code
+# that those names need. So it needs no audio library, which -z defs checks.
+$(BUILD)/exports.ld: $(filter-out %/audio.h,$(wildcard include/bwekit/*.h)) | $(AFTER_SETUP)
+	@mkdir -p $(@D)
+	$(call STEP,GEN) names=$$(cat $^ | $(CC) -Iinclude -E -P - | grep -v '^static' | \
+	    grep -o '\<bwe_[a-z0-9_]*[[(]' | tr -d '[(' | sort -u) && \
+	    { printf 'EXTERN(%s)\n' $$names; echo 'VERSION { { global:'; printf '%s;\n' $$names; echo 'local: *; }; }'; } >$@
+$(SHARED_LIBRARY): private LIBS += -shared -Wl,-soname,$(SONAME),-z,defs
+$(SHARED_LIBRARY): $(BUILD)/exports.ld $(LIBRARY)
+	$(LINK)
 
 $(AUDIO_TOOLS:%=$(BUILD)/bin/%): LIBS += $(AUDIO_LIBS)
 $(foreach main,$(MAINS:.c=),$(eval $(BUILD)/bin/$(notdir $(main)): $(BUILD)/obj/$(main).o))

@@ -4,6 +4,7 @@
 PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/.*BWE_VERSION "\(.*\)"/\1/p' include/bwekit/limits.h)
 ROOT := $(DESTDIR)$(PREFIX)
+PC_FILES := bwekit.pc bwekit-shared.pc
 MAN_PAGES := $(TOOLS:%=$(BUILD)/man/%.1)
 
 man: $(MAN_PAGES)
@@ -19,23 +20,26 @@ install: all man
 	    "$(ROOT)"/share/bwekit "$(ROOT)"/share/doc/bwekit \
 	    "$(ROOT)"/share/man/man1 "$(ROOT)"/share/man/man5 "$(ROOT)"/share/man/man7
 	install -m 755 $(PROGRAMS) "$(ROOT)"/bin
-	install -m 644 $(LIBRARY) "$(ROOT)"/lib
+	install -m 644 $(LIBRARY) $(SHARED_LIBRARY) "$(ROOT)"/lib
+	ln -sf $(SONAME) "$(ROOT)"/lib/libbwekit.so
 	install -m 644 include/bwekit/*.h "$(ROOT)"/include/bwekit
 	install -m 644 $(MAN_PAGES) "$(ROOT)"/share/man/man1
 	install -m 644 docs/man/*.5 "$(ROOT)"/share/man/man5
 	install -m 644 docs/man/*.7 "$(ROOT)"/share/man/man7
 	tar -c --exclude=out recipes examples -C data . | tar -x --no-same-owner -C "$(ROOT)"/share/bwekit
 	tar -c --exclude=man README.md CHANGELOG.md LICENSE docs | tar -x --no-same-owner -C "$(ROOT)"/share/doc/bwekit
-	{ printf 'prefix=%s\n' "$(PREFIX)" | sed 's/ /\\ /g'; sed 's/@VERSION@/$(VERSION)/' bwekit.pc.in; } \
-	    > "$(ROOT)"/lib/pkgconfig/bwekit.pc
+	for file in $(PC_FILES); do \
+	    { printf 'prefix=%s\n' "$(PREFIX)" | sed 's/ /\\ /g'; sed 's/@VERSION@/$(VERSION)/' $$file.in; } \
+	        > "$(ROOT)"/lib/pkgconfig/$$file || exit; \
+	done
 
 uninstall:
 	rm -f $(TOOLS:%="$(ROOT)"/bin/%) $(TOOLS:%="$(ROOT)"/share/man/man1/%.1) \
 	    "$(ROOT)"/share/man/man5/bwekit-formats.5 "$(ROOT)"/share/man/man7/bwekit.7 \
-	    "$(ROOT)"/lib/libbwekit.a "$(ROOT)"/lib/pkgconfig/bwekit.pc
+	    $(addprefix "$(ROOT)"/lib/,libbwekit.a libbwekit.so $(SONAME) $(PC_FILES:%=pkgconfig/%))
 	rm -rf "$(ROOT)"/include/bwekit "$(ROOT)"/share/bwekit "$(ROOT)"/share/doc/bwekit
 
-DIST_FILES := Makefile install.mk bwekit.pc.in README.md CHANGELOG.md LICENSE .clang-format .clang-tidy ruff.toml mypy.ini \
+DIST_FILES := Makefile install.mk $(PC_FILES:=.in) README.md CHANGELOG.md LICENSE .clang-format .clang-tidy ruff.toml mypy.ini \
               include src tools examples data recipes docs scripts tests
 
 TARBALL ?= bwekit-$(VERSION).tar.gz

@@ -4,14 +4,17 @@
  *     cc live.c $(pkg-config --cflags --libs bwekit) -o live
  *     arecord -q -t raw -f S16_LE -r 8000 | ./live MODEL | aplay -q -t raw -f S16_LE -r 16000
  *
- * A product would compile its model in, from `model-export -f bytes`, and not read a file. */
+ * A product would compile its model in, and then the program takes no operand:
+ *
+ *     model-export -f bytes -o model.h MODEL
+ *     cc live.c -DMODEL_HEADER='"model.h"' -I. $(pkg-config --cflags --libs bwekit) -o live */
 #include <bwekit/live.h>
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { CORE_RATE = 8000, LARGEST_MODEL = 1 << 24 };
+enum { CORE_RATE = 8000 };
 
 static void fail(const char *what, const char *why)
 {
@@ -19,32 +22,38 @@ static void fail(const char *what, const char *why)
     exit(EXIT_FAILURE);
 }
 
-static bwe_container *load(const char *path)
+#ifdef MODEL_HEADER
+#include MODEL_HEADER
+
+static bwe_status open_model(bwe_container **model, int argc, char **argv, bwe_error *err)
 {
-    static unsigned char bytes[LARGEST_MODEL];
-    FILE *file = fopen(path, "rb");
+    if (argc != 1)
+        fail(argv[1], ": this program has its model built in");
+    return bwe_container_open(model, bwe_bytes, sizeof bwe_bytes, "the built-in model", err);
+}
+#else
+static bwe_status open_model(bwe_container **model, int argc, char **argv, bwe_error *err)
+{
+    static unsigned char bytes[1 << 24];
+    if (argc != 2)
+        fail("usage: live MODEL < narrow.raw > wide.raw", "");
+    FILE *file = fopen(argv[1], "rb");
     if (!file)
-        fail(path, ": cannot open");
+        fail(argv[1], ": cannot open");
     const size_t size = fread(bytes, 1, sizeof bytes, file);
     fclose(file);
-    bwe_container *model;
-    bwe_error err;
-    if (bwe_container_open(&model, bytes, size, path, &err) != BWE_OK)
-        fail(err.message, "");
-    return model;
+    return bwe_container_open(model, bytes, size, argv[1], err);
 }
+#endif
 
 int main(int argc, char **argv)
 {
-    if (argc != 2) {
-        fputs("usage: live MODEL < narrow.raw > wide.raw\n", stderr);
-        return 2;
-    }
-    bwe_container *model = load(argv[1]);
+    bwe_container *model;
     bwe_live *live;
     bwe_receiver *receiver;
     bwe_error err;
-    if (bwe_live_open(&live, NULL, model, CORE_RATE, &err) != BWE_OK ||
+    if (open_model(&model, argc, argv, &err) != BWE_OK ||
+        bwe_live_open(&live, NULL, model, CORE_RATE, &err) != BWE_OK ||
         bwe_receiver_create(&receiver, live, &err) != BWE_OK)
         fail(err.message, "");
     const bwe_live_format *format = bwe_live_describe(live);

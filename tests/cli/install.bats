@@ -10,7 +10,7 @@ project_make() {
     mv "stage$PWD/prefix" prefix
     PATH=$PWD/prefix/bin:${PATH#"$BUILD/bin:"}
     run ! grep -rlF "$ROOT" prefix/share/bwekit/recipes prefix/lib/pkgconfig
-    [ -z "$(find prefix -type l)" ]
+    [ "$(find prefix -type l -printf '%p %l')" = 'prefix/lib/libbwekit.so libbwekit.so.0' ]
 
     bwe-synth -o wide.wav "$REFERENCE/clip8k.wav"
     [ "$(soxi -r wide.wav)" = 16000 ]
@@ -20,6 +20,7 @@ project_make() {
 
     read -ra flags < <(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --cflags --libs bwekit)
     ${CC:-cc} -o example prefix/share/bwekit/examples/frame_by_frame.c "${flags[@]}"
+    ldd example | grep -F "libbwekit.so.0 => $PWD/prefix/lib/"
     for header in prefix/include/bwekit/*.h; do
         ${CC:-cc} -std=c11 -Wall -Wextra -pedantic -Werror -fsyntax-only "${flags[0]}" -x c - \
             <<<"#include <bwekit/${header##*/}>"$'\nint unused;'
@@ -34,13 +35,51 @@ project_make() {
         echo 'return !function; }'
     } >all.cc
     holds "$(grep -c bwe_ all.cc)" '>' 100
-    read -ra flags < <(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --static --cflags bwekit)
-    read -ra libraries < <(pkg-config --libs sndfile libmpg123 soxr)
-    c++ -Wall -Wextra -pedantic -Werror -o all all.cc "${flags[@]}" prefix/lib/libbwekit.a "${libraries[@]}"
+    read -ra flags < <(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --static --cflags --libs bwekit)
+    c++ -Wall -Wextra -pedantic -Werror -o all all.cc "${flags[@]}"
     ./all
+    [ "$(nm -Du all | grep -c bwe_)" -eq 0 ]
 
     project_make uninstall PREFIX="$PWD/prefix"
-    [ -z "$(find prefix -type f)" ]
+    [ -z "$(find prefix ! -type d)" ]
+}
+
+# needed FILE: the shared libraries that it names, other than those of C and its mathematics.
+needed() {
+    readelf -d "$1" | awk -F'[][]' '/NEEDED/ && $2 !~ /^(lib[cm]\.|ld-linux)/ { print $2 }'
+}
+
+@test "the shared library needs only libm, and exports the public names but for those of audio" {
+    library=$BUILD/libbwekit.so.0
+    readelf -d "$library" | grep 'SONAME.*\[libbwekit.so.0\]'
+    [ -z "$(needed "$library")" ]
+    nm --defined-only --extern-only "$BUILD/libbwekit.a" | awk 'NF == 3 { print $3 }' >defined
+    find "$ROOT/include" -name '*.h' ! -name audio.h -exec cat {} + | grep -v '^ */\?\*' |
+        grep -owF -f defined | sort -u >public
+    holds "$(wc -l <public)" '>' 100
+    nm -D --defined-only "$library" | awk '{ print $3 }' | sort | diff - public
+}
+
+@test "the live example runs on the installed shared library, with its model from a file or built in" {
+    project_make install PREFIX="$PWD/prefix"
+    rm prefix/lib/libbwekit.a
+    linear-train -q -o linear.model "$(features mfcc test)"
+    model-export -f bytes -o model.h linear.model
+    compile() {
+        ${CC:-cc} -std=c11 -Wall -Wextra -pedantic -Werror -I. -Iprefix/include "$@" \
+            prefix/share/bwekit/examples/live.c -Lprefix/lib -lbwekit -lm
+    }
+    compile -o from-file
+    compile -o built-in -DMODEL_HEADER='"model.h"'
+    [ "$(needed built-in)" = libbwekit.so.0 ]
+    sox "$REFERENCE/clip8k.wav" narrow.raw trim 0 1
+    LD_LIBRARY_PATH=prefix/lib ./built-in <narrow.raw >wide.raw
+    LD_LIBRARY_PATH=prefix/lib ./from-file linear.model <narrow.raw | cmp - wide.raw
+    [ "$(wc -c <wide.raw)" -eq 32000 ]
+    # The upper band is near the level that the model predicts, where upsampling alone leaves none.
+    level() { feat-copy -q -d y -f text | awk '{ sum += $1 } END { print sum / NR }'; }
+    near "$(mfcc-extract -q -R 16000 -D 160 wide.raw | level)" \
+        "$(mfcc-extract -qx -R 8000 narrow.raw | bwe-predict -q -m linear.model | level)" 2
 }
 
 @test "each tool's man page is clean, and has the options of its -h" {

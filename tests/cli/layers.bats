@@ -4,7 +4,7 @@ load ../helpers
 
 LAYERS=(base kernels core dsp vq model codec parallel io pipeline eval train)
 RUNTIME=("${LAYERS[@]:0:7}")
-RUNTIME_HEADERS='core|limits|spectral|quantizer|model|codec'
+RUNTIME_HEADERS='core|limits|spectral|quantizer|model|codec|live'
 
 # objects FOLDER...: the object files of the sources below these folders.
 objects() {

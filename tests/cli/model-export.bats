@@ -44,6 +44,17 @@ assert abs(y - np.load("y.npy")).max() < 1e-3'
     ./a.out
 }
 
+@test "the array of bytes is the stored file, of any type and format version" {
+    echo 'int main(void) { return !fwrite(my_bytes, sizeof my_bytes, 1, stdout); }' >dump.c
+    for file in "$ROOT"/tests/stored/version-*/{gmm.model,split.cb,mfcc.pvq}; do
+        model-export -f bytes -p my -o array.h "$file"
+        compile -include stdio.h -include array.h -o dump dump.c
+        ./dump | cmp - "$file"
+    done
+    refuses 2 'leave out -P' model-export -f bytes -P 1 "$(split_codebook)"
+    refuses 2 'takes a C name' model-export -f bytes -p 1st "$(split_codebook)"
+}
+
 @test "a choice that the file cannot meet is refused" {
     refuses 2 'one of its arrays: part1, part2' model-export "$(split_codebook)"
     refuses 2 'one of its arrays' model-export -P 3 "$(split_codebook)"

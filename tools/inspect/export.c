@@ -1,6 +1,7 @@
 #include "inspect/export.h"
 
 #include "bwekit/quantizer.h"
+#include "core/container.h"
 #include "io/external/decimal.h"
 #include "io/external/lsf.h"
 #include "io/formats.h"
@@ -11,7 +12,7 @@
 #include <string.h>
 
 /* Lines are kept short: Codec 2 reads them into a small buffer, and C source is read by people. */
-enum { CODEC2_LINE_VALUES = 16, C_LINE_VALUES = 6, MAX_PREFIX = 63 };
+enum { CODEC2_LINE_VALUES = 16, C_LINE_VALUES = 6, C_LINE_BYTES = 16, MAX_PREFIX = 63 };
 
 typedef struct {
     const bwe_container *container;
@@ -137,10 +138,8 @@ static void write_c_comment(const exporter *self)
     PRINT(" */\n");
 }
 
-static bwe_status write_c(const exporter *self, bwe_error *err)
+static bwe_status check_prefix(const char *prefix, bwe_error *err)
 {
-    static const char *const types[BWE_ELEMENT_COUNT] = {"unsigned char", "int", "float", "double"};
-    const char *prefix = self->options.prefix;
     const size_t length = strlen(prefix);
     bool valid = length > 0 && length <= MAX_PREFIX && !isdigit((unsigned char)*prefix);
     for (size_t i = 0; i < length; i++)
@@ -148,6 +147,30 @@ static bwe_status write_c(const exporter *self, bwe_error *err)
     if (!valid)
         return bwe_fail(err, BWE_EINVAL, "-p %s: takes a C name of up to %d characters", prefix,
                         MAX_PREFIX);
+    return BWE_OK;
+}
+
+static bwe_status write_bytes(const exporter *self, bwe_error *err)
+{
+    BWE_TRY(check_prefix(self->options.prefix, err));
+    size_t size;
+    uint32_t checksum;
+    const unsigned char *image = bwe_container_image(self->container, &size, &checksum);
+    write_c_comment(self);
+    PRINT("\nstatic const unsigned char %s_bytes[%zu] = {", self->options.prefix,
+          size + sizeof checksum);
+    for (size_t i = 0; i < size + sizeof checksum; i++)
+        PRINT("%s0x%02x,", i % C_LINE_BYTES ? " " : "\n    ",
+              i < size ? image[i] : checksum >> 8 * (i - size) & 0xff);
+    PRINT("\n};\n");
+    return BWE_OK;
+}
+
+static bwe_status write_c(const exporter *self, bwe_error *err)
+{
+    static const char *const types[BWE_ELEMENT_COUNT] = {"unsigned char", "int", "float", "double"};
+    const char *prefix = self->options.prefix;
+    BWE_TRY(check_prefix(prefix, err));
     write_c_comment(self);
     for (const bwe_array *array = self->arrays; array < self->arrays + self->count; array++) {
         bwe_string name;
@@ -164,6 +187,8 @@ static bwe_status write_c(const exporter *self, bwe_error *err)
 
 static bwe_status write_export(exporter *self, bwe_error *err)
 {
+    if (self->options.format == BWE_EXPORT_BYTES)
+        return write_bytes(self, err);
     BWE_SCRATCH(arena);
     BWE_TRY((self->quantizer ? gather_parts : gather_arrays)(self, &arena, err));
     BWE_TRY(choose_part(self, err));
