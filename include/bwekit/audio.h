@@ -39,6 +39,7 @@ typedef struct {
     bwe_raw_coding raw_coding;
     bool measure_bands; /* for bwe_audio_band_powers */
     bool all_channels;  /* unless one is chosen, read them all, interleaved */
+    int band_limit_hz;  /* the limit that measure_bands is about; 0 stands for 4000 */
 } bwe_audio_options;
 
 typedef struct bwe_audio bwe_audio;
@@ -61,8 +62,13 @@ int bwe_audio_channels(const bwe_audio *audio);
 BWE_MUST_USE bwe_status bwe_audio_read(bwe_audio *audio, float *samples, size_t max, size_t *got,
                                        bwe_error *err);
 
-/* Whether reading this many samples might have to wait for a pipe. A live program can use
- * that time to pass on its results. */
+/* How many of the next `count` samples can be read without waiting for a pipe, after a wait of up
+ * to patience_ms for more of them. For PCM and G.711 this is exact, up to 64 kB. A codec such as
+ * FLAC or GSM reads ahead, so its samples count only if the pipe holds plenty. */
+size_t bwe_audio_ready(const bwe_audio *audio, size_t count, int patience_ms);
+
+/* Whether fewer than `count` are ready now. A live program can use the wait to pass on its results.
+ */
 bool bwe_audio_would_wait(const bwe_audio *audio, size_t count);
 
 /* The number of samples that the header declares, if the audio allows exact seeking. It is 0 for a
@@ -71,9 +77,9 @@ bool bwe_audio_would_wait(const bwe_audio *audio, size_t count);
 uint64_t bwe_audio_seekable_length(const bwe_audio *audio);
 BWE_MUST_USE bwe_status bwe_audio_seek(bwe_audio *audio, uint64_t position, bwe_error *err);
 
-/* The power of the samples read so far, just below and above the limit of telephone speech. These
- * are sums over short segments, so those of the parts of a recording can be added. They stay 0
- * without measure_bands, and stop growing once the audio has proved to be wideband. */
+/* The power of the samples read so far, within the telephone band and just above the band limit.
+ * These are sums over short segments, so those of the parts of a recording can be added. They stay
+ * 0 without measure_bands, and stop growing once the audio has proved to be wideband. */
 typedef struct {
     double lower, upper;
     uint64_t segments;
@@ -82,7 +88,7 @@ typedef struct {
 
 bwe_band_powers bwe_audio_band_powers(const bwe_audio *audio);
 
-/* Whether such audio has sound, but none above 4 kHz, as when it was upsampled from 8 kHz. */
+/* Whether such audio has sound, but none above the band limit, as when it was upsampled. */
 bool bwe_lacks_upper_band(bwe_band_powers powers);
 
 /* Corpora
@@ -125,10 +131,11 @@ typedef struct {
     size_t resampled;  /* of those written, the ones that had another rate */
     size_t skipped;    /* bad files that were left out */
     uint64_t frames;
-    /* Of those written, the ones that have no sound in an upper band that the features describe,
-     * and the first of them. These two are set when the job ends. */
+    /* Of those written, the ones that have no sound above band_limit_hz although the features
+     * describe a band there, and the first of them. These three are set when the job ends. */
     size_t narrowband;
     const bwe_recording *first_narrowband;
+    int band_limit_hz;
 } bwe_extract_totals;
 
 /* The callbacks may be NULL. They are called in the corpus's order, by one thread at a time. */

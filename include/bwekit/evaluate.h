@@ -40,6 +40,9 @@ typedef struct {
      * are dropped from all, and added to *dropped. It is NULL for other readers. */
     uint64_t *dropped;
     bool by_order; /* utterances are paired whatever their names */
+    /* Unless it is NULL, this is called after the rows of all frames that have arrived, so that
+     * they can be passed on before the next read from a pipe. */
+    bwe_status (*flush)(void *user, bwe_error *err);
 } bwe_report;
 
 /* ---- Prediction gain ---- */

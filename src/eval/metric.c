@@ -45,6 +45,8 @@ static bwe_status report_stream(const bwe_metric *metric, const bwe_report *repo
             metric->prepare(metric->state, batch);
         for (size_t i = 0; i < batch->spans; i++)
             BWE_TRY(add_span(metric, report, batch, &batch->span[i], err));
+        if (report->flush && batch->total_frames)
+            BWE_TRY(report->flush(report->user, err));
     } while (batch->spans);
     if (batch->total_frames == 0)
         return bwe_fail(err, BWE_EDATA, "%s: holds no frames", bwe_reader_name(reader));

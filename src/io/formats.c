@@ -31,8 +31,12 @@ static bwe_status choose_format(bwe_input *input, bwe_format *format, bwe_error 
         [BWE_CONTENT_SCP] = BWE_FORMAT_SCP,   [BWE_CONTENT_HTK] = BWE_FORMAT_HTK,
         [BWE_CONTENT_TEXT] = BWE_FORMAT_TEXT, [BWE_CONTENT_UNKNOWN] = BWE_FORMAT_RAW,
     };
-    bwe_content content;
-    BWE_TRY(bwe_input_identify(input, &content, err));
+    bool is_text = false;
+    if (!input->is_file)
+        BWE_TRY(bwe_input_starts_with_row(input, *format == BWE_FORMAT_TEXT, &is_text, err));
+    bwe_content content = BWE_CONTENT_TEXT;
+    if (!is_text)
+        BWE_TRY(bwe_input_identify(input, &content, err));
     if (*format == BWE_FORMAT_FEAT || content < BWE_CONTENT_SCP)
         *format = by_content[content];
     if (*format == BWE_FORMAT_NPY)

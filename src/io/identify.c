@@ -54,6 +54,8 @@ static size_t text_length(const unsigned char *bytes, size_t size)
     return length;
 }
 
+/* The bytes of floats are unlikely to form a row of numbers that is this long. */
+enum { LONG_ROW = 12 };
 static const char row_bytes[] = "0123456789+-.eE \t,;\"";
 
 /* The length of the longest line that could be a row of numbers. */
@@ -86,7 +88,7 @@ static bool looks_like_text(const char *text)
     /* The last byte of a float of ordinary size is none of these characters. */
     const bool ends_as_rows_do =
         size && strspn(text + size - 1, row ? "0123456789. \t,;\"\r\n-" : "\r\n");
-    return row >= 12 || (ends_as_rows_do && 4 * ascii >= 3 * size) ||
+    return row >= LONG_ROW || (ends_as_rows_do && 4 * ascii >= 3 * size) ||
            (size >= 48 && 10 * ascii >= 9 * size && distinct >= 12);
 }
 
@@ -207,6 +209,22 @@ bwe_status bwe_input_identify(bwe_input *input, bwe_content *content, bwe_error 
     *content = bwe_identify(bytes, size);
     if (*content == BWE_CONTENT_UNKNOWN && bwe_looks_like_htk(bytes, size, input->size))
         *content = BWE_CONTENT_HTK;
+    return BWE_OK;
+}
+
+bwe_status bwe_input_starts_with_row(bwe_input *input, bool is_declared, bool *does, bwe_error *err)
+{
+    *does = false;
+    for (size_t length = 0; length < BWE_IDENTIFY_BYTES; length++) {
+        const unsigned char *bytes;
+        size_t size;
+        BWE_TRY(bwe_input_peek(input, length + 1, &bytes, &size, err));
+        if (size > length && memchr(row_bytes, bytes[length], sizeof row_bytes - 1))
+            continue;
+        *does = size > length && memchr("\r\n", bytes[length], 2) &&
+                length >= (is_declared ? 1 : LONG_ROW);
+        break;
+    }
     return BWE_OK;
 }
 

@@ -36,6 +36,11 @@ bool bwe_looks_like_float32(const unsigned char *bytes, size_t size);
 /* Identifies an input without consuming any of it. */
 BWE_MUST_USE bwe_status bwe_input_identify(bwe_input *input, bwe_content *content, bwe_error *err);
 
+/* Whether the first line is a row of numbers, which is long enough to be no chance unless the input
+ * was declared to be text. This waits only for that line, so that a live pipe of text flows. */
+BWE_MUST_USE bwe_status bwe_input_starts_with_row(bwe_input *input, bool is_declared, bool *does,
+                                                  bwe_error *err);
+
 /* Fails, saying what the input seems to be, unless it is `wanted`. */
 BWE_MUST_USE bwe_status bwe_input_expect(bwe_input *input, bwe_content wanted, bwe_error *err);
 

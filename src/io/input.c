@@ -48,20 +48,27 @@ void bwe_input_destroy(bwe_input *input)
     free(input);
 }
 
+/* Adds the bytes of one read to the buffer, which must have room, and returns what read() does. */
+static ssize_t refill(bwe_input *input)
+{
+    input->end -= input->start;
+    memmove(input->buffer, input->buffer + input->start, input->end);
+    input->start = 0;
+    const ssize_t got =
+        read(input->descriptor, input->buffer + input->end, sizeof input->buffer - input->end);
+    input->end += got > 0 ? (size_t)got : 0;
+    input->ended = got == 0 && !input->is_file;
+    return got;
+}
+
 bwe_status bwe_input_peek(bwe_input *input, size_t wanted, const unsigned char **bytes,
                           size_t *available, bwe_error *err)
 {
-    while (input->end - input->start < wanted) {
-        input->end -= input->start;
-        memmove(input->buffer, input->buffer + input->start, input->end);
-        input->start = 0;
-        const ssize_t got =
-            read(input->descriptor, input->buffer + input->end, sizeof input->buffer - input->end);
+    while (input->end - input->start < wanted && !input->ended) {
+        const ssize_t got = refill(input);
         if (got == 0)
             break;
-        if (got > 0)
-            input->end += (size_t)got;
-        else if (errno != EINTR)
+        if (got < 0 && errno != EINTR)
             return bwe_fail_errno(err, input->name, "read");
     }
     *bytes = input->buffer + input->start;
@@ -131,9 +138,16 @@ bwe_status bwe_input_expect_end(bwe_input *input, bwe_error *err)
     return BWE_OK;
 }
 
-bool bwe_input_would_wait(const bwe_input *input)
+size_t bwe_input_ready(bwe_input *input, size_t wanted, int patience_ms)
 {
-    if (input->is_file || input->start < input->end)
-        return false;
-    return poll(&(struct pollfd){.fd = input->descriptor, .events = POLLIN}, 1, 0) == 0;
+    struct pollfd watched = {.fd = input->descriptor, .events = POLLIN};
+    while (!input->is_file && !input->ended) {
+        const size_t buffered = input->end - input->start;
+        if (buffered >= bwe_min(wanted, BWE_INPUT_BUFFER) || poll(&watched, 1, patience_ms) <= 0)
+            return buffered;
+        patience_ms = 0;
+        if (refill(input) < 0 && errno != EINTR)
+            break; /* the caller's own read reports the failure */
+    }
+    return SIZE_MAX;
 }

@@ -11,6 +11,7 @@ typedef struct {
     const char *name; /* for messages: the path, or "standard input" */
     int descriptor;
     bool is_file;      /* a regular file: its size is known, and reading never blocks */
+    bool ended;        /* a pipe's writer has closed it */
     uint64_t size;     /* of a regular file, from where reading began */
     uint64_t offset;   /* bytes consumed */
     size_t start, end; /* the bytes in the buffer that have not been consumed */
@@ -42,7 +43,10 @@ BWE_MUST_USE bwe_status bwe_input_seek(bwe_input *input, uint64_t offset, bwe_er
 /* Fails if any bytes are left, as when a file is longer than its header says. */
 BWE_MUST_USE bwe_status bwe_input_expect_end(bwe_input *input, bwe_error *err);
 
-/* Whether the next read would block, because the input is a pipe that is empty for now. */
-bool bwe_input_would_wait(const bwe_input *input);
+/* How many bytes can be read without blocking. If fewer than `wanted` are buffered, it waits up to
+ * patience_ms for a pipe to hold more, and takes what it then holds. It returns SIZE_MAX
+ * for a file, and for a pipe that has ended or failed. Like a peek, it may move the buffer's bytes.
+ */
+size_t bwe_input_ready(bwe_input *input, size_t wanted, int patience_ms);
 
 #endif

@@ -65,3 +65,28 @@ bwe_status bwe_lines_next(bwe_lines *lines, char **line, bwe_error *err)
     *line = NULL;
     return BWE_OK;
 }
+
+static size_t count_lines(const bwe_input *input, const char *comment_marks, size_t most)
+{
+    const unsigned char *line = input->buffer + input->start, *end = input->buffer + input->end;
+    size_t count = 0;
+    for (size_t length; count < most; line += length + 1) {
+        while (line < end && bwe_is_blank((char)*line))
+            line++;
+        length = length_of_line(line, (size_t)(end - line));
+        if (line + length == end)
+            break;
+        count += length && !strchr(comment_marks, *line);
+    }
+    return count;
+}
+
+size_t bwe_lines_ready(bwe_lines *lines, const char *comment_marks, size_t wanted, int patience_ms)
+{
+    bwe_input *input = lines->input;
+    const size_t count = count_lines(input, comment_marks, input->is_file ? 0 : wanted);
+    if (count)
+        return count;
+    const size_t bytes = bwe_input_ready(input, input->end - input->start + 1, patience_ms);
+    return bytes == SIZE_MAX ? wanted : count_lines(input, comment_marks, wanted);
+}

@@ -24,6 +24,10 @@ typedef struct {
  * call. */
 BWE_MUST_USE bwe_status bwe_lines_next(bwe_lines *lines, char **line, bwe_error *err);
 
+/* How many of the next `wanted` lines have arrived whole, after a wait as in bwe_input_ready. Blank
+ * lines do not count, nor those that start with one of the comment marks. */
+size_t bwe_lines_ready(bwe_lines *lines, const char *comment_marks, size_t wanted, int patience_ms);
+
 /* As bwe_fail with BWE_EDATA, but the message starts with "file: line N: ". */
 #define bwe_lines_fail_because(lines, err, cause, format, ...)                                     \
     bwe_fail_because(err, BWE_EDATA, cause, "%s: line %" PRIu64 ": " format, (lines)->input->name, \

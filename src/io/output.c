@@ -17,8 +17,9 @@
 struct bwe_output {
     FILE *file; /* buffers for the descriptor, but does not own it */
     int descriptor;
-    int write_error;         /* errno of the first write that failed, or 0 */
-    bool durable;            /* see bwe_output_make_durable */
+    int write_error; /* errno of the first write that failed, or 0 */
+    bool durable;    /* see bwe_output_make_durable */
+    bool is_file;
     char name[PATH_MAX];     /* for messages */
     char target[PATH_MAX];   /* the path, with symlinks followed */
     bwe_temporary temporary; /* the file that will be renamed to the target, if any */
@@ -113,6 +114,8 @@ static bwe_status attach(bwe_output **out, int descriptor, bwe_error *err)
         *out = NULL;
         return BWE_EIO;
     }
+    struct stat status;
+    output->is_file = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
     setvbuf(output->file, output->buffer, _IOFBF, sizeof output->buffer);
     return BWE_OK;
 }
@@ -232,6 +235,11 @@ const char *bwe_output_name(const bwe_output *output)
 bool bwe_output_is_terminal(const bwe_output *output)
 {
     return isatty(output->descriptor);
+}
+
+bool bwe_output_is_file(const bwe_output *output)
+{
+    return output->is_file;
 }
 
 bool bwe_output_is_temporary(const bwe_output *output)

@@ -32,6 +32,7 @@ BWE_MUST_USE bwe_status bwe_output_amend(bwe_output *output, uint64_t back, cons
 
 const char *bwe_output_name(const bwe_output *output);
 bool bwe_output_is_terminal(const bwe_output *output);
+bool bwe_output_is_file(const bwe_output *output); /* a regular one */
 
 /* Whether it is written under a temporary name until it is committed. */
 bool bwe_output_is_temporary(const bwe_output *output);

@@ -118,12 +118,10 @@ bwe_status bwe_reader_read(bwe_reader *reader, float *frames, size_t max, size_t
                         : bwe_reader_read(reader->source, frames, max, got, err);
 }
 
-bool bwe_reader_would_wait(const bwe_reader *reader)
+size_t bwe_reader_ready(bwe_reader *reader, size_t wanted, int patience_ms)
 {
-    if (reader->would_wait)
-        return reader->would_wait(reader);
-    return reader->source ? bwe_reader_would_wait(reader->source)
-                          : bwe_input_would_wait(reader->input);
+    return reader->ready ? bwe_min(reader->ready(reader, wanted, patience_ms), wanted)
+                         : bwe_reader_ready(reader->source, wanted, patience_ms);
 }
 
 bwe_status bwe_writer_new(bwe_writer **out, size_t size, bwe_output *output,
@@ -183,6 +181,17 @@ bwe_status bwe_writer_flush(bwe_writer *writer, bool ended, bwe_error *err)
     if (ended)
         BWE_TRY(end_utterance(writer, err));
     return writer->output ? bwe_output_flush(writer->output, err) : BWE_OK;
+}
+
+bool bwe_writer_may_cut_block(const bwe_writer *writer)
+{
+    return writer->cut_block && !bwe_output_is_file(writer->output);
+}
+
+bwe_status bwe_writer_cut_block(bwe_writer *writer, bwe_error *err)
+{
+    BWE_TRY(writer->cut_block(writer, err));
+    return bwe_output_flush(writer->output, err);
 }
 
 bwe_status bwe_writer_finish(bwe_writer *writer, bwe_error *err)

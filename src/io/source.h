@@ -15,13 +15,13 @@ struct bwe_reader {
     bwe_layout layout;
     bwe_input *input; /* the file that is being read, if this reader parses one */
     /* The reader that this one wraps, or NULL. It gives this reader its name, and it does the work
-     * of next, read and would_wait where those are NULL. */
+     * of next, read and ready where those are NULL. */
     bwe_reader *source;
     bwe_status (*next)(bwe_reader *reader, const char **name, bwe_error *err);
     bwe_status (*read)(bwe_reader *reader, float *frames, size_t max, size_t *got, bwe_error *err);
-    bool (*would_wait)(const bwe_reader *reader); /* may be NULL */
-    void (*release)(bwe_reader *reader);          /* frees what is not in the arena; may be NULL */
-    const char *single_name;                      /* set by bwe_reader_next_single */
+    size_t (*ready)(bwe_reader *reader, size_t wanted, int patience_ms); /* may exceed wanted */
+    void (*release)(bwe_reader *reader); /* frees what is not in the arena; may be NULL */
+    const char *single_name;             /* set by bwe_reader_next_single */
 };
 
 typedef bwe_status bwe_frame_serializer(bwe_writer *writer, const float *frames, size_t count,
@@ -36,6 +36,8 @@ struct bwe_writer {
     bwe_frame_serializer *write;
     bwe_status (*end)(bwe_writer *writer, bwe_error *err);
     bwe_status (*finish)(bwe_writer *writer, bwe_error *err);
+    /* Writes the frames of a block that is not yet full. Only formats with blocks have it. */
+    bwe_status (*cut_block)(bwe_writer *writer, bwe_error *err);
     void (*release)(bwe_writer *writer); /* frees what is not in the arena */
     bool in_utterance;
 };
@@ -63,8 +65,20 @@ static inline void bwe_reader_cleanup(bwe_reader **reader)
     bwe_reader_destroy(*reader);
 }
 
-/* Whether the next read would block on a pipe. A filter should then pass on what it has. */
-bool bwe_reader_would_wait(const bwe_reader *reader);
+/* A pipe that stays empty this long is taken for a live one. The pauses of a program that writes as
+ * fast as it can are mostly shorter, and the frames of speech come less often. */
+enum { BWE_PATIENCE_MS = 3 };
+
+/* How many of the next `wanted` frames have arrived, after a wait of up to patience_ms for the
+ * first. The end of an utterance counts as a frame, and so does the start of the next. At 0, a
+ * filter should pass on what it has, since its next read would block. */
+size_t bwe_reader_ready(bwe_reader *reader, size_t wanted, int patience_ms);
+
+/* Whether the writer collects frames in blocks, for a pipe or a device. If the frames' source then
+ * stays idle for BWE_PATIENCE_MS, call bwe_writer_cut_block, which ends the block early and writes
+ * it out. A regular file always gets whole blocks, so that its bytes do not depend on timing. */
+bool bwe_writer_may_cut_block(const bwe_writer *writer);
+BWE_MUST_USE bwe_status bwe_writer_cut_block(bwe_writer *writer, bwe_error *err);
 
 /* Whether the current utterance is in a format without names, and so is named after its file. */
 bool bwe_reader_is_named_by_file(const bwe_reader *reader);

@@ -9,7 +9,8 @@ enum {
     BATCH_VALUES = 1 << 19,
     MAX_SPANS = 4096,
     NAME_BYTES = 1 << 18,
-    STEP_FRAMES = 64, /* read before checking for an empty pipe; one block of a feature stream */
+    STEP_FRAMES = 64,   /* the most that are read at once; one block of a feature stream */
+    BURST_VALUES = 512, /* a pipe that gives this many without a pause is busy, and not live */
 };
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     bwe_arena arena;
     bwe_reader *reader;
     size_t width, lookahead, names_used;
+    size_t burst; /* values read since the pipe was last empty */
     bwe_span span[MAX_SPANS];
     char names[NAME_BYTES]; /* those of the spans, one after another */
 } batch_reader;
@@ -66,7 +68,7 @@ static bwe_span *carry_over(batch_reader *self)
         return NULL;
     bwe_span *span = add_span(self, last.name);
     span->position = last.position + last.frames;
-    span->frames = self->batch.frames = last.ahead;
+    span->seen = span->frames = self->batch.frames = last.ahead;
     memmove(self->batch.values, self->batch.values + (last.first + last.frames) * self->width,
             last.ahead * self->width * sizeof(float));
     return span;
@@ -78,22 +80,37 @@ static bool has_room_for_span(const batch_reader *self)
            self->batch.frames + self->lookahead < self->batch.capacity;
 }
 
-/* Reads frames into the span until the utterance ends, the batch is full, or the pipe is empty. */
+/* A busy pipe is given time to fill again, since threads need large batches. */
+static size_t frames_ready(batch_reader *self, size_t wanted)
+{
+    const size_t ready = bwe_reader_ready(self->reader, wanted, 0);
+    if (ready)
+        return ready;
+    const bool is_busy = self->burst >= BURST_VALUES;
+    self->burst = 0;
+    return is_busy ? bwe_reader_ready(self->reader, wanted, BWE_PATIENCE_MS) : 0;
+}
+
+/* Reads frames into the span until the utterance ends, the batch is full, or the pipe is empty. It
+ * blocks only while the batch has nothing to pass on. */
 static bwe_status fill_span(batch_reader *self, bwe_span *span, bwe_error *err)
 {
     bwe_batch *batch = &self->batch;
-    do {
+    while (!span->ends && batch->frames < batch->capacity) {
         const size_t step = STEP_FRAMES - (span->position + span->frames) % STEP_FRAMES;
-        const size_t wanted = bwe_min(step, batch->capacity - batch->frames);
+        const size_t ready = frames_ready(self, bwe_min(step, batch->capacity - batch->frames));
+        if (!ready && (batch->spans > 1 || span->frames > self->lookahead))
+            break;
+        const size_t wanted = bwe_max(ready, 1);
         size_t got;
         BWE_TRY(bwe_reader_read(self->reader, self->batch.values + batch->frames * self->width,
                                 wanted, &got, err));
         span->frames += got;
         batch->frames += got;
+        self->burst += got * self->width;
         span->ends = got < wanted;
-    } while (!span->ends && batch->frames < batch->capacity &&
-             (span->frames <= self->lookahead || !bwe_reader_would_wait(self->reader)));
-    span->ahead = span->ends ? 0 : self->lookahead;
+    }
+    span->ahead = span->ends ? 0 : bwe_min(self->lookahead, span->frames);
     span->frames -= span->ahead;
     batch->frames -= span->ahead;
     batch->total_frames += span->frames;
@@ -114,7 +131,7 @@ bwe_status bwe_batch_next(bwe_batch *batch, bwe_error *err)
             batch->total_utterances++;
         }
         BWE_TRY(fill_span(self, span, err));
-        if (!span->ends || !has_room_for_span(self) || bwe_reader_would_wait(self->reader))
+        if (!span->ends || !has_room_for_span(self) || !frames_ready(self, 1))
             return BWE_OK;
     }
 }
@@ -128,5 +145,10 @@ bwe_status bwe_batch_write(const bwe_batch *batch, const float *results, bwe_wri
             BWE_TRY(bwe_writer_begin(writer, span->name, err));
         BWE_TRY(bwe_writer_write(writer, results + span->first * width, span->frames, err));
     }
-    return bwe_writer_flush(writer, batch->spans && batch->span[batch->spans - 1].ends, err);
+    const bool unfinished = batch->spans && !batch->span[batch->spans - 1].ends;
+    BWE_TRY(bwe_writer_flush(writer, batch->spans && !unfinished, err));
+    const bool is_live =
+        unfinished && bwe_writer_may_cut_block(writer) &&
+        !bwe_reader_ready(((const batch_reader *)batch)->reader, 1, BWE_PATIENCE_MS);
+    return is_live ? bwe_writer_cut_block(writer, err) : BWE_OK;
 }

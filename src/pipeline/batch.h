@@ -18,8 +18,10 @@ typedef struct {
      * batch can continue an utterance, and only the last can leave one unfinished. */
     bool begins, ends;
     /* The look-ahead frames that follow an unfinished span in the batch's values, and otherwise 0.
-     * The next batch starts with them. */
+     * The next batch starts with them. They are fewer than the look-ahead only if no more of the
+     * utterance has arrived. */
     size_t ahead;
+    size_t seen; /* the `ahead` of the span that this one continues, or 0 */
 } bwe_span;
 
 typedef struct {
@@ -39,7 +41,8 @@ void bwe_batch_destroy(bwe_batch *batch);
  * the end of the stream. Where batches end depends on timing, so results must not depend on it. */
 BWE_MUST_USE bwe_status bwe_batch_next(bwe_batch *batch, bwe_error *err);
 
-/* Writes one frame of `results` for each of the batch's, under the same names, and flushes. */
+/* Writes one frame of `results` for each of the batch's, under the same names, and flushes. If
+ * the reader is a live pipe, the writer's last block goes out too. */
 BWE_MUST_USE bwe_status bwe_batch_write(const bwe_batch *batch, const float *results,
                                         bwe_writer *writer, bwe_error *err);
 

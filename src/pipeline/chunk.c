@@ -1,5 +1,6 @@
 #include "pipeline/chunk.h"
 
+#include "io/source.h"
 #include "kernels/dispatch.h"
 
 #include <stdlib.h>
@@ -10,7 +11,7 @@ enum {
     RESAMPLED_CHUNK = 1 << 20, /* long enough that designing the filter anew costs little */
     MARGINS_PER_SECOND = 10,   /* a margin of 0.1 s is ample: the filter rings for under 20 ms */
     FILE_STEP = 1 << 14,       /* samples that are read at once, and stay in the cache */
-    STREAM_STEP = 1 << 10,     /* samples that are read between checks for an empty pipe */
+    STREAM_STEP = 1 << 10,     /* the most that are read between checks for an empty pipe */
 };
 
 static size_t common_divisor(size_t a, size_t b)
@@ -30,13 +31,17 @@ bwe_status bwe_chunk_reader_open(bwe_chunk_reader *reader, const char *path,
     BWE_TRY(bwe_audio_open(&reader->audio, path, options, err));
     const int from = bwe_audio_rate(reader->audio), to = bwe_analyser_rate(analyser);
     const bwe_side *x = &bwe_analyser_layout(analyser)->x, *y = &bwe_analyser_layout(analyser)->y;
-    const bool is_lsf = y->kind == BWE_KIND_LSF;
-    BWE_TRY(bwe_check_lower_band(from, x->high_hz, bwe_audio_name(reader->audio), err));
-    if (from < (is_lsf ? to : 2 * y->high_hz))
-        return bwe_fail_because(
-            err, BWE_EDATA, is_lsf ? BWE_CAUSE_RATE_TOO_LOW : BWE_CAUSE_NO_UPPER_BAND,
-            "%s: is sampled at %d Hz, so it %s", bwe_audio_name(reader->audio), from,
-            is_lsf ? "lacks part of the band to analyse" : "has no upper band");
+    const char *name = bwe_audio_name(reader->audio);
+    BWE_TRY(bwe_check_lower_band(from, x->high_hz, name, err));
+    if (y->kind == BWE_KIND_LSF && from < to)
+        return bwe_fail_because(err, BWE_EDATA, BWE_CAUSE_RATE_TOO_LOW,
+                                "%s: is sampled at %d Hz, so it lacks part of the band to analyse",
+                                name, from);
+    if (from < 2 * y->high_hz)
+        return bwe_fail_because(err, BWE_EDATA, BWE_CAUSE_NO_UPPER_BAND,
+                                "%s: is sampled at %d Hz, so it has no upper band up to %d Hz, "
+                                "which needs %d Hz",
+                                name, from, y->high_hz, 2 * y->high_hz);
     /* A multiple of `unit` samples is a whole number of samples after resampling too. */
     const size_t unit = from / common_divisor(from, to);
     reader->length = from == to ? PLAIN_CHUNK : bwe_round_up(RESAMPLED_CHUNK, unit);
@@ -122,6 +127,26 @@ static bwe_status begin_chunk(bwe_chunk *chunk, const bwe_chunk_reader *reader, 
     return resample(chunk, reader->overlap, err);
 }
 
+/* Call this when a pipe is empty. It writes the frames of all samples so far, and gives the number
+ * of further samples that complete the next frame. */
+static bwe_status catch_up(bwe_chunk *chunk, const bwe_audio *audio, size_t *missing,
+                           bwe_error *err)
+{
+    BWE_TRY(resample(chunk, chunk->input, err));
+    BWE_TRY(analyse_signal(chunk, err));
+    const size_t frame_end = chunk->next_frame + bwe_analyser_window(chunk->analyser);
+    *missing = bwe_divide_up((frame_end - chunk->signal_count) * bwe_audio_rate(audio),
+                             bwe_analyser_rate(chunk->analyser));
+    bwe_slot *slot = chunk->slot;
+    if (slot->begins && !slot->frames) /* a recording can be skipped until its name is written */
+        return BWE_OK;
+    BWE_TRY(bwe_slot_flush(slot, err));
+    bwe_writer *writer = slot->owner->writer;
+    const bool is_live = bwe_writer_may_cut_block(writer) &&
+                         bwe_audio_ready(audio, *missing, BWE_PATIENCE_MS) < *missing;
+    return is_live ? bwe_writer_cut_block(writer, err) : BWE_OK;
+}
+
 bwe_status bwe_chunk_read(bwe_chunk *chunk, bwe_chunk_reader *reader, bool *is_last, bwe_error *err)
 {
     const bwe_slot *slot = chunk->slot;
@@ -136,7 +161,10 @@ bwe_status bwe_chunk_read(bwe_chunk *chunk, bwe_chunk_reader *reader, bool *is_l
     const uint64_t next = chunk_start(reader, ++reader->chunk);
     const uint64_t end = next + reader->before + reader->after;
     for (size_t wanted = 0, got = 0; got == wanted && reader->position < end;) {
-        wanted = bwe_min(is_stream ? STREAM_STEP : FILE_STEP, end - reader->position);
+        wanted = is_stream ? bwe_audio_ready(reader->audio, STREAM_STEP, 0) : FILE_STEP;
+        if (!wanted)
+            BWE_TRY(catch_up(chunk, reader->audio, &wanted, err));
+        wanted = bwe_min(wanted, end - reader->position);
         float *samples = chunk->input + chunk->input_count;
         BWE_TRY(bwe_audio_read(reader->audio, samples, wanted, &got, err));
         chunk->input_count += got;
@@ -145,14 +173,8 @@ bwe_status bwe_chunk_read(bwe_chunk *chunk, bwe_chunk_reader *reader, bool *is_l
             const size_t kept = reader->position - next, fresh = bwe_min(kept, got);
             memcpy(reader->overlap + kept - fresh, samples + got - fresh, fresh * sizeof(float));
         }
-        const bool is_idle =
-            is_stream && got == STREAM_STEP && bwe_audio_would_wait(reader->audio, STREAM_STEP);
-        if (!is_stream || is_idle)
+        if (!is_stream)
             BWE_TRY(resample(chunk, chunk->input, err));
-        if (is_idle) { /* the frames of a live pipe should not wait for the end of the chunk */
-            BWE_TRY(analyse_signal(chunk, err));
-            BWE_TRY(bwe_slot_flush(chunk->slot, err));
-        }
     }
     *is_last = reader->position <= reader->chunk * reader->length;
     return BWE_OK;

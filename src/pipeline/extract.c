@@ -6,6 +6,7 @@
  *   - the next chunk of a stream, such as a pipe, whose one reader the threads use in turn. */
 #include "bwekit/audio.h"
 
+#include "io/audio/bandwidth.h"
 #include "parallel/parallel.h"
 #include "pipeline/chunk.h"
 
@@ -191,8 +192,9 @@ bwe_status bwe_extract(const bwe_corpus *corpus, const bwe_analyser *analyser,
         bwe_min(useful_threads(corpus, &long_files), bwe_pool_threads(how->pool));
     const size_t slots = threads > 1 ? threads * SLOTS_PER_THREAD : 1;
     bwe_corpus measured = *corpus;
-    measured.options.measure_bands =
-        bwe_analyser_layout(analyser)->y.dim && bwe_analyser_rate(analyser) > BWE_NARROW_RATE;
+    totals->band_limit_hz = bwe_band_limit_for(&bwe_analyser_layout(analyser)->y);
+    measured.options.band_limit_hz = totals->band_limit_hz;
+    measured.options.measure_bands = totals->band_limit_hz;
     BWE_SCRATCH(arena);
     extractor self = {.output = {&measured, how, writer, totals, err,
                                  bwe_layout_width(bwe_analyser_layout(analyser)), slots,

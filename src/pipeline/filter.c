@@ -27,10 +27,9 @@ static void process(const filter_run *self, void *state, const bwe_span *span)
     const float *frames = self->batch->values + span->first * width;
     float *const results = self->results + span->first * result_width;
 
-    /* The state has already seen the first frames of a continued span, as its look-ahead. */
     const size_t end = span->frames + span->ahead;
     size_t done = 0;
-    for (size_t t = span->begins ? 0 : filter->lookahead; t < end; t += BWE_FILTER_STEP)
+    for (size_t t = span->seen; t < end; t += BWE_FILTER_STEP)
         done += filter->step(state, frames + t * width, width, bwe_min(BWE_FILTER_STEP, end - t),
                              results + done * result_width);
     if (span->ends)

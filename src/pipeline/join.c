@@ -166,10 +166,11 @@ static bwe_status join_read(bwe_reader *reader, float *frames, size_t max, size_
     return BWE_OK;
 }
 
-static bool join_would_wait(const bwe_reader *reader)
+static size_t join_ready(bwe_reader *reader, size_t wanted, int patience_ms)
 {
-    const join_reader *self = (const join_reader *)reader;
-    return bwe_reader_would_wait(self->first.reader) || bwe_reader_would_wait(self->second.reader);
+    const join_reader *self = (join_reader *)reader;
+    const size_t ready = bwe_reader_ready(self->first.reader, wanted, patience_ms);
+    return ready ? bwe_reader_ready(self->second.reader, ready, patience_ms) : 0;
 }
 
 static bwe_status require_sides(const bwe_reader *reader, unsigned sides, bwe_error *err)
@@ -217,7 +218,7 @@ bwe_status bwe_join_open(bwe_reader **out, bwe_reader *first, bwe_reader *second
     self->reader.layout = layout;
     self->reader.next = join_next;
     self->reader.read = join_read;
-    self->reader.would_wait = join_would_wait;
+    self->reader.ready = join_ready;
     self->pairing = pairing;
     const size_t offset = pairing.take == BWE_USES_Y ? first->layout.x.dim : 0;
     self->first = (join_input){first, first_width, offset, layout.x.dim, NULL, self->buffers};

@@ -72,7 +72,10 @@ static bwe_status write_slot(bwe_reorder *buffer, bwe_slot *slot, bwe_error *err
         totals->utterances++;
         totals->too_short += totals->frames == buffer->frames_before;
         totals->resampled += slot->resampled;
-        if (slot->recording->is_stream)
+        /* Opening a stream may take any time, so the frames before it are passed on too. */
+        const bool is_last =
+            slot->recording == &buffer->corpus->recordings[buffer->corpus->count - 1];
+        if (slot->recording->is_stream || (!is_last && slot->recording[1].is_stream))
             BWE_TRY(bwe_writer_flush(buffer->writer, true, err));
     }
     if (how->report)

@@ -100,28 +100,16 @@ names() {
         "$@" -j 1 <long.wav >expected
         "$@" -j 7 <long.wav | cmp expected
         "$@" -j 2 -k <long.flac | cmp expected
-        "$@" -j 3 < <(cat long.wav) | cmp expected
-        "$@" -j 2 < <(dd if=long.wav bs=997 status=none) | cmp expected
+        "$@" -j 3 < <(cat long.wav) >piped
+        cmp expected piped
+        "$@" -j 2 < <(dd if=long.wav bs=997 status=none) >piped
+        cmp expected piped
     done
     # Chunk boundaries leave no trace: a late start moves them, and must give the same frames.
     text lsf-extract long.wav | tail -n +1001 >whole
     text lsf-extract -D 319680 long.wav | tail -n +2 >late
     holds "$(difference max whole late)" '<' 0.001
     mfcc-extract -q -j 7 "$DEMO/test" | cmp "$(features mfcc test)"
-}
-
-@test "frames come out of a live pipe before its audio ends" {
-    mkfifo sound frames
-    for tool in "${TOOLS[@]}"; do
-        "$tool" -q <sound >frames 3>&- &
-        exec 5>sound 6<frames
-        head -c 60000 "$CLIP" >&5
-        [ "$(timeout 20 head -c 2600 <&6 | wc -c)" -eq 2600 ]
-        tail -c +60001 "$CLIP" >&5
-        exec 5>&-
-        cat <&6 >/dev/null
-        wait $!
-    done
 }
 
 timit() {

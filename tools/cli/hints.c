@@ -13,7 +13,7 @@ static const char *const hints[BWE_CAUSE_COUNT] = {
         "; convert it to WAV, or if it has no header give -R RATE or -R RATE:ulaw|alaw|gsm",
     [BWE_CAUSE_NO_SUCH_CHANNEL] = "; change -C",
     [BWE_CAUSE_CHANNELS_DIFFER] = "; choose one with -C",
-    [BWE_CAUSE_NO_UPPER_BAND] = "; give -x for the lower band alone",
+    [BWE_CAUSE_NO_UPPER_BAND] = "; give -x for the lower band alone, or lower edges with -B",
     [BWE_CAUSE_RATE_TOO_LOW] = "; lower -r",
 
     [BWE_CAUSE_WIDTH_UNKNOWN] = "; if so, give its widths with -l",

@@ -65,6 +65,12 @@ static bwe_status print_row(void *user, bwe_frame_range range, const double *fig
                             name, range.first);
 }
 
+static bwe_status flush_rows(void *user, bwe_error *err)
+{
+    (void)user;
+    return per_frame || per_utterance ? bwe_output_flush(output, err) : BWE_OK;
+}
+
 bwe_report cli_table(const cli_column *all_columns, size_t count)
 {
     if (per_utterance && per_frame)
@@ -81,7 +87,11 @@ bwe_report cli_table(const cli_column *all_columns, size_t count)
     return (bwe_report){per_frame       ? BWE_PER_FRAME
                         : per_utterance ? BWE_PER_UTTERANCE
                                         : BWE_PER_STREAM,
-                        NULL, print_row, cli.foreign.pass_invalid ? &dropped : NULL, cli.by_order};
+                        NULL,
+                        print_row,
+                        cli.foreign.pass_invalid ? &dropped : NULL,
+                        cli.by_order,
+                        .flush = flush_rows};
 }
 
 void cli_finish_table(void)

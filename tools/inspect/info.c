@@ -34,6 +34,8 @@ static void print_side(bwe_output *output, char letter, const bwe_side *side)
     PRINT("%c_dim\t%u\n", letter, side->dim);
     if (side->dim)
         PRINT("%c_kind\t%s\n", letter, kinds[side->kind]);
+    if (side->high_hz)
+        PRINT("%c_low_hz\t%u\n%c_high_hz\t%u\n", letter, side->low_hz, letter, side->high_hz);
     if (side->rate)
         PRINT("%c_rate\t%u\n", letter, side->rate);
     if (side->rate && side->window)
@@ -78,6 +80,7 @@ static bwe_status read_stream(bwe_output *output, bwe_batch *batch, const bwe_co
             if (span->ends && what == BWE_INFO_UTTERANCES)
                 BWE_TRY(bwe_output_print(output, err, "%s\t%" PRIu64 "\n", escape(span->name),
                                          span->position + span->frames));
+        BWE_TRY(bwe_output_flush(output, err));
     } while (batch->spans);
     return BWE_OK;
 }

@@ -150,7 +150,8 @@ static bwe_status open_decoder(bwe_audio *audio, const char *path, bwe_error *er
         return bwe_fail_because(err, BWE_EDATA, BWE_CAUSE_NO_SUCH_CHANNEL,
                                 "%s: has no channel %d, only %d", bwe_audio_name(audio),
                                 audio->options.channel, info->channels);
-    bwe_bandwidth_start(&audio->bandwidth, audio->options.measure_bands ? info->samplerate : 0);
+    bwe_bandwidth_start(&audio->bandwidth, audio->options.measure_bands ? info->samplerate : 0,
+                        audio->options.band_limit_hz);
     return BWE_OK;
 }
 
@@ -158,8 +159,8 @@ bwe_status bwe_audio_open(bwe_audio **out, const char *path, const bwe_audio_opt
                           bwe_error *err)
 {
     *out = NULL;
-    if (options->channel < 0 || options->raw_rate < 0)
-        return bwe_fail(err, BWE_EINVAL, "a channel or a rate is negative");
+    if (options->channel < 0 || options->raw_rate < 0 || options->band_limit_hz < 0)
+        return bwe_fail(err, BWE_EINVAL, "a channel, a rate or a band limit is negative");
     if ((unsigned)options->raw_coding > BWE_RAW_GSM)
         return bwe_fail(err, BWE_EINVAL, "there is no such coding of headerless audio");
     bwe_audio *audio = malloc(sizeof *audio);
@@ -336,12 +337,24 @@ bwe_band_powers bwe_audio_band_powers(const bwe_audio *audio)
     return audio->bandwidth.powers;
 }
 
+size_t bwe_audio_ready(const bwe_audio *audio, size_t count, int patience_ms)
+{
+    if (audio->ended)
+        return count;
+    const uint64_t unit = (uint64_t)audio->info.channels * (uint64_t)value_bytes(audio);
+    const uint64_t unwanted = audio->options.skip - bwe_min(audio->position, audio->options.skip);
+    const uint64_t start = audio->view.base + audio->view.cursor + unwanted * unit;
+    const bool is_coded = !unit || audio->header.container == BWE_AUDIO_FLAC;
+    const uint64_t end = start + count * unit + (is_coded ? CODEC_READ_AHEAD : 0);
+    const uint64_t arrived = bwe_seekable_arrived(&audio->source, end, patience_ms);
+    if (arrived >= end)
+        return count;
+    return is_coded ? 0 : (arrived - bwe_min(arrived, start)) / unit;
+}
+
 bool bwe_audio_would_wait(const bwe_audio *audio, size_t count)
 {
-    const size_t bytes = count * (size_t)(audio->info.channels * value_bytes(audio));
-    const bool is_coded = !bytes || audio->header.container == BWE_AUDIO_FLAC;
-    return !audio->ended &&
-           !bwe_seekable_has_ready(&audio->source, bytes + (is_coded ? CODEC_READ_AHEAD : 0));
+    return bwe_audio_ready(audio, count, 0) < count;
 }
 
 uint64_t bwe_audio_seekable_length(const bwe_audio *audio)

@@ -8,8 +8,9 @@
 
 enum {
     LOWER_HZ = 2500,
-    UPPER_HZ = 5300,
-    MIN_RATE = 12000,
+    TELEPHONE_LIMIT_HZ = BWE_NARROW_RATE / 2,
+    ABOVE_LIMIT_HZ = 1300,  /* to the centre of the upper filter, past a resampler's transition */
+    NEEDED_ABOVE_HZ = 2000, /* to the far edge of that filter */
     SEGMENTS_PER_SECOND = 250,
     SPACING = 4,     /* one segment in this many is measured */
     LANES = 8,       /* partial sums, so that the filters are vectorized */
@@ -35,16 +36,29 @@ static void design_filter(float *filter, size_t taps, double cycles_per_sample)
     }
 }
 
-void bwe_bandwidth_start(bwe_bandwidth_meter *meter, int rate)
+int bwe_band_limit_for(const bwe_side *y)
 {
+    const int high_hz = y->high_hz ? y->high_hz : (int)y->rate / 2;
+    int found = 0;
+    /* A split lies somewhat below the limit of the audio that is extended, as 6.4 kHz does for 8.
+     */
+    for (int limit = TELEPHONE_LIMIT_HZ; limit + ABOVE_LIMIT_HZ < high_hz; limit *= 2)
+        found = !found || 4 * y->low_hz >= 3 * limit ? limit : found;
+    return found;
+}
+
+void bwe_bandwidth_start(bwe_bandwidth_meter *meter, int rate, int limit_hz)
+{
+    limit_hz = limit_hz ? limit_hz : TELEPHONE_LIMIT_HZ;
     const size_t taps = bwe_round_up(rate / SEGMENTS_PER_SECOND, LANES);
-    meter->taps = rate >= MIN_RATE && taps <= BWE_MAX_BANDWIDTH_TAPS ? taps : 0;
+    meter->taps =
+        rate / 2 - NEEDED_ABOVE_HZ >= limit_hz && taps <= BWE_MAX_BANDWIDTH_TAPS ? taps : 0;
     meter->phase = 0;
     meter->powers = (bwe_band_powers){0};
     if (!meter->taps)
         return;
     design_filter(meter->filters[0], taps, (double)LOWER_HZ / rate);
-    design_filter(meter->filters[1], taps, (double)UPPER_HZ / rate);
+    design_filter(meter->filters[1], taps, (double)(limit_hz + ABOVE_LIMIT_HZ) / rate);
 }
 
 static double filtered_power(const float *filter, const float *samples, size_t taps)

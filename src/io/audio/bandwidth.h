@@ -1,6 +1,7 @@
-/* Tells telephone speech that was stored at a higher rate from true wideband speech. It compares
- * the power near 5.3 kHz with that near 2.5 kHz, in 4 ms of every 16. In wideband speech the upper
- * is rarely more than 20 dB below the lower, and after upsampling it is 40 to 70 dB below. */
+/* Tells speech that was stored at a higher rate from speech that fills its band. It compares the
+ * power 1.3 kHz above a band limit with that near 2.5 kHz, in 4 ms of every 16. At 5.3 kHz,
+ * wideband speech is rarely more than 20 dB below that, and upsampled telephone speech is 40 to 70
+ * dB below. */
 #ifndef BWEKIT_IO_AUDIO_BANDWIDTH_H
 #define BWEKIT_IO_AUDIO_BANDWIDTH_H
 
@@ -16,8 +17,12 @@ typedef struct {
     bwe_band_powers powers;
 } bwe_bandwidth_meter;
 
-/* Nothing is measured at a rate that is too low for an upper band, such as 0. */
-void bwe_bandwidth_start(bwe_bandwidth_meter *meter, int rate);
+/* The band limit of upsampled audio that would leave the band of y empty, or most of it: 4 kHz, 8
+ * kHz and so on. It is 0 if y describes too little above any such limit. */
+int bwe_band_limit_for(const bwe_side *y);
+
+/* Nothing is measured at a rate that is too low for sound above the limit, such as 0. */
+void bwe_bandwidth_start(bwe_bandwidth_meter *meter, int rate, int limit_hz);
 void bwe_bandwidth_add(bwe_bandwidth_meter *meter, const float *samples, size_t count);
 
 #endif

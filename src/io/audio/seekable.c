@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 enum { FILE_CACHE_BYTES = 1024, PIPE_BYTES = 1 << 20 };
@@ -110,13 +109,12 @@ bool bwe_seekable_find_end(bwe_seekable *source, void *bytes, size_t size, uint6
     return true;
 }
 
-bool bwe_seekable_has_ready(const bwe_seekable *source, size_t size)
+uint64_t bwe_seekable_arrived(const bwe_seekable *source, uint64_t wanted, int patience_ms)
 {
-    const bwe_input *input = source->input;
-    const size_t buffered = input->end - input->start;
-    int queued;
-    return input->is_file || buffered >= size ||
-           (ioctl(input->descriptor, FIONREAD, &queued) == 0 && buffered + (size_t)queued >= size);
+    bwe_input *input = source->input;
+    const size_t ready =
+        bwe_input_ready(input, wanted - bwe_min(wanted, input->offset), patience_ms);
+    return ready == SIZE_MAX ? UINT64_MAX : input->offset + ready;
 }
 
 bwe_status bwe_seekable_check(const bwe_seekable *source, bwe_error *err)

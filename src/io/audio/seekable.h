@@ -29,8 +29,9 @@ size_t bwe_seekable_read(bwe_seekable *source, uint64_t offset, void *bytes, siz
 enum { BWE_PIPE_LOOKAHEAD = 1 << 13 };
 bool bwe_seekable_find_end(bwe_seekable *source, void *bytes, size_t size, uint64_t *offset);
 
-/* Whether this many more bytes can be read without waiting. */
-bool bwe_seekable_has_ready(const bwe_seekable *source, size_t size);
+/* The offset up to which bytes can be read without blocking, or UINT64_MAX. If that is less than
+ * `wanted`, it first waits as bwe_input_ready does. */
+uint64_t bwe_seekable_arrived(const bwe_seekable *source, uint64_t wanted, int patience_ms);
 
 /* Reports the first failure of any read so far. */
 BWE_MUST_USE bwe_status bwe_seekable_check(const bwe_seekable *source, bwe_error *err);

@@ -118,10 +118,12 @@ static bwe_status bits_read(bwe_reader *reader, float *frames, size_t max, size_
     return BWE_OK;
 }
 
-static bool bits_would_wait(const bwe_reader *reader)
+static size_t bits_ready(bwe_reader *reader, size_t wanted, int patience_ms)
 {
-    const bits_reader *self = (const bits_reader *)reader;
-    return self->unpacked == self->stored.frames && bwe_input_would_wait(reader->input);
+    (void)wanted;
+    bits_reader *self = (bits_reader *)reader;
+    const size_t loaded = self->stored.frames - self->unpacked;
+    return loaded ? loaded : bwe_records_ready(&self->records, 0, patience_ms);
 }
 
 bwe_status bwe_bits_reader_on(bwe_reader **out, bwe_input *input, bwe_code *code, bwe_error *err)
@@ -140,7 +142,7 @@ bwe_status bwe_bits_reader_on(bwe_reader **out, bwe_input *input, bwe_code *code
     memcpy(code->size, header->word + FIRST_SIZE_WORD, sizeof code->size);
     (*out)->layout = bwe_code_indices(code);
     (*out)->read = bits_read;
-    (*out)->would_wait = bits_would_wait;
+    (*out)->ready = bits_ready;
     return plan_packing(&self->plan, code, input->name, err);
 }
 

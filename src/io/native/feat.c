@@ -4,7 +4,7 @@
 #include "io/magic.h"
 #include "io/native/records.h"
 
-/* Short enough for a live pipe to flow, and long enough that the tags cost nothing. */
+/* Long enough that the tags cost nothing. */
 enum { BLOCK_FRAMES = 64 };
 
 static bwe_status feat_read(bwe_reader *reader, float *frames, size_t max, size_t *got,
@@ -27,6 +27,13 @@ static bwe_status feat_read(bwe_reader *reader, float *frames, size_t max, size_
     return BWE_OK;
 }
 
+static size_t feat_ready(bwe_reader *reader, size_t wanted, int patience_ms)
+{
+    (void)wanted;
+    return bwe_records_ready((bwe_record_reader *)reader,
+                             bwe_layout_width(&reader->layout) * sizeof(float), patience_ms);
+}
+
 bwe_status bwe_feat_reader_open(bwe_reader **out, bwe_input *input, const bwe_foreign *foreign,
                                 bwe_error *err)
 {
@@ -35,6 +42,7 @@ bwe_status bwe_feat_reader_open(bwe_reader **out, bwe_input *input, const bwe_fo
     bwe_record_reader *self = (bwe_record_reader *)*out;
     self->reader.layout = self->header.layout;
     self->reader.read = feat_read;
+    self->reader.ready = feat_ready;
     return BWE_OK;
 }
 

@@ -123,6 +123,24 @@ bwe_status bwe_records_take(bwe_record_reader *self, void *bytes, size_t size, b
     return bwe_input_need(self->reader.input, bytes, size, err);
 }
 
+size_t bwe_records_ready(bwe_record_reader *self, size_t frame_bytes, int patience_ms)
+{
+    bwe_input *input = self->reader.input;
+    bwe_record block = self->current;
+    if (!is_at(self, "DATA")) /* between utterances, something must follow the current record */
+        return bwe_input_ready(input, (size_t)block.size + 1, patience_ms) > block.size;
+    const size_t start = block.size ? 0 : sizeof block;
+    size_t bytes = bwe_input_ready(input, start + 1, patience_ms);
+    if (bytes == SIZE_MAX || bytes < start)
+        return bytes == SIZE_MAX ? SIZE_MAX : 0;
+    memcpy(&block, input->buffer + input->start, start);
+    if (memcmp(block.tag, "DATA", sizeof block.tag) != 0)
+        return 1;
+    const size_t unit = frame_bytes ? frame_bytes : bwe_max(block.size, 1);
+    bytes = bwe_input_ready(input, start + unit, patience_ms);
+    return bwe_min(bytes - start, block.size) / unit;
+}
+
 bwe_status bwe_records_open(bwe_reader **out, size_t size, bwe_input *input, const char *magic,
                             bwe_error *err)
 {
@@ -188,7 +206,7 @@ bwe_status bwe_records_create(bwe_writer **out, size_t size, bwe_output *output,
     bwe_record_writer *self = (bwe_record_writer *)*out;
     self->writer.begin = write_name;
     self->writer.write = buffer_frames;
-    self->writer.end = end_block;
+    self->writer.end = self->writer.cut_block = end_block;
     self->writer.finish = write_end_mark;
     self->block_frames = block_frames;
     self->block = BWE_NEW(&self->writer.arena, bwe_layout_width(frames) * block_frames, float);

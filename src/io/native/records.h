@@ -51,6 +51,9 @@ BWE_MUST_USE bwe_status bwe_records_data(bwe_record_reader *self, size_t *size, 
 BWE_MUST_USE bwe_status bwe_records_take(bwe_record_reader *self, void *bytes, size_t size,
                                          bwe_error *err);
 
+/* As bwe_reader_ready, for frames of this many bytes. With 0, it counts whole blocks. */
+size_t bwe_records_ready(bwe_record_reader *self, size_t frame_bytes, int patience_ms);
+
 /* Fails with a message that gives the current position in the file. */
 BWE_MUST_USE bwe_status bwe_records_damaged(const bwe_record_reader *self, const char *cause,
                                             bwe_error *err);

@@ -120,13 +120,19 @@ static void check_live_reading(const void *header, size_t size, bwe_audio_option
     alarm(60);
     bwe_audio *audio;
     assert_ok(bwe_audio_open(&audio, path, &options, &err));
+    assert_int_equal(bwe_audio_ready(audio, 2 * (size_t)PACKET, 0), PACKET - options.skip);
+    assert_int_equal(write(ends[1], packet, options.skip * sample_bytes),
+                     options.skip * sample_bytes);
     for (int i = 0; i < 3; i++) {
         float samples[PACKET];
         size_t got;
         assert_ok(bwe_audio_read(audio, samples, PACKET, &got, &err));
         assert_int_equal(got, PACKET);
+        assert_true(bwe_audio_would_wait(audio, 1));
+        assert_int_equal(write(ends[1], packet, bytes - 1), bytes - 1);
+        assert_int_equal(bwe_audio_ready(audio, PACKET, 0), PACKET - 1);
         assert_true(bwe_audio_would_wait(audio, PACKET));
-        assert_int_equal(write(ends[1], packet, bytes), bytes);
+        assert_int_equal(write(ends[1], packet, 1), 1);
         assert_false(bwe_audio_would_wait(audio, PACKET));
     }
     alarm(0);
@@ -140,6 +146,7 @@ TEST(a_live_pipe_gives_each_packet_as_it_arrives)
     const bwe_wav_header header = bwe_wav_header_for(8000, 1, BWE_WAV_UNKNOWN_LENGTH);
     check_live_reading(&header, sizeof header, (bwe_audio_options){0}, 2);
     check_live_reading("", 0, (bwe_audio_options){.raw_rate = 8000}, 2);
+    check_live_reading("", 0, (bwe_audio_options){.raw_rate = 8000, .skip = 30}, 2);
     check_live_reading("", 0, (bwe_audio_options){8000, .raw_coding = BWE_RAW_ALAW}, 1);
 }
 

@@ -21,7 +21,7 @@ static bwe_status join(segmentation a, segmentation b, bwe_pairing pairing)
     bwe_reader *second = stream_of("b", bwe_layout_foreign(1, 2), second_values, b.length, b.count);
     bwe_reader *both;
     assert_ok(bwe_join_open(&both, first, second, pairing, &err));
-    assert_false(bwe_reader_would_wait(both));
+    assert_int_equal(bwe_reader_ready(both, 1, 0), 1);
     const bwe_status status = read_all(both, joined, &joined_frames);
     bwe_reader_destroy(both);
     bwe_reader_destroy(second);
