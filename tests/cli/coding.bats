@@ -72,19 +72,21 @@ for name, frames in read_bits(sys.stdin.buffer.read()):
 END
     cat lsf.bits lsf.bits | /usr/bin/python3 read.py |
         cmp - <(pvq-encode -q -c lsf.cb -f text test.lsf test.lsf)
-    cat lsf.bits lsf.bits | pvq-decode -q -c lsf.cb |
-        cmp - <(pvq-decode -q -c lsf.cb lsf.bits lsf.bits)
+    cat lsf.bits lsf.bits | pvq-decode -q -c lsf.cb >piped
+    pvq-decode -q -c lsf.cb lsf.bits lsf.bits | cmp - piped
 }
 
 @test "threads, pipes, text and a stream of x alone all give the same bytes" {
     feat-copy -q -d x test.feat >x.feat
     for model in linear hmm ahead; do
         coder=(-q -m "$model.model" -c "$model.cb")
-        cat test.feat | pvq-encode -j 7 "${coder[@]}" | cmp - $model.bits
+        cat test.feat | pvq-encode -j 7 "${coder[@]}" >piped
+        cmp piped $model.bits
         pvq-decode -j 1 "${coder[@]}" -x test.feat $model.bits >decoded.feat
-        cat x.feat | pvq-decode -j 7 "${coder[@]}" -x - $model.bits | cmp - decoded.feat
-        pvq-encode "${coder[@]}" -f text test.feat | pvq-decode "${coder[@]}" -T text -x x.feat |
-            cmp - decoded.feat
+        cat x.feat | pvq-decode -j 7 "${coder[@]}" -x - $model.bits >piped
+        cmp piped decoded.feat
+        pvq-encode "${coder[@]}" -f text test.feat | pvq-decode "${coder[@]}" -T text -x x.feat >piped
+        cmp piped decoded.feat
     done
 }
 
@@ -171,8 +173,8 @@ assert (decoded[0] == decoded[2]).all() and (decoded[0] != decoded[1]).all()"
     pvq-encode -q -c loop.cb -f text test.lsf >all.txt
     refuses 1 'all.txt does not say where utterances end, but loop.cb' \
         pvq-decode -c loop.cb -T text all.txt
-    pvq-decode -q -c loop.cb -T text -x test.lsf all.txt |
-        cmp - <(pvq-encode -q -c loop.cb test.lsf | pvq-decode -q -c loop.cb)
+    pvq-encode -q -c loop.cb test.lsf | pvq-decode -q -c loop.cb >piped
+    pvq-decode -q -c loop.cb -T text -x test.lsf all.txt | cmp - piped
     feat-copy -q -N 1 test.lsf | pvq-encode -q -c loop.cb -f text >one.txt
     pvq-decode -q -c loop.cb -T text -1 one.txt one.txt | text >twice.txt
     cmp <(head -n "$(wc -l <one.txt)" twice.txt) <(tail -n "$(wc -l <one.txt)" twice.txt)

@@ -139,7 +139,7 @@ PYTHON
     [ "$(feat-copy -d 2,0,0,6,3-4 -f text seven.feat)" = '12 10 10 16 13 14' ]
     mfcc=$(features mfcc test)
     feat-copy -d 1,2-14,15,16 "$mfcc" | cmp - <(feat-copy -d 1-16 "$mfcc")
-    [[ $(feat-copy -d 0,2,15-19 "$mfcc" | bwe-info) == *'[2 values | 5 upper-band MFCCs]'* ]]
+    [[ $(feat-copy -d 0,2,15-19 "$mfcc" | bwe-info) == *'[2 values | 5 upper-band MFCCs of 3700-8000 Hz]'* ]]
     feat-copy -d 0,2,17,19 -f text "$mfcc" | cmp - <(feat-copy -f text "$mfcc" | cut -d ' ' -f 1,3,18,20)
     refuses 1 'column 0 belongs to x' feat-copy -d 4,0 seven.feat
     refuses 1 'lacks the columns' feat-copy -d 0,7 seven.feat
@@ -177,7 +177,8 @@ PYTHON
 
 @test "-x replaces x, and trims at most two frames" {
     mfcc=$(features mfcc test)
-    feat-copy -d y "$mfcc" | feat-copy -x "$mfcc" | cmp - "$mfcc"
+    feat-copy -d y "$mfcc" | feat-copy -x "$mfcc" >joined.feat
+    cmp joined.feat "$mfcc"
     seq 4 >four.txt
     [ "$(seq 11 12 | feat-copy -x four.txt -f text | xargs)" = '1 11 2 12' ]
     [[ $(seq 11 12 | feat-copy -x four.txt -o /dev/null 2>&1) == *'2 trimmed'* ]]

@@ -33,7 +33,8 @@ np.c_[x, y].astype('f4').tofile('xy.f32')"
         $trainer -j 2 "$train" | cmp - model
         $trainer -j 7 < <(cat "$train") | cmp - model
         bwe-predict -j 1 -m model "$train" >estimate
-        bwe-predict -j 7 -m model < <(cat "$train") | cmp - estimate
+        bwe-predict -j 7 -m model < <(cat "$train") >piped
+        cmp piped estimate
         holds "$(eval-pg "$train" estimate | figure pg_db)" '>' 2
     done
 }
@@ -51,7 +52,8 @@ np.c_[x, y].astype('f4').tofile('xy.f32')"
     test=$(features mfcc test)
     gmm-train -n 4 -i 2 "$test" >model
     bwe-predict -m model "$test" >estimate
-    feat-copy -d x "$test" | bwe-predict -m model | cmp - estimate
+    feat-copy -d x "$test" | bwe-predict -m model >piped
+    cmp piped estimate
     rms=$(bwe-predict -r -m model "$test" | feat-copy -f text |
         awk '{ for (i = 1; i <= NF; i++) sum += $i * $i } END { print sqrt(sum / NR) }')
     near "$rms" "$(eval-pg "$test" estimate | figure dcep_db)" 1e-3

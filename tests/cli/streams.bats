@@ -145,8 +145,8 @@ rejects_own_input() {
         for_tools " $file" rejects_own_input "$file: cut short"
         cp whole $file && poke $file 200 '\x55'
         for_tools " $file" rejects_own_input "$file: .*checksum"
-        cp whole $file && poke $file 4 '\2'
-        for_tools " $file" rejects_own_input "$file: has format version 2"
+        cp whole $file && poke $file 4 '\3'
+        for_tools " $file" rejects_own_input "$file: has format version 3"
         cp whole $file
     done
 }

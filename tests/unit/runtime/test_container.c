@@ -98,7 +98,7 @@ TEST(a_right_checksum_does_not_excuse_a_wrong_content)
         uint32_t word;
         const char *cause;
     } cases[] = {
-        {VERSION, 2, "format version 2"},
+        {VERSION, 3, "format version 3"},
         {TYPE, '*', "no type"},
         {SETTINGS + ELEMENT, 4, "impossible"},
         {SETTINGS + ROWS, UINT32_MAX, "impossible"},

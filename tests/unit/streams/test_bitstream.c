@@ -104,7 +104,7 @@ TEST(impossible_fields_behind_a_right_checksum_are_refused)
         uint32_t value;
         const char *words;
     } forgeries[] = {
-        {4, 2, "newer bwekit"},
+        {4, BWE_FORMAT_VERSION + 1, "newer bwekit"},
         {72, 35, "too long"},
         {84, 0, "codewords"},
         {84, (1 << BWE_MAX_BITS) + 1, "codewords"},

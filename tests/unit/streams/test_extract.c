@@ -323,7 +323,7 @@ TEST(a_directory_is_read_in_sorted_order)
     bwe_corpus_release(&corpus);
 }
 
-static bwe_status synthesize(const char *path, const char *envelope, uint64_t *samples)
+static bwe_status synthesize(const char *path, const char *envelope, bwe_synthesis_totals *totals)
 {
     bwe_audio *audio;
     bwe_reader *reader;
@@ -332,7 +332,7 @@ static bwe_status synthesize(const char *path, const char *envelope, uint64_t *s
     assert_ok(bwe_reader_open(&reader, &envelope, 1, &(bwe_foreign){.y_dim = 5}, &err));
     assert_ok(bwe_output_open(&output, scratch_path("out.wav"), &err));
     const bwe_status status =
-        bwe_synthesize(audio, (bwe_envelope){.reader = reader}, output, samples, &err);
+        bwe_synthesize(audio, &(bwe_synthesis_settings){.reader = reader}, output, totals, &err);
     bwe_output_destroy(output);
     bwe_reader_destroy(reader);
     bwe_audio_destroy(audio);
@@ -343,10 +343,10 @@ TEST(synthesis_takes_any_rate_and_checks_the_envelope_length)
 {
     const float rows[10][5] = {{-30}, {-40, 3}, {1e14F, -1e14F}};
     const char *envelope = scratch_file("y", rows, sizeof rows);
-    uint64_t samples;
-    assert_ok(synthesize(wav_file("in.wav", 44100, 8820), envelope, &samples));
-    assert_int_equal(samples, 3200);
-    assert_refused(synthesize(wav_file("in.wav", 8000, SHORT), envelope, &samples), BWE_EMISMATCH,
+    bwe_synthesis_totals totals = {0};
+    assert_ok(synthesize(wav_file("in.wav", 44100, 8820), envelope, &totals));
+    assert_int_equal(lround(totals.seconds * 16000), 3200);
+    assert_refused(synthesize(wav_file("in.wav", 8000, SHORT), envelope, &totals), BWE_EMISMATCH,
                    "ends after 10 frames");
 }
 

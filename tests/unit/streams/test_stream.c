@@ -78,14 +78,17 @@ TEST(only_what_is_used_must_match)
     assert_ok(match(bwe_layout_foreign(2, 0), BWE_USES_X));
     assert_refused(
         match(bwe_layout_only_y(&mfcc), BWE_USES_X), BWE_EMISMATCH,
-        "stream ([ | 1 upper-band MFCCs], window 20 ms, hop 20 ms) does not match model");
-    bwe_layout changed[] = {mfcc, mfcc, mfcc, mfcc, mfcc};
-    const unsigned affected[] = {BWE_USES_X, BWE_USES_Y, BWE_USES_Y, BWE_USES_TIME, BWE_USES_TIME};
+        "stream ([ | 1 upper-band MFCCs of 3700-8000 Hz], window 20 ms, hop 20 ms) does not match");
+    bwe_layout changed[] = {mfcc, mfcc, mfcc, mfcc, mfcc, mfcc, mfcc};
+    const unsigned affected[] = {BWE_USES_X,    BWE_USES_Y, BWE_USES_Y, BWE_USES_TIME,
+                                 BWE_USES_TIME, BWE_USES_X, BWE_USES_Y};
     changed[0].x.window = 400;
     changed[1].y.whole = 2;
     changed[2].residual_of = 7;
     changed[3].hop_ms = 10;
     changed[4].sampled = 1;
+    changed[5].x.low_hz = 100;
+    changed[6].y.high_hz = 7000;
     for (size_t i = 0; i < BWE_COUNT(changed); i++) {
         assert_ok(match(changed[i], everything & ~affected[i]));
         assert_int_equal(match(changed[i], affected[i]), BWE_EMISMATCH);
