@@ -50,7 +50,7 @@ static const cli_tool tool = {
 /* It is found from the program's own place, so an installed tree can be moved. */
 static const char *shipped_model(void)
 {
-    static const char relative[] = "/../share/bwekit/models/blind.model";
+    static const char relative[] = "/../share/bwekit/models/wideband.model";
     static char path[PATH_MAX + sizeof relative];
     if (readlink("/proc/self/exe", path, PATH_MAX) <= 0)
         cli_fail("cannot find the shipped model without /proc; name a model with -m");

@@ -285,8 +285,8 @@ make_calls() {
     cp "$BUILD/bin/bwe-synth" prefix/bin
     ln -s prefix/bin/bwe-synth link
     run -1 ./link -o out.wav "$NARROW"
-    [[ $output == *"blind.model: the shipped model is missing"* ]]
-    cp "$(model)" prefix/share/bwekit/models/blind.model
+    [[ $output == *"wideband.model: the shipped model is missing"* ]]
+    cp "$(model)" prefix/share/bwekit/models/wideband.model
     ./link -q "$NARROW" | cmp <(bwe-synth -q -m "$(model)" "$NARROW")
     [ "$(readlink -f "$BUILD/share/bwekit/models")" = "$(readlink -f "$ROOT/data/models")" ]
 }

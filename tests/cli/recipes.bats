@@ -149,10 +149,26 @@ timit() {
     holds "$(eval-pg "o ut/sent.feat" heard.feat blind.feat | figure diff_db)" '>' 3
 }
 
-@test "the recipe of the shipped models makes both, for every channel" {
-    recipe models TRAIN="$DEMO/train/en" TEST="$DEMO/test/en" MLP='-i 2 -n 32' PVQ='-i 1 -n 32'
+@test "the recipe of the shipped models makes all three, for every channel" {
+    recipe models TRAIN="$DEMO/train/en" TEST="$DEMO/test/en" MLP='-i 2 -n 32' PVQ='-i 1 -n 32' \
+        WIDEBAND='-i 2 -n 32' MUSIC=/usr/share/asterisk/moh
+    [[ $(bwe-info "o ut/wideband.model") == *detector_1* ]]
     for channel in clean g711 gsm telephone-gsm; do
         holds "$(cell channels.tsv $channel blind_pg_db)" '>' 3
+        holds "$(cell channels.tsv $channel wideband_pg_db)" '>' 3
         holds "$(cell channels.tsv $channel coded_dcep_db)" '<' 3.5
+    done
+}
+
+@test "no channel of that recipe delays the speech or changes its level" {
+    mkdir speech && cp "$REFERENCE/clip16k.wav" speech
+    mfcc-extract -q -x speech | feat-copy -q -d 0 -f text >clean
+    for channel in g711 gsm telephone-gsm amr opus noise clipped cut-off; do
+        "$ROOT/recipes/models/channel" $channel "$PWD/heard" -- speech
+        near "$(eval-audio -q speech/clip16k.wav heard/clip16k.wav | figure delay_ms)" 0 0.5
+        mfcc-extract -q -x heard | feat-copy -q -d 0 -f text >levels
+        numpy "clean, levels = np.loadtxt('clean'), np.loadtxt('levels')[:100]
+change = (levels - clean)[clean > np.median(clean)]
+assert np.abs(change).max() > 0.1 and abs(np.median(change)) < 9, np.median(change)"
     done
 }

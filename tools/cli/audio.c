@@ -106,8 +106,9 @@ static void summarize(const bwe_corpus *corpus, const bwe_extract_totals *totals
             sprintf(strchr(text, '\0'), "; %zu %s", counts[i].count, counts[i].what);
     if (totals->narrowband)
         sprintf(strchr(text, '\0'),
-                "; %zu with almost no sound above 4 kHz, as if upsampled (%s%.*s)",
-                totals->narrowband, totals->narrowband > 1 ? "the first is " : "", BWE_MAX_NAME,
+                "; %zu with almost no sound above %d kHz, as if upsampled (%s%.*s)",
+                totals->narrowband, totals->band_limit_hz / 1000,
+                totals->narrowband > 1 ? "the first is " : "", BWE_MAX_NAME,
                 strcmp(totals->first_narrowband->path, "-") == 0 ? "standard input"
                                                                  : totals->first_narrowband->path);
     cli_note("%zu utterance%s, %" PRIu64 " frames%s", totals->utterances,
