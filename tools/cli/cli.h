@@ -23,6 +23,7 @@ typedef struct {
     int *choice; /* an index into choices */
     const char **text;
     const char **path; /* a file that is read: the output may not be the same file */
+    size_t repeats;    /* unless 0, `path` is an array for this many uses, and then a NULL */
     double min, max;
     const char *const *choices; /* ends with NULL */
     bool required;
@@ -123,6 +124,9 @@ void cli_claim_operands(void);
 /* Opens the operands as one stream, or one file. *path must outlive the reader. */
 bwe_reader *cli_read_operands(void);
 bwe_reader *cli_read_file(const char *const *path);
+
+/* Opens a file of weights for the y of these features. -K does not apply to it. */
+bwe_reader *cli_read_weights(const char *const *path, const bwe_reader *features);
 
 /* Loads a model or codebook. Returns NULL if the path is NULL. */
 const bwe_container *cli_load(const char *path);

@@ -74,8 +74,9 @@ static void protect_arguments(const char *except)
     for (size_t i = 0; i < cli.operand_count; i++)
         cli_protect_input(cli.operands[i]);
     for (const cli_option *option = cli_options; option->letter; option++)
-        if (option->path && *option->path && *option->path != except)
-            cli_protect_input(*option->path);
+        for (size_t i = 0; option->path && i < bwe_max(option->repeats, 1); i++)
+            if (option->path[i] && option->path[i] != except)
+                cli_protect_input(option->path[i]);
 }
 
 void cli_protect_checkpoint(const char *path)
@@ -168,6 +169,17 @@ bwe_reader *cli_read_file(const char *const *path)
     cli_claim_standard_input(*path);
     bwe_reader *reader;
     cli_check(bwe_reader_open(&reader, path, 1, &cli.foreign, &cli_error));
+    return reader;
+}
+
+bwe_reader *cli_read_weights(const char *const *path, const bwe_reader *features)
+{
+    const bwe_foreign described = cli.foreign;
+    cli.foreign.lsf = false;
+    cli.foreign.x_dim = 0;
+    cli.foreign.y_dim = described.y_dim ? bwe_reader_layout(features)->y.dim : 0;
+    bwe_reader *reader = cli_read_file(path);
+    cli.foreign = described;
     return reader;
 }
 

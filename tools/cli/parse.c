@@ -142,6 +142,16 @@ static void take_option(int letter)
         option++;
     if (!option->letter)
         cli_usage_error("unknown option -%c", optopt);
+    if (option->repeats) {
+        size_t count = 0;
+        while (option->path[count])
+            count++;
+        if (count == option->repeats)
+            cli_usage_error("-%c takes at most %zu files", letter, count);
+        option->path[count] = optarg;
+        given[letter] = true;
+        return;
+    }
     if (option->path && given[letter])
         cli_usage_error("-%c is given twice, but takes one file", letter);
     if (!store(option, optarg))
