@@ -35,8 +35,10 @@ static void process(const filter_run *self, void *state, const bwe_span *span)
     if (span->ends)
         filter->step(state, frames, width, 0, results + done * result_width);
 
-    const float *y = frames + width - result_width;
-    for (size_t t = 0; filter->job == BWE_SUBTRACT_PREDICTION && t < span->frames; t++)
+    const bool subtracts =
+        filter->job == BWE_SUBTRACT_PREDICTION || filter->job == BWE_SUBTRACT_DECODED;
+    const float *y = frames + width - filter->after_y - result_width;
+    for (size_t t = 0; subtracts && t < span->frames; t++)
         for (size_t j = 0; j < result_width; j++)
             results[t * result_width + j] = y[t * width + j] - results[t * result_width + j];
 }

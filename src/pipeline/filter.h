@@ -14,6 +14,9 @@ typedef enum {
     BWE_SUBTRACT_PREDICTION, /* the result is y less the estimate */
     BWE_ENCODE,
     BWE_DECODE,
+    BWE_ENCODE_WEIGHTED,   /* each frame ends with the weights of its y */
+    BWE_SUBTRACT_DECODED,  /* the frames are [x | y | indices], and the result is y less the decoded
+                              y */
     BWE_ENCODE_AND_DECODE, /* only for a coder without delay */
 } bwe_filter_job;
 
@@ -22,6 +25,7 @@ typedef struct bwe_filter {
     bwe_filter_job job;
     bool has_memory;
     size_t lookahead, result_width;
+    size_t after_y; /* the columns of a frame that follow y */
     /* If creating a state fails but has set *state, the caller still destroys it. */
     bwe_status (*create_state)(const struct bwe_filter *filter, void **state, bwe_error *err);
     void (*destroy_state)(void *state);
