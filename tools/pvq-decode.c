@@ -2,16 +2,21 @@
 
 #include <inttypes.h>
 
-static const char *x_path;
-static int format = CLI_INDICES_AS_BITS;
+static const char *const damages[] = {"repeat", "mute", NULL}; /* as they follow BWE_X_INTACT */
+static const char *x_path, *original_path;
+static int format = CLI_INDICES_AS_BITS, damage = -1;
 static bwe_decoder_input received = {.channel.seed = 1};
 
 static const cli_option options[] = {
     {'x', "FILE", "the stream that holds x; it also gives text its utterances", .path = &x_path},
+    {'r', "FILE", "write the residual: this stream's y less the decoded y; it can stand in for -x",
+     .path = &original_path},
     {'T', "FORMAT", "of the input; in text, -1 marks a lost frame", .choice = &format,
      .choices = cli_index_formats},
     {'1', NULL, "each file of text is one utterance", .flag = &received.whole_utterances},
     {'E', "RATE", "lose this share of the frames", .real = &received.channel.loss_rate, .max = 1},
+    {'X', "HOW", "a lost frame loses x too, and takes that of the last good frame or of silence",
+     .choice = &damage, .choices = damages},
     {'B', "RATE", "flip this share of the bits", .real = &received.channel.bit_error_rate,
      .max = 1},
     {'s', "SEED", "seed of -E and -B", .count = &received.channel.seed, .max = UINT32_MAX},
@@ -24,7 +29,8 @@ static const cli_tool tool = {
     .operands = "[BITS...]",
     .description =
         "Writes a stream that holds the quantized y. It needs the encoder's codebook and model, "
-        "and x if they predict from it; -l and -K describe that x. A lost frame takes the "
+        "and x if they predict from it; -l and -K describe that x, and the stream of -r. A lost "
+        "frame takes the "
         "prediction, or without one the codebook's mean, and so does a frame whose index bit "
         "errors have put out of range. LSFs come out ordered.\n"
         "Utterances of x and of the bitstream are paired by position. If there are several, a pair "
@@ -38,13 +44,15 @@ static const cli_tool tool = {
 int main(int argc, char **argv)
 {
     cli_parse(&tool, argc, argv);
-    if (received.whole_utterances && (format != CLI_INDICES_AS_TEXT || x_path))
-        cli_usage_error("-1 is for -T text without -x");
+    if (received.whole_utterances && (format != CLI_INDICES_AS_TEXT || x_path || original_path))
+        cli_usage_error("-1 is for -T text without -x or -r");
+    received.channel.lost_x = (bwe_lost_x)(BWE_X_REPEATED + damage);
     received.by_order = cli.by_order;
     const bwe_coder *coder = cli_open_coder();
     bwe_code code;
     cli_claim_operands();
     received.x = x_path ? cli_read_file(&x_path) : NULL;
+    received.original = original_path ? cli_read_file(&original_path) : NULL;
     if (format == CLI_INDICES_AS_TEXT) {
         cli_check(bwe_reader_open(&received.indices, cli.operands, cli.operand_count,
                                   &(bwe_foreign){.format = BWE_FORMAT_TEXT}, &cli_error));

@@ -3,8 +3,11 @@
 #include <inttypes.h>
 
 static int format = CLI_INDICES_AS_BITS;
+static const char *weights_path;
 
 static const cli_option options[] = {
+    {'w', "FILE", "search under these weights, a frame of them for each frame of y",
+     .path = &weights_path},
     {'f', "FORMAT", "of the output; text is one frame's indices a line", .choice = &format,
      .choices = cli_index_formats},
     {0},
@@ -19,7 +22,7 @@ static const cli_tool tool = {
                    "indices, the utterances' names and lengths, and the ids of codebook and model.",
     .example = "pvq-encode -m g64.model -c g64.cb test.feat > test.bits\n"
                "pvq-encode -c lsf.cb -f text test.lsf",
-    .options = {cli_coder_options, options, cli_feature_options},
+    .options = {cli_coder_options, options, cli_pairing_options, cli_feature_options},
 };
 
 int main(int argc, char **argv)
@@ -27,6 +30,7 @@ int main(int argc, char **argv)
     cli_parse(&tool, argc, argv);
     const bwe_coder *coder = cli_open_coder();
     bwe_reader *features = cli_read_operands();
+    bwe_reader *weights = weights_path ? cli_read_weights(&weights_path, features) : NULL;
     bwe_code code;
     cli_check(bwe_encoding_code(coder, features, &code, &cli_error));
     const bwe_layout indices = bwe_code_indices(&code);
@@ -37,7 +41,10 @@ int main(int argc, char **argv)
     else
         cli_check(bwe_bits_writer_open(&writer, cli_output(CLI_BINARY), &code, &cli_error));
     uint64_t frames;
-    cli_check(bwe_encode_stream(coder, features, writer, cli_pool(), &frames, &cli_error));
+    cli_check(weights
+                  ? bwe_encode_stream_weighted(coder, features, weights, cli.by_order, writer,
+                                               cli_pool(), &frames, &cli_error)
+                  : bwe_encode_stream(coder, features, writer, cli_pool(), &frames, &cli_error));
     cli_check(bwe_writer_finish(writer, &cli_error));
     cli_finish();
     const unsigned bits = bwe_code_bits(&code);

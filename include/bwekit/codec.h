@@ -72,6 +72,12 @@ size_t bwe_encoder_push(bwe_encoder *encoder, const float *x, size_t x_stride, c
                         size_t y_stride, size_t frames, uint32_t *indices);
 size_t bwe_encoder_flush(bwe_encoder *encoder, uint32_t *indices);
 
+/* An encoder that searches under the caller's weights, and not those that the codebook records. In
+ * a push, the dim values of each y are followed by dim positive weights. A closed-loop coder takes
+ * none, which is BWE_EMISMATCH. */
+BWE_MUST_USE bwe_status bwe_encoder_create_weighted(bwe_encoder **out, const bwe_coder *coder,
+                                                    bwe_error *err);
+
 /* A frame with an index that is not below its part's size, such as BWE_LOST, is lost. It takes the
  * prediction, or without one the codebook's mean. LSFs come out strictly rising inside (0, pi).
  *

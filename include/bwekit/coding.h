@@ -40,13 +40,32 @@ BWE_MUST_USE bwe_status bwe_encode_stream(const bwe_coder *coder, bwe_reader *fe
                                           bwe_writer *writer, bwe_pool *pool, uint64_t *frames,
                                           bwe_error *err);
 
+/* The same, but the search uses the weights in a second stream. Each of its frames is a positive
+ * weight for each column of y, or one for all. Its utterances are paired with those of the features
+ * as in bwe_decoder_input. If it records no hop, as text and headerless files do not, it is divided
+ * into utterances as the features are. */
+BWE_MUST_USE bwe_status bwe_encode_stream_weighted(const bwe_coder *coder, bwe_reader *features,
+                                                   bwe_reader *weights, bool by_order,
+                                                   bwe_writer *writer, bwe_pool *pool,
+                                                   uint64_t *frames, bwe_error *err);
+
 /* ---- Decoding ---- */
+
+/* The x that a decoder has in a lost frame, whose packet also carried the core codec's bits. */
+typedef enum {
+    BWE_X_INTACT,
+    /* That of the utterance's last good frame. Before there is one, x is muted if it is MFCCs, and
+     * is otherwise all zeros. */
+    BWE_X_REPEATED,
+    BWE_X_MUTED, /* that of digital silence, which is known only for MFCCs */
+} bwe_lost_x;
 
 /* A simulated channel, which loses each frame and flips each bit independently, with these
  * probabilities. All zeros is a channel without errors. */
 typedef struct {
     double loss_rate, bit_error_rate;
     uint64_t seed;
+    bwe_lost_x lost_x;
 } bwe_channel;
 
 /* What arrives at the decoder. */
@@ -62,6 +81,9 @@ typedef struct {
     /* The utterances of x and of the indices are paired by position, and their names must agree as
      * bwekit/evaluate.h describes. With this set, the names are not compared. */
     bool by_order;
+    /* Unless it is NULL, the result is the residual: this stream's y less the decoded y, as foreign
+     * vectors. It is paired as x is, and stands in for x if that is NULL. */
+    bwe_reader *original;
 } bwe_decoder_input;
 
 typedef struct {

@@ -26,9 +26,41 @@ BWE_MUST_USE bwe_status bwe_lbg_train(bwe_container **out, const bwe_training *t
                                       const bwe_dataset *data, const bwe_codebook *shape,
                                       bwe_weighting weighting, bwe_error *err);
 
+typedef struct {
+    bwe_codebook shape;
+    bwe_weighting weighting; /* that the codebook records for its search */
+    /* Unless it is NULL, training uses these positive weights[frames][dim] instead. An encoder
+     * should then be given weights of the same kind. */
+    const float *weights;
+    /* Unless it is 0, the codewords of each part are numbered so that the error is low if each bit
+     * of an index is flipped with this probability, up to 0.5. That does not change their values.
+     */
+    double bit_error_rate;
+} bwe_lbg_design;
+
+/* As bwe_lbg_train, with these further choices. */
+BWE_MUST_USE bwe_status bwe_lbg_train_design(bwe_container **out, const bwe_training *training,
+                                             const bwe_dataset *data, const bwe_lbg_design *design,
+                                             bwe_error *err);
+
+/* A copy of a closed-loop coder, with its codewords numbered for this bit error rate. Without
+ * errors it decodes the same y. Of `training`, only the pool and the seed matter. */
+BWE_MUST_USE bwe_status bwe_pvq_renumber(bwe_container **out, const bwe_container *coder,
+                                         const bwe_dataset *data, double bit_error_rate,
+                                         const bwe_training *training, bwe_error *err);
+
+/* Reads the y of the features, and a stream of their weights as bwekit/coding.h describes it. The
+ * values of *weights are [frames][dim]. */
+BWE_MUST_USE bwe_status bwe_dataset_load_weighted(bwe_dataset **out, bwe_dataset **weights,
+                                                  bwe_reader *features, bwe_reader *weight_stream,
+                                                  bool by_order, bwe_error *err);
+
 /* The usual stopping rule, and the usual number of paths in a multistage search. */
 #define BWE_LBG_TOLERANCE 3e-4
 enum { BWE_LBG_ITERATIONS = 30, BWE_DEFAULT_SURVIVORS = 32 };
+
+/* 1 unless the codebook has stages. Then BWE_DEFAULT_SURVIVORS, or as many as the limits allow. */
+size_t bwe_default_survivors(const bwe_codebook *codebook);
 
 /* BWE_LBG_ITERATIONS, or fewer for a full codebook with so few vectors that more would only
  * overfit. */
@@ -41,6 +73,16 @@ bwe_weighting bwe_default_weighting(const bwe_layout *layout);
  * hold features in any format. Their vectors then become the codewords of a full codebook, with the
  * default weighting. */
 BWE_MUST_USE bwe_status bwe_lbg_load_start(bwe_container **out, const char *path,
+                                           const bwe_foreign *foreign, const bwe_layout *layout,
+                                           bwe_error *err);
+
+typedef enum { BWE_ORDER_UNKNOWN, BWE_SIDE_BY_SIDE, BWE_INTERLEAVED } bwe_split_order;
+
+/* The same from paths[count], which hold the parts in order, as codebooks or as vectors. A stage
+ * ends when its parts are as wide as y. `order` says where the parts of a split lie. If it is
+ * unknown and their widths allow both, that is an error. */
+BWE_MUST_USE bwe_status bwe_lbg_load_parts(bwe_container **out, const char *const *paths,
+                                           size_t count, bwe_split_order order,
                                            const bwe_foreign *foreign, const bwe_layout *layout,
                                            bwe_error *err);
 

@@ -4,7 +4,7 @@
  *
  *   sum_j w[j] (y[j] - c[j])^2
  *
- * where the weights w are computed from y, or are all 1.
+ * where the weights w are computed from y, or are all 1, or come from the caller.
  *
  * To encode, open a quantizer and create a search state for each thread. To decode, the quantizer
  * is enough. bwekit/codec.h adds prediction and lost frames, and bwekit/lbg.h trains codebooks. */
@@ -20,15 +20,19 @@ extern "C" {
 
 typedef enum {
     BWE_FULL,       /* one part */
-    BWE_SPLIT,      /* parts side by side, which cover the columns in order */
-    BWE_MULTISTAGE, /* parts of the whole width, each coding what the earlier ones left */
+    BWE_SPLIT,      /* parts that share out the columns */
+    BWE_MULTISTAGE, /* stages, each full or split, that code what the earlier ones left */
     BWE_STRUCTURE_COUNT,
 } bwe_structure;
 
+/* The n parts of a split either lie side by side in order, or are interleaved: part k then has the
+ * columns k, k + n, k + 2 n and so on. In both cases a stage begins at each part whose first column
+ * is 0. */
 typedef struct {
     size_t size;            /* codewords: 1 to 2^BWE_MAX_BITS, not only powers of two */
     size_t first, width;    /* its columns of y */
     const float *codewords; /* [size][width] */
+    size_t gap;             /* columns between two of its own: n - 1 if interleaved, and else 0 */
 } bwe_part;
 
 typedef struct {
@@ -87,6 +91,11 @@ void bwe_search_state_destroy(bwe_search_state *state);
  * does not depend on how many frames each call is given. Never allocates, and cannot fail. */
 void bwe_quantizer_encode(bwe_search_state *state, const float *y, size_t stride, size_t frames,
                           uint32_t *indices);
+
+/* The same under the caller's weights: dim positive values for each frame. */
+void bwe_quantizer_encode_weighted(bwe_search_state *state, const float *y, size_t stride,
+                                   const float *weights, size_t weight_stride, size_t frames,
+                                   uint32_t *indices);
 
 #ifdef __cplusplus
 }

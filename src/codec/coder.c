@@ -136,15 +136,16 @@ static void destroy_end(bwe_end *end)
     bwe_arena_release(&end->arena);
 }
 
-static bwe_status create_end(bwe_end **out, const bwe_coder *coder, bool encodes,
-                             size_t block_frames, bwe_error *err)
+static bwe_status create_end(bwe_end **out, bwe_end settings, bwe_error *err)
 {
+    const bwe_coder *coder = settings.coder;
     *out = NULL;
     bwe_arena arena = {.is_compact = true};
     bwe_end *end = bwe_arena_take(&arena, 1, coder->kind->end_bytes);
     if (!end)
         return bwe_fail_memory(err);
-    *end = (bwe_end){arena, coder, encodes, block_frames};
+    *end = settings;
+    end->arena = arena;
     const bwe_status status = coder->kind->start(end, err);
     if (status == BWE_OK)
         *out = end;
@@ -157,7 +158,8 @@ bwe_status bwe_encoder_create_for(bwe_encoder **out, const bwe_coder *coder, siz
                                   bwe_error *err)
 {
     bwe_end *end;
-    const bwe_status status = create_end(&end, coder, true, block_frames, err);
+    const bwe_status status = create_end(
+        &end, (bwe_end){.coder = coder, .encodes = true, .block_frames = block_frames}, err);
     *out = (bwe_encoder *)end;
     return status;
 }
@@ -165,6 +167,22 @@ bwe_status bwe_encoder_create_for(bwe_encoder **out, const bwe_coder *coder, siz
 bwe_status bwe_encoder_create(bwe_encoder **out, const bwe_coder *coder, bwe_error *err)
 {
     return bwe_encoder_create_for(out, coder, SIZE_MAX, err);
+}
+
+bwe_status bwe_encoder_create_weighted(bwe_encoder **out, const bwe_coder *coder, bwe_error *err)
+{
+    *out = NULL;
+    if (!coder->kind->takes_weights)
+        return bwe_fail(err, BWE_EMISMATCH,
+                        "%s: is a closed-loop coder, which searches only under its own weights",
+                        bwe_container_name(coder->container));
+    bwe_end *end;
+    const bwe_status status = create_end(
+        &end,
+        (bwe_end){.coder = coder, .encodes = true, .block_frames = SIZE_MAX, .is_weighted = true},
+        err);
+    *out = (bwe_encoder *)end;
+    return status;
 }
 
 void bwe_encoder_destroy(bwe_encoder *encoder)
@@ -188,7 +206,8 @@ bwe_status bwe_decoder_create_for(bwe_decoder **out, const bwe_coder *coder, siz
                                   bwe_error *err)
 {
     bwe_end *end;
-    const bwe_status status = create_end(&end, coder, false, block_frames, err);
+    const bwe_status status =
+        create_end(&end, (bwe_end){.coder = coder, .block_frames = block_frames}, err);
     *out = (bwe_decoder *)end;
     return status;
 }

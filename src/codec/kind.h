@@ -30,11 +30,12 @@ typedef struct {
     const bwe_coder *coder;
     bool encodes;
     size_t block_frames;
+    bool is_weighted; /* an encoder whose y is followed by its weights */
 } bwe_end;
 
 struct bwe_coder_kind {
     const char *type; /* of its container */
-    bool takes_model;
+    bool takes_model, takes_weights;
     size_t coder_bytes, end_bytes;
     bwe_status (*open)(bwe_coder *coder, bwe_error *err);
     bwe_status (*start)(bwe_end *end, bwe_error *err);

@@ -21,9 +21,9 @@ typedef struct {
     bwe_search_state *search_state;
     size_t step; /* frames that it takes at once */
     /* A model with look-ahead gives its estimates late. Until then, an encoder keeps those frames'
-     * y here, and a decoder their decoded residuals. */
+     * y here, with any weights, and a decoder their decoded residuals. */
     float *waiting;
-    size_t waiting_frames;
+    size_t waiting_frames, waiting_width;
     float *estimates;
     size_t x_lead; /* in a decoder: the frames of x whose indices have not come */
 } open_end;
@@ -82,7 +82,9 @@ static bwe_status start(bwe_end *end, bwe_error *err)
         return BWE_OK;
     self->step = bwe_min(end->block_frames, bwe_min(STEP_FRAMES, STEP_VALUES / end->coder->y_dim));
     const size_t values = (self->step + end->coder->delay) * end->coder->y_dim;
-    self->waiting = BWE_NEW(&end->arena, values, float);
+    const size_t vectors = end->is_weighted ? 2 : 1;
+    self->waiting_width = vectors * end->coder->y_dim;
+    self->waiting = BWE_NEW(&end->arena, vectors * values, float);
     self->estimates = BWE_NEW(&end->arena, values, float);
     BWE_TRY(bwe_arena_check(&end->arena, err));
     return bwe_predictor_create_for(&self->predictor, coder->model, self->step, err);
@@ -96,19 +98,30 @@ static void stop(bwe_end *end)
 
 static size_t release_waiting(open_end *self, size_t frames)
 {
-    const size_t dim = self->end.coder->y_dim;
+    const size_t width = self->waiting_width;
     self->waiting_frames -= frames;
-    memmove(self->waiting, self->waiting + frames * dim,
-            self->waiting_frames * dim * sizeof(float));
+    memmove(self->waiting, self->waiting + frames * width,
+            self->waiting_frames * width * sizeof(float));
     return frames;
+}
+
+static void quantize(open_end *self, const float *y, size_t stride, size_t frames,
+                     uint32_t *indices)
+{
+    if (self->end.is_weighted)
+        bwe_quantizer_encode_weighted(self->search_state, y, stride, y + self->end.coder->y_dim,
+                                      stride, frames, indices);
+    else
+        bwe_quantizer_encode(self->search_state, y, stride, frames, indices);
 }
 
 static size_t encode_due(open_end *self, size_t due, uint32_t *indices)
 {
     const size_t dim = self->end.coder->y_dim;
-    for (size_t i = 0; i < due * dim; i++)
-        self->waiting[i] -= self->estimates[i];
-    bwe_quantizer_encode(self->search_state, self->waiting, dim, due, indices);
+    for (size_t t = 0; t < due; t++)
+        for (size_t j = 0; j < dim; j++)
+            self->waiting[t * self->waiting_width + j] -= self->estimates[t * dim + j];
+    quantize(self, self->waiting, self->waiting_width, due, indices);
     return release_waiting(self, due);
 }
 
@@ -133,16 +146,16 @@ static size_t encode(bwe_end *end, const float *x, size_t x_stride, const float 
 {
     open_end *self = (open_end *)end;
     if (!self->predictor) {
-        bwe_quantizer_encode(self->search_state, y, y_stride, frames, indices);
+        quantize(self, y, y_stride, frames, indices);
         return frames;
     }
-    const size_t dim = end->coder->y_dim, step = self->step;
+    const size_t width = self->waiting_width, step = self->step;
     size_t written = 0;
     for (size_t first = 0; first < frames; first += step) {
         const size_t count = bwe_min(step, frames - first);
         for (size_t t = 0; t < count; t++)
-            memcpy(self->waiting + self->waiting_frames++ * dim, y + (first + t) * y_stride,
-                   dim * sizeof *y);
+            memcpy(self->waiting + self->waiting_frames++ * width, y + (first + t) * y_stride,
+                   width * sizeof *y);
         written += encode_due(self, predict(self, x, x_stride, first, count),
                               indices + written * end->coder->code.parts);
     }
@@ -218,6 +231,7 @@ static size_t flush(bwe_end *end, uint32_t *indices, float *y)
 const bwe_coder_kind bwe_open_loop_kind = {
     .type = "codebook",
     .takes_model = true,
+    .takes_weights = true,
     .coder_bytes = sizeof(open_coder),
     .end_bytes = sizeof(open_end),
     .open = open_parts,

@@ -5,6 +5,7 @@
 #include "io/source.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 typedef struct {
     bwe_reader reader;
@@ -94,5 +95,59 @@ bwe_status bwe_channel_open(bwe_reader **out, const bwe_coder *coder,
     self->counts = counts;
     self->losses = bwe_random_start(received->channel.seed, 0);
     self->flips = bwe_random_start(received->channel.seed, 1);
+    return BWE_OK;
+}
+
+/* The MFCCs of digital silence are this level in c0, and zeros. */
+static const float silence_db = -100;
+
+typedef struct {
+    bwe_reader reader;
+    size_t dim;
+    bool repeats;
+    float silent_first_column;
+    float substitute[]; /* [dim]: the x of the next lost frame */
+} damage_reader;
+
+static bwe_status damage_next(bwe_reader *reader, const char **name, bwe_error *err)
+{
+    damage_reader *self = (damage_reader *)reader;
+    memset(self->substitute, 0, self->dim * sizeof(float));
+    self->substitute[0] = self->silent_first_column;
+    return bwe_reader_next(reader->source, name, err);
+}
+
+static bwe_status damage_read(bwe_reader *reader, float *frames, size_t max, size_t *got,
+                              bwe_error *err)
+{
+    damage_reader *self = (damage_reader *)reader;
+    const size_t width = bwe_layout_width(&reader->layout);
+    BWE_TRY(bwe_reader_read(reader->source, frames, max, got, err));
+    for (size_t t = 0; t < *got; t++, frames += width)
+        if (frames[width - 1] < 0)
+            memcpy(frames, self->substitute, self->dim * sizeof *frames);
+        else if (self->repeats)
+            memcpy(self->substitute, frames, self->dim * sizeof *frames);
+    return BWE_OK;
+}
+
+bwe_status bwe_channel_damage_x(bwe_reader **out, bwe_reader *joined, const bwe_coder *coder,
+                                const bwe_reader *x_source, bwe_lost_x lost_x, bwe_error *err)
+{
+    *out = NULL;
+    const bwe_side *trained = &bwe_coder_layout(coder)->x;
+    const bwe_side *x = trained->kind == BWE_KIND_FOREIGN ? &x_source->layout.x : trained;
+    const bool is_mfcc = x->kind == BWE_KIND_LOWER_MFCC || x->kind == BWE_KIND_UPPER_MFCC;
+    if (lost_x == BWE_X_MUTED && !is_mfcc)
+        return bwe_fail(err, BWE_EMISMATCH,
+                        "%s (%s): x can be muted only if it is our MFCCs; repeat it instead",
+                        bwe_reader_name(x_source), bwe_layout_describe(&x_source->layout).text);
+    BWE_TRY(bwe_reader_wrap(out, sizeof(damage_reader) + x->dim * sizeof(float), joined, err));
+    damage_reader *self = (damage_reader *)*out;
+    self->reader.next = damage_next;
+    self->reader.read = damage_read;
+    self->dim = x->dim;
+    self->repeats = lost_x == BWE_X_REPEATED;
+    self->silent_first_column = is_mfcc && x->first == 0 ? silence_db : 0;
     return BWE_OK;
 }

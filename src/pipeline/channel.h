@@ -11,4 +11,10 @@ BWE_MUST_USE bwe_status bwe_channel_open(bwe_reader **out, const bwe_coder *code
                                          const bwe_decoder_input *received,
                                          bwe_decoding_counts *counts, bwe_error *err);
 
+/* Opens a reader of the frames of `joined`, which begin with the coder's x and end with indices
+ * from the channel. It replaces the x of each lost frame. x_source is where that x came from. */
+BWE_MUST_USE bwe_status bwe_channel_damage_x(bwe_reader **out, bwe_reader *joined,
+                                             const bwe_coder *coder, const bwe_reader *x_source,
+                                             bwe_lost_x lost_x, bwe_error *err);
+
 #endif

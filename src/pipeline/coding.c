@@ -6,6 +6,7 @@
 #include "pipeline/channel.h"
 #include "pipeline/filter.h"
 #include "pipeline/join.h"
+#include "pipeline/weights.h"
 
 #include <string.h>
 
@@ -13,6 +14,7 @@
 typedef struct {
     bwe_arena arena;
     const bwe_coder *coder;
+    size_t after_y;
     bwe_encoder *encoder;
     bwe_decoder *decoder;
     uint32_t indices[]; /* [BWE_FILTER_STEP][parts] */
@@ -28,7 +30,10 @@ static bwe_status create_state(const bwe_filter *filter, void **state, bwe_error
         return bwe_fail_memory(err);
     self->arena = arena;
     self->coder = coder;
-    if (filter->job != BWE_DECODE)
+    self->after_y = filter->after_y;
+    if (filter->job == BWE_ENCODE_WEIGHTED)
+        return bwe_encoder_create_weighted(&self->encoder, coder, err);
+    if (filter->job == BWE_ENCODE || filter->job == BWE_ENCODE_AND_DECODE)
         BWE_TRY(bwe_encoder_create(&self->encoder, coder, err));
     return filter->job == BWE_ENCODE ? BWE_OK : bwe_decoder_create(&self->decoder, coder, err);
 }
@@ -41,8 +46,9 @@ static void destroy_state(void *state)
     bwe_arena_release(&self->arena);
 }
 
-/* The filter's step. Each frame begins with x. It ends with y if there is an encoder, and otherwise
- * with the indices, as floats. A lost index is -1, which converts to BWE_LOST. */
+/* The filter's step. Each frame begins with x. It ends with y and any weights if there is an
+ * encoder, and otherwise with the indices, as floats. A lost index is -1, which converts to
+ * BWE_LOST. */
 static size_t code_frames(void *state, const float *frames, size_t width, size_t count,
                           float *results)
 {
@@ -51,8 +57,8 @@ static size_t code_frames(void *state, const float *frames, size_t width, size_t
     size_t due = count;
     if (self->encoder)
         due = count ? bwe_encoder_push(self->encoder, frames, width,
-                                       frames + width - self->coder->y_dim, width, count,
-                                       self->indices)
+                                       frames + width - self->after_y - self->coder->y_dim, width,
+                                       count, self->indices)
                     : bwe_encoder_flush(self->encoder, self->indices);
     for (size_t t = 0; !self->encoder && t < count; t++)
         for (size_t part = 0; part < parts; part++)
@@ -68,11 +74,15 @@ static size_t code_frames(void *state, const float *frames, size_t width, size_t
 
 bwe_filter bwe_coding_filter(const bwe_coder *coder, bwe_filter_job job)
 {
+    const bool gives_indices = job == BWE_ENCODE || job == BWE_ENCODE_WEIGHTED;
     return (bwe_filter){.engine = coder,
                         .job = job,
                         .has_memory = coder->has_memory,
                         .lookahead = coder->delay,
-                        .result_width = job == BWE_ENCODE ? coder->code.parts : coder->y_dim,
+                        .result_width = gives_indices ? coder->code.parts : coder->y_dim,
+                        .after_y = job == BWE_ENCODE_WEIGHTED    ? coder->y_dim
+                                   : job == BWE_SUBTRACT_DECODED ? coder->code.parts
+                                                                 : 0,
                         .create_state = create_state,
                         .destroy_state = destroy_state,
                         .step = code_frames};
@@ -98,6 +108,19 @@ bwe_status bwe_encode_stream(const bwe_coder *coder, bwe_reader *features, bwe_w
     BWE_TRY(bwe_encoding_code(coder, features, &code, err));
     const bwe_filter filter = bwe_coding_filter(coder, BWE_ENCODE);
     return bwe_filter_run(&filter, features, writer, pool, frames, err);
+}
+
+bwe_status bwe_encode_stream_weighted(const bwe_coder *coder, bwe_reader *features,
+                                      bwe_reader *weights, bool by_order, bwe_writer *writer,
+                                      bwe_pool *pool, uint64_t *frames, bwe_error *err)
+{
+    bwe_code code;
+    BWE_TRY(bwe_encoding_code(coder, features, &code, err));
+    BWE_SCOPED_READER *joined = NULL;
+    const unsigned take = BWE_USES_Y | (coder->x_dim ? BWE_USES_X : 0);
+    BWE_TRY(bwe_weights_join(&joined, features, take, weights, by_order, err));
+    const bwe_filter filter = bwe_coding_filter(coder, BWE_ENCODE_WEIGHTED);
+    return bwe_filter_run(&filter, joined, writer, pool, frames, err);
 }
 
 bwe_status bwe_check_code(const bwe_coder *coder, const bwe_code *code, const char *name,
@@ -127,31 +150,85 @@ static bwe_status check_headerless(const bwe_coder *coder, const bwe_decoder_inp
         return bwe_fail(err, BWE_EMISMATCH,
                         "%s has %zu values in a frame, but %s takes %u: an index for each part",
                         name, bwe_layout_width(indices), own_name, coder->code.parts);
-    if (coder->has_memory && !received->x && !received->whole_utterances)
+    if (coder->has_memory && !received->x && !received->original && !received->whole_utterances)
         return bwe_fail_because(
             err, BWE_EMISMATCH, BWE_CAUSE_UTTERANCES_UNKNOWN,
             "%s does not say where utterances end, but %s starts afresh at each", name, own_name);
     return BWE_OK;
 }
 
+/* The stream that gives x, or NULL. */
+static bwe_reader *x_source(const bwe_coder *coder, const bwe_decoder_input *received)
+{
+    const bool in_original = coder->x_dim && received->original && received->original->layout.x.dim;
+    return received->x ? received->x : in_original ? received->original : NULL;
+}
+
+/* Checks a stream that is read beside the indices, and adds what it knows to the layout. */
+static bwe_status take_companion(const bwe_coder *coder, const bwe_reader *stream, unsigned uses,
+                                 bwe_layout *layout, bwe_error *err)
+{
+    const bwe_container *owner = coder->model ? coder->model : coder->container;
+    layout->hop_ms = layout->hop_ms > 0 ? layout->hop_ms : stream->layout.hop_ms;
+    layout->sampled |= stream->layout.sampled;
+    return bwe_layout_match(&stream->layout, bwe_reader_name(stream), bwe_coder_layout(coder),
+                            bwe_container_name(owner),
+                            uses | (coder->has_memory ? BWE_USES_TIME : 0), err);
+}
+
 bwe_status bwe_decoding_layout(const bwe_coder *coder, const bwe_decoder_input *received,
                                bwe_layout *layout, bwe_error *err)
 {
     const bwe_code *code = received->code;
+    const bwe_reader *x = x_source(coder, received);
     if (code)
         BWE_TRY(bwe_check_code(coder, code, bwe_reader_name(received->indices), err));
-    if (coder->x_dim && !received->x)
+    if (coder->x_dim && !x)
         return bwe_fail_because(err, BWE_EMISMATCH, BWE_CAUSE_X_MISSING, "%s: predicts from x",
                                 bwe_container_name(coder->model ? coder->model : coder->container));
     if (!code)
         BWE_TRY(check_headerless(coder, received, err));
     *layout = code ? code->layout : (bwe_layout){.y = coder->code.layout.y};
-    if (!received->x)
+    if (x)
+        BWE_TRY(take_companion(coder, x, coder->x_dim ? BWE_USES_X : 0, layout, err));
+    if (received->original) {
+        BWE_TRY(take_companion(coder, received->original, BWE_USES_Y, layout, err));
+        layout->y = bwe_layout_foreign(0, coder->y_dim).y;
+    }
+    return BWE_OK;
+}
+
+/* The readers between the decoder's inputs and its filter. Those that are not needed are NULL. */
+typedef struct {
+    bwe_reader *channel, *features, *joined, *damaged;
+} decoder_readers;
+
+/* Makes *last a reader of the frames [x | y | indices]. They have an x only if the coder needs it,
+ * and a y only if there is an original. */
+static bwe_status open_readers(decoder_readers *readers, bwe_reader **last, const bwe_coder *coder,
+                               const bwe_decoder_input *received, bwe_decoding_counts *counts,
+                               bwe_error *err)
+{
+    BWE_TRY(bwe_channel_open(&readers->channel, coder, received, counts, err));
+    *last = readers->channel;
+    bwe_pairing pairing = {.take = coder->x_dim ? BWE_USES_X : 0, .by_order = received->by_order};
+    bwe_reader *features = received->original ? received->original : received->x;
+    if (!features)
         return BWE_OK;
-    const bwe_layout *x = bwe_reader_layout(received->x);
-    layout->hop_ms = layout->hop_ms > 0 ? layout->hop_ms : x->hop_ms;
-    layout->sampled |= x->sampled;
-    return bwe_coder_accepts(coder, x, bwe_reader_name(received->x), false, err);
+    if (received->x && received->original) {
+        BWE_TRY(bwe_join_open(&readers->features, received->x, features, pairing, err));
+        features = readers->features;
+    }
+    pairing.take |= received->original ? BWE_USES_Y : 0;
+    pairing.resegment = !received->code;
+    BWE_TRY(bwe_join_open(&readers->joined, features, readers->channel, pairing, err));
+    *last = readers->joined;
+    if (!coder->x_dim || received->channel.lost_x == BWE_X_INTACT)
+        return BWE_OK;
+    BWE_TRY(bwe_channel_damage_x(&readers->damaged, readers->joined, coder,
+                                 x_source(coder, received), received->channel.lost_x, err));
+    *last = readers->damaged;
+    return BWE_OK;
 }
 
 bwe_status bwe_decode_stream(const bwe_coder *coder, const bwe_decoder_input *received,
@@ -161,14 +238,16 @@ bwe_status bwe_decode_stream(const bwe_coder *coder, const bwe_decoder_input *re
     bwe_layout layout;
     BWE_TRY(bwe_decoding_layout(coder, received, &layout, err));
     *counts = (bwe_decoding_counts){0};
-    BWE_SCOPED_READER *indices = NULL;
-    BWE_SCOPED_READER *joined = NULL;
-    BWE_TRY(bwe_channel_open(&indices, coder, received, counts, err));
-    const bwe_pairing pairing = {.take = coder->x_dim ? BWE_USES_X : 0,
-                                 .resegment = !received->code,
-                                 .by_order = received->by_order};
-    const bwe_filter filter = bwe_coding_filter(coder, BWE_DECODE);
-    if (received->x)
-        BWE_TRY(bwe_join_open(&joined, received->x, indices, pairing, err));
-    return bwe_filter_run(&filter, joined ? joined : indices, writer, pool, &counts->frames, err);
+    const bwe_filter filter =
+        bwe_coding_filter(coder, received->original ? BWE_SUBTRACT_DECODED : BWE_DECODE);
+    decoder_readers readers = {0};
+    bwe_reader *frames;
+    bwe_status status = open_readers(&readers, &frames, coder, received, counts, err);
+    if (status == BWE_OK)
+        status = bwe_filter_run(&filter, frames, writer, pool, &counts->frames, err);
+    bwe_reader_destroy(readers.damaged);
+    bwe_reader_destroy(readers.joined);
+    bwe_reader_destroy(readers.features);
+    bwe_reader_destroy(readers.channel);
+    return status;
 }

@@ -1,7 +1,9 @@
 /* Loading a whole stream into memory, for training. */
 #include "train/dataset.h"
 
-#include "base/memory.h"
+#include "bwekit/lbg.h"
+#include "io/source.h"
+#include "pipeline/weights.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -57,6 +59,39 @@ bwe_status bwe_dataset_load(bwe_dataset **out, bwe_reader *reader, bool keep_x, 
     if (status != BWE_OK) {
         bwe_dataset_destroy(*out);
         *out = NULL;
+    }
+    return status;
+}
+
+/* Moves the weights out of frames [y | weights]. */
+static bwe_status separate_weights(bwe_dataset *data, bwe_dataset **out, bwe_error *err)
+{
+    const size_t dim = data->layout.y.dim, bytes = dim * sizeof(float);
+    bwe_dataset *weights = *out = calloc(1, sizeof **out);
+    if (!weights || !(weights->values = malloc(data->frames * bytes)))
+        return bwe_fail_memory(err);
+    weights->layout = bwe_layout_foreign(0, dim);
+    weights->frames = data->frames;
+    for (size_t t = 0; t < data->frames; t++) {
+        memcpy(weights->values + t * dim, data->values + (2 * t + 1) * dim, bytes);
+        memmove(data->values + t * dim, data->values + 2 * t * dim, bytes);
+    }
+    return BWE_OK;
+}
+
+bwe_status bwe_dataset_load_weighted(bwe_dataset **out, bwe_dataset **weights, bwe_reader *features,
+                                     bwe_reader *weight_stream, bool by_order, bwe_error *err)
+{
+    *out = *weights = NULL;
+    BWE_SCOPED_READER *joined = NULL;
+    BWE_TRY(bwe_weights_join(&joined, features, BWE_USES_Y, weight_stream, by_order, err));
+    BWE_TRY(bwe_dataset_load(out, joined, true, err));
+    const bwe_status status = separate_weights(*out, weights, err);
+    (*out)->layout = bwe_layout_only_y(bwe_reader_layout(features));
+    if (status != BWE_OK) {
+        bwe_dataset_destroy(*out);
+        bwe_dataset_destroy(*weights);
+        *out = *weights = NULL;
     }
     return status;
 }

@@ -20,6 +20,51 @@ size_t bwe_largest_part(const bwe_codebook *codebook)
     return largest;
 }
 
+bwe_vectors bwe_part_vectors(const bwe_part *part, const bwe_vectors *vectors, float *buffer)
+{
+    if (!part->gap)
+        return bwe_vectors_columns(vectors, part->first);
+    const size_t width = part->width;
+    float *weights = vectors->weights ? buffer + vectors->count * width : NULL;
+    for (size_t i = 0; i < vectors->count; i++) {
+        bwe_part_gather(part, bwe_values_at(vectors, i), buffer + i * width);
+        if (weights)
+            bwe_part_gather(part, bwe_weights_at(vectors, i), weights + i * width);
+    }
+    return (bwe_vectors){vectors->count, buffer, weights, width, width};
+}
+
+size_t bwe_stage_parts(const bwe_codebook *codebook, size_t p)
+{
+    size_t end = p + 1;
+    while (end < codebook->parts && codebook->part[end].first)
+        end++;
+    return end - p;
+}
+
+void bwe_stage_place(bwe_part *parts, size_t count, size_t dim, bool interleaved)
+{
+    for (size_t k = 0, covered = 0; k < count; covered += parts[k++].width) {
+        parts[k].first = interleaved ? k : covered;
+        parts[k].gap = interleaved ? count - 1 : 0;
+        if (interleaved)
+            parts[k].width = (dim + count - 1 - k) / count;
+    }
+}
+
+static bool stage_covers_columns(const bwe_part *parts, size_t count, size_t dim)
+{
+    bwe_part placed[BWE_MAX_PARTS];
+    memcpy(placed, parts, count * sizeof *parts);
+    bwe_stage_place(placed, count, dim, parts->gap);
+    size_t covered = 0;
+    for (size_t k = 0; k < count; covered += parts[k++].width)
+        if (parts[k].width < 1 || parts[k].width > dim || parts[k].width != placed[k].width ||
+            parts[k].first != placed[k].first || parts[k].gap != placed[k].gap)
+            return false;
+    return covered == dim;
+}
+
 const char *bwe_codebook_validate(const bwe_codebook *codebook)
 {
     const bool staged = codebook->structure == BWE_MULTISTAGE;
@@ -29,18 +74,17 @@ const char *bwe_codebook_validate(const bwe_codebook *codebook)
         return "the number of parts does not suit the structure";
     if (codebook->survivors < 1 || codebook->survivors > (staged ? BWE_MAX_SURVIVORS : 1))
         return "the number of survivors does not suit the structure";
-    size_t covered = 0;
     for (const bwe_part *part = codebook->part; part < codebook->part + codebook->parts; part++) {
         if (part->size < 1 || part->size > (size_t)1 << BWE_MAX_BITS)
             return "the size of a part is out of range";
         if (part->size * codebook->survivors > BWE_MAX_PATHS)
             return "survivors times the codewords of a stage exceeds 2^24";
-        if (part->width < 1 || part->width > codebook->dim ||
-            part->first != (staged ? 0 : covered) || (staged && part->width != codebook->dim))
-            return "the parts do not cover the columns";
-        covered = part->first + part->width;
     }
-    return covered == codebook->dim ? NULL : "the parts do not cover the columns";
+    bool covers = staged == (bwe_stage_parts(codebook, 0) < codebook->parts);
+    for (size_t p = 0; p < codebook->parts; p += bwe_stage_parts(codebook, p))
+        covers &=
+            stage_covers_columns(&codebook->part[p], bwe_stage_parts(codebook, p), codebook->dim);
+    return covers ? NULL : "the parts do not cover the columns";
 }
 
 size_t bwe_codebook_values(const bwe_codebook *codebook)
@@ -59,19 +103,23 @@ void bwe_codebook_attach(bwe_codebook *codebook, const float *codewords)
     }
 }
 
-static bwe_string array_name(const char *stem, size_t part)
+bwe_string bwe_part_array_name(bool latent, size_t part)
 {
     bwe_string name;
-    snprintf(name.text, sizeof name.text, "%s%zu", stem, part + 1);
+    snprintf(name.text, sizeof name.text, "%s%zu", latent ? "latent" : "part", part + 1);
     return name;
 }
 
 bwe_status bwe_codebook_add_parts(const bwe_codebook *codebook, const float *const *latents,
                                   bwe_container *container, bwe_error *err)
 {
+    int32_t gaps[BWE_MAX_PARTS];
+    bool interleaved = false;
     for (size_t p = 0; p < codebook->parts; p++) {
         const bwe_part *part = &codebook->part[p];
-        const bwe_string names[] = {array_name("part", p), array_name("latent", p)};
+        gaps[p] = (int32_t)part->gap;
+        interleaved |= part->gap > 0;
+        const bwe_string names[] = {bwe_part_array_name(false, p), bwe_part_array_name(true, p)};
         BWE_TRY(bwe_container_add(
             container,
             (bwe_array){names[0].text, BWE_FLOAT32, part->size, part->width, part->codewords},
@@ -81,7 +129,8 @@ bwe_status bwe_codebook_add_parts(const bwe_codebook *codebook, const float *con
                 container,
                 (bwe_array){names[1].text, BWE_FLOAT32, part->size, BWE_LATENT, latents[p]}, err));
     }
-    return BWE_OK;
+    const bwe_array array = {"gaps", BWE_INT32, 1, codebook->parts, gaps};
+    return interleaved ? bwe_container_add(container, array, err) : BWE_OK;
 }
 
 static bwe_status refuse(const bwe_container *container, const char *reason, bwe_error *err)
@@ -107,18 +156,25 @@ bwe_status bwe_codebook_get_array(const bwe_container *container, bwe_array *arr
 bwe_status bwe_codebook_get_parts(bwe_codebook *codebook, const float **latents,
                                   const bwe_container *container, bwe_error *err)
 {
-    for (size_t p = 0, first = 0; codebook->parts <= BWE_MAX_PARTS && p < codebook->parts; p++) {
-        const bwe_string name = array_name("part", p);
+    bwe_array gaps = {"gaps", BWE_INT32, 1, codebook->parts};
+    if (bwe_container_has(container, gaps.name))
+        BWE_TRY(bwe_container_get(container, &gaps, err));
+    for (size_t p = 0, first = 0, covered = 0;
+         codebook->parts <= BWE_MAX_PARTS && p < codebook->parts; p++) {
+        const bwe_string name = bwe_part_array_name(false, p);
         bwe_array codewords = {name.text};
         BWE_TRY(bwe_codebook_get_array(container, &codewords, err));
-        codebook->part[p] = (bwe_part){codewords.rows, first, codewords.columns, codewords.values};
-        first += codebook->structure == BWE_SPLIT ? codewords.columns : 0;
+        const size_t gap = gaps.values ? ((const uint32_t *)gaps.values)[p] : 0;
+        codebook->part[p] =
+            (bwe_part){codewords.rows, first, codewords.columns, codewords.values, gap};
+        covered = covered + codewords.columns < codebook->dim ? covered + codewords.columns : 0;
+        first = gap && covered ? first + 1 : covered;
     }
     const char *reason = bwe_codebook_validate(codebook);
     if (reason)
         return refuse(container, reason, err);
     for (size_t p = 0; latents && p < codebook->parts; p++) {
-        const bwe_string name = array_name("latent", p);
+        const bwe_string name = bwe_part_array_name(true, p);
         bwe_array latent = {name.text, .rows = codebook->part[p].size, .columns = BWE_LATENT};
         BWE_TRY(bwe_codebook_get_array(container, &latent, err));
         latents[p] = latent.values;
@@ -128,13 +184,20 @@ bwe_status bwe_codebook_get_parts(bwe_codebook *codebook, const float **latents,
 
 void bwe_codebook_sum(const bwe_codebook *codebook, const uint32_t *indices, float *y)
 {
+    bool adds = false; /* the first stage sets y, and the others add to it */
     for (size_t p = 0; p < codebook->parts; p++) {
         const bwe_part *part = &codebook->part[p];
         const float *codeword = part->codewords + indices[p] * part->width;
-        if (p == 0 || codebook->structure == BWE_SPLIT)
-            memcpy(y + part->first, codeword, part->width * sizeof *y);
-        else
+        adds |= p > 0 && part->first == 0;
+        if (part->gap)
+            for (size_t j = 0; j < part->width; j++) {
+                float *value = y + bwe_part_column(part, j);
+                *value = adds ? *value + codeword[j] : codeword[j];
+            }
+        else if (adds)
             for (size_t j = 0; j < part->width; j++)
-                y[j] += codeword[j];
+                y[part->first + j] += codeword[j];
+        else
+            memcpy(y + part->first, codeword, part->width * sizeof *y);
     }
 }

@@ -3,9 +3,46 @@
 #define BWEKIT_VQ_CODEBOOK_H
 
 #include "bwekit/quantizer.h"
+#include "kernels/vectors.h"
 
 /* The values that a codeword of a closed-loop coder has besides those for y; see codec/loop.h. */
 enum { BWE_LATENT = 8 };
+
+/* The column of y that column j of a part's codewords stands for. */
+static inline size_t bwe_part_column(const bwe_part *part, size_t j)
+{
+    return part->first + j * (part->gap + 1);
+}
+
+/* own[width] = the part's columns of y. The two may be the same array. */
+static inline void bwe_part_gather(const bwe_part *part, const float *y, float *own)
+{
+    for (size_t j = 0; j < part->width; j++)
+        own[j] = y[bwe_part_column(part, j)];
+}
+
+/* Subtracts one of the part's codewords from its columns of y. */
+static inline void bwe_part_subtract(const bwe_part *part, size_t index, float *y)
+{
+    for (size_t j = 0; j < part->width; j++)
+        y[bwe_part_column(part, j)] -= part->codewords[index * part->width + j];
+}
+
+/* The part's columns of the vectors and their weights. Those of an interleaved part are copied to
+ * `buffer`, which needs bwe_part_buffer floats for each vector. */
+bwe_vectors bwe_part_vectors(const bwe_part *part, const bwe_vectors *vectors, float *buffer);
+
+static inline size_t bwe_part_buffer(const bwe_part *part)
+{
+    return part->gap ? 2 * part->width : 0;
+}
+
+/* The number of parts in the stage that begins at part p. */
+size_t bwe_stage_parts(const bwe_codebook *codebook, size_t p);
+
+/* Gives the parts[count] of one stage their places, from their widths if they lie side by side. If
+ * they are interleaved, it also sets their widths. */
+void bwe_stage_place(bwe_part *parts, size_t count, size_t dim, bool interleaved);
 
 /* Returns NULL if the shape is within the limits and its parts fit together, and otherwise a text
  * that says what is wrong. */
@@ -22,12 +59,16 @@ void bwe_codebook_sum(const bwe_codebook *codebook, const uint32_t *indices, flo
 
 /* The parts are stored as the arrays part1, part2 and so on. Unless latents is NULL, latents[p] is
  * a matrix [size][BWE_LATENT] for each part, stored as latent1, latent2 and so on. Getting the
- * parts completes a codebook whose other fields are set, and validates it. */
+ * parts completes a codebook whose other fields are set, and validates it. If any part is
+ * interleaved, the array `gaps` has the gap of each. */
 BWE_MUST_USE bwe_status bwe_codebook_add_parts(const bwe_codebook *codebook,
                                                const float *const *latents,
                                                bwe_container *container, bwe_error *err);
 BWE_MUST_USE bwe_status bwe_codebook_get_parts(bwe_codebook *codebook, const float **latents,
                                                const bwe_container *container, bwe_error *err);
+
+/* The name of one of those arrays, for a part counted from 0. */
+bwe_string bwe_part_array_name(bool latent, size_t part);
 
 /* As bwe_container_get, for floats that must be small enough to be added up as codewords. */
 BWE_MUST_USE bwe_status bwe_codebook_get_array(const bwe_container *container, bwe_array *array,

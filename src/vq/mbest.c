@@ -1,5 +1,6 @@
 #include "vq/mbest.h"
 
+#include "vq/codebook.h"
 #include "vq/rank.h"
 
 #include <math.h>
@@ -20,9 +21,13 @@ bwe_mbest bwe_mbest_reserve(bwe_arena *arena, const bwe_codebook *codebook, size
 {
     const size_t paths = bwe_round_up(survivors, PATH_UNIT);
     size_t extensions = paths;
-    for (size_t p = 0; p < codebook->parts; p++)
+    bool has_split = false;
+    for (size_t p = 0; p < codebook->parts; p++) {
         extensions =
             bwe_max(extensions, (p ? paths : 1) * bwe_round_up(codebook->part[p].size, BWE_PAD));
+        has_split |= codebook->part[p].first > 0;
+    }
+    float *bounds = has_split ? BWE_NEW(arena, paths + (paths + 1) * codebook->dim, float) : NULL;
     return (bwe_mbest){.dim = codebook->dim,
                        .parts = codebook->parts,
                        .survivors = survivors,
@@ -34,7 +39,10 @@ bwe_mbest bwe_mbest_reserve(bwe_arena *arena, const bwe_codebook *codebook, size
                        .least_errors = BWE_NEW(arena, paths * BWE_PAD, float),
                        .bins = BWE_NEW(arena, 2 * paths + BWE_PAD, float),
                        .candidates = BWE_NEW(arena, extensions + BWE_PAD, uint32_t),
-                       .keys = BWE_NEW(arena, extensions, uint64_t)};
+                       .keys = BWE_NEW(arena, extensions, uint64_t),
+                       .bounds = bounds,
+                       .part_weights = bounds ? bounds + paths : NULL,
+                       .part_residuals = bounds ? bounds + paths + codebook->dim : NULL};
 }
 
 void bwe_mbest_set_weights(bwe_mbest *mbest, const float *weights)
@@ -96,18 +104,23 @@ static size_t survivors_wanted(const bwe_mbest *self)
     return self->stage + 1 < self->parts ? self->survivors : 1;
 }
 
-/* Leaves the surviving extensions in the keys, each numbered by its position in the errors, and
- * returns how many there are. That is at least one: if every error has overflowed, the first
- * extension is taken. */
-static size_t rank_extensions(bwe_mbest *self, const float *blocks, size_t size)
+/* Leaves the best candidates in the keys, each numbered by its position in the errors, and returns
+ * how many there are. That is at least one: if every error has overflowed, the first extension is
+ * taken. */
+static size_t rank_candidates(bwe_mbest *self, size_t listed, size_t wanted)
 {
-    const size_t wanted = survivors_wanted(self);
-    const size_t listed = list_candidates(self, blocks, bwe_divide_up(size, BWE_PAD), wanted);
     self->keys[0] = 0;
     for (size_t i = 0; i < listed; i++)
         self->keys[i] = bwe_key(self->errors[self->candidates[i]], self->candidates[i]);
     bwe_keys_select(self->keys, listed, wanted);
     return bwe_max(1, bwe_min(listed, wanted));
+}
+
+static size_t rank_extensions(bwe_mbest *self, const float *blocks, size_t size)
+{
+    const size_t wanted = survivors_wanted(self);
+    return rank_candidates(
+        self, list_candidates(self, blocks, bwe_divide_up(size, BWE_PAD), wanted), wanted);
 }
 
 /* As rank_extensions, for a single survivor. That is the nearest codeword to the residual of one of
@@ -173,4 +186,89 @@ void bwe_mbest_extend_indexed(bwe_mbest *mbest, const bwe_search_index *stage,
                              ? rank_nearest(mbest, stage, scratch)
                              : rank_extensions(mbest, stage->blocks, size);
     keep_extensions(mbest, count, stage->tree.codewords, stage->blocks, size);
+}
+
+/* A split stage is searched one part at a time, with each path ranked by its bound: the error that
+ * it has if all the parts still to come take their nearest codewords. The parts have no column in
+ * common, so that bound is exact, and no combination that belongs among the best is lost. */
+
+/* The residuals of all paths as queries for one part. */
+static bwe_vectors part_queries(const bwe_mbest *self, const bwe_part *part)
+{
+    for (size_t path = 0; path < self->paths.count; path++)
+        bwe_part_gather(part, self->paths.residuals + path * self->dim,
+                        self->part_residuals + path * part->width);
+    if (self->weights)
+        bwe_part_gather(part, self->weights, self->part_weights);
+    return (bwe_vectors){self->paths.count, self->part_residuals,
+                         self->weights ? self->part_weights : NULL, part->width, 0};
+}
+
+/* Makes a new path from an old one and a codeword of the part that is being searched. */
+static void branch(bwe_mbest *self, size_t to, size_t from, const bwe_part *part, uint32_t index)
+{
+    const size_t dim = self->dim, parts = self->parts;
+    memcpy(self->next.residuals + to * dim, self->paths.residuals + from * dim,
+           dim * sizeof(float));
+    memcpy(self->next.indices + to * parts, self->paths.indices + from * parts,
+           self->stage * sizeof(uint32_t));
+    bwe_part_subtract(part, index, self->next.residuals + to * dim);
+    self->next.indices[to * parts + self->stage] = index;
+}
+
+static void extend_by_part(bwe_mbest *self, const bwe_part *part, const bwe_search_index *index)
+{
+    const bwe_nearest_kernels *kernels = bwe_nearest();
+    const bwe_vectors queries = part_queries(self, part);
+    const size_t blocks = bwe_search_index_blocks(index), padded = blocks * BWE_PAD;
+    for (size_t path = 0; path < queries.count; path++) {
+        float *errors = self->errors + path * padded;
+        kernels->distances(bwe_values_at(&queries, path), queries.weights, part->width,
+                           index->blocks, part->width * BWE_PAD, blocks, errors);
+        const float least = kernels->threshold(errors, blocks, 1, self->bins);
+        const float rest = least < self->bounds[path] ? self->bounds[path] - least : 0;
+        for (size_t k = 0; k < padded; k++)
+            errors[k] += rest;
+    }
+    const size_t rows = queries.count * blocks;
+    const float limit = kernels->threshold(self->errors, rows, self->survivors, self->bins);
+    const size_t count = rank_candidates(
+        self, kernels->select(self->errors, 0, rows, limit, self->candidates), self->survivors);
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t number = bwe_key_number(self->keys[i]);
+        self->bounds[i] = self->errors[number];
+        branch(self, i, number / padded, part, (uint32_t)(number % padded));
+    }
+    const bwe_paths old = self->paths;
+    self->paths = self->next;
+    self->next = old;
+    self->paths.count = count;
+    self->stage++;
+}
+
+void bwe_mbest_extend_split(bwe_mbest *mbest, const bwe_part *parts, size_t count,
+                            const bwe_search_index *indexes, bwe_query_scratch *scratch)
+{
+    bwe_paths *paths = &mbest->paths;
+    memset(mbest->bounds, 0, paths->count * sizeof *mbest->bounds);
+    for (size_t k = 0; k < count; k++) {
+        const bwe_vectors queries = part_queries(mbest, &parts[k]);
+        bwe_find_nearest(&indexes[k], &scratch[k], &queries, BWE_UNHINTED, mbest->candidates,
+                         mbest->errors);
+        for (size_t path = 0; path < paths->count; path++) {
+            mbest->bounds[path] += mbest->errors[path];
+            paths->indices[path * mbest->parts + mbest->stage + k] = mbest->candidates[path];
+        }
+    }
+    if (mbest->stage + count < mbest->parts) {
+        for (size_t k = 0; k < count; k++)
+            extend_by_part(mbest, &parts[k], &indexes[k]);
+        return;
+    }
+    /* After the last stage only the best path is wanted, and its nearest codewords are known. */
+    size_t best = 0;
+    for (size_t path = 1; path < paths->count; path++)
+        best = mbest->bounds[path] < mbest->bounds[best] ? path : best;
+    memmove(paths->indices, paths->indices + best * mbest->parts,
+            mbest->parts * sizeof *paths->indices);
 }

@@ -16,7 +16,7 @@ typedef struct {
 /* One thread's search. After the last stage, paths.indices[parts] is the result. */
 typedef struct {
     size_t dim, parts, survivors;
-    size_t stage;         /* the next one */
+    size_t stage;         /* the next part to be searched */
     const float *weights; /* [dim], or NULL for all ones */
     bwe_paths paths, next;
     /* The kernel that extends paths takes no weights. So the residuals and the codewords are both
@@ -26,6 +26,9 @@ typedef struct {
     float *errors, *least_errors, *bins;
     uint32_t *candidates;
     uint64_t *keys;
+    /* Only for split stages: the error of each path after its best completion of the stage, and
+     * one part's columns of the weights and of all residuals. */
+    float *bounds, *part_weights, *part_residuals;
 } bwe_mbest;
 
 /* Allocates for codebooks of this shape, with M = survivors. The caller checks the arena. */
@@ -44,5 +47,10 @@ void bwe_mbest_extend(bwe_mbest *mbest, const float *blocks, size_t size);
 /* The same for a stage that has a search index, which is faster. */
 void bwe_mbest_extend_indexed(bwe_mbest *mbest, const bwe_search_index *stage,
                               bwe_query_scratch *scratch);
+
+/* The same for a stage that is split into parts[count], which have indexes[count] and
+ * scratch[count]. The survivors are the best among all combinations of their codewords. */
+void bwe_mbest_extend_split(bwe_mbest *mbest, const bwe_part *parts, size_t count,
+                            const bwe_search_index *indexes, bwe_query_scratch *scratch);
 
 #endif

@@ -187,3 +187,11 @@ void bwe_quantizer_encode(bwe_search_state *state, const float *y, size_t stride
                        indices + first * codebook->parts);
     }
 }
+
+void bwe_quantizer_encode_weighted(bwe_search_state *state, const float *y, size_t stride,
+                                   const float *weights, size_t weight_stride, size_t frames,
+                                   uint32_t *indices)
+{
+    const bwe_vectors vectors = {frames, y, weights, stride, weight_stride};
+    bwe_search_run(state->quantizer->search, &state->scratch, &vectors, indices);
+}

@@ -9,8 +9,11 @@ bwe_status bwe_search_build(bwe_search *search, const bwe_codebook *codebook,
     for (size_t p = 0; p < codebook->parts; p++) {
         const bwe_part *part = &codebook->part[p];
         search->part[p] = bwe_search_index_reserve(arena, part->size, part->width);
+        float *own_weights = mean_weights ? BWE_NEW(arena, part->width, float) : NULL;
         BWE_TRY(bwe_arena_check(arena, err));
-        search->part[p].mean_weights = mean_weights ? mean_weights + part->first : NULL;
+        if (own_weights)
+            bwe_part_gather(part, mean_weights, own_weights);
+        search->part[p].mean_weights = own_weights;
         bwe_search_index_build(&search->part[p], NULL, part->codewords, part->size);
     }
     return BWE_OK;
@@ -19,9 +22,13 @@ bwe_status bwe_search_build(bwe_search *search, const bwe_codebook *codebook,
 bwe_search_scratch bwe_search_scratch_reserve(bwe_arena *arena, const bwe_codebook *codebook)
 {
     bwe_search_scratch scratch = {0};
-    for (size_t p = 0; p < codebook->parts; p++)
-        scratch.part[p] =
-            bwe_query_scratch_reserve(arena, codebook->part[p].size, codebook->part[p].width);
+    size_t buffer = 0;
+    for (size_t p = 0; p < codebook->parts; p++) {
+        const bwe_part *part = &codebook->part[p];
+        scratch.part[p] = bwe_query_scratch_reserve(arena, part->size, part->width);
+        buffer = bwe_max(buffer, bwe_part_buffer(part));
+    }
+    scratch.columns = buffer ? BWE_NEW(arena, BWE_QUERIES * buffer, float) : NULL;
     if (codebook->structure == BWE_MULTISTAGE)
         scratch.mbest = bwe_mbest_reserve(arena, codebook, codebook->survivors);
     return scratch;
@@ -30,11 +37,18 @@ bwe_search_scratch bwe_search_scratch_reserve(bwe_arena *arena, const bwe_codebo
 static void search_stages(const bwe_search *search, bwe_search_scratch *scratch,
                           const bwe_vectors *vectors, uint32_t *indices)
 {
-    const size_t parts = search->codebook->parts;
+    const bwe_codebook *codebook = search->codebook;
+    const size_t parts = codebook->parts;
     for (size_t i = 0; i < vectors->count; i++) {
         bwe_mbest_start(&scratch->mbest, bwe_values_at(vectors, i), bwe_weights_at(vectors, i));
-        for (size_t p = 0; p < parts; p++)
-            bwe_mbest_extend_indexed(&scratch->mbest, &search->part[p], &scratch->part[p]);
+        for (size_t p = 0, count; p < parts; p += count) {
+            count = bwe_stage_parts(codebook, p);
+            if (count == 1)
+                bwe_mbest_extend_indexed(&scratch->mbest, &search->part[p], &scratch->part[p]);
+            else
+                bwe_mbest_extend_split(&scratch->mbest, &codebook->part[p], count, &search->part[p],
+                                       &scratch->part[p]);
+        }
         memcpy(indices + i * parts, scratch->mbest.paths.indices, parts * sizeof *indices);
     }
 }
@@ -45,7 +59,7 @@ static void search_parts(const bwe_search *search, bwe_search_scratch *scratch,
 {
     const bwe_codebook *codebook = search->codebook;
     for (size_t p = 0; p < codebook->parts; p++) {
-        const bwe_vectors columns = bwe_vectors_columns(vectors, codebook->part[p].first);
+        const bwe_vectors columns = bwe_part_vectors(&codebook->part[p], vectors, scratch->columns);
         uint32_t cells[BWE_QUERIES];
         float errors[BWE_QUERIES];
         bwe_find_nearest(&search->part[p], &scratch->part[p], &columns, BWE_UNHINTED, cells,

@@ -15,6 +15,7 @@ typedef struct {
 /* One for each thread. */
 typedef struct {
     bwe_query_scratch part[BWE_MAX_PARTS];
+    float *columns;  /* for bwe_part_vectors */
     bwe_mbest mbest; /* only for a multistage codebook */
 } bwe_search_scratch;
 

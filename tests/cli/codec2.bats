@@ -89,3 +89,61 @@ reads() {
     [ "$(feat-copy -T text -f text either | xargs)" = '2 2 0.5 0.25 1.5 2.5' ]
     [ "$(sed '1s/2/2.0/' either | feat-copy -f text | xargs)" = '2 2 0.5 0.25 1.5 2.5' ]
 }
+
+@test "the manual's job retrains stages and splits from their files, and the new files code better" {
+    cp "$(features lsf train)" train.lsf
+    cp "$(features lsf test)" test.lsf
+    awk '/^## / { section = /Retraining/ } /^```/ { inside = /sh$/; next } section && inside' \
+        "$ROOT/docs/codebooks.md" >commands
+    bash -e commands >/dev/null
+    pvq-encode -q -c retrained.cb -w weights.txt -f text codec.lsf >indices
+    # A greedy search in NumPy, which knows only the text files.
+    numpy "y = np.fromfile('dump.f32', 'f4').reshape(-1, 10).astype(float); w = np.loadtxt('weights.txt')
+def code(stem):
+    left, indices = y.copy(), []
+    for part, columns in enumerate([slice(10), slice(0, 10, 2), slice(1, 10, 2)]):
+        book = np.loadtxt(f'{stem}{part + 1}.txt', skiprows=1)
+        indices.append((w[:, None, columns] * (left[:, None, columns] - book) ** 2).sum(2).argmin(1))
+        left[:, columns] -= book[indices[-1]]
+    return np.transpose(indices), (w * left ** 2).mean()
+indices, error = code('new')
+assert (indices != np.loadtxt('indices')).any(1).mean() < 1e-3 and error < 0.9 * code('lspjmv')[1]"
+    [ "$(bwe-info longer.cb | grep -c -e 'part_[23]_column_step.2' -e '^parts.4')" = 3 ]
+}
+
+@test "the parts of any structure go out and come back, in any unit" {
+    lsf=$(features lsf test)
+    for shape in '3,2 -d 3,7' '2,2,2 -d interleaved' '3+2+2' '3+2,2 -d 5,5' '2,2+3 -d interleaved' \
+        1,1,1,1,1,1,1,1,2,2; do
+        read -ra options <<<"$shape"
+        lbg-train -q -b "${options[@]}" -i 2 -o ours "$lsf"
+        for unit in rad hz; do
+            starts=()
+            for part in $(seq "$(bwe-info ours | awk '$1 == "parts" { print $2 }')"); do
+                model-export -f codec2 -K lsf:$unit -P "$part" -o "book$part" ours
+                starts+=(-I "book$part")
+            done
+            lbg-train -q -K lsf:$unit "${starts[@]}" -b "${options[@]}" -i 0 -o back "$lsf"
+            pvq-encode -q -c back "$lsf" | pvq-decode -q -c back >decoded
+            holds "$(pvq-encode -q -c ours "$lsf" | pvq-decode -q -c ours | eval-sd decoded | figure sd_db)" '<' 0.001
+        done
+    done
+}
+
+@test "parts that do not make a codebook, or may make two, are refused" {
+    lsf=$(features lsf test)
+    lbg-train -q -b 4+3,3 -d 5,5 -i 1 -o ours "$lsf"
+    for part in 1 2 3; do model-export -f codec2 -P $part -o book$part ours; done
+    starts=(-I book1 -I book2 -I book3)
+    refuses 2 'book3: .*side by side.*-d interleaved' lbg-train -K lsf "${starts[@]}" "$lsf"
+    refuses 2 'another shape than -d' lbg-train -K lsf -d 4,6 "${starts[@]}" "$lsf"
+    refuses 2 'another shape than -d' lbg-train -d interleaved -I ours "$lsf"
+    refuses 2 'another shape than -b' lbg-train -K lsf -b 4+3+3 -d 5,5 "${starts[@]}" "$lsf"
+    refuses 1 'book1 .*declare foreign LSFs' lbg-train -d 5,5 "${starts[@]}" "$lsf"
+    refuses 1 'book1: .*seem to be in radians' lbg-train -K lsf:hz -d 5,5 "${starts[@]}" "$lsf"
+    refuses 1 'book2: .*only 5 of the 10 columns' lbg-train -K lsf -I book1 -I book2 "$lsf"
+    refuses 1 'book1: has 10 columns, .* only 5' lbg-train -K lsf -I book1 -I book2 -I book1 "$lsf"
+    refuses 1 'ours .*does not match' lbg-train -I ours -I book1 <(feat-copy -q -d 0-9 "$(features mfcc test)" | feat-copy -q -f npy)
+    run -1 lbg-train -K lsf -d 5,5 "${starts[@]}" -o book3 "$lsf"
+    [[ $output == *'book3: is both an input and the output'* ]]
+}

@@ -16,7 +16,9 @@ shape() {
 @test "-b, -n and -d give the structure asked for" {
     lsf=$(features lsf test)
     for case in "-i 2:256x10" "-n 100:100x10" "-b 0:1x10" "-b 3,2:8x4 4x6" "-b 1,2,3:2x3 4x3 8x4" \
-        "-n 3,5 -d 9,1:3x9 5x1" "-b 1,1,1,1:2x2 2x2 2x3 2x3" "-b 3+2:8x10 4x10" "-n 5+3+2:5x10 3x10 2x10"; do
+        "-n 3,5 -d 9,1:3x9 5x1" "-b 1,1,1,1:2x2 2x2 2x3 2x3" "-b 3+2:8x10 4x10" "-n 5+3+2:5x10 3x10 2x10" \
+        "-b 3+2,1:8x10 4x4 2x6" "-b 1,1+2 -d 7,3:2x7 2x3 4x10" "-b 1+1,1 -d 10+2,8:2x10 2x2 2x8" \
+        "-b 1+1,1,2 -d interleaved:2x10 2x4 2x3 4x3"; do
         lbg-train -q ${case%:*} "$lsf" >cb
         part=0
         for expected in ${case#*:}; do
@@ -101,7 +103,7 @@ y.astype('f4').tofile('y.f32')"
 
 @test "the codebook is the same bytes for any threads, from files or pipes, and differs by seed" {
     train=$(features lsf train)
-    for options in "-b 9 -i 4" "-b 7,5 -W none" "-b 4+4 -i 3"; do
+    for options in "-b 9 -i 4" "-b 7,5 -W none" "-b 4+3,3 -d interleaved -i 3 -B 0.01" "-b 4+4 -i 3"; do
         lbg-train -q -j 1 $options "$train" >cb
         lbg-train -q -j 2 $options "$train" | cmp - cb
         lbg-train -q -j 7 $options < <(cat "$train") | cmp - cb
@@ -166,7 +168,11 @@ assert len(set(cells)) == 40 and (codewords[:, 2] == 7).all() and errors.min(1).
     lsf=$(features lsf test)
     refuses 2 '-b 40: .*0\.\.20' lbg-train -b 40 "$lsf"
     refuses 2 '-n 12abc: .*1\.\.1048576' lbg-train -n 12abc "$lsf"
-    refuses 2 '-b 4,4\+4' lbg-train -b 4,4+4 "$lsf"
+    refuses 2 '-b 4,\+4' lbg-train -b 4,+4 "$lsf"
+    refuses 2 '-b 4\+: ' lbg-train -b 4+ "$lsf"
+    refuses 2 '-B 0.6: .*0\.\.0\.5' lbg-train -B 0.6 "$lsf"
+    refuses 2 'one width for each part' lbg-train -b 4+4 -d interleaved "$lsf"
+    refuses 2 'cannot be interleaved' pvq-train -b 2+2,2 -d interleaved "$lsf"
     refuses 2 'both give the size' lbg-train -b 4 -n 16 "$lsf"
     refuses 2 'one width for each part' lbg-train -b 4,4 -d 3,3,4 "$lsf"
     refuses 2 'one width for each part' lbg-train -b 4 -d 10 "$lsf"

@@ -13,6 +13,24 @@ held_out() {
     holds "$(pvq-encode -q -c cb "$test" | pvq-decode -q -c cb | eval-pg "$test" | figure dcep_db)" '<=' 2.06
 }
 
+@test "numbered for bit errors, it is within 3.6 dB with 1% of bits flipped, and 2.05 with none" {
+    test=$(corpus mfcc libri-test)
+    decoded() {
+        pvq-decode -q -c cb "$@" bits | eval-pg "$test" | figure dcep_db
+    }
+    for isa in '' base; do
+        for seed in 1 2 3; do
+            env ${isa:+BWEKIT_ISA=$isa} lbg-train -q -b 8 -B 0.01 -s $seed "$(corpus mfcc libri-train)" >cb
+            pvq-encode -q -c cb "$test" >bits
+            holds "$(decoded)" '<=' 2.05
+            holds "$(decoded -B 0.01)" '<=' 3.6
+            # One draw of the errors moves the figure by about 0.04 dB, so their mean is held too.
+            for draw in {1..16}; do decoded -B 0.01 -s "$draw"; done >draws
+            holds "$(awk '{ sum += $1 } END { print sum / NR }' draws)" '<=' 3.6
+        done
+    done
+}
+
 @test "Collura and Tremain's six quantizers are within 0.02 dB of an independent implementation" {
     for row in 12:2.232 6,6:2.511 8,8:1.931 9,9:1.692 6,6,6:1.874 9,9,9:1.022; do
         lbg-train -q -W pa -b "${row%:*}" "$(corpus lsf libri-train)" >cb

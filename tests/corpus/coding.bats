@@ -21,6 +21,14 @@ CODER=(-q -m "$F/g64.model" -c "$F/g64.cb")
         figure dcep_db)" '<=' 1.92
 }
 
+@test "with 5% of frames lost it is within 2.7 dB, and within 3.05 if their x is repeated" {
+    lossy() {
+        pvq-decode "${CODER[@]}" -x "$F/x.feat" -E 0.05 "$@" "$F/test.bits" | eval-pg "$F/test.feat" | figure dcep_db
+    }
+    holds "$(lossy)" '<=' 2.7
+    holds "$(lossy -X repeat)" '<=' 3.05
+}
+
 @test "the bitstream holds 8 bits a frame, plus its header, names and blocks" {
     expected=$(bwe-info -u "$F/test.feat" | LC_ALL=C awk -F'\t' '
         { bytes += $2 + 8 + length($1) + 16 * int(($2 + 511) / 512) } END { print bytes + 108 }')

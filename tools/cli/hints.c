@@ -38,6 +38,7 @@ static const char *const hints[BWE_CAUSE_COUNT] = {
     [BWE_CAUSE_WRONG_ID] = "; bwe-info shows a file's id",
     [BWE_CAUSE_X_MISSING] = "; give the stream that holds x with -x",
     [BWE_CAUSE_TEXT_AS_BITS] = "; for indices, use -T text",
+    [BWE_CAUSE_SPLIT_AMBIGUOUS] = "; give -d with their widths, or -d interleaved as for Codec 2",
     [BWE_CAUSE_UTTERANCES_UNKNOWN] =
         "; give a stream of the same lengths with -x, or -1 if each file is one utterance",
 };

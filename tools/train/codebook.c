@@ -3,12 +3,59 @@
 
 #include "base/memory.h"
 #include "bwekit/lbg.h"
+#include "vq/codebook.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { DEFAULT_BITS = 8 };
+
+double cli_bit_error_rate = -1;
+
+/* Parses numbers in min..max that are joined by + between stages and by commas within one. Sets
+ * begins[i] if number i is the first of its stage, and returns how many there are. */
+static size_t parse_stages(char letter, const char *text, size_t min, size_t max, size_t *numbers,
+                           bool *begins)
+{
+    const char *next = text;
+    for (size_t count = 0; count < BWE_MAX_PARTS && isdigit((unsigned char)*next); next++) {
+        char *end;
+        begins[count] = next == text || next[-1] == '+';
+        numbers[count] = strtoul(next, &end, 10);
+        if (numbers[count] < min || numbers[count++] > max || !strchr("+,", *end))
+            break;
+        if (!*(next = end))
+            return count;
+    }
+    cli_usage_error("-%c %s: takes up to %d whole numbers in %zu..%zu, joined by '+' or ','",
+                    letter, text, BWE_MAX_PARTS, min, max);
+}
+
+bool cli_interleaves(const char *widths)
+{
+    return widths && strcmp(widths, "interleaved") == 0;
+}
+
+void cli_parse_widths(bwe_codebook *codebook, const char *widths)
+{
+    size_t split[BWE_MAX_PARTS], splits = 0, numbers[BWE_MAX_PARTS];
+    bool begins[BWE_MAX_PARTS];
+    for (size_t p = 0; p < codebook->parts; p++)
+        if (codebook->part[p].first || bwe_stage_parts(codebook, p) > 1)
+            split[splits++] = p;
+    if (splits && cli_interleaves(widths))
+        return;
+    const size_t count = splits ? parse_stages('d', widths, 1, BWE_MAX_DIM, numbers, begins) : 0;
+    if (!splits || (count != splits && count != codebook->parts))
+        cli_usage_error("-d %s: takes 'interleaved', or one width for each part of a split such as "
+                        "-b 12,12 or -b 9+9,9",
+                        widths);
+    for (size_t i = 0; i < count; i++)
+        codebook->part[count == splits ? split[i] : i].width = numbers[i];
+}
 
 bwe_codebook cli_parse_codebook(const char *bits, const char *sizes, const char *widths)
 {
@@ -17,47 +64,39 @@ bwe_codebook cli_parse_codebook(const char *bits, const char *sizes, const char 
     const char *text = bits ? bits : sizes;
     const bool staged = text && strchr(text, '+');
     size_t numbers[BWE_MAX_PARTS] = {DEFAULT_BITS};
+    bool begins[BWE_MAX_PARTS] = {true};
     bwe_codebook codebook = {.parts = 1, .survivors = 1};
     if (text)
-        codebook.parts =
-            cli_parse_numbers(bits ? 'b' : 'n', text, staged ? '+' : ',', bits ? 0 : 1,
-                              bits ? BWE_MAX_BITS : 1 << BWE_MAX_BITS, numbers, BWE_MAX_PARTS);
+        codebook.parts = parse_stages(bits ? 'b' : 'n', text, bits ? 0 : 1,
+                                      bits ? BWE_MAX_BITS : 1 << BWE_MAX_BITS, numbers, begins);
     codebook.structure = staged ? BWE_MULTISTAGE : codebook.parts > 1 ? BWE_SPLIT : BWE_FULL;
+    /* Until the columns are assigned, `first` only shows where stages begin. */
     for (size_t p = 0; p < codebook.parts; p++)
-        codebook.part[p].size = sizes ? numbers[p] : (size_t)1 << numbers[p];
-    if (staged)
-        codebook.survivors =
-            bwe_min(BWE_DEFAULT_SURVIVORS, BWE_MAX_PATHS / bwe_largest_part(&codebook));
-    if (widths) {
-        if (codebook.structure != BWE_SPLIT ||
-            cli_parse_numbers('d', widths, ',', 1, BWE_MAX_DIM, numbers, BWE_MAX_PARTS) !=
-                codebook.parts)
-            cli_usage_error("-d %s: takes one width for each part of a split such as -b 12,12",
-                            widths);
-        for (size_t p = 0; p < codebook.parts; p++)
-            codebook.part[p].width = numbers[p];
-    }
+        codebook.part[p] =
+            (bwe_part){.size = sizes ? numbers[p] : (size_t)1 << numbers[p], .first = !begins[p]};
+    codebook.survivors = bwe_default_survivors(&codebook);
+    if (widths)
+        cli_parse_widths(&codebook, widths);
     return codebook;
 }
 
 void cli_assign_columns(bwe_codebook *codebook, const char *widths, size_t dim)
 {
-    size_t covered = 0;
-    for (size_t p = 0; p < codebook->parts; p++) {
-        bwe_part *part = &codebook->part[p];
-        if (codebook->structure != BWE_SPLIT)
-            part->width = dim;
-        else if (!widths && dim == 10 && codebook->parts == 2)
-            part->width = p ? 6 : 4; /* the customary split of ten LSFs */
-        else if (!widths)
-            part->width = (dim + p) / codebook->parts;
-        part->first = codebook->structure == BWE_SPLIT ? covered : 0;
-        covered = part->first + part->width;
-    }
     codebook->dim = dim;
-    if (covered != dim || codebook->part[0].width == 0)
-        cli_usage_error("the %zu parts%s%s do not fit the %zu columns of y", codebook->parts,
-                        widths ? " of -d " : "", widths ? widths : "", dim);
+    for (size_t p = 0, count; p < codebook->parts; p += count) {
+        bwe_part *parts = &codebook->part[p];
+        size_t covered = 0;
+        count = bwe_stage_parts(codebook, p);
+        for (size_t k = 0; k < count; covered += parts[k++].width) {
+            const size_t customary[] = {4, 6}; /* the split of ten LSFs */
+            if (!parts[k].width)
+                parts[k].width = dim == 10 && count == 2 ? customary[k] : (dim + k) / count;
+        }
+        if (covered != dim || count > dim)
+            cli_usage_error("the %zu parts%s%s do not fit the %zu columns of y", count,
+                            widths ? " of -d " : "", widths ? widths : "", dim);
+        bwe_stage_place(parts, count, dim, cli_interleaves(widths));
+    }
 }
 
 void cli_check_training_ratio(const bwe_codebook *codebook, double frames, double hop_ms)

@@ -1,6 +1,7 @@
 #include "train.h"
 
 #include "base/checksum.h"
+#include "bwekit/lbg.h"
 #include "cli/internal.h"
 #include "io/output.h"
 #include "io/path.h"
@@ -11,6 +12,7 @@
 #include <unistd.h>
 
 bwe_training cli_training = {.seed = 1};
+const char *cli_weights_path;
 
 static const char *held_out_path, *checkpoint_path;
 static volatile sig_atomic_t stop_requested;
@@ -36,6 +38,20 @@ static const bwe_dataset *load(bwe_reader *reader, unsigned flags)
     return data;
 }
 
+static cli_corpus load_weighted(void)
+{
+    if (bwe_pool_ranks(cli_pool()) > 1)
+        cli_usage_error("ranks cannot share the weights of -w; train in one process");
+    bwe_reader *features = cli_read_operands();
+    bwe_reader *stream = cli_read_weights(&cli_weights_path, features);
+    bwe_dataset *data, *weights;
+    cli_check(
+        bwe_dataset_load_weighted(&data, &weights, features, stream, cli.by_order, &cli_error));
+    bwe_reader_destroy(stream);
+    bwe_reader_destroy(features);
+    return (cli_corpus){data, .weights = weights->values};
+}
+
 void cli_check_held_out(const cli_corpus *corpus, unsigned uses, const char *data_name)
 {
     if (corpus->held_out)
@@ -52,8 +68,12 @@ cli_corpus cli_load_corpus(unsigned flags)
     if (bwe_pool_rank(cli_pool()) == 0)
         cli_try_output();
     const bool sharded = bwe_pool_ranks(cli_pool()) > 1;
-    cli_corpus corpus = {.data = sharded ? cli_load_shard(!(flags & CLI_ONLY_Y))
-                                         : load(cli_read_operands(), flags)};
+    cli_corpus corpus = {0};
+    if (cli_weights_path)
+        corpus = load_weighted();
+    else
+        corpus.data =
+            sharded ? cli_load_shard(!(flags & CLI_ONLY_Y)) : load(cli_read_operands(), flags);
     double frames = (double)corpus.data->frames;
     bwe_sum_ranks(cli_pool(), &frames, 1);
     corpus.frames = (uint64_t)frames;
@@ -82,12 +102,15 @@ static void request_stop(int number)
 }
 
 /* A checksum of the start and of the data of all ranks, by which a checkpoint knows its job. */
-static uint64_t fingerprint(const bwe_dataset *data, const bwe_container *start)
+static uint64_t fingerprint(const cli_corpus *corpus, const bwe_container *start)
 {
+    const bwe_dataset *data = corpus->data;
     const uint32_t start_id = start ? bwe_container_id(start) : 0;
     uint32_t crc = bwe_crc32(0, &start_id, sizeof start_id);
     crc = bwe_crc32(crc, &data->layout, sizeof data->layout);
     crc = bwe_crc32(crc, data->starts, data->utterances * sizeof *data->starts);
+    if (corpus->weights)
+        crc = bwe_crc32(crc, corpus->weights, data->frames * data->layout.y.dim * sizeof(float));
     double sum = bwe_crc32(crc, data->values,
                            data->frames * bwe_layout_width(&data->layout) * sizeof(float));
     bwe_sum_ranks(cli_pool(), &sum, 1);
@@ -102,7 +125,7 @@ const bwe_training *cli_start_training(const cli_corpus *corpus, const bwe_conta
     if (checkpoint_path) {
         static char job[1024];
         snprintf(job, sizeof job, "%.900s, %" PRIu64 " frames, data %08" PRIx64,
-                 cli_training.settings, corpus->frames, fingerprint(corpus->data, start));
+                 cli_training.settings, corpus->frames, fingerprint(corpus, start));
         cli_check(bwe_checkpoint_open(&cli_training.checkpoint, checkpoint_path, job,
                                       &stop_requested, &cli_error));
         signal(SIGTERM, request_stop);

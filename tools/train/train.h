@@ -19,7 +19,11 @@ typedef struct {
     const bwe_dataset *data;     /* this rank's shard */
     const bwe_dataset *held_out; /* whole on every rank; NULL without -t */
     uint64_t frames;             /* over all ranks */
+    const float *weights;        /* [frames][dim] from cli_weights_path, or NULL */
 } cli_corpus;
+
+/* A stream of weights for the training data, which a tool that loads only y may set. */
+extern const char *cli_weights_path;
 
 /* Loads the features. It tries the output first, so that a bad path fails before the work. */
 cli_corpus cli_load_corpus(unsigned flags);
@@ -51,6 +55,20 @@ const bwe_dataset *cli_load_shard(bool keep_x);
 /* The shape, from the texts of -b, -n and -d, each of which may be NULL. A multistage codebook gets
  * the usual number of survivors, or as many as the limits allow. */
 bwe_codebook cli_parse_codebook(const char *bits, const char *sizes, const char *widths);
+
+/* -B, as a row for a tool's own option table. The rate is negative if it is not given. */
+extern double cli_bit_error_rate;
+#define CLI_NUMBERING_OPTION                                                                       \
+    {                                                                                              \
+        'B', "RATE", "number the codewords for this bit error rate", .real = &cli_bit_error_rate,  \
+                                                                     .max = 0.5                    \
+    }
+
+/* Sets the widths that -d gives: one for each part, or only for the parts of splits. */
+void cli_parse_widths(bwe_codebook *codebook, const char *widths);
+
+/* Whether this text of -d, which may be NULL, asks for interleaved parts. */
+bool cli_interleaves(const char *widths);
 
 /* Gives each part its columns, once the width of y is known. widths is the text of -d, or NULL. */
 void cli_assign_columns(bwe_codebook *codebook, const char *widths, size_t dim);

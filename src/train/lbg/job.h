@@ -22,9 +22,9 @@ typedef struct {
 BWE_MUST_USE bwe_status bwe_lloyd_train(const bwe_lbg_job *job, const bwe_part *part,
                                         const char *name, bwe_error *err);
 
-/* Writes residuals[count][dim]: what the first `stages` leave of the vectors, when each stage takes
- * its nearest codeword. */
-BWE_MUST_USE bwe_status bwe_multistage_residuals(const bwe_lbg_job *job, size_t stages,
+/* Writes residuals[count][dim]: what the first `parts`, which make up whole stages, leave of the
+ * vectors when each takes its nearest codeword. */
+BWE_MUST_USE bwe_status bwe_multistage_residuals(const bwe_lbg_job *job, size_t parts,
                                                  float *residuals, bwe_error *err);
 
 /* Refines all stages jointly, under the codebook's own M-best search. */

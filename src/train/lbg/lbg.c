@@ -6,6 +6,7 @@
 #include "train/columns.h"
 #include "train/distinct.h"
 #include "train/lbg/job.h"
+#include "train/lbg/numbering.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -16,30 +17,47 @@ enum { STAGE_ITERATIONS = 6 };
 
 enum { WEIGHT_BLOCK = 4096 }; /* frames */
 
+/* Says what a part is trained on, for messages. `stage` counts from 0. */
+static bwe_string describe_part(const bwe_part *part, size_t dim, size_t stage)
+{
+    char columns[64] = "", left[48] = "";
+    if (part->gap)
+        snprintf(columns, sizeof columns, "columns %zu, %zu and so on of ", part->first,
+                 bwe_part_column(part, 1));
+    else if (part->width < dim)
+        snprintf(columns, sizeof columns, "columns %zu-%zu of ", part->first,
+                 part->first + part->width - 1);
+    if (stage)
+        snprintf(left, sizeof left, "what stage %zu leaves of ", stage);
+    bwe_string name;
+    snprintf(name.text, sizeof name.text, "%s%sthe training data", columns, left);
+    return name;
+}
+
 static bwe_status train_part(bwe_lbg_job job, size_t number, bwe_error *err)
 {
     BWE_SCRATCH(arena);
     const bwe_codebook *codebook = job.codebook;
     const bwe_part *part = &codebook->part[number];
     bwe_training training = *job.training;
-    bwe_vectors vectors = bwe_vectors_columns(job.vectors, part->first);
-    char name[64] = "the training data";
-    if (codebook->structure == BWE_SPLIT)
-        snprintf(name, sizeof name, "columns %zu-%zu of the training data", part->first,
-                 part->first + part->width - 1);
     if (codebook->structure == BWE_MULTISTAGE)
         training.iterations = (int)bwe_min((size_t)training.iterations, STAGE_ITERATIONS);
-    if (codebook->structure == BWE_MULTISTAGE && number > 0) {
-        float *residuals = BWE_NEW(&arena, vectors.count * codebook->dim, float);
-        BWE_TRY(bwe_arena_check(&arena, err));
-        BWE_TRY(bwe_multistage_residuals(&job, number, residuals, err));
+    size_t stage = 0, earlier_parts = 0;
+    for (; earlier_parts + bwe_stage_parts(codebook, earlier_parts) <= number; stage++)
+        earlier_parts += bwe_stage_parts(codebook, earlier_parts);
+    bwe_vectors vectors = *job.vectors;
+    float *residuals = BWE_NEW(&arena, stage ? vectors.count * codebook->dim : 0, float);
+    float *columns = BWE_NEW(&arena, vectors.count * bwe_part_buffer(part), float);
+    BWE_TRY(bwe_arena_check(&arena, err));
+    if (stage) {
+        BWE_TRY(bwe_multistage_residuals(&job, earlier_parts, residuals, err));
         vectors.values = residuals;
         vectors.stride = codebook->dim;
-        snprintf(name, sizeof name, "what stage %zu leaves of the training data", number);
     }
+    vectors = bwe_part_vectors(part, &vectors, columns);
     job.training = &training;
     job.vectors = &vectors;
-    return bwe_lloyd_train(&job, part, name, err);
+    return bwe_lloyd_train(&job, part, describe_part(part, codebook->dim, stage).text, err);
 }
 
 bwe_status bwe_codebook_train(const bwe_training *training, const bwe_vectors *vectors,
@@ -110,20 +128,29 @@ static bwe_status check_shape(const bwe_layout *layout, const bwe_codebook *shap
 bwe_status bwe_lbg_train(bwe_container **out, const bwe_training *training, const bwe_dataset *data,
                          const bwe_codebook *shape, bwe_weighting weighting, bwe_error *err)
 {
+    return bwe_lbg_train_design(out, training, data, &(bwe_lbg_design){*shape, weighting}, err);
+}
+
+bwe_status bwe_lbg_train_design(bwe_container **out, const bwe_training *training,
+                                const bwe_dataset *data, const bwe_lbg_design *design,
+                                bwe_error *err)
+{
     *out = NULL;
+    const bwe_codebook *shape = &design->shape;
+    const bwe_weighting weighting = design->weighting;
     const bwe_layout *layout = &data->layout;
     BWE_TRY(check_shape(layout, shape, weighting, err));
     BWE_SCRATCH(arena);
     const size_t dim = shape->dim, width = bwe_layout_width(layout);
     const bwe_vectors frames = {data->frames, data->values, NULL, width, dim};
     weighted_data job = {bwe_vectors_columns(&frames, layout->x.dim), &layout->y, weighting};
-    if (weighting != BWE_WEIGHTS_NONE)
-        job.y.weights = BWE_NEW(&arena, data->frames * dim, float);
+    const bool computes_weights = !design->weights && weighting != BWE_WEIGHTS_NONE;
+    job.y.weights = computes_weights ? BWE_NEW(&arena, data->frames * dim, float) : design->weights;
     double *column_means = BWE_NEW(&arena, width + 1, double);
     float *mean = BWE_NEW(&arena, dim, float);
     float *codewords = BWE_NEW(&arena, bwe_codebook_values(shape), float);
     BWE_TRY(bwe_arena_check(&arena, err));
-    if (job.y.weights)
+    if (computes_weights)
         bwe_parallel_for(training->pool, bwe_divide_up(data->frames, WEIGHT_BLOCK), compute_weights,
                          &job);
     BWE_TRY(bwe_column_moments(data, NULL, training->pool, NULL, column_means, err));
@@ -138,12 +165,21 @@ bwe_status bwe_lbg_train(bwe_container **out, const bwe_training *training, cons
     }
     bwe_codebook codebook = *shape;
     BWE_TRY(bwe_codebook_train(training, &job.y, &codebook, codewords, flags, err));
+    if (design->bit_error_rate > 0)
+        BWE_TRY(bwe_codebook_renumber(training, &job.y, &codebook, design->bit_error_rate, err));
     return bwe_codebook_store(out, &codebook, layout, weighting, mean, training->settings, err);
 }
 
 double bwe_codebook_beta(const bwe_codebook *codebook, double vectors)
 {
     return vectors / (double)bwe_largest_part(codebook);
+}
+
+size_t bwe_default_survivors(const bwe_codebook *codebook)
+{
+    return codebook->structure == BWE_MULTISTAGE
+               ? bwe_min(BWE_DEFAULT_SURVIVORS, BWE_MAX_PATHS / bwe_largest_part(codebook))
+               : 1;
 }
 
 int bwe_default_iterations(const bwe_codebook *codebook, double vectors)

@@ -17,6 +17,7 @@
  *   assign.c       finds the cell of each vector, with the help of groups.c
  *   centroids.c    sums the cells, and moves the codewords
  *   split_merge.c  adds codewords, and relocates those that are of little use
+ *   numbering.c    chooses the indices of the finished codewords, for a channel with bit errors
  *
  * Every call works over all ranks, each of which holds a part of the vectors. Either all ranks have
  * weights or none has, even those without vectors. */

@@ -2,12 +2,14 @@
  * of the codewords c_s[i_s(t)]. Two steps alternate. The M-best search chooses the indices i_s(t)
  * of every vector. With those fixed, the error is quadratic in all the codewords, and one sweep of
  * block Gauss-Seidel lowers it: each stage in turn moves to the centroids of what the other stages
- * leave. */
+ * leave. The parts of a split stage take their turns like stages, each in its own columns. */
 #include "base/random.h"
 #include "parallel/parallel.h"
 #include "train/checkpoint.h"
 #include "train/lbg/centroids.h"
 #include "train/lbg/job.h"
+
+#include <string.h>
 
 enum { ENCODE_BLOCK = 1024 };
 
@@ -46,13 +48,15 @@ bwe_status bwe_codebook_encode(bwe_pool *pool, const bwe_codebook *codebook,
     return BWE_OK;
 }
 
-/* What one stage has to quantize, given the indices of all stages. */
+/* What one part has to quantize, given the indices of all parts. */
 typedef struct {
     const bwe_codebook *codebook;
     const bwe_vectors *vectors;
     uint32_t *indices; /* [vector][parts] */
-    size_t stage;      /* if this is `parts`, all stages are subtracted */
-    float *targets;    /* [vector][dim]: the vector, less the codewords of the other stages */
+    size_t stage;      /* the number of the part; if this is `parts`, all are subtracted */
+    /* [vector][dim]: the vector, less the codewords of the other parts. Each row begins with the
+     * part's own columns. If those are interleaved, their weights are in a matrix like it. */
+    float *targets, *weights;
     uint32_t *cells;
     float *errors;
 } stage_view;
@@ -66,10 +70,16 @@ static void subtract_others(const stage_view *view, size_t vector)
     for (size_t p = 0; p < codebook->parts; p++) {
         if (p == view->stage)
             continue;
-        const float *codeword =
-            codebook->part[p].codewords + view->indices[vector * codebook->parts + p] * dim;
-        for (size_t j = 0; j < dim; j++)
-            target[j] = from[j] - codeword[j];
+        const bwe_part *part = &codebook->part[p];
+        const size_t index = view->indices[vector * codebook->parts + p];
+        if (part->width == dim) {
+            const float *codeword = part->codewords + index * dim;
+            for (size_t j = 0; j < dim; j++)
+                target[j] = from[j] - codeword[j];
+        } else {
+            memmove(target, from, dim * sizeof *target);
+            bwe_part_subtract(part, index, target);
+        }
         from = target;
     }
 }
@@ -83,17 +93,19 @@ static void subtract_block(void *context, size_t block, int worker)
         subtract_others(view, vector);
 }
 
-bwe_status bwe_multistage_residuals(const bwe_lbg_job *job, size_t stages, float *residuals,
+bwe_status bwe_multistage_residuals(const bwe_lbg_job *job, size_t parts, float *residuals,
                                     bwe_error *err)
 {
     BWE_SCRATCH(arena);
     bwe_pool *pool = job->training->pool;
     const bwe_vectors *vectors = job->vectors;
     bwe_codebook front = *job->codebook;
-    front.structure = stages == 1 ? BWE_FULL : BWE_MULTISTAGE;
-    front.parts = stages;
+    front.structure = parts == 1                            ? BWE_FULL
+                      : parts == bwe_stage_parts(&front, 0) ? BWE_SPLIT
+                                                            : BWE_MULTISTAGE;
+    front.parts = parts;
     front.survivors = 1;
-    stage_view view = {&front, vectors, BWE_NEW(&arena, vectors->count * stages, uint32_t), stages,
+    stage_view view = {&front, vectors, BWE_NEW(&arena, vectors->count * parts, uint32_t), parts,
                        residuals};
     BWE_TRY(bwe_arena_check(&arena, err));
     BWE_TRY(bwe_codebook_encode(pool, &front, vectors, view.indices, err));
@@ -101,26 +113,41 @@ bwe_status bwe_multistage_residuals(const bwe_lbg_job *job, size_t stages, float
     return BWE_OK;
 }
 
-/* The callback of bwe_cells: writes the targets and the cells of one stage. */
+/* The error of a vector, from its target for the first part. */
+static float search_error(const stage_view *view, size_t vector)
+{
+    const size_t dim = view->codebook->dim;
+    const bwe_part *part = &view->codebook->part[0];
+    const float *target = view->targets + vector * dim;
+    const float *codeword = part->codewords + view->cells[vector] * part->width;
+    const float *weights = bwe_weights_at(view->vectors, vector);
+    float error = 0;
+    for (size_t j = 0, own = 0; j < dim; j++) {
+        const bool is_own = own < part->width && j == bwe_part_column(part, own);
+        const float difference = is_own ? target[j] - codeword[own++] : target[j];
+        error += (weights ? weights[j] : 1) * difference * difference;
+    }
+    return error;
+}
+
+/* The callback of bwe_cells: writes the targets and the cells of one part. */
 static void assign_stage(void *context, size_t first, size_t count, int worker)
 {
     (void)worker;
     const stage_view *view = context;
+    const bwe_part *part = &view->codebook->part[view->stage];
     const size_t dim = view->codebook->dim;
     for (size_t vector = first; vector < first + count; vector++) {
         subtract_others(view, vector);
         view->cells[vector] = view->indices[vector * view->codebook->parts + view->stage];
-        /* The error is wanted as the search left it, so only before any stage has moved. */
-        if (view->stage > 0)
-            continue;
-        const float *codeword = view->codebook->part[0].codewords + view->cells[vector] * dim;
-        const float *weights = bwe_weights_at(view->vectors, vector);
-        float error = 0;
-        for (size_t j = 0; j < dim; j++) {
-            const float difference = view->targets[vector * dim + j] - codeword[j];
-            error += (weights ? weights[j] : 1) * difference * difference;
-        }
-        view->errors[vector] = error;
+        /* The error is wanted as the search left it, so only before any part has moved. */
+        if (view->stage == 0)
+            view->errors[vector] = search_error(view, vector);
+        if (part->width < dim)
+            bwe_part_gather(part, view->targets + vector * dim, view->targets + vector * dim);
+        if (part->gap && view->weights)
+            bwe_part_gather(part, bwe_weights_at(view->vectors, vector),
+                            view->weights + vector * dim);
     }
 }
 
@@ -140,7 +167,14 @@ typedef struct {
 static bwe_status sum_stage(refinement *self, size_t stage, bwe_error *err)
 {
     const bwe_part *part = &self->view.codebook->part[stage];
+    const bwe_vectors *vectors = self->view.vectors;
+    const bwe_vectors columns = bwe_vectors_columns(vectors, part->first);
+    const size_t dim = self->view.codebook->dim;
     self->view.stage = stage;
+    self->cells.members.dim = part->width;
+    self->cells.members.vectors = (bwe_vectors){vectors->count, self->view.targets,
+                                                part->gap ? self->view.weights : columns.weights,
+                                                dim, part->gap ? dim : vectors->weight_stride};
     self->cells.size = part->size;
     self->cells.codewords = (float *)part->codewords;
     return bwe_cells_update(&self->cells, err);
@@ -210,10 +244,16 @@ bwe_status bwe_multistage_refine(const bwe_lbg_job *job, bwe_error *err)
     BWE_SCRATCH(arena);
     const bwe_codebook *codebook = job->codebook;
     const size_t count = job->vectors->count, dim = codebook->dim;
+    bool interleaved = false;
+    for (size_t p = 0; p < codebook->parts; p++)
+        interleaved |= codebook->part[p].gap > 0;
     const stage_view view = {.codebook = codebook,
                              .vectors = job->vectors,
                              .indices = BWE_NEW(&arena, count * codebook->parts, uint32_t),
                              .targets = BWE_NEW(&arena, count * dim, float),
+                             .weights = job->vectors->weights && interleaved
+                                            ? BWE_NEW(&arena, count * dim, float)
+                                            : NULL,
                              .cells = BWE_NEW(&arena, count, uint32_t),
                              .errors = BWE_NEW(&arena, count, float)};
     const bwe_vectors targets = {count, view.targets, job->vectors->weights, dim,

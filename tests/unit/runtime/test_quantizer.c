@@ -6,7 +6,8 @@
 
 enum { ORDER = 10 };
 
-static const bwe_layout lsf_layout = {.y = {BWE_KIND_LSF, ORDER, 0, ORDER, .rate = 8000, 240}};
+static const bwe_layout lsf_layout = {
+    .y = {BWE_KIND_LSF, ORDER, 0, ORDER, .rate = 8000, .window = 240}};
 
 static uint32_t *search(const bwe_codebook *codebook, const bwe_vectors *vectors)
 {
@@ -98,6 +99,63 @@ TEST(the_multistage_search_keeps_the_best_paths)
             float sum[ORDER];
             bwe_codebook_sum(&codebook, indices + i * codebook.parts, sum);
             assert_near(plain_error(&vectors, i, sum, dim), plain_best_path(&codebook, &vectors, i),
+                        1e-5);
+        }
+    }
+}
+
+/* The same codebook with each stage as one part, which holds every combination of its codewords. */
+static bwe_codebook multiply_out(const bwe_codebook *codebook)
+{
+    const size_t dim = codebook->dim;
+    bwe_codebook product = {BWE_MULTISTAGE, dim, .survivors = codebook->survivors};
+    for (size_t p = 0, count; p < codebook->parts; p += count) {
+        const bwe_part *parts = &codebook->part[p];
+        size_t size = 1;
+        count = bwe_stage_parts(codebook, p);
+        for (size_t k = 0; k < count; k++)
+            size *= parts[k].size;
+        float *codewords = test_memory(size * dim, sizeof *codewords);
+        for (size_t i = 0; i < size; i++)
+            for (size_t k = 0, rest = i; k < count; rest /= parts[k++].size)
+                for (size_t j = 0; j < parts[k].width; j++)
+                    codewords[i * dim + (parts[k].gap ? k + j * count : parts[k].first + j)] =
+                        parts[k].codewords[rest % parts[k].size * parts[k].width + j];
+        product.part[product.parts++] = (bwe_part){size, 0, dim, codewords};
+    }
+    return product;
+}
+
+TEST(a_split_stage_is_searched_as_all_combinations_of_its_codewords)
+{
+    enum { DIM = 7, STAGES = 3, SPLITS = 3 };
+    static const size_t shapes[][STAGES][SPLITS] = {{{20}, {17, 5}},
+                                                    {{6, 18}, {9}},
+                                                    {{3, 4, 5}, {19, 2}, {7, 3}},
+                                                    {{5}, {1, 33}, {4}},
+                                                    {{40, 9}}};
+    bwe_random random = bwe_random_start(5, 0);
+    for (size_t trial = 0; trial < 12 * BWE_COUNT(shapes); trial++) {
+        const size_t(*shape)[SPLITS] = shapes[trial / 12];
+        const bool staged = shape[1][0];
+        bwe_codebook codebook = {staged ? BWE_MULTISTAGE : BWE_SPLIT, DIM,
+                                 .survivors = staged ? (size_t[]){1, 5, 37}[trial % 3] : 1};
+        for (size_t s = 0; s < STAGES && shape[s][0]; s++) {
+            bwe_part *parts = &codebook.part[codebook.parts];
+            const size_t count = 1 + !!shape[s][1] + !!shape[s][2];
+            for (size_t k = 0; k < count; k++)
+                parts[k] = (bwe_part){shape[s][k], 0, (DIM + k) / count,
+                                      random_floats(&random, shape[s][k] * DIM)};
+            bwe_stage_place(parts, count, DIM, trial / 2 % 2);
+            codebook.parts += count;
+        }
+        const bwe_codebook product = multiply_out(&codebook);
+        const bwe_vectors vectors = draw_vectors(&random, UNIFORM, 5, DIM, trial % 2);
+        const uint32_t *indices = search(&codebook, &vectors);
+        for (size_t i = 0; i < vectors.count; i++) {
+            float sum[DIM];
+            bwe_codebook_sum(&codebook, indices + i * codebook.parts, sum);
+            assert_near(plain_error(&vectors, i, sum, DIM), plain_best_path(&product, &vectors, i),
                         1e-5);
         }
     }
@@ -230,6 +288,12 @@ TEST(a_container_that_is_no_valid_codebook_is_refused)
     check_invalid(&(bwe_codebook){BWE_SPLIT, ORDER, 2, 1, {half, whole}}, &foreign, 0, "cover");
     check_invalid(&(bwe_codebook){BWE_MULTISTAGE, ORDER, 2, 1, {half, whole}}, &foreign, 0,
                   "cover");
+    const bwe_part even = {2, 0, ORDER / 2, codewords, 1}, sparse = {2, 0, ORDER / 2, codewords, 9};
+    check_invalid(&(bwe_codebook){BWE_MULTISTAGE, ORDER, 2, 1, {whole, half}}, &foreign, 0,
+                  "cover");
+    check_invalid(&(bwe_codebook){BWE_MULTISTAGE, ORDER, 2, 1, {half, half}}, &foreign, 0, "cover");
+    check_invalid(&(bwe_codebook){BWE_SPLIT, ORDER, 2, 1, {even, half}}, &foreign, 0, "cover");
+    check_invalid(&(bwe_codebook){BWE_SPLIT, ORDER, 2, 1, {sparse, sparse}}, &foreign, 0, "cover");
     check_invalid(&(bwe_codebook){BWE_MULTISTAGE, ORDER, 2, 257, {whole, whole}}, &foreign, 0,
                   "survivors");
     check_invalid(&(bwe_codebook){BWE_FULL, ORDER, 1, 1, {{4, 0, ORDER, codewords}}}, &foreign, 0,
@@ -248,6 +312,7 @@ int main(void)
         cmocka_unit_test(each_split_takes_its_nearest_codeword),
         cmocka_unit_test(two_survivors_find_what_a_greedy_search_misses),
         cmocka_unit_test(the_multistage_search_keeps_the_best_paths),
+        cmocka_unit_test(a_split_stage_is_searched_as_all_combinations_of_its_codewords),
         cmocka_unit_test(ordering_makes_any_vector_rise_and_moves_continuously),
         cmocka_unit_test(a_stored_codebook_encodes_alike_in_any_batch_and_decodes_stable_filters),
         cmocka_unit_test(a_container_that_is_no_valid_codebook_is_refused),

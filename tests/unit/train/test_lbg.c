@@ -18,6 +18,7 @@ static const bwe_codebook shapes[] = {
     {BWE_FULL, 3, 1, 1, {{70, 0, 3}}},
     {BWE_SPLIT, 3, 2, 1, {{3, 0, 1}, {7, 1, 2}}},
     {BWE_MULTISTAGE, 3, 2, 9, {{3, 0, 3}, {4, 0, 3}}},
+    {BWE_MULTISTAGE, 3, 4, 9, {{3, 0, 1}, {2, 1, 2}, {4, 0, 2, NULL, 1}, {2, 1, 1, NULL, 1}}},
 };
 
 static float *allocate_codewords(const bwe_codebook *codebook)
@@ -202,7 +203,7 @@ TEST(empty_cells_of_a_start_are_refilled)
     for (size_t trial = 0; trial < 2 * BWE_COUNT(shapes); trial++) {
         bwe_codebook codebook = shapes[trial / 2];
         const bwe_training training = trial % 2 ? usual : (bwe_training){.iterations = 12};
-        uint32_t indices[500 * 2];
+        uint32_t indices[500 * 4];
         assert_ok(bwe_codebook_train(&training, &vectors, &codebook, allocate_codewords(&codebook),
                                      BWE_LBG_FROM_START, &err));
         assert_ok(bwe_codebook_encode(NULL, &codebook, &vectors, indices, &err));
@@ -244,7 +245,7 @@ TEST(the_error_never_rises_and_joint_refinement_lowers_it)
     assert_int_equal(last.iteration, 16);
     assert_true(error <= last.score && error > 0.95 * last.score);
     training.iterations = 0;
-    assert_true(error < 0.9 * train_error(&training, shapes[2], &vectors));
+    assert_true(error < 0.9 * train_error(&training, shapes[BWE_COUNT(shapes) - 1], &vectors));
 }
 
 static bwe_status train_until(int steps, const bwe_vectors *vectors, bwe_codebook codebook,
