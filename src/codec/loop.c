@@ -38,8 +38,11 @@ static const char *validate(const bwe_loop *loop)
     if (loop->codebook.dim != loop->layout.y.dim)
         return "the codebook is not as wide as y";
     size_t codewords = 0;
-    for (size_t p = 0; p < loop->codebook.parts; p++)
+    for (size_t p = 0; p < loop->codebook.parts; p++) {
+        if (loop->codebook.part[p].gap)
+            return "the parts of a closed-loop coder cannot be interleaved";
         codewords += loop->codebook.part[p].size;
+    }
     if (codewords > BWE_MAX_LOOP_CODEWORDS)
         return "a closed-loop coder transforms every codeword for every frame, so its parts hold "
                "at "

@@ -122,7 +122,7 @@ void bwe_memory_observe(const bwe_loop *loop, float *memory, const float *state,
 typedef struct {
     float *transformed; /* the codewords of one part, as the search compares them */
     float *gains, *residual;
-    float *discounts, *weights; /* for a split codebook, see loop_search.c; otherwise NULL */
+    float *discounts; /* [parts][dim] if there is a split, see loop_search.c; otherwise NULL */
     bwe_mbest mbest;
 } bwe_loop_search_state;
 

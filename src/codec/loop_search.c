@@ -19,20 +19,16 @@ enum { SPLIT_SURVIVORS = 8 };
  * leaves. */
 static float *find_discounts(const bwe_codebook *codebook, bwe_arena *arena)
 {
-    float *discounts = BWE_NEW(arena, codebook->dim, float);
-    for (size_t p = 0; discounts && p < codebook->parts; p++) {
-        const bwe_part *part = &codebook->part[p];
-        for (size_t j = part->first; j < part->first + part->width; j++)
-            discounts[j] = powf((float)part->size, -2 / (float)part->width);
+    const size_t dim = codebook->dim;
+    float *discounts = BWE_NEW(arena, codebook->parts * dim, float);
+    for (size_t p = codebook->parts; discounts && p-- > 0;) {
+        const bwe_part *next = bwe_stage_parts(codebook, p) > 1 ? &codebook->part[p + 1] : NULL;
+        for (size_t j = 0; j < dim; j++)
+            discounts[p * dim + j] = next ? discounts[(p + 1) * dim + j] : 1;
+        for (size_t j = 0; next && j < next->width; j++)
+            discounts[p * dim + next->first + j] = powf((float)next->size, -2 / (float)next->width);
     }
     return discounts;
-}
-
-static void weigh_columns(const bwe_loop *loop, bwe_loop_search_state *search, const bwe_part *part)
-{
-    for (size_t j = 0; j < loop->dim; j++)
-        search->weights[j] = j < part->first + part->width ? 1 : search->discounts[j];
-    bwe_mbest_set_weights(&search->mbest, search->weights);
 }
 
 bwe_loop_search_state bwe_loop_search_reserve(const bwe_loop *loop, bwe_arena *arena)
@@ -41,11 +37,13 @@ bwe_loop_search_state bwe_loop_search_reserve(const bwe_loop *loop, bwe_arena *a
     const size_t largest = bwe_round_up(bwe_largest_part(codebook), BWE_PAD);
     const bool is_split = codebook->structure == BWE_SPLIT;
     const size_t survivors = is_split ? SPLIT_SURVIVORS : codebook->survivors;
+    bool has_split = false;
+    for (size_t p = 0; p < codebook->parts; p++)
+        has_split |= codebook->part[p].first > 0;
     return (bwe_loop_search_state){.transformed = BWE_NEW(arena, (largest * loop->dim), float),
                                    .gains = BWE_NEW(arena, loop->dim, float),
                                    .residual = BWE_NEW(arena, loop->dim, float),
-                                   .discounts = is_split ? find_discounts(codebook, arena) : NULL,
-                                   .weights = is_split ? BWE_NEW(arena, loop->dim, float) : NULL,
+                                   .discounts = has_split ? find_discounts(codebook, arena) : NULL,
                                    .mbest = bwe_mbest_reserve(arena, codebook, survivors)};
 }
 
@@ -75,7 +73,7 @@ void bwe_loop_search(const bwe_loop *loop, bwe_loop_search_state *search, const 
     for (size_t p = 0; p < loop->codebook.parts; p++) {
         transform_part(loop, search, outputs, p);
         if (search->discounts)
-            weigh_columns(loop, search, &loop->codebook.part[p]);
+            bwe_mbest_set_weights(&search->mbest, search->discounts + p * loop->dim);
         bwe_mbest_extend(&search->mbest, search->transformed, loop->codebook.part[p].size);
     }
     memcpy(indices, search->mbest.paths.indices, loop->codebook.parts * sizeof *indices);

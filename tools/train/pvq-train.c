@@ -1,15 +1,17 @@
+#include "bwekit/lbg.h"
 #include "train.h"
 
 static const char *bits, *widths, *start_path;
 static int survivors;
 
 static const cli_option options[] = {
-    {'b', "BITS", "6 is one full codebook, 4,4 a split one and 7+7+7 a multistage one [8]",
+    {'b', "BITS", "6 is one full codebook, 4,4 a split one, 7+7+7 has stages, and 9+5,5 both [8]",
      .text = &bits},
     {'d', "WIDTHS", "columns of each split, as in lbg-train", .text = &widths},
     {'M', "N", "paths that a multistage search keeps [32]", .integer = &survivors, .min = 1,
      .max = BWE_MAX_SURVIVORS},
     CLI_NETWORK_OPTIONS,
+    CLI_NUMBERING_OPTION,
     {'I', "CODER", "go on from this coder, which gives -b, -d, -M, -n and -G", .path = &start_path},
     {0},
 };
@@ -57,6 +59,9 @@ int main(int argc, char **argv)
     bwe_network_result use;
     cli_check(bwe_pvq_train(&result, corpus.data, &design, cli_start_training(&corpus, start), &use,
                             &cli_error));
+    if (cli_bit_error_rate > 0)
+        cli_check(bwe_pvq_renumber(&result, result, corpus.data, cli_bit_error_rate, &cli_training,
+                                   &cli_error));
     cli_note("%s predictor %s%s", cli_describe_frames(&use).text,
              use.is_linear ? "linear" : "network", cli_describe_distortion(result, &corpus).text);
     cli_save(result);

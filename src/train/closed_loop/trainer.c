@@ -159,8 +159,8 @@ static void initialize_codewords(trainer *self, const bwe_codebook *codebook)
     const bwe_loop *loop = &self->loop;
     /* The latent values of a split disturb the columns of the earlier splits, which nothing
      * corrects. They must therefore be small against the quantizer's step. */
-    const float latent_scale =
-        fminf(0.15F, codebook->structure == BWE_SPLIT ? step_size(self) / 2 : 1);
+    const bool ends_in_split = codebook->part[codebook->parts - 1].first > 0;
+    const float latent_scale = fminf(0.15F, ends_in_split ? step_size(self) / 2 : 1);
     float *codewords = self->parameters + loop->network.size;
     for (size_t p = 0; p < codebook->parts; p++) {
         const bwe_part *part = &codebook->part[p];

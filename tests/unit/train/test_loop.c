@@ -67,6 +67,7 @@ TEST(the_search_finds_the_best_codeword_when_every_path_survives)
         {BWE_FULL, 1, 1, 1, {{1, 0, 1}, {1}}},
         {BWE_FULL, 5, 1, 1, {{150, 0, 5}, {1}}},
         {BWE_SPLIT, 3, 2, 1, {{7, 0, 1}, {18, 1, 2}}},
+        {BWE_MULTISTAGE, 4, 3, 12, {{4, 0, 4}, {3, 0, 1}, {18, 1, 3}}},
         {BWE_MULTISTAGE, 21, 2, 17, {{17, 0, 21}, {5, 0, 21}}},
     };
     BWE_SCRATCH(arena);
@@ -80,13 +81,15 @@ TEST(the_search_finds_the_best_codeword_when_every_path_survives)
         float weights[32], scales[32];
         for (size_t j = 0; j < loop.dim; j++)
             weights[j] = (float)exp(bwe_random_normal(&random));
-        uint32_t found[2];
+        uint32_t found[3];
         bwe_loop_scales(&loop, outputs, scales);
         bwe_loop_search(&loop, &search_state, outputs, scales, target, weights, found);
         double least = INFINITY;
         for (uint32_t a = 0; a < codebook->part[0].size; a++)
             for (uint32_t b = 0; b < codebook->part[1].size; b++)
-                least = fmin(least, error_of(&loop, outputs, (uint32_t[]){a, b}, target, weights));
+                for (uint32_t c = 0; c < bwe_max(1, codebook->part[2].size); c++)
+                    least = fmin(least,
+                                 error_of(&loop, outputs, (uint32_t[]){a, b, c}, target, weights));
         assert_near(error_of(&loop, outputs, found, target, weights), least, 1e-5 * least);
     }
 }
