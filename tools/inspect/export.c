@@ -134,6 +134,10 @@ static void write_c_comment(const exporter *self)
               bwe_structure_name(codebook->structure),
               bwe_weighting_names[bwe_quantizer_weighting(self->quantizer)], codebook->survivors,
               is_lsf ? "; in " : "", is_lsf ? bwe_lsf_unit_names[self->options.lsf_unit] : "");
+        for (size_t p = 0; p < codebook->parts; p++)
+            if (codebook->part[p].width < codebook->dim)
+                PRINT(" * Column j of part%zu is column %zu + %zu j of y.\n", p + 1,
+                      codebook->part[p].first, codebook->part[p].gap + 1);
     }
     PRINT(" */\n");
 }

@@ -159,8 +159,14 @@ static void print_codebook(bwe_output *output, const bwe_quantizer *quantizer)
     if (codebook->structure == BWE_MULTISTAGE)
         PRINT("survivors\t%zu\n", codebook->survivors);
     print_code(output, &code);
-    for (size_t part = 0; part < codebook->parts; part++)
-        PRINT("part_%zu_width\t%zu\n", part + 1, codebook->part[part].width);
+    for (size_t p = 0; p < codebook->parts; p++) {
+        const bwe_part *part = &codebook->part[p];
+        PRINT("part_%zu_width\t%zu\n", p + 1, part->width);
+        if (part->width < codebook->dim)
+            PRINT("part_%zu_first_column\t%zu\n", p + 1, part->first);
+        if (part->gap)
+            PRINT("part_%zu_column_step\t%zu\n", p + 1, part->gap + 1);
+    }
 }
 
 /* A container is opened as what it holds before anything is printed, since that checks its arrays.
