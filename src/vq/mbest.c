@@ -237,6 +237,7 @@ static void extend_by_part(bwe_mbest *self, const bwe_part *part, const bwe_sear
     for (size_t i = 0; i < count; i++) {
         const uint32_t number = bwe_key_number(self->keys[i]);
         self->bounds[i] = self->errors[number];
+        // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a part has at least one codeword
         branch(self, i, number / padded, part, (uint32_t)(number % padded));
     }
     const bwe_paths old = self->paths;

@@ -341,6 +341,17 @@ bwe_status bwe_find_numbering(const bwe_training *training, const bwe_numbering 
     return BWE_OK;
 }
 
+void bwe_add_mean_vector(double *weights, size_t size, size_t dim, double vectors)
+{
+    for (size_t k = 0; k < dim; k++) {
+        double total = 0;
+        for (size_t i = 0; i < size; i++)
+            total += weights[i * dim + k];
+        for (size_t i = 0; i < size; i++)
+            weights[i * dim + k] += total / vectors;
+    }
+}
+
 void bwe_reorder_rows(float *to, const float *from, const uint32_t *order, size_t size,
                       size_t width)
 {

@@ -23,6 +23,10 @@ typedef struct {
 BWE_MUST_USE bwe_status bwe_find_numbering(const bwe_training *training, const bwe_numbering *parts,
                                            size_t count, double bit_error_rate, bwe_error *err);
 
+/* A codeword that no training vector chose will still be sent now and then. So this gives every
+ * cell of weights[size][dim], which sum this many vectors, one more vector of the mean weights. */
+void bwe_add_mean_vector(double *weights, size_t size, size_t dim, double vectors);
+
 /* to[size][width] = the rows of `from` in this order. */
 void bwe_reorder_rows(float *to, const float *from, const uint32_t *order, size_t size,
                       size_t width);
