@@ -68,6 +68,7 @@ typedef enum {
     /* Inputs that do not suit the job, or each other */
     BWE_CAUSE_SAMPLED_FRAMES, /* the job needs frames in time order */
     BWE_CAUSE_NAMES_DIFFER,   /* utterances that are paired have different names */
+    BWE_CAUSE_NOT_A_DENSITY,  /* a GMM that was trained for prediction has no likelihood */
     BWE_CAUSE_DISTORTION_NEEDS_LSFS,
     BWE_CAUSE_WEIGHTS_NEED_LSFS,
     BWE_CAUSE_MODEL_MISSING,      /* a codebook of residuals was given without its model */

@@ -96,6 +96,15 @@ typedef struct {
     bool is_linear;       /* see bwe_pvq_train */
 } bwe_network_result;
 
+/* A diagonal GMM that is trained as by bwe_mixture_train, and then by Adam for the squared error of
+ * its estimate of y. It is never worse on the validation frames than EM left it. It is no density,
+ * so whatever needs a likelihood refuses it. If `start` is such a model, EM is left out.
+ * training->iterations limits EM alone. Fails with BWE_EINVAL over several ranks. */
+BWE_MUST_USE bwe_status bwe_gmm_train_for_prediction(bwe_container **out, const bwe_dataset *data,
+                                                     size_t components, const bwe_container *start,
+                                                     const bwe_training *training,
+                                                     bwe_network_result *result, bwe_error *err);
+
 typedef struct {
     bwe_network_design network;
     size_t lookahead;       /* frames; 0 is causal */

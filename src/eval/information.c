@@ -37,7 +37,7 @@ bwe_status bwe_evaluate_information(const bwe_container *gmm, bwe_reader *reader
     const char *name = bwe_container_name(gmm);
     const bwe_layout *layout = bwe_container_layout(gmm);
     bwe_mixture mixture;
-    BWE_TRY(bwe_mixture_load(&mixture, gmm, &arena, err));
+    BWE_TRY(bwe_mixture_load_density(&mixture, gmm, &arena, err));
     if (mixture.is_hmm || !layout->x.dim || !layout->y.dim)
         return bwe_fail(err, BWE_EMISMATCH, "%s (%s, %s) is not a GMM of both x and y", name,
                         bwe_container_type(gmm), bwe_layout_describe(layout).text);

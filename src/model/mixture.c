@@ -7,6 +7,10 @@
 
 enum { GMM_ARRAYS = 5, HMM_ARRAYS = 7 };
 
+/* A model is discriminative if it has this array. */
+static const bwe_array discriminative_mark = {"discriminative", BWE_INT32, 1, 1,
+                                              &(const int32_t){1}};
+
 static const char *type_of(bool is_hmm, bool full)
 {
     return is_hmm ? "hmm" : full ? "gmm_full" : "gmm";
@@ -81,8 +85,10 @@ static size_t list_arrays(const bwe_mixture *m, bwe_array arrays[HMM_ARRAYS])
 bwe_status bwe_mixture_store(bwe_container **out, const bwe_mixture *mixture,
                              const bwe_layout *layout, const char *settings, bwe_error *err)
 {
-    bwe_array arrays[HMM_ARRAYS];
-    const size_t count = list_arrays(mixture, arrays);
+    bwe_array arrays[HMM_ARRAYS + 1];
+    size_t count = list_arrays(mixture, arrays);
+    if (mixture->is_discriminative)
+        arrays[count++] = discriminative_mark;
     return bwe_container_build(out, bwe_mixture_type(mixture), layout, settings, arrays, count,
                                err);
 }
@@ -145,9 +151,21 @@ bwe_status bwe_mixture_load(bwe_mixture *mixture, const bwe_container *container
         memcpy((void *)own[i].values, stored[i].values,
                own[i].rows * own[i].columns *
                    (own[i].element == BWE_FLOAT64 ? sizeof(double) : sizeof(float)));
+    mixture->is_discriminative = bwe_container_has(container, discriminative_mark.name);
     if (!is_valid(mixture))
         return bwe_fail(err, BWE_EDATA, "%s: is damaged: a probability or a scale is impossible",
                         bwe_container_name(container));
+    return BWE_OK;
+}
+
+bwe_status bwe_mixture_load_density(bwe_mixture *mixture, const bwe_container *container,
+                                    bwe_arena *arena, bwe_error *err)
+{
+    BWE_TRY(bwe_mixture_load(mixture, container, arena, err));
+    if (mixture->is_discriminative)
+        return bwe_fail_because(err, BWE_EMISMATCH, BWE_CAUSE_NOT_A_DENSITY,
+                                "%s: was trained for prediction, so it is no density of the frames",
+                                bwe_container_name(container));
     return BWE_OK;
 }
 

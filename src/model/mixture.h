@@ -13,6 +13,7 @@
 
 typedef struct {
     bool full, is_hmm;
+    bool is_discriminative; /* it was trained for prediction error, and is no density of the data */
     size_t dim, states, per_state, count; /* count is states * per_state */
     size_t covariance_size;               /* dim, or dim * dim if full */
     float *centre, *scale;                /* [dim]: the means and deviations of the training data */
@@ -32,6 +33,10 @@ BWE_MUST_USE bwe_status bwe_mixture_init(bwe_mixture *mixture, bwe_mixture_shape
                                          bwe_arena *arena, bwe_error *err);
 BWE_MUST_USE bwe_status bwe_mixture_load(bwe_mixture *mixture, const bwe_container *container,
                                          bwe_arena *arena, bwe_error *err);
+/* As bwe_mixture_load, but fails with BWE_EMISMATCH if the mixture is discriminative. */
+BWE_MUST_USE bwe_status bwe_mixture_load_density(bwe_mixture *mixture,
+                                                 const bwe_container *container, bwe_arena *arena,
+                                                 bwe_error *err);
 BWE_MUST_USE bwe_status bwe_mixture_store(bwe_container **out, const bwe_mixture *mixture,
                                           const bwe_layout *layout, const char *settings,
                                           bwe_error *err);

@@ -4,6 +4,11 @@ load ../helpers
 
 TRAINERS=("linear-train" "gmm-train -n 9 -i 3" "gmm-train -F -n 3 -i 3" "hmm-train -n 3x2 -i 3")
 
+# gain MODEL [OPTIONS] FEATURES
+gain() {
+    bwe-predict -q -m "$@" | eval-pg "${@:2}" | figure pg_db
+}
+
 @test "linear-train agrees with NumPy, also on large means, constant and repeated columns" {
     numpy "x = random.normal(size=(3000, 3)) * [1, 1e-2, 5] + [0, 1e4, -3]
 x = np.c_[x, x[:, 0]].astype('f4')
@@ -28,7 +33,7 @@ np.c_[x, y].astype('f4').tofile('xy.f32')"
 
 @test "models and predictions are the same bytes for any threads, from files or pipes" {
     train=$(features mfcc train)
-    for trainer in "${TRAINERS[@]}"; do
+    for trainer in "${TRAINERS[@]}" "gmm-train -P -n 4 -i 3"; do
         $trainer -j 1 "$train" >model
         $trainer -j 2 "$train" | cmp - model
         $trainer -j 7 < <(cat "$train") | cmp - model
@@ -99,6 +104,82 @@ np.c_[x, y].astype('f4').tofile('xy.f32')"
                 [[ $signal = KILL ]] || holds "$(wc -l <resumed)" '<=' $(($(wc -l <log) - line + 1))
             done
         done
+    done
+}
+
+@test "-P predicts better than EM at the same cost, reports that gain, and goes on from either model" {
+    train=$(features mfcc train) test=$(features mfcc test)
+    gmm-train -q -n 8 "$train" >em
+    gmm-train -P -n 8 -t "$test" "$train" >direct 2>log
+    near "$(summary pg_db <log)" "$(gain direct "$train")" 1e-3
+    near "$(summary held_out_pg_db <log)" "$(gain direct "$test")" 1e-3
+    holds "$(gain direct "$test")" '>' "$(gain em "$test" | awk '{ print $1 + 1 }')"
+    bwe-info direct | grep -x $'multiplications\t280'
+    gmm-train -q -P -I em -i 0 "$train" | model-export -P means | cmp - <(model-export -P means direct)
+    gmm-train -v -P -I direct "$train" >again 2>log
+    run ! grep ': em ' log
+    near "$(gain again "$train")" "$(gain direct "$train")" 0.2
+}
+
+@test "-P is the same for any threads where they share its steps" {
+    gmm-train -q -j 1 -P -n 120 -i 1 "$(features mfcc test)" >model
+    gmm-train -q -j 3 -P -n 120 -i 1 "$(features mfcc test)" | cmp - model
+}
+
+@test "-P learns in unlike units, beside constant columns and wild values" {
+    numpy "x = random.normal(size=(8000, 2)); y = np.tanh(x @ [[2, 1], [-1, 2]]) + 0.1 * random.normal(size=(8000, 2))
+frames = np.c_[x, 0 * x[:, 0], y, 0 * x[:, 0]]
+frames.astype('f4').tofile('plain.f32')
+(frames * [1e-2, 1e6, 1, 1e-3, 1e-3, 1] + [1e4, 0, 7, 1, 0, 3]).astype('f4').tofile('units.f32')
+(frames * [1, 1, 1, 1, 1e-6, 1]).astype('f4').tofile('small.f32')
+frames[[100, 5000], 0] = -9999; frames.astype('f4').tofile('wild.f32')"
+    for data in plain units small wild; do
+        gmm-train -P -n 6 -l 3+3 $data.f32 >$data 2>log
+    done
+    grep -q 'left out 2 frames' log
+    holds "$(gain plain -l 3+3 plain.f32)" '>' 17
+    holds "$(gain units -l 3+3 units.f32)" '>' 16.5
+    holds "$(gain wild -l 3+3 plain.f32)" '>' 14
+    # The column in small units hardly counts in the error, but it is still estimated.
+    feat-copy -q -l 3+3 -d 4 small.f32 >reference
+    holds "$(bwe-predict -q -m small -l 3+3 small.f32 | feat-copy -q -d 1 | eval-pg reference | figure pg_db)" '>' 3
+}
+
+@test "-P keeps the parameters of EM where it finds none better" {
+    numpy "np.tile(random.normal(size=(5, 8)), (50, 1)).astype('f4').tofile('five.f32')"
+    gmm-train -q -n 5 -l 7+1 five.f32 >em
+    gmm-train -q -P -n 5 -l 7+1 five.f32 >kept
+    model-export -P means kept | cmp - <(model-export -P means em)
+    head -c 32 five.f32 | gmm-train -q -P -n 1 -l 7+1 >one
+}
+
+@test "what needs a density refuses the model of -P, and -P refuses what it cannot train" {
+    test=$(features mfcc test)
+    gmm-train -q -P -n 2 -i 1 "$test" >model
+    for command in "eval-mi -m" "gmm-train -I" "hmm-train -I"; do
+        refuses 1 'model: was trained for prediction.* without -P' $command model "$test"
+    done
+    gmm-train -q -F -n 2 -i 1 "$test" >full
+    hmm-train -q -n 2 -i 1 "$test" >hmm
+    refuses 2 'diagonal.*-F' gmm-train -P -F "$test"
+    refuses 2 'diagonal.*-I' gmm-train -P -I full "$test"
+    refuses 1 'cannot start' gmm-train -P -I hmm "$test"
+    refuses 1 'both x and y' gmm-train -P "$(features lsf test)"
+}
+
+# bats test_tags=native
+@test "-P that is stopped, before or after EM has ended, resumes to the same bytes" {
+    train=$(features mfcc train)
+    command="gmm-train -P -n 4 -v -S checkpoint"
+    $command "$train" >whole 2>log
+    total=$(wc -l <log)
+    for line in $((total - 7)) $((total - 4)) $((total - 2)); do
+        run strace -o /dev/null -e trace=write -P "$PWD/progress" \
+            -e inject=write:signal=TERM:when=$line sh -c "exec $command -o model $train 2>progress"
+        [[ $status -ne 0 && ! -e model && -e checkpoint ]]
+        refuses 1 'checkpoint of other data or settings' ${command/-P/} -q "$train"
+        $command "$train" 2>resumed | cmp - whole
+        holds "$(wc -l <resumed)" '<=' $((total - line + 1))
     done
 }
 

@@ -42,6 +42,14 @@ score() {
     done
 }
 
+@test "training for prediction is refused over ranks, and goes on from their model in one process" {
+    shards
+    run -2 ranks 2 gmm-train -P -n 4 -o model ./*.feat
+    [[ $output == *"in one process"*"2 ranks"* && ! -e model ]]
+    ranks 2 gmm-train -q -n 4 -o em ./*.feat
+    holds "$(gmm-train -P -I em -i 0 -o model ./*.feat 2>&1 | summary pg_db)" '>' 3
+}
+
 @test "an error on one rank ends all of them with its message" {
     shards
     head -c 100000 fr.feat >short

@@ -24,13 +24,21 @@ gain() {
     near "$(eval-mi -m model "$(corpus mfcc libri-test)" | figure mi_bits)" 1.14 0.1
 }
 
+@test "8 Gaussians that are trained for prediction, with any seed and instruction set" {
+    for seed in 1 2 3; do
+        holds "$(gain gmm-train -P -n 8 -s $seed)" '>=' 5.9
+    done
+    holds "$(BWEKIT_ISA=base gain gmm-train -P -n 8)" '>=' 5.9
+    bwe-info model | grep -x $'multiplications\t280'
+}
+
 @test "the HMMs" {
     holds "$(gain hmm-train -n 64x1)" '>=' 4.3
     holds "$(gain hmm-train -n 256x1)" '>=' 4.7
 }
 
 @test "models are the same bytes on 1, 2 and 7 threads" {
-    for trainer in linear-train "gmm-train -n 64" "gmm-train -F -n 8" "hmm-train -n 16x4"; do
+    for trainer in linear-train "gmm-train -n 64" "gmm-train -F -n 8" "gmm-train -P -n 8" "hmm-train -n 16x4"; do
         $trainer -j 1 "$(corpus mfcc libri-train)" >model
         $trainer -j 2 "$(corpus mfcc libri-train)" | cmp - model
         $trainer -j 7 "$(corpus mfcc libri-train)" | cmp - model

@@ -13,6 +13,7 @@ typedef struct {
     bwe_em_result result; /* its score is that of the parameters before the last update */
     uint8_t started;      /* the parameters have been initialized */
     uint8_t comparable;   /* the last update reseeded nothing, so the next score shows its gain */
+    uint8_t finished;     /* only training for prediction is left to do */
 } em_state;
 
 static bwe_status prepare_pass(bwe_em_pass *pass, const bwe_mixture *mixture,
@@ -82,17 +83,16 @@ static bwe_status check_resumed(const bwe_mixture *mixture, const bwe_layout *la
     return status == BWE_ENOMEM ? status : bwe_checkpoint_check(training, status == BWE_OK, err);
 }
 
-bwe_status bwe_mixture_train(bwe_container **out, const bwe_dataset *data, bwe_mixture_shape shape,
-                             const bwe_container *start, const bwe_training *training,
-                             bwe_em_result *result, bwe_error *err)
+/* With `prediction`, EM is followed by training for prediction error, whose result goes there. */
+static bwe_status train(bwe_container **out, const bwe_dataset *data, bwe_mixture_shape shape,
+                        const bwe_container *start, const bwe_training *training,
+                        bwe_em_result *result, bwe_network_result *prediction, bwe_error *err)
 {
-    *out = NULL;
-    if (shape.states && data->layout.sampled)
-        return bwe_fail_because(
-            err, BWE_EDATA, BWE_CAUSE_SAMPLED_FRAMES,
-            "the training frames were sampled, but an HMM needs them in time order");
     BWE_SCRATCH(arena);
-    bwe_mixture mixture;
+    bwe_mixture mixture, given = {0};
+    if (start)
+        BWE_TRY(
+            (prediction ? bwe_mixture_load : bwe_mixture_load_density)(&given, start, &arena, err));
     BWE_TRY(bwe_mixture_init(&mixture, shape, bwe_layout_width(&data->layout), &arena, err));
     double frames;
     BWE_TRY(bwe_measure_columns(data, NULL, training->pool, mixture.centre, mixture.scale, &frames,
@@ -103,7 +103,8 @@ bwe_status bwe_mixture_train(bwe_container **out, const bwe_dataset *data, bwe_m
     const bwe_vectors vectors = {data->frames, data->values, .stride = mixture.dim};
     BWE_TRY(bwe_require_distinct(training->pool, &vectors, mixture.dim, mixture.count, "Gaussians",
                                  err));
-    em_state state = {0};
+    /* EM would undo the training of a discriminative start. */
+    em_state state = {.finished = given.is_discriminative};
     BWE_TRY(bwe_checkpoint_register(training, "em_state", &state, sizeof state, err));
     BWE_TRY(bwe_checkpoint_register(training, "em_parameters", mixture.parameters,
                                     mixture.parameter_count * sizeof *mixture.parameters, err));
@@ -112,10 +113,45 @@ bwe_status bwe_mixture_train(bwe_container **out, const bwe_dataset *data, bwe_m
     BWE_TRY(state.started ? check_resumed(&mixture, &data->layout, training, err)
                           : bwe_em_initialize(&mixture, data, start, training, err));
     state.started = true;
-    BWE_TRY(iterate(&mixture, data, training, &state, err));
+    if (!state.finished)
+        BWE_TRY(iterate(&mixture, data, training, &state, err));
+    state.finished = true;
+    if (prediction)
+        BWE_TRY(bwe_minimize_prediction_error(&mixture, data, training, prediction, err));
     bwe_checkpoint_unregister(training, 2);
     *result = state.result;
     return bwe_mixture_store(out, &mixture, &data->layout, training->settings, err);
+}
+
+bwe_status bwe_mixture_train(bwe_container **out, const bwe_dataset *data, bwe_mixture_shape shape,
+                             const bwe_container *start, const bwe_training *training,
+                             bwe_em_result *result, bwe_error *err)
+{
+    *out = NULL;
+    if (shape.states && data->layout.sampled)
+        return bwe_fail_because(
+            err, BWE_EDATA, BWE_CAUSE_SAMPLED_FRAMES,
+            "the training frames were sampled, but an HMM needs them in time order");
+    return train(out, data, shape, start, training, result, NULL, err);
+}
+
+bwe_status bwe_gmm_train_for_prediction(bwe_container **out, const bwe_dataset *data,
+                                        size_t components, const bwe_container *start,
+                                        const bwe_training *training, bwe_network_result *result,
+                                        bwe_error *err)
+{
+    *out = NULL;
+    if (bwe_pool_ranks(training->pool) > 1)
+        return bwe_fail(err, BWE_EINVAL,
+                        "training for prediction needs all the frames in one process, and this "
+                        "job has %d ranks",
+                        bwe_pool_ranks(training->pool));
+    if (!data->layout.x.dim || !data->layout.y.dim)
+        return bwe_fail_because(err, BWE_EDATA, BWE_CAUSE_SPLIT_UNKNOWN,
+                                "the training data (%s) needs both x and y",
+                                bwe_layout_describe(&data->layout).text);
+    return train(out, data, (bwe_mixture_shape){.components = components}, start, training,
+                 &(bwe_em_result){0}, result, err);
 }
 
 bwe_status bwe_mixture_score(const bwe_container *model, const bwe_dataset *data, bwe_pool *pool,
@@ -123,7 +159,7 @@ bwe_status bwe_mixture_score(const bwe_container *model, const bwe_dataset *data
 {
     BWE_SCRATCH(arena);
     bwe_mixture mixture;
-    BWE_TRY(bwe_mixture_load(&mixture, model, &arena, err));
+    BWE_TRY(bwe_mixture_load_density(&mixture, model, &arena, err));
     BWE_TRY(bwe_layout_match(&data->layout, "the data to score", bwe_container_layout(model),
                              bwe_container_name(model),
                              BWE_USES_X | BWE_USES_Y | (mixture.is_hmm ? BWE_USES_TIME : 0), err));

@@ -91,9 +91,18 @@ void bwe_baum_welch_maximize(const bwe_em_pass *pass, bwe_mixture *mixture);
 /* initialization.c */
 
 /* Fills the parameters of a mixture whose shape, centre and scale are set. They come from the model
- * `start`, or if that is NULL, from the cells of an LBG codebook. */
+ * `start`, or if that is NULL, from the cells of an LBG codebook. Whether `start` is a density is
+ * for the caller to check. */
 BWE_MUST_USE bwe_status bwe_em_initialize(bwe_mixture *mixture, const bwe_dataset *data,
                                           const bwe_container *start, const bwe_training *training,
                                           bwe_error *err);
+
+/* prediction.c */
+
+/* Trains a diagonal GMM further, for the squared error of its estimate of y, and marks it as
+ * discriminative. Its parameters stay as they are unless others do better on validation frames. */
+BWE_MUST_USE bwe_status bwe_minimize_prediction_error(bwe_mixture *gmm, const bwe_dataset *data,
+                                                      const bwe_training *training,
+                                                      bwe_network_result *result, bwe_error *err);
 
 #endif
