@@ -71,14 +71,15 @@ typedef enum {
     BWE_CAUSE_NOT_A_DENSITY,  /* a GMM that was trained for prediction has no likelihood */
     BWE_CAUSE_DISTORTION_NEEDS_LSFS,
     BWE_CAUSE_WEIGHTS_NEED_LSFS,
-    BWE_CAUSE_MODEL_MISSING,      /* a codebook of residuals was given without its model */
-    BWE_CAUSE_MODEL_UNWANTED,     /* a model was given with a coder that has its own predictor */
-    BWE_CAUSE_NOT_A_RESIDUAL,     /* a model was given with a codebook of plain y */
-    BWE_CAUSE_WRONG_ID,           /* a file needs another model or codebook than the one given */
-    BWE_CAUSE_X_MISSING,          /* the decoder predicts from x, and was given none */
-    BWE_CAUSE_TEXT_AS_BITS,       /* text stands where a bitstream belongs */
-    BWE_CAUSE_UTTERANCES_UNKNOWN, /* a decoder with memory cannot tell where utterances end */
-    BWE_CAUSE_SPLIT_AMBIGUOUS,    /* the parts of a split may lie side by side or be interleaved */
+    BWE_CAUSE_UTTERANCE_NOT_LISTED, /* no group or transcription has the name of an utterance */
+    BWE_CAUSE_MODEL_MISSING,        /* a codebook of residuals was given without its model */
+    BWE_CAUSE_MODEL_UNWANTED,       /* a model was given with a coder that has its own predictor */
+    BWE_CAUSE_NOT_A_RESIDUAL,       /* a model was given with a codebook of plain y */
+    BWE_CAUSE_WRONG_ID,             /* a file needs another model or codebook than the one given */
+    BWE_CAUSE_X_MISSING,            /* the decoder predicts from x, and was given none */
+    BWE_CAUSE_TEXT_AS_BITS,         /* text stands where a bitstream belongs */
+    BWE_CAUSE_UTTERANCES_UNKNOWN,   /* a decoder with memory cannot tell where utterances end */
+    BWE_CAUSE_SPLIT_AMBIGUOUS,      /* the parts of a split may lie side by side or be interleaved */
 
     BWE_CAUSE_COUNT,
 } bwe_cause;

@@ -30,6 +30,24 @@ static void measure_information(const void *context, const float *frames, size_t
     }
 }
 
+static void add(const void *state, const bwe_batch *batch, size_t first, size_t frames,
+                const float *origin, double *sums)
+{
+    (void)batch, (void)origin;
+    const double *bits = ((const bwe_frame_values *)state)->values;
+    double sum = sums[BWE_FIRST_SUM];
+    for (size_t t = first; t < first + frames; t++)
+        sum += bits[t];
+    sums[BWE_FIRST_SUM] = sum;
+}
+
+static void find_figures(const void *state, const float *origin, const double *sums,
+                         double *figures)
+{
+    (void)state, (void)origin;
+    figures[BWE_MI] = sums[BWE_FIRST_SUM] / sums[BWE_FRAME_COUNT];
+}
+
 bwe_status bwe_evaluate_information(const bwe_container *gmm, bwe_reader *reader, bwe_pool *pool,
                                     const bwe_report *report, bwe_error *err)
 {
@@ -53,6 +71,19 @@ bwe_status bwe_evaluate_information(const bwe_container *gmm, bwe_reader *reader
         BWE_TRY(bwe_gaussians_prepare(&self.gaussians[i], NULL, name, err));
     for (size_t i = 0; i < tiles; i++)
         bwe_tile_init(&self.tiles[i], &self.gaussians[i % DENSITIES], &arena);
+    bwe_frame_values values = {.measure = measure_information,
+                               .context = &self,
+                               .width = mixture.dim,
+                               .per_frame = 1,
+                               .pool = pool,
+                               .values = BWE_NEW(&arena, BWE_BATCH_FRAMES, double)};
     BWE_TRY(bwe_arena_check(&arena, err));
-    return bwe_frame_mean(reader, measure_information, &self, false, pool, report, err);
+    const bwe_metric metric = {.state = &values,
+                               .sum_count = BWE_FIRST_SUM + 1,
+                               .prepare = bwe_frame_values_prepare,
+                               .add = add,
+                               .find_figures = find_figures,
+                               .intervals = &(const bwe_interval){BWE_MI, BWE_MI_LOW},
+                               .interval_count = 1};
+    return bwe_metric_run(&metric, reader, report, err);
 }

@@ -19,8 +19,8 @@ make_streams() {
 
 @test "eval-sd gives the reference figures, in radians and in Hz" {
     eval-sd -K lsf "$LSF" "$COARSE" >table
-    [ "$(head -1 table)" = "$(printf 'frames\tsd_db\tpct_0_1\tpct_1_2\tpct_2_3\tpct_3_4\tpct_over_4')" ]
-    [ "$(tail -1 table)" = "$(printf '99\t0.7617\t87.8788\t12.1212\t0.0000\t0.0000\t0.0000')" ]
+    [ "$(head -1 table | xargs)" = 'frames sd_db pct_0_1 pct_1_2 pct_2_3 pct_3_4 pct_over_4 sd_low_db sd_high_db' ]
+    [ "$(tail -1 table)" = "$(printf '99\t0.7617\t87.8788\t12.1212\t0.0000\t0.0000\t0.0000\tnan\tnan')" ]
     in_hz() { awk '{ for (i = 1; i <= NF; i++) $i *= 4000 / 3.14159265; print }' "$1"; }
     in_hz "$LSF" >hz.txt
     near "$(in_hz "$COARSE" | eval-sd -K lsf:hz hz.txt | figure sd_db)" 0.7617 0.0002
@@ -36,6 +36,28 @@ make_streams() {
     near "$(figure sd_db <table)" "$(awk '{ s += $2 } END { print s / NR }' frames)" 0.0002
     near "$(figure pct_3_4 <table)" "$(awk 'int($2) == 3' frames | wc -l) / 1.98" 0.0001
     near "$(figure pct_over_4 <table)" "$(awk '$2 >= 4' frames | wc -l) / 1.98" 0.0001
+}
+
+@test "eval-sd resamples utterances, and pairs the quantizer with a rival" {
+    mkdir ref near far
+    split -l 33 "$LSF" ref/ && split -l 33 "$COARSE" near/ && tac "$LSF" | split -l 33 - far/
+    for set in ref near far; do feat-copy -q -K lsf $set/* >$set.feat; done
+    eval-sd ref.feat near.feat far.feat >table
+    cut -f 1-9 table | cmp - <(eval-sd ref.feat near.feat)
+    [ "$(figure rival_sd_db <table)" = "$(eval-sd ref.feat far.feat | figure sd_db)" ]
+    near "$(figure diff_db <table)" "0.7617 - $(figure rival_sd_db <table)" 0.0002
+    # Of three utterances, the best and the worst are each drawn thrice in over 2.5% of the resamples.
+    paste <(eval-sd -u ref.feat near.feat) <(eval-sd -u ref.feat far.feat) | tail -n +2 |
+        awk -F'\t' '{ print $2, $2 - $10 }' >each
+    column=0
+    for name in sd diff; do
+        cut -d ' ' -f $((++column)) each | sort -g >sorted
+        whole=$(figure ${name}_db <table)
+        widened="$whole + sqrt(3 / 2) * 4.303 / 1.96 *"
+        near "$(figure ${name}_low_db <table)" "$widened ($(head -1 sorted) - ($whole))" 0.001
+        near "$(figure ${name}_high_db <table)" "$widened ($(tail -1 sorted) - ($whole))" 0.001
+    done
+    refuses 1 'coarse.txt .* does not match ref.feat' eval-sd ref.feat near.feat "$COARSE"
 }
 
 @test "eval-sd prints the same for any number of threads" {

@@ -33,6 +33,7 @@ static const char *const hints[BWE_CAUSE_COUNT] = {
     [BWE_CAUSE_NOT_A_DENSITY] = "; use a model from gmm-train without -P",
     [BWE_CAUSE_DISTORTION_NEEDS_LSFS] = "; eval-pg compares any y",
     [BWE_CAUSE_WEIGHTS_NEED_LSFS] = "; use -W none, or declare foreign LSFs with -K lsf",
+    [BWE_CAUSE_UTTERANCE_NOT_LISTED] = "; bwe-info -u lists the names in a stream",
     [BWE_CAUSE_MODEL_MISSING] = "; give that model with -m",
     [BWE_CAUSE_MODEL_UNWANTED] = "; leave out -m",
     [BWE_CAUSE_NOT_A_RESIDUAL] = "; leave out -m, or train it on the output of bwe-predict -r",

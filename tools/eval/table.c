@@ -7,10 +7,23 @@
 #include <math.h>
 
 static bool per_utterance, per_frame;
+static const char *group_file, *phone_directory;
+static uint64_t seed = 1;
 
 const cli_option cli_table_options[] = {
     {'u', NULL, "a row per utterance", .flag = &per_utterance},
     {'U', NULL, "a row per frame", .flag = &per_frame},
+    {0},
+};
+
+const cli_option cli_grouping_options[] = {
+    {'g', "FILE",
+     "lines of an utterance and its group, such as its speaker: intervals resample the groups, and "
+     "-u gives a row per group",
+     .path = &group_file},
+    {'G', "DIR", "a row per sound class and per phone, by the .PHN files below this directory",
+     .path = &phone_directory},
+    {'s', "SEED", "seed of the resampling", .count = &seed, .min = 0, .max = UINT32_MAX},
     {0},
 };
 
@@ -30,7 +43,7 @@ static bwe_output *output;
 
 static bool is_shown(size_t column)
 {
-    return !(columns[column].whole_stream_only && (per_utterance || per_frame));
+    return !(columns[column].is_interval && (per_utterance || per_frame));
 }
 
 /* Four decimals, or four significant digits if the value is under 0.1 or huge. */
@@ -56,25 +69,46 @@ static bwe_status print_row(void *user, bwe_frame_range range, const double *fig
         if (is_shown(i))
             print_figure(figures[i]);
     static char name[4 * BWE_MAX_NAME + 1];
-    if (range.utterance && range.first == 0)
-        bwe_escape(name, sizeof name, range.utterance);
+    if (range.label || (range.utterance && range.first == 0))
+        bwe_escape(name, sizeof name, range.label ? range.label : range.utterance);
+    if (phone_directory)
+        PRINT(range.is_class ? "\tclass" : "\tphone");
     return bwe_output_print(output, err,
-                            per_frame       ? "\t%s\t%" PRIu64 "\n"
-                            : per_utterance ? "\t%s\n"
-                                            : "\n",
+                            per_frame                          ? "\t%s\t%" PRIu64 "\n"
+                            : per_utterance || phone_directory ? "\t%s\n"
+                                                               : "\n",
                             name, range.first);
 }
 
 static bwe_status flush_rows(void *user, bwe_error *err)
 {
     (void)user;
-    return per_frame || per_utterance ? bwe_output_flush(output, err) : BWE_OK;
+    return per_frame || (per_utterance && !group_file) ? bwe_output_flush(output, err) : BWE_OK;
+}
+
+static bwe_detail chosen_detail(void)
+{
+    if (per_utterance && per_frame)
+        cli_usage_error("-u and -U exclude each other");
+    if (phone_directory && (per_utterance || per_frame))
+        cli_usage_error("-G and -%c exclude each other", per_frame ? 'U' : 'u');
+    if (per_utterance)
+        return group_file ? BWE_PER_GROUP : BWE_PER_UTTERANCE;
+    return per_frame ? BWE_PER_FRAME : phone_directory ? BWE_PER_PHONE : BWE_PER_STREAM;
 }
 
 bwe_report cli_table(const cli_column *all_columns, size_t count)
 {
-    if (per_utterance && per_frame)
-        cli_usage_error("-u and -U exclude each other");
+    static const char *const last_columns[] = {
+        [BWE_PER_STREAM] = "",
+        [BWE_PER_UTTERANCE] = "\tutterance",
+        [BWE_PER_FRAME] = "\tutterance\tframe",
+        [BWE_PER_GROUP] = "\tgroup",
+        [BWE_PER_PHONE] = "\tkind\tlabel",
+    };
+    const bwe_detail detail = chosen_detail();
+    if (group_file)
+        cli_claim_standard_input(group_file);
     columns = all_columns;
     column_count = count;
     output = cli_output(CLI_TEXT);
@@ -83,15 +117,16 @@ bwe_report cli_table(const cli_column *all_columns, size_t count)
     for (size_t i = 0; i < count; i++)
         if (is_shown(i))
             PRINT("\t%s", columns[i].name);
-    PRINT("%s\n", per_frame ? "\tutterance\tframe" : per_utterance ? "\tutterance" : "");
-    return (bwe_report){per_frame       ? BWE_PER_FRAME
-                        : per_utterance ? BWE_PER_UTTERANCE
-                                        : BWE_PER_STREAM,
-                        NULL,
-                        print_row,
-                        cli.foreign.pass_invalid ? &dropped : NULL,
-                        cli.by_order,
-                        .flush = flush_rows};
+    PRINT("%s\n", last_columns[detail]);
+    return (bwe_report){.detail = detail,
+                        .row = print_row,
+                        .dropped = cli.foreign.pass_invalid ? &dropped : NULL,
+                        .by_order = cli.by_order,
+                        .flush = flush_rows,
+                        .seed = seed,
+                        .group_file = group_file,
+                        .phone_directory = phone_directory,
+                        .may_read = cli.foreign.may_read};
 }
 
 void cli_finish_table(void)

@@ -28,8 +28,8 @@ static results gain_of(const float *values, size_t dim, size_t utterances, size_
         readers[i] = stream_of(names[i], bwe_layout_foreign(0, dim),
                                values + i * utterances * length * dim, lengths, utterances);
     results kept = {0};
-    assert_ok(bwe_evaluate_gain(readers[0], readers[1], readers[2], 1,
-                                &(bwe_report){detail, &kept, keep_row}, &err));
+    assert_ok(bwe_evaluate_gain(readers[0], readers[1], readers[2],
+                                &(bwe_report){detail, &kept, keep_row, .seed = 1}, &err));
     for (size_t i = 0; i < 3; i++)
         bwe_reader_destroy(readers[i]);
     return kept;
