@@ -12,7 +12,7 @@ ifndef RECIPE
 OUT ?= out
 GNUPLOT ?= gnuplot
 
-export TRAIN TEST TIMIT TIMIT_TEST OUT GNUPLOT
+export TRAIN TEST TIMIT TIMIT_TEST SPEAKERS OUT GNUPLOT
 export CALLER := $(PWD)
 
 INSIDE = --no-print-directory -C "$$OUT" -f $(abspath $(firstword $(MAKEFILE_LIST))) \
@@ -21,12 +21,14 @@ quoted = '$(subst ','\'',$1)'
 
 all: tools
 	@note-corpus "$$OUT/work" $(firstword $(MAKEFILE_LIST))
-	@$(foreach name,$(SETTINGS),echo $(call quoted,$($(name))) | renew "$$OUT/work/$(name).setting";)
+	@$(foreach name,$(SETTINGS) SPEAKERS,echo $(call quoted,$($(name))) | renew "$$OUT/work/$(name).setting";)
 	@$(MAKE) -s $(INSIDE) features
 	@$(MAKE) -s $(INSIDE) results
 else
 .PHONY: features results
-frames = $(or $(shell [ ! -e $1 ] || bwe-info $1 | sed -n 's/^frames\t//p'),0)
+# $(call fact,NAME,FILE) is that line of bwe-info, or nothing before the file has been made.
+fact = $(shell [ ! -e $2 ] || bwe-info $2 | sed -n 's/^$1\t//p')
+frames = $(or $(call fact,frames,$1),0)
 TRAIN_FRAMES := $(call frames,work/train.feat)
 
 # $(call at_most,LIST,SIZE,LIMIT): each n of the list whose size, in shell arithmetic, is in the limit.
@@ -40,6 +42,12 @@ KEEP = > $@.part && mv $@.part $@
 # $(call extract,TOOL OPTIONS) turns work/SET.corpus into the target.
 extract = from-corpus $< $1 -o "$$PWD/$@"
 
+work/%.speakers: work/%.feat work/speakers.given work/SPEAKERS.setting $(COMMON)/list-speakers
+	list-speakers $< $(KEEP)
+
+# $(call by_speaker,SET) makes an eval tool resample the speakers of work/SET.feat, if it has any.
+by_speaker = $(if $(shell [ ! -s work/$1.speakers ] || echo yes),-g work/$1.speakers)
+
 %.svg: $(RECIPE)/%.gp $(COMMON)/style.gp
 	LC_ALL=C.UTF-8 "$$GNUPLOT" -e 'recipe = "$(RECIPE)"' $(COMMON)/style.gp $< $(KEEP)
 
@@ -50,8 +58,8 @@ report.html: $(RECIPE)/report.in $(COMMON)/page
 	$(if $(HAVE_GNUPLOT),,rm -f $(PLOTS:=.svg))
 	page $< $(KEEP)
 
-# $(call finish,TABLE) prints the main table.
-finish = cat notes.txt; echo; align < $1; echo; \
+# $(call finish,TABLES) prints the main tables.
+finish = cat notes.txt; echo; for table in $1; do align < $$table; echo; done; \
          $(if $(HAVE_GNUPLOT),,echo "gnuplot is not installed, so there are no plots.";) \
          echo "The report is $$PWD/report.html"
 endif

@@ -1,5 +1,5 @@
 # Song and Hahn (2010): predicting and quantizing the upper band.
-#   make [-j] [TIMIT=dir | TRAIN=dir-or-list TEST=dir-or-list] [OUT=dir] [any setting below]
+#   make [-j] [TIMIT=dir | TRAIN=dir-or-list TEST=dir-or-list] [SPEAKERS=utt2spk] [OUT=dir] [any setting below]
 
 # Gaussians in Table 1 and in Fig. 2, shapes of HMM, and bits per frame in Fig. 3.
 SIZES = 64 128 256
@@ -7,8 +7,16 @@ SWEEP = $(shell seq 3 64)
 SHAPES = 64x1 32x2 16x4 1x64
 BITS = 1 2 3 4 5 6 7 8 9 10
 # Beyond the paper: more predictors, and bits per frame of the closed-loop coder.
-BEYOND = linear-intercept full-32 mlp
+BEYOND = linear-intercept full-32 pgmm-8 mlp
 CLOSED_LOOP_BITS = 5 8
+# For gain against cost: Gaussians that are trained for prediction, and networks. A network is its
+# hidden layers, as -n takes them; with -xN it sees only the first N cepstra of x.
+PREDICTIVE = 2 3 4 8 16 32 64
+NETWORKS = 1-x1 2-x3 6-x6 24-x8 32,32 80,80,80 180,180,180
+# The analysis, as mfcc-extract takes it with -r, -B and -n. Empty is the paper's 16000, 50,3700,8000 and 15+5.
+RATE =
+BANDS =
+CEPSTRA =
 # A size is left out if it would have fewer training frames than this per Gaussian or codeword.
 LEAST_RATIO = 128
 # Options for the tools.
@@ -19,8 +27,10 @@ MLP =
 LBG =
 PVQ =
 
-POINTS = $(SIZES) / $(SWEEP) / $(SHAPES) / $(BITS) / $(BEYOND) / $(CLOSED_LOOP_BITS) / $(LEAST_RATIO)
-SETTINGS = POINTS MFCC GMM HMM MLP LBG PVQ
+POINTS = $(SIZES) / $(SWEEP) / $(SHAPES) / $(BITS) / $(BEYOND) / $(CLOSED_LOOP_BITS) / $(PREDICTIVE) / \
+         $(NETWORKS) / $(LEAST_RATIO)
+ANALYSIS = $(RATE:%=-r %) $(BANDS:%=-B %) $(CEPSTRA:%=-n %) $(MFCC)
+SETTINGS = POINTS ANALYSIS GMM HMM MLP LBG PVQ
 TIMIT_TEST = core-test
 PLOTS = fig2 fig3 cost
 COMMON ?= $(firstword $(wildcard ../common) $(dir $(realpath $(shell command -v bwe-info)))../share/bwekit/recipes/common)
@@ -31,17 +41,25 @@ fit = $(call at_most,$1,($2) * $(LEAST_RATIO),$(TRAIN_FRAMES))
 sizes := $(call fit,$(SIZES),n)
 sweep := $(call fit,$(SWEEP),n)
 shapes := $(call fit,$(SHAPES),$${n/x/*})
+predictive := $(call fit,$(PREDICTIVE),n)
 bits := $(call fit,$(BITS),1 << n)
 closed_loop_bits := $(call fit,$(CLOSED_LOOP_BITS),1 << n)
-left_out := $(addprefix size-,$(sort $(filter-out $(sizes) $(sweep) $(shapes),$(SIZES) $(SWEEP) $(SHAPES)))) \
+left_out := $(addprefix size-,$(sort $(filter-out $(sizes) $(sweep) $(shapes) $(predictive),$(SIZES) $(SWEEP) $(SHAPES) $(PREDICTIVE)))) \
             $(addsuffix -bits,$(filter-out $(bits) $(closed_loop_bits),$(BITS) $(CLOSED_LOOP_BITS)))
 
-features: work/train.feat work/test.feat
-results: report.html
-	$(call finish,table1.tsv)
+# $(call cepstra,MODEL) is N for a name that ends in -xN, and $(call columns,MODEL) their range.
+cepstra = $(word 2,$(subst -x, ,$1))
+columns = 0-$$(($(call cepstra,$1) - 1))
+X_DIM := $(or $(call fact,x_dim,work/train.feat),0)
+networks := $(foreach n,$(NETWORKS),$(if $(call at_most,$(or $(call cepstra,$n),0),n,$(X_DIM)),mlp-$n))
+PHONES := $(shell head -n 1 work/test.phones)
 
-work/%.feat: work/%.corpus work/MFCC.setting
-	$(call extract,mfcc-extract -q $(MFCC))
+features: work/train.feat work/test.feat work/test.speakers
+results: report.html
+	$(call finish,table1.tsv $(if $(PHONES),classes.tsv))
+
+work/%.feat: work/%.corpus work/ANALYSIS.setting
+	$(call extract,mfcc-extract -q $(ANALYSIS))
 
 work/linear.model: work/train.feat
 	linear-train -q -z -o $@ $<
@@ -49,26 +67,37 @@ work/linear-intercept.model: work/train.feat
 	linear-train -q -o $@ $<
 work/gmm-%.model: work/train.feat work/GMM.setting
 	gmm-train -q -n $* $(GMM) -o $@ $<
+work/pgmm-%.model: work/train.feat work/GMM.setting
+	gmm-train -q -P -n $* $(GMM) -o $@ $<
 work/full-%.model: work/train.feat work/GMM.setting
 	gmm-train -q -F -n $* $(GMM) -o $@ $<
 work/hmm-%.model: work/train.feat work/HMM.setting
 	hmm-train -q -n $* $(HMM) -o $@ $<
 work/mlp.model: work/train.feat work/MLP.setting
 	mlp-train -q $(MLP) -o $@ $<
+work/mlp-%.model: work/train.feat work/MLP.setting
+	$(if $(call cepstra,$*),feat-copy -q -d $(call columns,$*) $< | feat-copy -q -x -,cat) $< | \
+	    mlp-train -q $(MLP) -n $(firstword $(subst -x, ,$*)) -o $@
 
-estimate = bwe-predict -q -m $1 work/test.feat
+estimate = $(if $(call cepstra,$1),feat-copy -q -d $(call columns,$(basename $1)),cat) work/test.feat | bwe-predict -q -m $1
+gain = eval-pg $(call by_speaker,test) work/test.feat
 about = printf 'model\t%s\n' $1; facts paper_ $1 < $(RECIPE)/paper.tsv
 
-work/%.gain: work/%.model work/test.feat $(RECIPE)/paper.tsv
-	{ $(call about,$*); bwe-info $<; $(call estimate,$<) | eval-pg work/test.feat | facts; } $(KEEP)
+work/%.gain: work/%.model work/test.speakers $(RECIPE)/paper.tsv
+	{ $(call about,$*); bwe-info $<; $(call estimate,$<) | $(gain) | facts; } $(KEEP)
 
 # The stem is MODEL.RIVAL.
-work/%.pair: work/$$(basename $$*).model work/$$(subst .,,$$(suffix $$*)).model work/test.feat
+work/%.pair: work/$$(basename $$*).model work/$$(subst .,,$$(suffix $$*)).model work/test.speakers
 	{ printf 'model\t%s\nrival\t%s\n' $(subst ., ,$*); \
-	  eval-pg work/test.feat <($(call estimate,$<)) <($(call estimate,$(word 2,$^))) | facts; } $(KEEP)
+	  $(gain) <($(call estimate,$<)) <($(call estimate,$(word 2,$^))) | facts; } $(KEEP)
 
-work/%.mi: work/%.model work/test.feat $(RECIPE)/paper.tsv
-	{ $(call about,$*); for set in train test; do eval-mi -m $< work/$$set.feat | facts $${set}_; done; } $(KEEP)
+work/%.mi: work/%.model work/test.speakers $(RECIPE)/paper.tsv
+	{ $(call about,$*); eval-mi -m $< work/train.feat | facts train_; \
+	  eval-mi -m $< $(call by_speaker,test) work/test.feat | facts test_; } $(KEEP)
+
+work/%.classes: work/%.model work/test.speakers work/test.phones
+	eval-mi -m $< $(call by_speaker,test) -G "$$(head -n 1 work/test.phones)" work/test.feat | \
+	    awk -F'\t' -v OFS='\t' '$$5 == "class" { print "$*", $$6, $$1, $$2, $$3, $$4 }' $(KEEP)
 
 # The stem is SCHEME.BITS, where the scheme is plain, closed-loop, or the model that predicts.
 scheme = $(basename $*)
@@ -93,20 +122,24 @@ rates = $(foreach scheme,plain linear $(if $(call fit,64,n),gmm-64),$(bits:%=$(s
 table1.tsv: $(table1:%=work/%.gain)
 shapes.tsv: $(shapes:%=work/hmm-%.gain)
 fig2.tsv: $(sweep:%=work/gmm-%.gain)
-table1.tsv shapes.tsv fig2.tsv: COLUMNS = $(GAIN)
+cost.tsv: $(predictive:%=work/pgmm-%.gain) $(networks:%=work/%.gain)
+table1.tsv shapes.tsv fig2.tsv cost.tsv: COLUMNS = $(GAIN)
 pairs.tsv: $(pairs:%=work/%.pair)
 pairs.tsv: COLUMNS = model rival pg_db rival_pg_db diff_db diff_low_db diff_high_db
 information.tsv: $(sizes:%=work/gmm-%.mi)
-information.tsv: COLUMNS = model paper_mi_bits train_mi_bits test_mi_bits
+information.tsv: COLUMNS = model paper_mi_bits train_mi_bits test_mi_bits test_mi_low_bits test_mi_high_bits
 fig3.tsv: $(rates:%=work/%.rate)
 fig3.tsv: COLUMNS = scheme bits dcep_db
 
-TABLES = table1.tsv shapes.tsv fig2.tsv pairs.tsv information.tsv fig3.tsv
+TABLES = table1.tsv shapes.tsv fig2.tsv cost.tsv pairs.tsv information.tsv fig3.tsv
 $(TABLES): work/POINTS.setting
 	tabulate '$(COLUMNS)' $(filter-out %.setting,$^) $(KEEP)
-notes.txt: work/train.feat work/test.feat work/POINTS.setting
-	{ describe-sets; $(if $(strip $(left_out)),echo Left out with under $(LEAST_RATIO) frames each to train on: $(left_out);) } $(KEEP)
+classes.tsv: $(if $(PHONES),$(sizes:%=work/gmm-%.classes)) work/test.phones work/POINTS.setting
+	{ printf 'model\tclass\tframes\tmi_bits\tmi_low_bits\tmi_high_bits\n'; cat /dev/null $(filter %.classes,$^); } $(KEEP)
+notes.txt: work/train.feat work/test.speakers work/test.phones work/POINTS.setting
+	{ describe-sets; $(if $(TIMIT),$(if $(PHONES),,echo No sound classes: some test utterances have no .PHN file;)) \
+	  $(if $(strip $(left_out)),echo Left out with under $(LEAST_RATIO) frames each to train on: $(left_out);) } $(KEEP)
 
 $(PLOTS:=.svg): $(TABLES)
-results report.html: $(TABLES) notes.txt $(call plots,$(PLOTS))
+results report.html: $(TABLES) classes.tsv notes.txt $(call plots,$(PLOTS))
 endif

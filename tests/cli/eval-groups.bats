@@ -28,7 +28,8 @@ prepare_timit() {
     printf '0 480 s\n480 480 t\n480 800 sh\n900 1200 AA1\n' >timit/DR1/MDAB0/SA1.PHN
     mfcc-extract -q timit >ref.feat
     feat-copy -q -d y -f text ref.feat | awk '{ $1 += NR; print }' | split -l 4 - estimate_
-    feat-copy -q estimate_a? >est.feat
+    mkdir FAKS0 MDAB0 && cp estimate_aa FAKS0/SA1 && cp estimate_ab MDAB0/SA1
+    feat-copy -q FAKS0/SA1 MDAB0/SA1 >est.feat
 }
 
 @test "-g gives the table of a stream that has one utterance for each group" {
@@ -153,7 +154,7 @@ for name, file in ('DR1/FAKS0/SA1', 'aa'), ('DR1/MDAB0/SA1', 'ab'):
         eval-pg -G $directory ref.feat est.feat | cmp - expected
     done
     mfcc-extract -q "$PWD"/timit/*/*/*.WAV | eval-pg -G other/copy/test - est.feat | cmp - expected
-    mfcc-extract -q -L wav.scp | eval-pg -G timit - est.feat | cmp - expected
+    mfcc-extract -q -L wav.scp | eval-pg -O -G timit - est.feat | cmp - expected
 }
 
 @test "-G refuses transcriptions that are missing, doubled, malformed or of other speech" {

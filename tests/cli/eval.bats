@@ -49,13 +49,13 @@ make_streams() {
     # Of three utterances, the best and the worst are each drawn thrice in over 2.5% of the resamples.
     paste <(eval-sd -u ref.feat near.feat) <(eval-sd -u ref.feat far.feat) | tail -n +2 |
         awk -F'\t' '{ print $2, $2 - $10 }' >each
-    column=0
-    for name in sd diff; do
-        cut -d ' ' -f $((++column)) each | sort -g >sorted
-        whole=$(figure ${name}_db <table)
+    for case in '1 sd' '2 diff'; do
+        read -r column name <<<"$case"
+        cut -d ' ' -f "$column" each | sort -g >sorted
+        whole=$(figure "${name}_db" <table)
         widened="$whole + sqrt(3 / 2) * 4.303 / 1.96 *"
-        near "$(figure ${name}_low_db <table)" "$widened ($(head -1 sorted) - ($whole))" 0.001
-        near "$(figure ${name}_high_db <table)" "$widened ($(tail -1 sorted) - ($whole))" 0.001
+        near "$(figure "${name}_low_db" <table)" "$widened ($(head -1 sorted) - ($whole))" 0.001
+        near "$(figure "${name}_high_db" <table)" "$widened ($(tail -1 sorted) - ($whole))" 0.001
     done
     refuses 1 'coarse.txt .* does not match ref.feat' eval-sd ref.feat near.feat "$COARSE"
 }

@@ -13,6 +13,9 @@ form, root = sys.argv[2], Path(sys.argv[3], "data" if sys.argv[2] == "doubled" e
 case = str.lower if form == "lower" else str.upper
 clips = itertools.cycle(range(7))
 Path("words").write_text("0 1120 words\n")
+# A clip's three frames have their middles at samples 160, 480 and 800.
+for number, phone in enumerate(("s", "sh", "m", "t", "l", "jh", "tcl")):
+    Path(f"phones{number}").write_text(f"0 300 h#\n300 700 {phone}\n700 1120 iy\n")
 
 for part, regions in SPEAKERS.items():
     for region, count in enumerate(regions):
@@ -25,7 +28,8 @@ for part, regions in SPEAKERS.items():
             for sentence, clip in zip(SENTENCES, clips, strict=False):
                 audio = case(f"{sentence}.wav")
                 os.link(f"clip{clip}", folder / audio)
-                os.link("words", folder / case(f"{sentence}.{('phn', 'txt', 'wrd')[clip % 3]}"))
+                os.link(f"phones{clip}", folder / case(f"{sentence}.phn"))
+                os.link("words", folder / case(f"{sentence}.{('txt', 'wrd')[clip % 2]}"))
                 if form == "doubled":
                     os.link(f"clip{clip}.wav", folder / f"{audio}.wav")
                     os.link("words", folder / f"._{audio}")

@@ -1,7 +1,7 @@
 # The recipes, on the demo speech and on trees of TIMIT's shape.
 load ../helpers
 
-SMALL_SONG_HAHN=(SIZES=4 "SWEEP=3 4" SHAPES=2x2 BITS=2 BEYOND=linear-intercept CLOSED_LOOP_BITS=)
+SMALL_SONG_HAHN=(SIZES=4 "SWEEP=3 4" SHAPES=2x2 BITS=2 BEYOND=linear-intercept CLOSED_LOOP_BITS= PREDICTIVE=2 NETWORKS=)
 SMALL_COLLURA=(WORDS=8 "BETAS=1 2" FULL=3 "SPLIT2=2,2" "SPLIT3=2,2,2" "TABLE1=3" STAGES= PREDICTIVE=)
 
 recipe() {
@@ -33,6 +33,13 @@ remade() {
     holds "$(cell table1.tsv mlp pg_db)" '>' "$(cell table1.tsv gmm-128 pg_db)"
     holds "$(cell table1.tsv gmm-64 pg_low_db)" '<' "$(cell table1.tsv gmm-64 pg_db)"
     [ "$(cell table1.tsv linear multiplications)" = 75 ]
+    grep -q 'Intervals resample 4 speakers, such as en' log
+    holds "$(cell table1.tsv pgmm-8 pg_db)" '>' "$(cell table1.tsv gmm-128 pg_db)"
+    [ "$(cell cost.tsv pgmm-8 multiplications)" = 280 ]
+    [ "$(cell cost.tsv mlp-1-x1 multiplications)" = 101 ]
+    holds "$(cell cost.tsv mlp-180,180,180 multiplications)" '>=' 100000
+    holds "$(cell cost.tsv mlp-6-x6 pg_db)" '>' "$(cell cost.tsv mlp-1-x1 pg_db)"
+    grep -q 'GMM trained for prediction' "o ut/cost.svg"
     near "$(cell shapes.tsv hmm-16x4 pg_db)" "$(cell shapes.tsv hmm-1x64 pg_db)" 0.6
     holds "$(cell pairs.tsv full-32 diff_low_db)" '>' 0
     [ "$(wc -l <"o ut/fig2.tsv")" -eq 63 ]
@@ -83,6 +90,50 @@ remade() {
     cmp "o ut/fig3.tsv" whole.tsv
 }
 
+@test "song-hahn takes another rate, other bands and other counts" {
+    run_it() {
+        recipe song-hahn "${SMALL_SONG_HAHN[@]}" TRAIN="$DEMO/train/en" GNUPLOT=absent MLP='-i 1' TEST="$DEMO/test" "$@"
+    }
+    run_it
+    run_it RATE=12000 BANDS=100,2000,6000 CEPSTRA=6+8 NETWORKS='2-x2 2-x8 2'
+    mfcc-extract -q -r 12000 -B 100,2000,6000 -n 6+8 "$DEMO/test" | cmp - "o ut/work/test.feat"
+    [ "$(cell table1.tsv linear multiplications)" = 48 ]
+    [ "$(cut -f 1 "o ut/cost.tsv" | xargs)" = 'model pgmm-2 mlp-2-x2 mlp-2' ]
+}
+
+@test "intervals resample the speakers that directories or a file name, and otherwise utterances" {
+    run_it() {
+        recipe song-hahn "${SMALL_SONG_HAHN[@]}" TRAIN="$DEMO/train/en" GNUPLOT=absent "$@" >log
+        bwe-predict -q -m "o ut/work/linear.model" "o ut/work/test.feat" >estimate
+    }
+    agrees() { [ "$(cell table1.tsv linear pg_low_db)" = "$(eval-pg "$@" "o ut/work/test.feat" estimate | figure pg_low_db)" ]; }
+    mkdir flat kaldi
+    count=0
+    for file in "$DEMO"/test/*/*; do
+        speaker=$((++count % 3)) name=$speaker-$count-0
+        mkdir -p libri/$speaker/$count arctic/$speaker/wav
+        ln -s "$file" libri/$speaker/$count/$name.flac
+        ln -s "$file" arctic/$speaker/wav/$name.flac
+        ln -s "$file" flat/$name.flac
+        echo "$name $file" >>kaldi/wav.scp
+        echo "$name $speaker" >>kaldi/utt2spk
+    done
+    for set in libri arctic kaldi/wav.scp "flat SPEAKERS=kaldi/utt2spk"; do
+        read -ra settings <<<"TEST=$set"
+        run_it "${settings[@]}"
+        grep -q 'resample 3 speakers' log
+        agrees -g kaldi/utt2spk
+    done
+    for set in flat "libri SPEAKERS=none"; do
+        read -ra settings <<<"TEST=$set"
+        run_it "${settings[@]}"
+        grep -q 'resample utterances' log
+        agrees
+    done
+    run -2 recipe song-hahn SPEAKERS=absent
+    [[ $output == *"absent: no such file"* ]]
+}
+
 # timit FORM DIRECTORY: 6,300 short utterances, with TIMIT's speakers per dialect region.
 timit() {
     for second in 0 1 2 3 4 5 6; do
@@ -98,11 +149,22 @@ timit() {
         recipe song-hahn "${SMALL_SONG_HAHN[@]}" TIMIT=$form LEAST_RATIO=300 GNUPLOT=absent >log 2>&1
         grep -q 'TIMIT train: 4620 utterances' log
         grep -q 'test: .* 192 utterances' log
-        cp "o ut/table1.tsv" $form.tsv
+        grep -q 'Intervals resample 24 speakers' log
+        grep -Eq '^gmm-4 +vowel +192 ' log
+        cat "o ut"/{table1,classes}.tsv >$form.tsv
     done
     cmp upper.tsv lower.tsv
     cmp upper.tsv doubled.tsv
-    recipe collura-tremain "${SMALL_COLLURA[@]}" TIMIT=doubled TRAIN="$DEMO/test" >log 2>&1
+    [ "$(cut -f 2 "o ut/classes.tsv" | xargs)" = 'class vowel semivowel nasal fricative affricate stop closure silence' ]
+    near "$(awk 'NR > 1 { sum += $3 * $4 } END { print sum / 576 }' "o ut/classes.tsv")" \
+        "$(cell information.tsv gmm-4 test_mi_bits)" 0.001
+    rm doubled/data/TEST/DR1/MDAB0/SX5.PHN
+    recipe song-hahn "${SMALL_SONG_HAHN[@]}" TIMIT=doubled LEAST_RATIO=300 GNUPLOT=absent | grep 'No sound classes'
+    [ "$(wc -l <"o ut/classes.tsv")" -eq 1 ]
+    recipe collura-tremain "${SMALL_COLLURA[@]}" TIMIT=doubled TRAIN="$DEMO/test" SCORED=1000 >log 2>&1
+    grep -q ' 1000 test vectors scored' log
+    [ "$(cut -f 2 "o ut/work/scored.speakers" | sort -u | wc -l)" -eq "$(grep -oP 'resample \K\d+' log)" ]
+    holds "$(cell table1.tsv pa-3 sd_low_db)" '<' "$(cell table1.tsv pa-3 sd_db)"
     grep -q 'test: .* 1230 utterances' log
     grep -q 'train: .* 11 utterances' log
     rm lower/test/dr1/mdab0/sx5.wav
