@@ -24,6 +24,8 @@ static bwe_status add_line(bwe_name_table *table, const char *line, const bwe_li
     size_t length = (size_t)(blank - line);
     while (bwe_is_blank(line[length - 1]))
         length--;
+    if (memchr(line, '\t', length))
+        return bwe_lines_fail(lines, err, "has more columns than an utterance and its group");
     /* Such a file is often made from a list of audio files, but a name lacks their extension. */
     if (bwe_audio_type_of(line, length))
         BWE_TRY(bwe_name_table_add(table, line, bwe_stem_length(line, length), group, err));
@@ -47,9 +49,10 @@ static bwe_status read_file(bwe_groups *groups, const char *path, bwe_error *err
     return status;
 }
 
+/* Letter case is ignored, since copies of TIMIT call one speaker FCJF0 and fcjf0. */
 static int by_group(const void *a, const void *b)
 {
-    return strcmp(((const bwe_name_entry *)a)->value, ((const bwe_name_entry *)b)->value);
+    return strcasecmp(((const bwe_name_entry *)a)->value, ((const bwe_name_entry *)b)->value);
 }
 
 bwe_status bwe_groups_load(bwe_groups *groups, const char *path, bwe_error *err)

@@ -13,9 +13,10 @@ bwe_status bwe_name_table_add(bwe_name_table *table, const char *key, size_t key
     char *text = calloc(key_length + 1 + value_size, 1);
     if (!text)
         return bwe_fail_memory(err);
-    table->entries[table->count++] =
+    table->entries[table->count] =
         (bwe_name_entry){memcpy(text, key, key_length), key_length,
-                         memcpy(text + key_length + 1, value, value_size)};
+                         memcpy(text + key_length + 1, value, value_size), table->count};
+    table->count++;
     return BWE_OK;
 }
 
@@ -102,7 +103,7 @@ static const bwe_name_entry *find_path(const bwe_name_table *table, const char *
             best = entry;
             best_quality = quality;
             *conflict = NULL;
-        } else if (quality == best_quality && strcmp(entry->value, best->value) != 0) {
+        } else if (quality == best_quality && entry->number != best->number) {
             *conflict = entry;
         }
     }

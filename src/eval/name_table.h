@@ -13,7 +13,8 @@ typedef struct {
     char *key;
     size_t key_length;
     const char *value;
-    size_t number; /* for the caller's own use */
+    /* Its place in the order of adding. The caller gives entries that agree the same number. */
+    size_t number;
 } bwe_name_entry;
 
 /* Start with all zeros. Add the entries, sort them, and then look names up. */
@@ -28,7 +29,7 @@ BWE_MUST_USE bwe_status bwe_name_table_add(bwe_name_table *table, const char *ke
 void bwe_name_table_sort(bwe_name_table *table);
 void bwe_name_table_release(bwe_name_table *table);
 
-/* Returns the best match, or NULL. *conflict gets an equally good match that has another value, or
+/* Returns the best match, or NULL. *conflict gets an equally good match that has another number, or
  * NULL. */
 const bwe_name_entry *bwe_name_table_find(const bwe_name_table *table, const char *name,
                                           const bwe_name_entry **conflict);

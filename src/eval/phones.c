@@ -68,7 +68,8 @@ static bwe_status find_files(bwe_phones *phones, const char *directory, bwe_erro
     FTS *tree = fts_open((char *[]){(char *)directory, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
     if (!tree)
         return bwe_fail_errno(err, directory, "list");
-    const size_t length = strlen(directory), root = length + (length && directory[length - 1] != '/');
+    const size_t length = strlen(directory),
+                 root = length + (length && directory[length - 1] != '/');
     bwe_status status = BWE_OK;
     for (FTSENT *entry; status == BWE_OK && (entry = fts_read(tree));)
         if (entry->fts_level > FTS_ROOTLEVEL && entry->fts_name[0] == '.')

@@ -58,8 +58,8 @@ prepare_timit() {
 
 @test "a group's utterances need not be neighbours, and one group gives no interval" {
     for u in 1 2 3 4; do echo $u >$u.txt && echo 0 >$u.zero; done
-    feat-copy -q ?.txt >ref.feat && feat-copy -q ?.zero >est.feat
-    printf '1 odd\n2 even\n3 odd\n4 even\n5 unused\n' >groups
+    feat-copy -q {1..4}.txt >ref.feat && feat-copy -q {1..4}.zero >est.feat
+    printf '1 odd\n2 even\n3 ODD\n4 even\n5 unused\n' >groups
     [ "$(eval-pg -u -g groups ref.feat est.feat | cut -f 1,4,5 | xargs)" = 'frames dcep_db group 2 2.2361 odd 2 3.1623 even' ]
     [ "$(printf '%s all\n' 1 2 3 4 | eval-pg -g - ref.feat est.feat | figure pg_low_db)" = nan ]
 }
@@ -88,6 +88,8 @@ prepare_timit() {
     refused "gives utterance 'it/tt-allbusy' two groups.* fr' and .* it'"
     sed '3s/ .*//' utt2spk >groups
     refused 'groups: line 3: .* is not an utterance and its group'
+    sed 's/ /\t/; s/$/\tf/' utt2spk >groups
+    refused 'groups: line 1: has more columns'
     : >groups
     refused 'groups: names no utterance'
     cp gmm groups
