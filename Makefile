@@ -17,7 +17,7 @@ endif
 AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
 
 AUDIO_PACKAGES := sndfile libmpg123 soxr
-AUDIO_TOOLS := mfcc-extract lsf-extract bwe-synth
+AUDIO_TOOLS := mfcc-extract lsf-extract bwe-synth eval-audio
 AUDIO_CFLAGS = $$($(PKG_CONFIG) --cflags $(AUDIO_PACKAGES))
 AUDIO_LIBS = $$($(PKG_CONFIG) --libs $(AUDIO_PACKAGES))
 

@@ -44,6 +44,7 @@ typedef enum {
     BWE_CAUSE_CHANNELS_DIFFER,
     BWE_CAUSE_NO_UPPER_BAND,
     BWE_CAUSE_RATE_TOO_LOW,
+    BWE_CAUSE_DELAY_UNKNOWN,
 
     /* Features in other programs' formats */
     BWE_CAUSE_WIDTH_UNKNOWN,      /* headerless input, whose width was not declared */

@@ -9,6 +9,7 @@ declare -gA usage=(
     [bwe-info]='mfcc'
     [bwe-predict]='mfcc -m gmm'
     [bwe-synth]='wav -m gmm'
+    [eval-audio]='wav wav'
     [eval-mi]='mfcc -m gmm'
     [eval-pg]='mfcc mfcc'
     [eval-sd]='lsf lsf'

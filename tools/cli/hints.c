@@ -15,6 +15,7 @@ static const char *const hints[BWE_CAUSE_COUNT] = {
     [BWE_CAUSE_CHANNELS_DIFFER] = "; choose one with -C",
     [BWE_CAUSE_NO_UPPER_BAND] = "; give -x for the lower band alone, or lower edges with -B",
     [BWE_CAUSE_RATE_TOO_LOW] = "; lower -r",
+    [BWE_CAUSE_DELAY_UNKNOWN] = "; if they do belong together, give the delay with -D",
 
     [BWE_CAUSE_WIDTH_UNKNOWN] = "; if so, give its widths with -l",
     [BWE_CAUSE_WIDTH_WRONG] = "; check -l",
