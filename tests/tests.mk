@@ -46,7 +46,7 @@ check-cluster: | $(AFTER_SETUP)
 
 # The tools' tests, less those that trace system calls, limit memory, or build something.
 PLAIN_CLI_TESTS = bats --print-output-on-failure --filter-tags '!native' \
-                  $(filter-out %/install.bats %/manual.bats %/recipes.bats,$(wildcard tests/cli/*.bats))
+                  $(filter-out %/install.bats %/manual.bats %/recipes.bats %/opus-layer.bats,$(wildcard tests/cli/*.bats))
 ARM := aarch64-linux-gnu
 
 check-portable: | $(AFTER_SETUP)
@@ -70,7 +70,7 @@ coverage: | $(AFTER_SETUP)
 	BUILD=$(abspath $(BUILD))/coverage $(PLAIN_CLI_TESTS)
 	gcovr --filter src/ --fail-under-line 90 $(BUILD)/coverage
 
-C_FILES = $(shell find include src tools tests $(wildcard examples) -name '*.[ch]')
+C_FILES = $(shell find include src tools tests recipes $(wildcard examples) -name '*.[ch]')
 
 SHELL_FILES = $(shell grep -rlIE '^\#!/bin/(ba)?sh' $(wildcard .ci) scripts recipes tests) \
               $(wildcard tests/*.bash tests/*/*.bash tests/*/*.bats)
@@ -81,6 +81,7 @@ format:
 # `make tidy/src/io/input.c` checks one file.
 tidy/%:
 	clang-tidy --quiet $* -- $(LANGUAGE) $(WARNINGS) $(AUDIO_CFLAGS) $(TIDY_FLAGS)
+tidy/examples/opus_call.c tidy/recipes/opus-layer/opus-pcm.c: TIDY_FLAGS = $$($(PKG_CONFIG) --cflags opus | sed 's/-I/-isystem /g')
 tidy/tools/cli/cluster_mpi.c: TIDY_FLAGS = $$($(PKG_CONFIG) --cflags mpi-c | sed 's/-I/-isystem /g')
 
 lint: $(patsubst %,tidy/%,$(filter %.c,$(C_FILES)))

@@ -45,7 +45,7 @@ make_trees() {
     near "$(figure lower_db <table)" 6 0.05
     near "$(figure upper_db <table)" 6 0.01
     near "$(figure sibilant_db <table)" -6 0.001
-    [ "$(eval-audio "$SPEECH" <"$SPEECH" | tail -n 1 | cut -f2- | tr -d '0.\t')" = '' ]
+    [ "$(sox "$SPEECH" -t wav - | eval-audio "$SPEECH" | tail -n 1 | cut -f2- | tr -d '0.\t')" = '' ]
 }
 
 @test "a shift is found to the sample, early or late, at any polarity and rate" {

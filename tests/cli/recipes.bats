@@ -203,14 +203,6 @@ timit() {
     [ "$(note)" != "$before" ]
 }
 
-@test "the GSM layer brings the upper band back" {
-    recipe gsm-layer
-    [ "$(bwe-info "o ut/layer.bits" | grep ^bit_rate | cut -f2)" = 300 ]
-    mfcc-extract "o ut/wide.wav" | feat-copy -x "o ut/sent.feat" >heard.feat
-    bwe-synth "o ut/narrow.wav" | mfcc-extract | feat-copy -x "o ut/sent.feat" >blind.feat
-    holds "$(eval-pg "o ut/sent.feat" heard.feat blind.feat | figure diff_db)" '>' 3
-}
-
 @test "the recipe of the shipped models makes all three, for every channel" {
     recipe models TRAIN="$DEMO/train/en" TEST="$DEMO/test/en" MLP='-i 2 -n 32' PVQ='-i 1 -n 32' \
         WIDEBAND='-i 2 -n 32' MUSIC=/usr/share/asterisk/moh
