@@ -1,5 +1,5 @@
 # The benchmarks. CORPUS is a folder of 16 kHz speech; docs/speed.md uses 81 minutes of it.
-.PHONY: bench bench-wide bench-peers
+.PHONY: bench bench-wide bench-sound bench-peers
 
 PEERS ?= $(HOME)/.cache/bwekit-peers
 BENCH := $(BUILD)/bench
@@ -11,6 +11,18 @@ bench: $(BENCH)/data $(BENCH)/kaldi_full.so $(ISAS:%=$(BENCH)/peak-%)
 
 bench-wide: $(BENCH)/data
 	$(IN_BENCH) python3 -B $(abspath tests/bench/wide.py) $(ONLY)
+
+# CORPUS holds a folder for each of SETS. ONLY has patterns of rows, CODER is the layer's coder, and
+# SOUND keeps the audio and the scores between runs. See docs/sound.md.
+SETS ?= libri-test ocean-test an4-test
+CODER ?= data/models/layer300.pvq
+SOUND ?= $(BENCH)/sound
+bench-sound: all
+	@test -d "$(CORPUS)" || { echo "Set CORPUS to the folder that holds $(SETS)."; exit 2; }
+	@scripts/setup bench-sound
+	@PEERS="$(PEERS)" tests/bench/setup sound
+	@set -f; PATH="$(abspath $(BUILD))/bin:$$PATH" "$(PEERS)"/sound/bin/python -B tests/bench/sound.py \
+	    --corpus "$(CORPUS)" --work "$(SOUND)" --coder "$(CODER)" --sets $(SETS) --rows $(ONLY)
 
 bench-peers:
 	scripts/setup bench
