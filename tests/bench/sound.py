@@ -33,7 +33,7 @@ ROWS = """
     amr-wb-6600  amr-wb-8850  amr-wb-12650
     speex-wb-7750  speex-wb-12800
 """
-BLIND_OPTIONS = {"blind": [], "blind-a0": ["-a", "0"], "blind-a2": ["-a", "2"]}
+BLIND_OPTIONS = {"blind": "", "blind-a0": "-a 0", "blind-a2": "-a 2"}
 MEASURES = ("lsd", "lower_db", "upper_db", "sibilant_db")
 PACKETS_PER_SECOND = 50
 SHORTEST_CLIP, LONGEST_CLIP, HIGHEST_PEAK = 2 * RATE, 8 * RATE, 0.7
@@ -138,7 +138,7 @@ def extend(home: Path, core: Path, extension: str, coder: Path) -> Path:
     elif extension == "true-envelope":
         options = ["-y", home / "wide.feat"]
     else:
-        options = [*BLIND_OPTIONS[extension]]
+        options = [*BLIND_OPTIONS[extension].split()]
     shutil.rmtree(out, ignore_errors=True)
     run("bwe-synth", "-q", *options, "-o", f"{out}/", core)
     return out

@@ -3,7 +3,7 @@
 #define BWEKIT_EVAL_AUDIO_PAIR_H
 
 #include "bwekit/evaluate.h"
-#include "eval/audio_errors.h"
+#include "eval/audio/errors.h"
 
 typedef struct {
     const bwe_recording *reference, *decoded;

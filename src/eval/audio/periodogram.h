@@ -1,6 +1,6 @@
 /* Spectra of single frames of a signal that is held in memory, for the measures of audio. */
-#ifndef BWEKIT_EVAL_PERIODOGRAM_H
-#define BWEKIT_EVAL_PERIODOGRAM_H
+#ifndef BWEKIT_EVAL_AUDIO_PERIODOGRAM_H
+#define BWEKIT_EVAL_AUDIO_PERIODOGRAM_H
 
 #include "base/memory.h"
 #include "kernels/fft.h"

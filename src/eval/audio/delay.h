@@ -1,8 +1,8 @@
 /* Finds the delay of decoded speech against its original. */
-#ifndef BWEKIT_EVAL_DELAY_H
-#define BWEKIT_EVAL_DELAY_H
+#ifndef BWEKIT_EVAL_AUDIO_DELAY_H
+#define BWEKIT_EVAL_AUDIO_DELAY_H
 
-#include "eval/periodogram.h"
+#include "eval/audio/periodogram.h"
 
 /* The longest delay that is found, early or late, in samples. */
 enum { BWE_LONGEST_DELAY = BWE_MEASURED_RATE };

@@ -1,4 +1,4 @@
-#include "eval/periodogram.h"
+#include "eval/audio/periodogram.h"
 
 #include "dsp/tables.h"
 

@@ -2,7 +2,7 @@
 #ifndef BWEKIT_EVAL_AUDIO_ERRORS_H
 #define BWEKIT_EVAL_AUDIO_ERRORS_H
 
-#include "eval/periodogram.h"
+#include "eval/audio/periodogram.h"
 
 /* Frame t is centred on sample t * BWE_ERROR_HOP. */
 enum { BWE_ERROR_HOP = 512 };

@@ -1,7 +1,7 @@
 /* The delay is found in two steps, both in the telephone band, which every speech codec passes.
  * The first cross-correlates the slopes of the levels in mel bands, which a vocoder keeps too. The
  * second looks near that lag for a peak in the generalized cross-correlation of the waveforms. */
-#include "eval/delay.h"
+#include "eval/audio/delay.h"
 
 #include "dsp/tables.h"
 

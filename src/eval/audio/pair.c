@@ -1,6 +1,6 @@
-#include "eval/audio_pair.h"
+#include "eval/audio/pair.h"
 
-#include "eval/delay.h"
+#include "eval/audio/delay.h"
 #include "io/audio/resampler.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* Threads measure a batch of pairs at a time. A reader passes on their errors as a stream, with an
  * utterance for each pair, and a metric averages them. */
-#include "eval/audio_pair.h"
+#include "eval/audio/pair.h"
 #include "eval/metric.h"
 #include "parallel/parallel.h"
 

@@ -1,4 +1,4 @@
-#include "eval/audio_errors.h"
+#include "eval/audio/errors.h"
 
 #include <math.h>
 
