@@ -27,6 +27,7 @@ ROWS = """
     pcm  pcm+blind  pcm+blind-a0  pcm+blind-a2  pcm+layer  pcm+true-envelope
     opus-nb-7000+layer  opus-nb-7000+rival
     opus-nb-8000  opus-nb-8000+blind  opus-nb-8000+layer  opus-nb-8000+rival
+    opus-nb-8500+layer  opus-nb-8500+rival
     opus-nb-11000+layer  opus-nb-11000+rival
     opus-wb-9000  opus-wb-12000
     amr-nb-7400+layer  amr-nb-12200+layer
