@@ -1,14 +1,16 @@
-/* Reading audio, and turning a corpus of it into features. There are three sections:
+/* Reading audio, and turning a corpus of it into features. There are four sections:
  *
  *   audio files   one file or pipe, read as samples
  *   corpora       the list of files of a job, gathered from paths, directories and lists
  *   extraction    a corpus to a feature stream, on several threads
+ *   comparison    decoded recordings measured against their originals
  *
  * docs/features.md lists the formats, and how each kind of input is treated. A program that calls
  * any of this links with the audio libraries, which `pkg-config --static --libs bwekit` names. */
 #ifndef BWEKIT_AUDIO_H
 #define BWEKIT_AUDIO_H
 
+#include "bwekit/evaluate.h"
 #include "bwekit/parallel.h"
 #include "bwekit/spectral.h"
 #include "bwekit/stream.h"
@@ -153,6 +155,32 @@ typedef struct {
 BWE_MUST_USE bwe_status bwe_extract(const bwe_corpus *corpus, const bwe_analyser *analyser,
                                     const bwe_extraction *how, bwe_writer *writer,
                                     bwe_extract_totals *totals, bwe_error *err);
+
+/* Comparison
+ *
+ * docs/sound.md defines the figures. */
+
+enum { BWE_DELAY, BWE_LSD, BWE_LSD_LOWER, BWE_LSD_UPPER, BWE_SIBILANT, BWE_AUDIO_FIGURES };
+
+typedef struct {
+    const bwe_corpus *reference, *decoded;
+    bool by_name;        /* recordings are paired by their names, and otherwise by their order */
+    bool is_delay_known; /* it is decoded->options.skip, and is not searched for */
+    bwe_pool *pool;
+    /* If this is set, a pair that cannot be compared is left out, and its error comes here. */
+    void (*skip)(void *user, const bwe_error *error);
+    void *user;
+} bwe_audio_comparison;
+
+typedef struct {
+    double least_ms, most_ms;
+} bwe_delay_range;
+
+/* It is an error if a recording has no partner, is silent, does not resemble its partner, or lacks
+ * a part of it. Each thread holds one whole pair in memory. */
+BWE_MUST_USE bwe_status bwe_evaluate_audio(const bwe_audio_comparison *how,
+                                           const bwe_report *report, bwe_delay_range *delays,
+                                           bwe_error *err);
 
 #ifdef __cplusplus
 }

@@ -11,7 +11,6 @@
 #ifndef BWEKIT_EVALUATE_H
 #define BWEKIT_EVALUATE_H
 
-#include "bwekit/audio.h"
 #include "bwekit/parallel.h"
 #include "bwekit/stream.h"
 
@@ -115,32 +114,6 @@ enum { BWE_MI, BWE_MI_LOW, BWE_MI_HIGH, BWE_MI_FIGURES };
 BWE_MUST_USE bwe_status bwe_evaluate_information(const bwe_container *gmm, bwe_reader *reader,
                                                  bwe_pool *pool, const bwe_report *report,
                                                  bwe_error *err);
-
-/* ---- Decoded audio against its original ----
- *
- * docs/sound.md defines the figures. A program that calls this links with the audio libraries. */
-
-enum { BWE_DELAY, BWE_LSD, BWE_LSD_LOWER, BWE_LSD_UPPER, BWE_SIBILANT, BWE_AUDIO_FIGURES };
-
-typedef struct {
-    const bwe_corpus *reference, *decoded;
-    bool by_name;        /* recordings are paired by their names, and otherwise by their order */
-    bool is_delay_known; /* it is decoded->options.skip, and is not searched for */
-    bwe_pool *pool;
-    /* If this is set, a pair that cannot be compared is left out, and its error comes here. */
-    void (*skip)(void *user, const bwe_error *error);
-    void *user;
-} bwe_audio_comparison;
-
-typedef struct {
-    double least_ms, most_ms;
-} bwe_delay_range;
-
-/* It is an error if a recording has no partner, is silent, does not resemble its partner, or lacks
- * a part of it. Each thread holds one whole pair in memory. */
-BWE_MUST_USE bwe_status bwe_evaluate_audio(const bwe_audio_comparison *how,
-                                           const bwe_report *report, bwe_delay_range *delays,
-                                           bwe_error *err);
 
 #ifdef __cplusplus
 }

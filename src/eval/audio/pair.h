@@ -2,7 +2,7 @@
 #ifndef BWEKIT_EVAL_AUDIO_PAIR_H
 #define BWEKIT_EVAL_AUDIO_PAIR_H
 
-#include "bwekit/evaluate.h"
+#include "bwekit/audio.h"
 #include "eval/audio/errors.h"
 
 typedef struct {

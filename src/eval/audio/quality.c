@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     bwe_reader base;
-    bwe_input input; /* it only gives the stream a name, and says that reading never waits */
+    bwe_input input; /* it only gives the stream a name */
     const bwe_audio_comparison *how;
     bwe_audio_pair *pairs;
     size_t next_pair, kept;
@@ -84,6 +84,12 @@ static bwe_status read_errors(bwe_reader *reader, float *frames, size_t max, siz
     return BWE_OK;
 }
 
+static size_t all_ready(bwe_reader *reader, size_t wanted, int patience_ms)
+{
+    (void)reader, (void)patience_ms;
+    return wanted;
+}
+
 /* Each frame weighs its share of its utterance, so that all utterances count alike. Sibilants are
  * too few in an utterance for that, so they are pooled. */
 typedef struct {
@@ -127,10 +133,10 @@ bwe_status bwe_evaluate_audio(const bwe_audio_comparison *how, const bwe_report 
     reader->layout.hop_ms = 1000.0 * BWE_ERROR_HOP / BWE_MEASURED_RATE;
     reader->next = next_pair;
     reader->read = read_errors;
+    reader->ready = all_ready;
     reader->release = release_batch;
     error_reader *self = (error_reader *)reader;
     self->input.name = "the decoded audio";
-    self->input.is_file = true;
     reader->input = &self->input;
     self->how = how;
     self->delays = delays;
