@@ -31,7 +31,8 @@ make_trees() {
     [ "$(head -n 1 tree.got | xargs)" = 'frames delay_ms lsd lower_db upper_db sibilant_db' ]
     for case in tree file; do
         near "$(figure delay_ms <$case.got)" 0 0
-        for check in lsd:0.0005 lower_db:0.005 upper_db:0.005 sibilant_db:0.05; do
+        # The tool pads the frames of sibilants to a power of 2, so their bins differ a little.
+        for check in lsd:0.0005 lower_db:0.005 upper_db:0.005 sibilant_db:0.1; do
             near "$(figure ${check%:*} <$case.got)" "$(figure ${check%:*} <$case.expected)" ${check#*:}
         done
     done
