@@ -12,7 +12,8 @@ RIVAL_RATES = 7000 8000 9000 10000 12000 14000
 CODER = $(DATA)/models/layer300.pvq
 BITS = 8
 TRAIN_RATE = $(firstword $(RATES))
-# Options for pvq-train.
+# Options for the tools that train. At 8 bits, ten cepstra of the upper band score better than five.
+MFCC = -n 15+10
 PVQ =
 # A further measure: a command that takes the two directories, and prints a table of one row.
 MEASURE =
@@ -22,7 +23,7 @@ rates_amr-nb = 5900 7400 12200
 rates_gsm = 13000
 
 POINTS = $(CORE) / $(RIVAL) / $(RATES) / $(RIVAL_RATES) / $(BITS)
-TRAINING = $(CORE) $(TRAIN_RATE) $(PVQ)
+TRAINING = $(CORE) $(TRAIN_RATE) $(MFCC) / $(PVQ)
 SETTINGS = POINTS TRAINING CODER MEASURE
 TIMIT_TEST = core-test
 PLOTS = quality
@@ -67,13 +68,11 @@ work/%.feat: work/%.corpus $(RECIPE)/copy-corpus
 work/%.core: work/test.feat $(codecs)
 	transcode $(subst _, ,$*) audio/original audio/$* $(KEEP)
 
-# $(call with_decoded_x,SET,DIRECTORY) writes frames with x from that directory, and the set's y.
-with_decoded_x = mfcc-extract -q -x $2 | feat-copy -q -x - -o $@ work/$1.feat
-work/%.sent: work/%.core
-	$(call with_decoded_x,test,audio/$*)
+# $(call both_bands,OPTIONS,ORIGINAL,DECODED) gives frames with y from the one and x from the other.
+both_bands = mfcc-extract -q $1 $2 | feat-copy -q -x <(mfcc-extract -q -x $1 $3)
 work/training: work/train.feat $(codecs) work/TRAINING.setting
 	transcode $(CORE) $(TRAIN_RATE) work/original work/decoded >/dev/null
-	$(call with_decoded_x,train,work/decoded)
+	$(call both_bands,$(MFCC),work/original,work/decoded) $(KEEP)
 	rm -r work/decoded
 
 trained%.pvq: work/training
@@ -84,8 +83,9 @@ layer.pvq: $(coder) work/CODER.setting
 	cp $< $@
 
 # The sender, and then the receiver, which reads only the coder, its bits and the decoded core.
-work/%.bits: work/$$(call core_of,$$*).sent $$(call field,3,$$*).pvq
-	pvq-encode -q -c $(word 2,$^) -o $@ $<
+work/%.bits: work/$$(call core_of,$$*).core $$(call field,3,$$*).pvq
+	$(call both_bands,-m $(word 2,$^),audio/original,audio/$(call core_of,$*)) | \
+	    pvq-encode -q -c $(word 2,$^) -o $@
 work/%.widened: work/%.bits
 	rm -rf audio/$*
 	bwe-synth -q -c $(call field,3,$*).pvq -y $< -o audio/$*/ audio/$(call core_of,$*)

@@ -27,6 +27,7 @@ cell() {
         holds "$(cell "$name" upper_db)" '< -0.5 +' "$(cell opus-nb+blind upper_db)"
         near "$(cell "$name" sibilant_db)" 0 3
     done
+    [ "$(bwe-info "o ut/trained8.pvq" | grep ^y_dim | cut -f2)" = 10 ]
     holds "$(cell opus-wb upper_db)" '<' 10
     for folder in "o ut"/audio/*; do
         near "$(eval-audio "$DEMO/test/en" "$folder" | figure delay_ms)" 0 0.13
