@@ -31,6 +31,7 @@ bwe_mbest bwe_mbest_reserve(bwe_arena *arena, const bwe_codebook *codebook, size
     return (bwe_mbest){.dim = codebook->dim,
                        .parts = codebook->parts,
                        .survivors = survivors,
+                       .finalists = 1,
                        .paths = reserve_paths(arena, codebook, paths),
                        .next = reserve_paths(arena, codebook, paths),
                        .root_weights = BWE_NEW(arena, codebook->dim, float),
@@ -101,7 +102,7 @@ static size_t list_candidates(bwe_mbest *self, const float *blocks, size_t block
 
 static size_t survivors_wanted(const bwe_mbest *self)
 {
-    return self->stage + 1 < self->parts ? self->survivors : 1;
+    return self->stage + 1 < self->parts ? self->survivors : self->finalists;
 }
 
 /* Leaves the best candidates in the keys, each numbered by its position in the errors, and returns

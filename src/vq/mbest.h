@@ -15,6 +15,9 @@ typedef struct {
 
 /* One thread's search. After the last stage, paths.indices[parts] is the result. */
 typedef struct {
+    /* How many paths survive the last stage, in no order. It is 1, unless a caller that chooses
+     * among them itself raises it, to at most `survivors`. */
+    size_t finalists;
     size_t dim, parts, survivors;
     size_t stage;         /* the next part to be searched */
     const float *weights; /* [dim], or NULL for all ones */
