@@ -53,7 +53,8 @@ static bwe_status start(bwe_end *end, bwe_error *err)
     self->target = BWE_NEW(arena, loop->dim, float);
     if (end->encodes) {
         self->weights = BWE_NEW(arena, (WEIGHTED_FRAMES * loop->dim), float);
-        self->search = bwe_loop_search_reserve(loop, arena);
+        self->search = bwe_layout_is_lsf(&loop->layout) ? bwe_loop_rescoring_reserve(loop, arena)
+                                                        : bwe_loop_search_reserve(loop, arena);
     }
     return bwe_arena_check(arena, err);
 }
@@ -104,8 +105,11 @@ static size_t encode(bwe_end *end, const float *x, size_t x_stride, const float 
                              self->weights);
         predict(self, x, x_stride, t);
         bwe_context_to_target(context, bwe_context_level(context, self->state), y, self->target);
+        const float *weights = self->weights + t % WEIGHTED_FRAMES * loop->dim;
         bwe_loop_search(loop, &self->search, self->row + loop->network.first_output, self->scales,
-                        self->target, self->weights + t % WEIGHTED_FRAMES * loop->dim, indices);
+                        self->target, weights, indices);
+        if (bwe_layout_is_lsf(&loop->layout))
+            bwe_loop_rescore(loop, &self->search, y, weights, indices);
         reconstruct(self, indices);
     }
     return frames;

@@ -27,6 +27,7 @@ typedef struct {
     bwe_context context;
     bwe_network network;
     bwe_codebook codebook; /* only its shape: the codewords are among the parameters */
+    bool remembers_lsfs;   /* whether the memory has its form for LSFs; see loop_memory.c */
     size_t dim;            /* of a target */
     size_t width;          /* of a codeword: dim + BWE_LATENT */
     size_t band;           /* U is zero further than this below its diagonal */
@@ -134,5 +135,12 @@ bwe_loop_search_state bwe_loop_search_reserve(const bwe_loop *loop, bwe_arena *a
 void bwe_loop_search(const bwe_loop *loop, bwe_loop_search_state *search, const float *outputs,
                      const float *scales, const float *target, const float *weights,
                      uint32_t *indices);
+
+/* An encoder of LSFs reserves its search with the first of these, and calls the second after each
+ * search, with the frame's y and the same weights. That replaces the indices by those with the
+ * least spectral distortion among the best few of the search. */
+bwe_loop_search_state bwe_loop_rescoring_reserve(const bwe_loop *loop, bwe_arena *arena);
+void bwe_loop_rescore(const bwe_loop *loop, const bwe_loop_search_state *search, const float *y,
+                      const float *weights, uint32_t *indices);
 
 #endif

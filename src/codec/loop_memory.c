@@ -1,10 +1,11 @@
-/* The decoder's memory consists mostly of leaky sums of past codewords. Those depend only on the
- * indices and on x, so an error in them decays at a fixed rate, whatever the network does.
+/* The decoder's memory holds leaky sums of past codewords. Those depend only on the indices and on
+ * x, so an error in them decays at a fixed rate, whatever the network does.
  *
- * Feeding decoded frames back through the network has no such guarantee: on a steady sound, a
- * decoder of LSFs can settle in a wrong state after an error, and stay there. So the last two
- * frames are fed back only where y is a band of the same spectrum as x (the context's y_level),
- * since x then pulls the decoder back. */
+ * Feeding decoded frames back through the network predicts better, but has no such guarantee: on a
+ * steady sound, a decoder can settle in a wrong state after an error. Only the recovery loss of
+ * training prevents that, so frames are fed back only for the two kinds of data on which it is
+ * known to work. One is a band of the same spectrum as x (the context's y_level), where x helps to
+ * pull the decoder back. The other is LSFs. */
 #include "codec/loop.h"
 
 #include <string.h>
@@ -17,12 +18,10 @@ enum {
     SCALARS,
 };
 
-/* These vectors of dim floats follow. The last two exist only if there is an x. */
+/* These vectors of dim floats follow. The first three tell of the last two frames, in one of the
+ * three forms below. The last two exist only if there is an x. */
 enum {
-    LAST,   /* the last decoded frame if that is fed back, and otherwise the shortest leaky sum */
-    BEFORE, /* the decoded frame before that, and otherwise the codeword before the last */
-    LAST_CODEWORD,
-    QUICK_SUM,
+    QUICK_SUM = 3,
     SLOW_SUM,
     LOUD_SUM,  /* a slow sum that mostly counts frames whose x is louder than usual */
     QUIET_SUM, /* the same for quieter ones */
@@ -48,23 +47,62 @@ static void leak(float *restrict sum, float keep, float weight, const float *cod
         sum[j] = keep * sum[j] + weight * codeword[j];
 }
 
+/* The shortest leaky sum, the codeword before the last, and the last codeword. */
+static void remember_codewords(size_t dim, float *restrict recent, const float *codeword)
+{
+    leak(recent, shortest_keep, 0.4F, codeword, dim);
+    for (size_t j = 0; j < dim; j++) {
+        recent[dim + j] = recent[2 * dim + j];
+        recent[2 * dim + j] = 0.5F * codeword[j];
+    }
+}
+
+/* The last decoded frame, the one before it, and the last codeword. */
+static void remember_frames(size_t dim, float *restrict recent, const float *target,
+                            const float *codeword)
+{
+    for (size_t j = 0; j < dim; j++) {
+        recent[dim + j] = recent[j];
+        recent[j] = bwe_clamp_magnitude(target[j], farthest);
+        recent[2 * dim + j] = 0.5F * codeword[j];
+    }
+}
+
+/* The last decoded frame, its change from the one before, and the gap below each of its LSFs. Close
+ * LSFs mark a formant and move together, so the gaps tell much about the covariance. Each is
+ * compared with its mean by a function that, like a logarithm, is steepest for small gaps. */
+static void remember_lsfs(const bwe_context *context, float *restrict recent, const float *target)
+{
+    const size_t dim = context->y_dim;
+    const float *centre = context->centre + context->x_dim,
+                *scale = context->scale + context->x_dim;
+    float lsf_below = 0, centre_below = 0;
+    for (size_t j = 0; j < dim; j++) {
+        const float value = bwe_clamp_magnitude(target[j], farthest);
+        recent[dim + j] = 2 * (value - recent[j]);
+        recent[j] = value;
+        const float lsf = centre[j] + scale[j] * value;
+        const float gap = lsf > lsf_below ? lsf - lsf_below : 0;
+        const float mean_gap = fabsf(centre[j] - centre_below) + 1e-6F;
+        recent[2 * dim + j] = 3 * (gap - mean_gap) / (gap + 0.5F * mean_gap);
+        lsf_below = lsf;
+        centre_below = centre[j];
+    }
+}
+
 void bwe_memory_observe(const bwe_loop *loop, float *restrict memory, const float *state,
                         const float *target, const float *codeword)
 {
     const size_t dim = loop->dim;
-    const bool feeds_back = loop->context.y_level;
     float *vectors = memory + SCALARS, power = 0;
-    memcpy(vectors + BEFORE * dim, vectors + (feeds_back ? LAST : LAST_CODEWORD) * dim,
-           dim * sizeof *vectors);
-    if (feeds_back)
-        for (size_t j = 0; j < dim; j++)
-            vectors[LAST * dim + j] = bwe_clamp_magnitude(target[j], farthest);
+    if (loop->remembers_lsfs)
+        remember_lsfs(&loop->context, vectors, target);
+    else if (loop->context.y_level)
+        remember_frames(dim, vectors, target, codeword);
     else
-        leak(vectors + LAST * dim, shortest_keep, 0.4F, codeword, dim);
-    for (size_t j = 0; j < dim; j++) {
-        vectors[LAST_CODEWORD * dim + j] = 0.5F * codeword[j];
+        remember_codewords(dim, vectors, codeword);
+    for (size_t j = 0; j < dim; j++)
         power += codeword[j] * codeword[j];
-    }
     memory[MAGNITUDE] = sqrtf(power / (float)dim) - 1;
     memory[RECENT_MAGNITUDE] = quick_keep * memory[RECENT_MAGNITUDE] + 0.5F * memory[MAGNITUDE];
     memory[AGE] = quick_keep * memory[AGE] + (1 - quick_keep);

@@ -2,17 +2,26 @@
 # shellcheck disable=SC2086 # options are held in strings
 load ../helpers
 
+# frames_of KIND SET: the path of the features. The kind `wideband` is 16 LSFs at 16 kHz.
+frames_of() {
+    if [ "$1" = wideband ]; then
+        made "$1-$2" lsf-extract -q -r 16000 -n 16 "$SPEECH/$2"
+    else
+        corpus "$1" "$2"
+    fi
+}
+
 # score KIND SET DECODER-OPTIONS...: the table for the file `coder`.
 score() {
     local kind=$1 features x=() evaluate=eval-sd
-    features=$(corpus "$1" "$2")
-    [ "$kind" = lsf ] || x=(-x "$features") evaluate=eval-pg
+    features=$(frames_of "$1" "$2")
+    [ "$kind" != mfcc ] || x=(-x "$features") evaluate=eval-pg
     pvq-encode -q -c coder "$features" | pvq-decode -q -c coder "${x[@]}" "${@:3}" | $evaluate "$features"
 }
 
 # report KIND BITS MEASURE: trains `coder`, prints its figures, and leaves libri-test's in `table`.
 report() {
-    pvq-train -q -b "$2" "$(corpus "$1" libri-train)" >coder
+    pvq-train -q -b "$2" "$(frames_of "$1" libri-train)" >coder
     score "$1" libri-test >table
     echo "# pvq-train -b $2: $3 $(figure "$3" <table)," \
         "1% lost $(score "$1" libri-test -E 0.01 | figure "$3")," \
@@ -25,13 +34,14 @@ report() {
 inject_errors() {
     local options="-c coder -l 15+5" ends="-x frames" evaluate=eval-pg measure=dcep_db
     [ "$1" = mfcc ] || options="-c coder -l 10 -K lsf" ends=-1 evaluate=eval-sd measure=sd_db
+    [ "$1" != wideband ] || options="-c coder -l 16 -K lsf:rad:16000"
     worst() {
         $evaluate -U decoded | awk -F'\t' -v name=$measure -v from="$1" '
             NR == 1 { for (i = 1; i <= NF; i++) if ($i == name) column = i; next }
             (NR - 2) % 100 >= from && $column >= most { most = $column }
             END { print most }'
     }
-    feat-copy -q -f raw "$(corpus "$1" libri-test)" >frames
+    feat-copy -q -f raw "$(frames_of "$1" libri-test)" >frames
     pvq-encode -q $options -f text frames >indices
     local decode="pvq-decode -q $options -T text"
     $decode $ends indices >decoded
@@ -66,10 +76,26 @@ for db in 20, -20: (f + db * level).astype('f4').tofile(f'moved{db}')"
     done
 }
 
-@test "LSFs are transparent at 21 bits" {
-    report lsf 7+7+7 sd_db
+# transparent KIND BITS
+transparent() {
+    report "$1" "$2" sd_db
+    local outliers
+    outliers=$(awk "BEGIN { print $(figure pct_2_3 <table) + $(figure pct_3_4 <table) }")
+    echo "# $outliers% in 2-4 dB, $(figure pct_over_4 <table)% over 4 dB" >&3
     holds "$(figure sd_db <table)" '<=' 1
-    holds "$(awk "BEGIN { print $(figure pct_2_3 <table) + $(figure pct_3_4 <table) }")" '<' 2
+    holds "$outliers" '<' 2
     holds "$(figure pct_over_4 <table)" '<' 0.05
-    inject_errors lsf
+    inject_errors "$1"
+}
+
+@test "LSFs are transparent at 18 bits" {
+    transparent lsf 9+9
+}
+
+@test "LSFs are transparent at 21 bits in smaller stages" {
+    transparent lsf 7+7+7
+}
+
+@test "16 LSFs at 16 kHz are transparent at 27 bits" {
+    transparent wideband 9+9+9
 }

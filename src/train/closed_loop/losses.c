@@ -5,10 +5,9 @@
 static const float degrees_of_freedom = 12;
 static const float largest_error = 25;
 
-/* Just after an error the gap cannot be helped, so its weight grows over 0.6 s. The full weight
- * trades distortion on a clean channel against the speed of recovery. */
+/* Just after an error the gap cannot be helped, so its weight grows over 0.6 s. */
 enum { FULL_WEIGHT_FRAMES = 30 };
-static const float recovery_weight = 8, gap_smoothing = 0.1F;
+static const float gap_smoothing = 0.1F;
 
 void bwe_backpropagate_to_outputs(const bwe_loop *loop, const bwe_decoding *frame,
                                   const float *codeword, const float *reconstruction)
@@ -135,7 +134,7 @@ double bwe_recovery_loss(const bwe_loop *loop, bwe_loss_settings settings,
                  settings.normalizer);
     const float lateness =
         (float)bwe_min(frames_since_error, FULL_WEIGHT_FRAMES) / FULL_WEIGHT_FRAMES;
-    const float weight = recovery_weight * lateness * lateness;
+    const float weight = settings.recovery_weight * lateness * lateness;
     const float smoothed = sqrtf(*gap * *gap + gap_smoothing * gap_smoothing);
     for (size_t j = 0; j < loop->dim; j++) {
         corrupted->gradient[j] *= weight / (smoothed * settings.normalizer);

@@ -20,7 +20,7 @@
  * ago, and the right indices since. With r' its reconstruction:
  *
  *   g = sqrt(|r' - r|_w^2 / N)
- *   L_recovery = 8 (min(k, 30) / 30)^2 sqrt(g^2 + 0.01)
+ *   L_recovery = b (min(k, 30) / 30)^2 sqrt(g^2 + 0.01)         b is the recovery weight
  *
  * Each function adds its derivatives by the network's outputs to the deltas. The decoder's memory
  * counts as a constant input, so no gradient flows back through time. */
@@ -39,8 +39,9 @@ typedef struct {
 } bwe_decoding;
 
 typedef struct {
-    float normalizer;     /* N */
-    float outlier_weight; /* a */
+    float normalizer;      /* N */
+    float outlier_weight;  /* a */
+    float recovery_weight; /* b */
 } bwe_loss_settings;
 
 /* Returns L_likelihood in bits, and writes z to whitened[width], with zeros as its latent values.

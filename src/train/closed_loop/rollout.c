@@ -27,6 +27,10 @@ static const float likelihood_weight = 0.5F;
 static const float recovered_gap = 0.05F;
 enum { LONGEST_RECOVERY = 100, LOST_ONE_IN = 4 };
 
+/* The search is the largest cost of training stages, and codewords that were trained with this many
+ * paths serve a wider search well. */
+enum { MOST_SURVIVORS = 8 };
+
 struct bwe_rollout_workspace {
     bwe_loop loop;      /* with the parameters of this step */
     float *y, *weights; /* of each clean decoder of the group */
@@ -72,7 +76,8 @@ static void reserve_workspace(bwe_rollout_workspace *work, const bwe_loop *loop,
     work->loop = *loop;
     work->y = BWE_NEW(arena, (BWE_GROUP_LANES * loop->dim), float);
     work->weights = BWE_NEW(arena, (BWE_GROUP_LANES * loop->dim), float);
-    work->search = bwe_loop_search_reserve(loop, arena);
+    work->loop.codebook.survivors = bwe_min(loop->codebook.survivors, MOST_SURVIVORS);
+    work->search = bwe_loop_search_reserve(&work->loop, arena);
     float **vectors[] = {&work->target,
                          &work->codeword,
                          &work->wrong_codeword,

@@ -56,8 +56,11 @@ static const float weight_decay = 0.3F;
  * frames. */
 static const double required_distortion = 0.95;
 
-/* A quantizer of LSFs is judged by its worst frames as much as by its mean distortion. */
-static const float lsf_outlier_weight = 0.5F;
+/* The recovery weight trades distortion on a clean channel against the speed of recovery. A decoder
+ * of LSFs feeds its frames back with no x to hold it in place, so it needs more. It is also judged
+ * by its worst frames as much as by its mean distortion. */
+static const bwe_loss_settings usual_losses = {.recovery_weight = 8},
+                               lsf_losses = {.outlier_weight = 0.5F, .recovery_weight = 40};
 
 typedef struct {
     const bwe_dataset *data;
@@ -211,9 +214,8 @@ static bwe_status train_coding(trainer *self, bwe_error *err)
     rollout->settings = (bwe_loss_settings){.normalizer = 1};
     double mean_error;
     BWE_TRY(validate(self, self->parameters, &mean_error, err));
-    rollout->settings =
-        (bwe_loss_settings){(float)fmax(mean_error, 1e-12),
-                            bwe_layout_is_lsf(&self->loop.layout) ? lsf_outlier_weight : 0};
+    rollout->settings = bwe_layout_is_lsf(&self->loop.layout) ? lsf_losses : usual_losses;
+    rollout->settings.normalizer = (float)fmax(mean_error, 1e-12);
     rollout->corrupted_lanes = CORRUPTED_LANES;
     BWE_TRY(start_rollout(self, CODING_STAGE, &scratch, err));
     const bwe_objective objective = {.extras = bwe_loop_codeword_values(&self->loop),

@@ -1,5 +1,7 @@
 /* The closed-loop coder. */
 #include "../network_support.h"
+#include "bwekit/spectral.h"
+#include "dsp/lsf_order.h"
 #include "train/closed_loop/rollout.h"
 
 enum { LENGTH = 100, PARTS = 2, EPOCHS = 8 };
@@ -94,6 +96,89 @@ TEST(the_search_finds_the_best_codeword_when_every_path_survives)
     }
 }
 
+enum { ORDER = 4 };
+
+/* A coder of four LSFs with random codewords. */
+static bwe_loop random_lsf_loop(bwe_codebook codebook, bwe_random *random)
+{
+    static const float centre[ORDER] = {0.5F, 1, 1.5F, 2}, scale[ORDER] = {0.1F, 0.2F, 0.1F, 0.15F};
+    bwe_loop loop = {{.y = {BWE_KIND_LSF, ORDER, .whole = ORDER, .rate = 8000}},
+                     {0, ORDER, .centre = centre, .scale = scale, .span = 7},
+                     .codebook = codebook};
+    assert_ok(bwe_loop_plan(&loop, &(bwe_network_design){1, {1}}, &err));
+    loop.parameters = random_floats(random, loop.network.size + bwe_loop_codeword_values(&loop));
+    return loop;
+}
+
+static float spectral_distortion_of(const bwe_loop *loop, const float *outputs,
+                                    const uint32_t *indices, const float *y)
+{
+    float scales[ORDER], codeword[ORDER + BWE_LATENT], target[ORDER], decoded[ORDER], sd_db;
+    bwe_loop_scales(loop, outputs, scales);
+    bwe_loop_sum_codewords(loop, indices, codeword);
+    bwe_loop_reconstruct(loop, outputs, scales, codeword, target);
+    bwe_context_from_target(&loop->context, 0, target, decoded);
+    bwe_order_lsfs(decoded, ORDER);
+    bwe_spectral_distortion(&loop->layout.y, y, ORDER, decoded, ORDER, 1, &sd_db);
+    return sd_db;
+}
+
+/* These codebooks are so small that every combination of codewords is a finalist. */
+TEST(rescoring_finds_the_lsfs_with_the_least_spectral_distortion)
+{
+    const bwe_codebook codebooks[] = {
+        {BWE_FULL, ORDER, 1, 1, {{7, 0, ORDER}, {1}}},
+        {BWE_SPLIT, ORDER, 2, 1, {{2, 0, 2}, {3, 2, 2}}},
+        {BWE_MULTISTAGE, ORDER, 2, 8, {{4, 0, ORDER}, {2, 0, ORDER}}},
+    };
+    BWE_SCRATCH(arena);
+    bwe_random random = bwe_random_start(4, 0);
+    size_t changed[BWE_COUNT(codebooks)] = {0};
+    for (size_t trial = 0; trial < 60 * BWE_COUNT(codebooks); trial++) {
+        const bwe_codebook *codebook = &codebooks[trial % BWE_COUNT(codebooks)];
+        const bwe_loop loop = random_lsf_loop(*codebook, &random);
+        bwe_loop_search_state search = bwe_loop_rescoring_reserve(&loop, &arena);
+        const float *outputs = random_floats(&random, loop.network.outputs);
+        const float *target = random_floats(&random, ORDER);
+        float y[ORDER], weights[ORDER], scales[ORDER], least = INFINITY;
+        uint32_t found[2];
+        bwe_context_from_target(&loop.context, 0, target, y);
+        bwe_loop_weights(&loop, y, ORDER, 1, weights);
+        bwe_loop_scales(&loop, outputs, scales);
+        bwe_loop_search(&loop, &search, outputs, scales, target, weights, found);
+        bwe_loop_rescore(&loop, &search, y, weights, found);
+        const double weighted = error_of(&loop, outputs, found, target, weights);
+        for (uint32_t a = 0; a < codebook->part[0].size; a++)
+            for (uint32_t b = 0; b < codebook->part[1].size; b++) {
+                const uint32_t other[] = {a, b};
+                least = fminf(least, spectral_distortion_of(&loop, outputs, other, y));
+                changed[trial % BWE_COUNT(codebooks)] +=
+                    error_of(&loop, outputs, other, target, weights) < weighted;
+            }
+        assert_near(spectral_distortion_of(&loop, outputs, found, y), least, 1e-3 * least);
+    }
+    assert_true(changed[0] && changed[1] && changed[2]);
+}
+
+TEST(a_stored_coder_of_lsfs_keeps_the_form_of_its_memory)
+{
+    BWE_SCRATCH(arena);
+    bwe_random random = bwe_random_start(5, 0);
+    bwe_loop loop =
+        random_lsf_loop((bwe_codebook){BWE_FULL, ORDER, 1, 1, {{2, 0, ORDER}}}, &random);
+    assert_true(loop.remembers_lsfs);
+    for (int remembers = 0; remembers < 2; remembers++) {
+        bwe_container *stored;
+        bwe_loop loaded;
+        loop.remembers_lsfs = remembers;
+        assert_ok(bwe_container_create(&stored, "pvq", &loop.layout, NULL, &err));
+        assert_ok(bwe_loop_save(&loop, stored, &err));
+        assert_ok(bwe_loop_load(&loaded, stored, &arena, &err));
+        assert_int_equal(loaded.remembers_lsfs, remembers);
+        bwe_container_destroy(stored);
+    }
+}
+
 typedef enum { LIKELIHOOD, DISTORTION, LARGE_DISTORTION, RECOVERY, LOSSES } loss_kind;
 
 /* A frame of three columns as a clean and a corrupted decoder see it. */
@@ -108,7 +193,8 @@ static double loss_of(loss_case *self, loss_kind kind)
 {
     static const float target[] = {0.4F, -0.8F, 0.3F}, weights[] = {1.5F, 0.5F, 1};
     const bwe_loss_settings settings = {.normalizer = kind == LARGE_DISTORTION ? 0.01F : 2,
-                                        .outlier_weight = 0.5F};
+                                        .outlier_weight = 0.5F,
+                                        .recovery_weight = 8};
     const bwe_loop *loop = &self->loop;
     float vectors[2][3][3 + BWE_LATENT] = {0}, whitened[3 + BWE_LATENT], gap;
     bwe_decoding frames[2];
@@ -187,7 +273,7 @@ TEST(a_rollout_gives_its_corrupted_decoders_the_gradient_of_its_loss)
     const bwe_loop *loop = bwe_coder_loop(coder);
     const bwe_network *network = &loop->network;
     static bwe_rollout rollout;
-    rollout = (bwe_rollout){loop, true, CORRUPTED, {.normalizer = 1e-3F}};
+    rollout = (bwe_rollout){loop, true, CORRUPTED, {.normalizer = 1e-3F, .recovery_weight = 8}};
     const bwe_segments whole = {&(bwe_segment){0, data.frames}, 1, data.frames};
     assert_ok(
         bwe_rollout_start(&rollout, &data, &whole, &(bwe_training){.seed = 1}, 0, &arena, &err));
@@ -353,6 +439,8 @@ TEST(a_damaged_coder_is_refused)
         {{"context", BWE_INT32, 1, 3, (int32_t[]){1, 1, 1}}, "looks ahead"},
         {{"design", BWE_INT32, 1, 3, (int32_t[]){BWE_MULTISTAGE, 0, PARTS}}, "survivors"},
         {{"design", BWE_INT32, 1, 3, (int32_t[]){BWE_MULTISTAGE, 4, -1}}, "number of parts"},
+        {{"design", BWE_INT32, 1, 2, (int32_t[]){BWE_MULTISTAGE, 4}}, "design is out of range"},
+        {{"design", BWE_INT32, 1, 4, (int32_t[]){BWE_MULTISTAGE, 4, PARTS, 1}}, "design is out"},
         {{"part2", BWE_FLOAT32, 1, WIDTH, zeros}, "columns"},
         {{"latent2", BWE_FLOAT32, 1, WIDTH, zeros}, "latent2"},
     };
@@ -369,6 +457,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_search_finds_the_best_codeword_when_every_path_survives),
+        cmocka_unit_test(rescoring_finds_the_lsfs_with_the_least_spectral_distortion),
+        cmocka_unit_test(a_stored_coder_of_lsfs_keeps_the_form_of_its_memory),
         cmocka_unit_test(the_gradients_of_the_losses_match_finite_differences),
         cmocka_unit_test(
             the_ends_give_the_same_bits_however_frames_are_divided_and_the_score_is_theirs),
