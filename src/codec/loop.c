@@ -6,8 +6,8 @@
 /* U is full up to 16 columns. Beyond that its band narrows, to keep about this many outputs. */
 enum { MOST_CHOLESKY_TERMS = 240 };
 
-/* Format version 1 lacks the last field, which then counts as 0. */
-enum { STRUCTURE, SURVIVORS, PARTS, REMEMBERS_LSFS, DESIGN_FIELDS };
+/* Format version 1 lacks the last field, and has the basic memory. */
+enum { STRUCTURE, SURVIVORS, PARTS, MEMORY_FORM, DESIGN_FIELDS };
 
 static size_t count_inputs(const bwe_loop *loop)
 {
@@ -55,7 +55,9 @@ bwe_status bwe_loop_plan(bwe_loop *loop, const bwe_network_design *design, bwe_e
 {
     if (validate(loop))
         return bwe_fail(err, BWE_EINVAL, "%s", validate(loop));
-    loop->remembers_lsfs = bwe_layout_is_lsf(&loop->layout);
+    loop->memory_form = bwe_layout_is_lsf(&loop->layout) ? BWE_MEMORY_LSFS
+                        : loop->context.y_level          ? BWE_MEMORY_STATISTICS
+                                                         : BWE_MEMORY_BASIC;
     const size_t outputs = lay_out(loop);
     return bwe_network_plan(&loop->network, count_inputs(loop), design, outputs, err);
 }
@@ -145,7 +147,7 @@ bwe_status bwe_loop_save(const bwe_loop *loop, bwe_container *container, bwe_err
     }
     BWE_TRY(bwe_arena_check(&scratch, err));
     const int32_t design[DESIGN_FIELDS] = {codebook.structure, (int32_t)codebook.survivors,
-                                           (int32_t)codebook.parts, loop->remembers_lsfs};
+                                           (int32_t)codebook.parts, loop->memory_form};
     BWE_TRY(bwe_context_save(&loop->context, container, err));
     BWE_TRY(bwe_network_save(&loop->network, loop->parameters, "layer", container, err));
     BWE_TRY(bwe_container_add(container, (bwe_array){"design", BWE_INT32, 1, DESIGN_FIELDS, design},
@@ -158,12 +160,11 @@ static bwe_status load_design(bwe_loop *loop, const bwe_container *container, bw
     bwe_array array = {"design", BWE_INT32, 1};
     BWE_TRY(bwe_container_get(container, &array, err));
     const uint32_t *design = array.values;
-    const uint32_t remembers_lsfs = array.columns == DESIGN_FIELDS ? design[REMEMBERS_LSFS] : 0;
-    if (array.columns < REMEMBERS_LSFS || array.columns > DESIGN_FIELDS ||
-        remembers_lsfs > bwe_layout_is_lsf(&loop->layout))
+    const uint32_t form = array.columns == DESIGN_FIELDS ? design[MEMORY_FORM] : BWE_MEMORY_BASIC;
+    if (array.columns < MEMORY_FORM || array.columns > DESIGN_FIELDS || form >= BWE_MEMORY_FORMS)
         return bwe_fail(err, BWE_EDATA, "%s: is damaged: its design is out of range",
                         bwe_container_name(container));
-    loop->remembers_lsfs = remembers_lsfs;
+    loop->memory_form = form;
     loop->codebook =
         (bwe_codebook){design[STRUCTURE], loop->layout.y.dim, design[PARTS], design[SURVIVORS]};
     return BWE_OK;

@@ -22,16 +22,24 @@
 #include "vq/codebook.h"
 #include "vq/mbest.h"
 
+/* What the decoder remembers; see loop_memory.c. Files store these numbers. */
+typedef enum {
+    BWE_MEMORY_BASIC,
+    BWE_MEMORY_LSFS,
+    BWE_MEMORY_STATISTICS, /* the basic form, and running statistics of the decoded frames */
+    BWE_MEMORY_FORMS,
+} bwe_memory_form;
+
 typedef struct {
     bwe_layout layout;
     bwe_context context;
     bwe_network network;
     bwe_codebook codebook; /* only its shape: the codewords are among the parameters */
-    bool remembers_lsfs;   /* whether the memory has its form for LSFs; see loop_memory.c */
-    size_t dim;            /* of a target */
-    size_t width;          /* of a codeword: dim + BWE_LATENT */
-    size_t band;           /* U is zero further than this below its diagonal */
-    size_t first_loading;  /* the place of B among the network's outputs */
+    bwe_memory_form memory_form;
+    size_t dim;           /* of a target */
+    size_t width;         /* of a codeword: dim + BWE_LATENT */
+    size_t band;          /* U is zero further than this below its diagonal */
+    size_t first_loading; /* the place of B among the network's outputs */
     /* Codewords lie in blocks of BWE_PAD, one in each SIMD lane. These number each part's first
      * block, and last the end of all. */
     size_t first_block[BWE_MAX_PARTS + 1];
@@ -40,8 +48,8 @@ typedef struct {
     const float *parameters;
 } bwe_loop;
 
-/* Given a loop's layout and codebook, works out all its sizes. The caller then sets the context and
- * the parameters. */
+/* Given a loop's layout, context and codebook, chooses its memory and works out all its sizes. The
+ * caller then sets the parameters. */
 BWE_MUST_USE bwe_status bwe_loop_plan(bwe_loop *loop, const bwe_network_design *design,
                                       bwe_error *err);
 BWE_MUST_USE bwe_status bwe_loop_save(const bwe_loop *loop, bwe_container *container,
@@ -118,6 +126,9 @@ size_t bwe_memory_size(const bwe_loop *loop);
  * the context. */
 void bwe_memory_observe(const bwe_loop *loop, float *memory, const float *state,
                         const float *target, const float *codeword);
+
+/* Where the last decoded frame lies in a memory of the form BWE_MEMORY_LSFS. */
+float *bwe_memory_last_lsfs(float *memory);
 
 /* One thread's scratch for the search. */
 typedef struct {

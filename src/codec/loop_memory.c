@@ -2,10 +2,10 @@
  * x, so an error in them decays at a fixed rate, whatever the network does.
  *
  * Feeding decoded frames back through the network predicts better, but has no such guarantee: on a
- * steady sound, a decoder can settle in a wrong state after an error. Only the recovery loss of
- * training prevents that, so frames are fed back only for the two kinds of data on which it is
- * known to work. One is a band of the same spectrum as x (the context's y_level), where x helps to
- * pull the decoder back. The other is LSFs. */
+ * steady sound, a decoder can settle in a wrong state after an error. Only training prevents that,
+ * so frames are fed back only for the two kinds of data on which it is known to work. One is a band
+ * of the same spectrum as x (the context's y_level), where x helps to pull the decoder back. The
+ * other is LSFs. */
 #include "codec/loop.h"
 
 #include <string.h>
@@ -36,9 +36,17 @@ static const float shortest_keep = 0.55F, quick_keep = 0.8F, slow_keep = 0.91F;
  * stay in the range that the network was trained on. */
 static const float farthest = 6;
 
-size_t bwe_memory_size(const bwe_loop *loop)
+/* The statistics forget over about this many frames. More would slow the recovery from errors. */
+enum { STATISTICS_SPAN = 12 };
+
+static size_t basic_size(const bwe_loop *loop)
 {
     return SCALARS + (loop->layout.x.dim ? VECTORS : LOUD_SUM) * loop->dim;
+}
+
+size_t bwe_memory_size(const bwe_loop *loop)
+{
+    return basic_size(loop) + (loop->memory_form == BWE_MEMORY_STATISTICS ? 1 + 2 * loop->dim : 0);
 }
 
 static void leak(float *restrict sum, float keep, float weight, const float *codeword, size_t dim)
@@ -68,26 +76,36 @@ static void remember_frames(size_t dim, float *restrict recent, const float *tar
     }
 }
 
-/* The last decoded frame, its change from the one before, and the gap below each of its LSFs. Close
- * LSFs mark a formant and move together, so the gaps tell much about the covariance. Each is
- * compared with its mean by a function that, like a logarithm, is steepest for small gaps. */
-static void remember_lsfs(const bwe_context *context, float *restrict recent, const float *target)
+/* The last decoded frame, its change from the one before, and the last codeword. Only the first of
+ * these can hold a decoder in a wrong state, so training adds noise to that alone. */
+static void remember_lsfs(size_t dim, float *restrict recent, const float *target,
+                          const float *codeword)
 {
-    const size_t dim = context->y_dim;
-    const float *centre = context->centre + context->x_dim,
-                *scale = context->scale + context->x_dim;
-    float lsf_below = 0, centre_below = 0;
     for (size_t j = 0; j < dim; j++) {
         const float value = bwe_clamp_magnitude(target[j], farthest);
         recent[dim + j] = 2 * (value - recent[j]);
         recent[j] = value;
-        const float lsf = centre[j] + scale[j] * value;
-        const float gap = lsf > lsf_below ? lsf - lsf_below : 0;
-        const float mean_gap = fabsf(centre[j] - centre_below) + 1e-6F;
-        recent[2 * dim + j] = 3 * (gap - mean_gap) / (gap + 0.5F * mean_gap);
-        lsf_below = lsf;
-        centre_below = centre[j];
+        recent[2 * dim + j] = 0.5F * codeword[j];
     }
+}
+
+/* The statistics tell of the speaker and the channel. They are the total weight of the frames so
+ * far, which rises toward 1, the running mean of each column, and its running absolute deviation,
+ * scaled and shifted to lie about 0. */
+static void update_statistics(size_t dim, float *restrict statistics, const float *restrict frame)
+{
+    float *weight = statistics, *mean = weight + 1, *deviation = mean + dim;
+    *weight += (1 - *weight) / STATISTICS_SPAN;
+    const float rate = 1 / (STATISTICS_SPAN * *weight);
+    for (size_t j = 0; j < dim; j++) {
+        mean[j] += rate * (frame[j] - mean[j]);
+        deviation[j] += rate * (2 * fabsf(frame[j] - mean[j]) - 1.3F - deviation[j]);
+    }
+}
+
+float *bwe_memory_last_lsfs(float *memory)
+{
+    return memory + SCALARS;
 }
 
 void bwe_memory_observe(const bwe_loop *loop, float *restrict memory, const float *state,
@@ -95,12 +113,14 @@ void bwe_memory_observe(const bwe_loop *loop, float *restrict memory, const floa
 {
     const size_t dim = loop->dim;
     float *vectors = memory + SCALARS, power = 0;
-    if (loop->remembers_lsfs)
-        remember_lsfs(&loop->context, vectors, target);
+    if (loop->memory_form == BWE_MEMORY_LSFS)
+        remember_lsfs(dim, vectors, target, codeword);
     else if (loop->context.y_level)
         remember_frames(dim, vectors, target, codeword);
     else
         remember_codewords(dim, vectors, codeword);
+    if (loop->memory_form == BWE_MEMORY_STATISTICS && loop->context.y_level)
+        update_statistics(dim, memory + basic_size(loop), vectors);
     for (size_t j = 0; j < dim; j++)
         power += codeword[j] * codeword[j];
     memory[MAGNITUDE] = sqrtf(power / (float)dim) - 1;

@@ -30,22 +30,27 @@ report() {
 }
 
 # inject_errors KIND: libri-test as one utterance, with a wrong index in every 100th frame. A second after
-# each, y is back. With an x, neither noise on it nor another instruction set moves y.
+# 99% of them y is back, and 90 frames after every one. With an x, neither noise on it nor another
+# instruction set moves y.
 inject_errors() {
     local options="-c coder -l 15+5" ends="-x frames" evaluate=eval-pg measure=dcep_db
     [ "$1" = mfcc ] || options="-c coder -l 10 -K lsf" ends=-1 evaluate=eval-sd measure=sd_db
     [ "$1" != wideband ] || options="-c coder -l 16 -K lsf:rad:16000"
+    # worst FROM [RANK]: the greatest change from that frame of each hundred on, in the hundred of this rank.
     worst() {
         $evaluate -U decoded | awk -F'\t' -v name=$measure -v from="$1" '
             NR == 1 { for (i = 1; i <= NF; i++) if ($i == name) column = i; next }
-            (NR - 2) % 100 >= from && $column >= most { most = $column }
-            END { print most }'
+            { run = int((NR - 2) / 100) }
+            (NR - 2) % 100 >= from && $column >= most[run] { most[run] = $column }
+            END { for (run in most) print most[run] }' | sort -gr | sed -n "${2:-1}p"
     }
     feat-copy -q -f raw "$(frames_of "$1" libri-test)" >frames
     pvq-encode -q $options -f text frames >indices
     local decode="pvq-decode -q $options -T text"
     $decode $ends indices >decoded
-    holds "$(awk 'NR % 100 == 1 { $1 = ($1 + NR) % 32 } 1' indices | $decode $ends | worst 50)" '<' 0.5
+    awk 'NR % 100 == 1 { $1 = ($1 + NR) % 32 } 1' indices | $decode $ends >corrupted
+    holds "$(worst 50 4 <corrupted)" '<' 0.5
+    holds "$(worst 90 <corrupted)" '<' 0.5
     holds "$(BWEKIT_ISA=base $decode $ends indices | worst 0)" '<' 0.01
     [ "$1" = mfcc ] || return 0
     numpy "f = np.fromfile('frames', 'f4'); (f + 1e-4 * random.normal(size=len(f))).astype('f4').tofile('noisy')"

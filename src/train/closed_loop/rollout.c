@@ -15,6 +15,11 @@ enum { LEAST_LANE_FRAMES = 200 };
  * cannot store it in its weights. */
 static const float channel_offset = 0.13F;
 
+/* On a steady sound the best prediction of LSFs is nearly the last frame, and a decoder that learns
+ * so keeps an error for as long as the sound lasts. In training, the network therefore sees that
+ * frame with noise of this deviation, and learns to lean on it less. */
+static const float feedback_noise = 0.17F;
+
 /* Targets get noise of this deviation in the likelihood, so that no scale collapses to zero. */
 static const float dither = 0.03F;
 
@@ -122,6 +127,15 @@ bwe_status bwe_rollout_register(bwe_rollout *self, const bwe_training *training,
                                    BWE_LANES * bwe_memory_size(self->loop) * sizeof(float), err);
 }
 
+/* Copies a lane's memory to the network's inputs. A seed other than 0 adds the feedback noise. */
+static void write_memory(const bwe_rollout *self, size_t lane, uint64_t noise_seed, float *inputs)
+{
+    memcpy(inputs, memory_of(self, lane), bwe_memory_size(self->loop) * sizeof *inputs);
+    if (noise_seed)
+        add_noise(bwe_memory_last_lsfs(inputs), self->loop->dim, feedback_noise,
+                  &(bwe_random){noise_seed});
+}
+
 void bwe_rollout_fill(bwe_rollout *self, size_t first, bool augment, float *rows)
 {
     const bwe_loop *loop = self->loop;
@@ -136,7 +150,11 @@ void bwe_rollout_fill(bwe_rollout *self, size_t first, bool augment, float *rows
                 augment && loop->context.y_level ? bwe_random_bits(random_of(self, lane)) : 0;
         }
         bwe_lane_inputs(&self->batch, lane, augment, inputs);
-        memcpy(inputs + x_inputs, memory_of(self, lane), memory_bytes);
+        /* A corrupted decoder gets the same noise, so that its gap comes from the error alone. */
+        const uint64_t noise_seed = augment && loop->memory_form == BWE_MEMORY_LSFS
+                                        ? bwe_random_bits(random_of(self, lane))
+                                        : 0;
+        write_memory(self, lane, noise_seed, inputs + x_inputs);
         if (lane - first >= self->corrupted_lanes)
             continue;
 
@@ -147,7 +165,7 @@ void bwe_rollout_fill(bwe_rollout *self, size_t first, bool augment, float *rows
         if (self->lanes[partner].frames_since_error == 0)
             memcpy(memory_of(self, partner), memory_of(self, lane), memory_bytes);
         memcpy(partner_inputs, inputs, x_inputs * sizeof *inputs);
-        memcpy(partner_inputs + x_inputs, memory_of(self, partner), memory_bytes);
+        write_memory(self, partner, noise_seed, partner_inputs + x_inputs);
     }
 }
 

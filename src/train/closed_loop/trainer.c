@@ -43,8 +43,8 @@ enum {
 };
 
 /* A decoder whose x was damaged, or that joined late, must soon agree with the encoder again. So
- * its statistics of x forget quickly. That costs almost nothing, since the decoded y tells more of
- * the speaker than they do. */
+ * its statistics of x forget quickly. That costs little, since the decoded y tells more of the
+ * speaker than they do. */
 enum { CONTEXT_SPAN = 7 };
 
 /* Peak learning rates. That of the codewords is in units of the quantizer's step size. */
@@ -56,11 +56,12 @@ static const float weight_decay = 0.3F;
  * frames. */
 static const double required_distortion = 0.95;
 
-/* The recovery weight trades distortion on a clean channel against the speed of recovery. A decoder
- * of LSFs feeds its frames back with no x to hold it in place, so it needs more. It is also judged
- * by its worst frames as much as by its mean distortion. */
-static const bwe_loss_settings usual_losses = {.recovery_weight = 8},
-                               lsf_losses = {.outlier_weight = 0.5F, .recovery_weight = 40};
+/* A quantizer of LSFs is judged by its worst frames as much as by its mean distortion. */
+static const float lsf_outlier_weight = 0.5F;
+
+/* The recovery weight trades distortion on a clean channel against the speed of recovery. The
+ * other forms of the memory keep more of what was decoded than the basic one, and need more. */
+static const float basic_recovery_weight = 8, recovery_weight = 40;
 
 typedef struct {
     const bwe_dataset *data;
@@ -214,8 +215,10 @@ static bwe_status train_coding(trainer *self, bwe_error *err)
     rollout->settings = (bwe_loss_settings){.normalizer = 1};
     double mean_error;
     BWE_TRY(validate(self, self->parameters, &mean_error, err));
-    rollout->settings = bwe_layout_is_lsf(&self->loop.layout) ? lsf_losses : usual_losses;
-    rollout->settings.normalizer = (float)fmax(mean_error, 1e-12);
+    rollout->settings = (bwe_loss_settings){
+        (float)fmax(mean_error, 1e-12),
+        bwe_layout_is_lsf(&self->loop.layout) ? lsf_outlier_weight : 0,
+        self->loop.memory_form == BWE_MEMORY_BASIC ? basic_recovery_weight : recovery_weight};
     rollout->corrupted_lanes = CORRUPTED_LANES;
     BWE_TRY(start_rollout(self, CODING_STAGE, &scratch, err));
     const bwe_objective objective = {.extras = bwe_loop_codeword_values(&self->loop),
@@ -287,15 +290,15 @@ static bwe_status plan(trainer *self, const bwe_pvq_design *design, bwe_error *e
             "the training data (%s) must hold y itself, since the coder does its own predicting",
             bwe_layout_describe(&data->layout).text);
     *loop = (bwe_loop){data->layout, .codebook = design->codebook};
+    BWE_TRY(bwe_context_fit(&loop->context, data, self->split.is_training, design->network.levels,
+                            self->training->pool, self->arena, err));
+    loop->context.span = CONTEXT_SPAN;
     BWE_TRY(bwe_loop_plan(loop, &design->network, err));
     /* LBG gets dithered vectors, so it would not notice itself that too few are distinct. */
     const bwe_vectors y = {data->frames, data->values + data->layout.x.dim,
                            .stride = bwe_layout_width(&data->layout)};
     BWE_TRY(bwe_require_distinct(self->training->pool, &y, loop->dim,
                                  bwe_largest_part(&loop->codebook), "codewords", err));
-    BWE_TRY(bwe_context_fit(&loop->context, data, self->split.is_training, design->network.levels,
-                            self->training->pool, self->arena, err));
-    loop->context.span = CONTEXT_SPAN;
     return BWE_OK;
 }
 

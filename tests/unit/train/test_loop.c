@@ -166,15 +166,15 @@ TEST(a_stored_coder_of_lsfs_keeps_the_form_of_its_memory)
     bwe_random random = bwe_random_start(5, 0);
     bwe_loop loop =
         random_lsf_loop((bwe_codebook){BWE_FULL, ORDER, 1, 1, {{2, 0, ORDER}}}, &random);
-    assert_true(loop.remembers_lsfs);
-    for (int remembers = 0; remembers < 2; remembers++) {
+    assert_int_equal(loop.memory_form, BWE_MEMORY_LSFS);
+    for (bwe_memory_form form = BWE_MEMORY_BASIC; form <= BWE_MEMORY_LSFS; form++) {
         bwe_container *stored;
         bwe_loop loaded;
-        loop.remembers_lsfs = remembers;
+        loop.memory_form = form;
         assert_ok(bwe_container_create(&stored, "pvq", &loop.layout, NULL, &err));
         assert_ok(bwe_loop_save(&loop, stored, &err));
         assert_ok(bwe_loop_load(&loaded, stored, &arena, &err));
-        assert_int_equal(loaded.remembers_lsfs, remembers);
+        assert_int_equal(loaded.memory_form, form);
         bwe_container_destroy(stored);
     }
 }
@@ -440,7 +440,7 @@ TEST(a_damaged_coder_is_refused)
         {{"design", BWE_INT32, 1, 3, (int32_t[]){BWE_MULTISTAGE, 0, PARTS}}, "survivors"},
         {{"design", BWE_INT32, 1, 3, (int32_t[]){BWE_MULTISTAGE, 4, -1}}, "number of parts"},
         {{"design", BWE_INT32, 1, 2, (int32_t[]){BWE_MULTISTAGE, 4}}, "design is out of range"},
-        {{"design", BWE_INT32, 1, 4, (int32_t[]){BWE_MULTISTAGE, 4, PARTS, 1}}, "design is out"},
+        {{"design", BWE_INT32, 1, 4, (int32_t[]){BWE_MULTISTAGE, 4, PARTS, 3}}, "design is out"},
         {{"part2", BWE_FLOAT32, 1, WIDTH, zeros}, "columns"},
         {{"latent2", BWE_FLOAT32, 1, WIDTH, zeros}, "latent2"},
     };
