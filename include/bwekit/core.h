@@ -80,7 +80,7 @@ typedef enum {
     BWE_CAUSE_X_MISSING,            /* the decoder predicts from x, and was given none */
     BWE_CAUSE_TEXT_AS_BITS,         /* text stands where a bitstream belongs */
     BWE_CAUSE_UTTERANCES_UNKNOWN,   /* a decoder with memory cannot tell where utterances end */
-    BWE_CAUSE_SPLIT_AMBIGUOUS,      /* the parts of a split may lie side by side or be interleaved */
+    BWE_CAUSE_SPLIT_AMBIGUOUS, /* the parts of a split may lie side by side or be interleaved */
 
     BWE_CAUSE_COUNT,
 } bwe_cause;

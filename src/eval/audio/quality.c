@@ -92,36 +92,32 @@ static size_t all_ready(bwe_reader *reader, size_t wanted, int patience_ms)
 
 /* Each frame weighs its share of its utterance, so that all utterances count alike. Sibilants are
  * too few in an utterance for that, so they are pooled. */
-typedef struct {
-    double weight, weighted[BWE_SIBILANT], sibilants, sibilant_db;
-} error_sums;
+enum { WEIGHT = BWE_FIRST_SUM, SIBILANTS, TOTALS, SUMS = TOTALS + BWE_AUDIO_FIGURES };
 
-static void add(void *state, const bwe_batch *batch, size_t first, size_t frames, bool ends)
+static void add(const void *state, const bwe_batch *batch, size_t first, size_t frames,
+                const float *origin, double *sums)
 {
-    (void)ends;
-    error_sums *sums = state;
+    (void)state, (void)origin;
     for (size_t t = first; t < first + frames; t++) {
         bwe_audio_error error;
         memcpy(&error, batch->values + t * WIDTH, sizeof error);
         const double weight = error.share;
-        sums->weight += weight;
-        sums->weighted[BWE_DELAY] += weight * error.delay_ms;
-        sums->weighted[BWE_LSD] += weight * error.lsd;
-        sums->weighted[BWE_LSD_LOWER] += weight * error.lower_db;
-        sums->weighted[BWE_LSD_UPPER] += weight * error.upper_db;
-        sums->sibilants += error.sibilants;
-        sums->sibilant_db += error.sibilant_db;
+        sums[WEIGHT] += weight;
+        sums[SIBILANTS] += error.sibilants;
+        sums[TOTALS + BWE_DELAY] += weight * error.delay_ms;
+        sums[TOTALS + BWE_LSD] += weight * error.lsd;
+        sums[TOTALS + BWE_LSD_LOWER] += weight * error.lower_db;
+        sums[TOTALS + BWE_LSD_UPPER] += weight * error.upper_db;
+        sums[TOTALS + BWE_SIBILANT] += error.sibilant_db;
     }
 }
 
-static void finish_row(void *state, double *figures)
+static void find_figures(const void *state, const float *origin, const double *sums,
+                         double *figures)
 {
-    error_sums *sums = state;
-    for (size_t i = 0; i < BWE_SIBILANT; i++)
-        figures[i] = sums->weighted[i] / sums->weight;
-    if (sums->sibilants > 0)
-        figures[BWE_SIBILANT] = sums->sibilant_db / sums->sibilants;
-    *sums = (error_sums){0};
+    (void)state, (void)origin;
+    for (size_t i = 0; i < BWE_AUDIO_FIGURES; i++)
+        figures[i] = sums[TOTALS + i] / sums[i == BWE_SIBILANT ? SIBILANTS : WEIGHT];
 }
 
 bwe_status bwe_evaluate_audio(const bwe_audio_comparison *how, const bwe_report *report,
@@ -144,6 +140,6 @@ bwe_status bwe_evaluate_audio(const bwe_audio_comparison *how, const bwe_report 
     self->pairs = BWE_NEW(&reader->arena, how->reference->count, bwe_audio_pair);
     BWE_TRY(bwe_arena_check(&reader->arena, err));
     BWE_TRY(bwe_pair_recordings(how, self->pairs, err));
-    error_sums sums = {0};
-    return bwe_metric_run(&(bwe_metric){&sums, NULL, add, finish_row}, reader, report, err);
+    const bwe_metric metric = {.sum_count = SUMS, .add = add, .find_figures = find_figures};
+    return bwe_metric_run(&metric, reader, report, err);
 }
