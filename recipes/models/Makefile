@@ -7,11 +7,11 @@
 CHANNELS = clean g711 gsm telephone-gsm
 # wideband.model is trained on the speech as it is, and on what the script `augment` makes for each
 # of these. With none, it is not made.
-AUGMENTED = clean-1 clean-2 g711 gsm telephone-gsm amr opus noise clipped cut-off
+AUGMENTED = clean-1 clean-2 g711 gsm telephone-gsm amr opus room hiss clipped cut-off
 # The full path of a directory of music, from which wideband.model learns what is not speech.
 MUSIC =
 # Options for the tools.
-WIDEBAND = -n 176,144,144 -i 12
+WIDEBAND = -n 176,160,144 -i 8
 MLP =
 PVQ =
 

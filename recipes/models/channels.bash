@@ -23,14 +23,20 @@ codec() {
     sox -V1 -D "${PCM[@]}" -t "$@" - | sox -V1 -t "$1" -r 8000 -c 1 - "${PCM[@]}"
 }
 
-# Noise that is 10 to 35 dB under the speech. It is known only now how loud and how long that is.
+# add_noise FILE COLOUR DB: mixes that WAV file with noise that is so many dB under it.
 add_noise() {
-    local colours=(whitenoise whitenoise pinknoise brownnoise) speech=$scratch/speech noise=$scratch/noise
-    sox -V1 "${PCM[@]}" -t wav "$speech"
-    draw 0 3
-    sox -V1 -R "$speech" -t wav "$noise" synth "${colours[drawn]}" gain -6 highpass 100
-    draw 10 35
-    sox -V1 -D -m -v 1 "$speech" -v "$(ratio "$speech" "$noise" "$drawn")" "$noise" "${PCM[@]}"
+    local noise=$scratch/noise.wav mixed=$scratch/mixed.wav
+    sox -V1 -R "$1" "$noise" synth "${2}noise" gain -6 highpass 100
+    sox -V1 -D -m -v 1 "$1" -v "$(ratio "$1" "$noise" "$3")" "$noise" "$mixed"
+    mv "$mixed" "$1"
+}
+
+# The hiss of a line, which the original speech did not have.
+hiss() {
+    sox -V1 "${PCM[@]}" "$scratch/speech.wav"
+    draw 8 22
+    add_noise "$scratch/speech.wav" white "$drawn"
+    sox -V1 "$scratch/speech.wav" "${PCM[@]}"
 }
 
 # ratio A B DB: the factor that puts B so many dB under A.
@@ -62,7 +68,7 @@ transmit() {
         opusenc --quiet --raw --raw-rate 8000 --raw-chan 1 --speech --comp 3 --bitrate "$drawn" - - |
             opusdec --quiet --no-dither --rate 8000 - -
         ;;
-    noise) draw 0 1 && if ((drawn)); then add_noise; else add_noise | transmit g711; fi ;;
+    hiss) draw 0 1 && if ((drawn)); then hiss; else hiss | transmit g711; fi ;;
     clipped) draw 0 1 && if ((drawn)); then clip; else clip | transmit g711; fi ;;
     cut-off) draw 2500 3400 && effects sinc "$((drawn % 4 * 80 + 60))-$drawn" | codec al ;;
     *) echo "no channel is called '$1'" >&2 && return 2 ;;

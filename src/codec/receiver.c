@@ -95,8 +95,12 @@ static bool find_envelope(bwe_receiver *self, const float *x, side_information *
 {
     const bwe_live *live = self->live;
     const size_t y_dim = live->synthesis.y_dim;
-    if (self->predictor)
+    if (self->predictor) {
+        self->predictor->edge = side->is_concealed
+                                    ? (bwe_band_edge){0}
+                                    : bwe_synthesizer_edge(&self->synthesizer, self->waiting);
         return bwe_predictor_push(self->predictor, x, 0, 1, self->envelope);
+    }
     if (self->decoder) {
         uint32_t indices[BWE_MAX_PARTS];
         const bool has_indices = side->bits && self->waiting_frames > live->lookahead &&

@@ -8,6 +8,10 @@ static const float quietest_db = -150, loudest_db = 20;
 /* The upper band supplies at least this share of a level, however much the lower band leaks. */
 static const float least_share = 0.01F;
 
+/* The edge is of no use if its long-term level is this far under that of the band below, and of
+ * full use if it is this near. */
+static const float lost_edge_db = 13, intact_edge_db = 9;
+
 bwe_synthesizer bwe_synthesizer_make(const bwe_synthesis_tables *tables, bwe_arena *arena)
 {
     const size_t values = tables->y_dim + BWE_PAD;
@@ -36,6 +40,20 @@ static float power_of(float db)
 static float db_of(float power)
 {
     return logf(power) * (float)(10 / M_LN10);
+}
+
+bwe_band_edge bwe_synthesizer_edge(const bwe_synthesizer *self, const float *analysed)
+{
+    const bwe_synthesis_tables *tables = self->tables;
+    const bwe_gap_powers *powers = &self->gap_powers;
+    if (!(powers->edge > 0))
+        return (bwe_band_edge){0};
+    const float *last_filter = tables->top_basis + (tables->stft.top.bands - 1) * tables->x_dim;
+    const float depth_db = db_of(powers->below / powers->edge);
+    return (bwe_band_edge){
+        level_of(tables->upper_basis, analysed + tables->x_dim, tables->y_dim),
+        level_of(last_filter, analysed, tables->x_dim),
+        fminf(fmaxf((lost_edge_db - depth_db) / (lost_edge_db - intact_edge_db), 0), 1)};
 }
 
 /* The analysis window leaks a loud lower band into the upper levels. It did so when the envelope

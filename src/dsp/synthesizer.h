@@ -19,6 +19,7 @@
 
 #include "base/memory.h"
 #include "bwekit/spectral.h"
+#include "dsp/edge.h"
 #include "kernels/synthesis.h"
 
 /* For frames of one analysis. Threads may share it. */
@@ -49,6 +50,9 @@ typedef struct {
 
 /* The caller checks the arena. */
 bwe_synthesizer bwe_synthesizer_make(const bwe_synthesis_tables *tables, bwe_arena *arena);
+
+/* The edge in the frame [x | y] of the lower-band audio. Its trust comes from the audio so far. */
+bwe_band_edge bwe_synthesizer_edge(const bwe_synthesizer *synthesizer, const float *analysed);
 
 /* Adds the blocks whose centres lie after that of the last frame, and not after that of this one.
  * `analysed` is the frame [x | y] of the lower-band audio itself, and `envelope` is the y that is

@@ -2,10 +2,15 @@
 
 #include "bwekit/limits.h"
 
-/* These were fitted on speakers held out of the training set, for the best PESQ that leaves the
- * log-spectral distance and the level of the sibilants near those of the mean. */
-static const float deviations = 1.15F, spared_deviations = 1.35F;
-static const float inaudible_db = 42, inaudible_width_db = 4.5F;
+/* The constants were fitted on speakers held out of the training set. These are near those of least
+ * squares. */
+static const float predicted_share = 0.5F, first_edge_weight = 0.066F, edge_weight = 0.036F;
+static const float edge_mean_leak = 1.0F / 256, largest_edge_db = 20;
+
+/* These are for the best PESQ that leaves the log-spectral distance and the level of the sibilants
+ * near those of the mean. */
+static const float deviations = 0.82F, spared_deviations = 1.22F;
+static const float inaudible_db = 49, inaudible_width_db = 4.5F;
 static const float fricative_db = 4.5F, fricative_width_db = 4;
 
 /* Speech seldom reaches these log odds, even in its pauses. */
@@ -16,25 +21,44 @@ static float logistic(float value)
     return 1 / (1 + expf(-bwe_clamp_magnitude(value, 30)));
 }
 
+/* Returns f less its running mean, scaled by the trust in the edge. */
+static float edge_surprise(bwe_band_edge edge, float predicted_db, bwe_edge_mean *running)
+{
+    if (!(edge.trust > 0))
+        return 0;
+    const float f =
+        edge.level_db - edge.below_db - predicted_share * (predicted_db - edge.below_db);
+    running->weight += 1 - edge_mean_leak * running->weight;
+    running->mean += (f - running->mean) / running->weight;
+    return edge.trust * bwe_clamp_magnitude(f - running->mean, largest_edge_db);
+}
+
 void bwe_apply_caution(const bwe_mlp *mlp, float caution, const float *outputs,
-                       bwe_frame_evidence evidence, float *y)
+                       bwe_frame_evidence evidence, bwe_edge_mean *edge_mean, float *y)
 {
     const size_t bands = mlp->context.y_dim;
     const float unit_db = mlp->context.scale[mlp->context.x_dim], up_to_one = fminf(caution, 1);
-    const float fricative =
-        logistic((y[0] - evidence.level_db - fricative_db) / fricative_width_db);
-    const float multiple = deviations * caution - spared_deviations * up_to_one * fricative;
-    float lowered_db[BWE_MAX_MFCCS];
-    for (size_t b = 0; b < bands; b++) {
-        float level = 0;
-        for (size_t d = 0; d < bands; d++)
-            level += mlp->basis[b * bands + d] * y[d];
-        lowered_db[b] = multiple * unit_db * expf(bwe_mlp_log_deviation(outputs[bands + b])) *
-                        logistic((level - evidence.peak_db + inaudible_db) / inaudible_width_db);
-    }
+    float levels[BWE_MAX_MFCCS] = {0}, deviation[BWE_MAX_MFCCS], mean_level = 0;
     for (size_t b = 0; b < bands; b++)
         for (size_t d = 0; d < bands; d++)
-            y[d] -= lowered_db[b] * mlp->basis[b * bands + d] / (float)bands;
-    y[0] -= up_to_one *
-            fminf(fmaxf(db_per_log_odds * (evidence.log_odds - least_log_odds), 0), most_muting_db);
+            levels[b] += mlp->basis[b * bands + d] * y[d];
+    const float surprise = up_to_one * edge_surprise(evidence.edge, levels[0], edge_mean);
+    for (size_t b = 0; b < bands; b++) {
+        deviation[b] = unit_db * expf(bwe_mlp_log_deviation(outputs[bands + b]));
+        levels[b] += (b ? edge_weight : first_edge_weight) * deviation[b] * surprise;
+        mean_level += levels[b] / (float)bands;
+        y[b] = 0;
+    }
+    const float fricative =
+        logistic((mean_level - evidence.level_db - fricative_db) / fricative_width_db);
+    const float multiple = deviations * sqrtf(caution) - spared_deviations * up_to_one * fricative;
+    for (size_t b = 0; b < bands; b++) {
+        const float audible =
+            logistic((levels[b] - evidence.peak_db + inaudible_db) / inaudible_width_db);
+        for (size_t d = 0; d < bands; d++)
+            y[d] += (levels[b] - multiple * deviation[b] * audible) * mlp->basis[b * bands + d] /
+                    (float)bands;
+    }
+    const float muting_db = db_per_log_odds * (evidence.log_odds - least_log_odds);
+    y[0] -= up_to_one * fminf(fmaxf(muting_db, 0), most_muting_db);
 }

@@ -3,7 +3,7 @@
 enum { SPAN = 100 };
 
 /* No one frame is trusted beyond these log odds. The average starts as if after speech. */
-static const float most_log_odds = 6, first_log_odds = -2, averaging_rate = 0.08F;
+static const float most_log_odds = 6, first_log_odds = -2, averaging_rate = 0.04F;
 
 bwe_context bwe_detector_context(const bwe_context *predictor)
 {

@@ -26,7 +26,7 @@ BWE_MUST_USE bwe_status bwe_detector_load(bwe_detector *detector, const bwe_cont
 /* The state of one utterance. */
 typedef struct {
     float *context, *row;
-    float log_odds; /* averaged over the last dozen frames or so */
+    float log_odds; /* averaged over the last 25 frames or so */
 } bwe_detection;
 
 /* The caller checks the arena. */

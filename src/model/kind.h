@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "bwekit/model.h"
+#include "dsp/edge.h"
 
 typedef struct {
     const char *type; /* of its containers */
@@ -32,8 +33,10 @@ struct bwe_predictor {
     bwe_arena arena;
     const bwe_model *model;
     size_t block_frames;
-    float caution; /* as in model/caution.h; 0 gives the mean, and so does a model with no
-                      deviations */
+    /* A receiver sets these for model/caution.h. The edge is that of the frame whose estimate comes
+     * out next. A caution of 0 gives the mean, and so does a model with no standard deviations. */
+    float caution;
+    bwe_band_edge edge;
 };
 
 /* As bwe_predictor_create, for a caller that pushes at most this many frames at a time. The

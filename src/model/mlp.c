@@ -14,6 +14,7 @@ typedef struct {
     size_t tile_rows;
     bwe_detection detection;
     bool is_detecting;
+    bwe_edge_mean edge_mean;
     size_t seen; /* frames of this utterance, counted only to just past the look-ahead */
 } mlp_predictor;
 
@@ -65,8 +66,9 @@ static bwe_status mlp_open(bwe_model *model, bwe_error *err)
         return bwe_fail(err, BWE_EDATA, "%s: is damaged: it lacks x",
                         bwe_container_name(model->container));
     BWE_TRY(bwe_context_load(&mlp->context, model->container, err));
-    const bool is_unsure = bwe_container_has(model->container, "deviations") &&
-                           bwe_mlp_can_be_unsure(&mlp->context, bwe_model_layout(model));
+    const bool is_unsure =
+        bwe_container_has(model->container, "deviations") &&
+        bwe_mlp_can_be_unsure(&mlp->context, bwe_container_layout(model->container));
     float *weights;
     BWE_TRY(bwe_network_load(&mlp->network, &weights, bwe_context_inputs(&mlp->context),
                              (1 + is_unsure) * model->y_dim, 0, "layer", model->container,
@@ -126,6 +128,7 @@ static size_t mlp_push(bwe_predictor *predictor, const float *x, size_t stride, 
             bwe_context_level_and_peak(context, self->state, &evidence[count].level_db,
                                        &evidence[count].peak_db);
             evidence[count].log_odds = self->is_detecting ? self->detection.log_odds : -INFINITY;
+            evidence[count].edge = predictor->edge;
             levels[count++] = bwe_context_level(context, self->state);
         }
         bwe_network_forward(network, mlp->weights, self->rows, NULL, count);
@@ -133,7 +136,8 @@ static size_t mlp_push(bwe_predictor *predictor, const float *x, size_t stride, 
             const float *outputs = self->rows + i * network->stride + network->first_output;
             bwe_context_from_target(context, levels[i], outputs, y);
             if (is_cautious)
-                bwe_apply_caution(mlp, predictor->caution, outputs, evidence[i], y);
+                bwe_apply_caution(mlp, predictor->caution, outputs, evidence[i], &self->edge_mean,
+                                  y);
         }
     }
     return written;
@@ -146,6 +150,7 @@ static size_t mlp_flush(bwe_predictor *predictor, float *y)
     const size_t padding = self->seen ? predictor->model->delay : 0;
     const size_t written = mlp_push(predictor, self->last_x, 0, padding, y);
     self->seen = 0;
+    self->edge_mean = (bwe_edge_mean){0};
     return written;
 }
 

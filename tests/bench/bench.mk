@@ -41,3 +41,13 @@ $(BENCH)/kaldi_full.so: tests/bench/kaldi_full.cc | bench-peers
 	$(CXX) -std=c++17 -O3 -fopenmp -shared -fPIC -w -DNDEBUG -DKALDI_DOUBLEPRECISION=0 \
 	    -DHAVE_OPENBLAS -DOPENFST_VER=10804 -I$(KALDI_PREFIX)/include/kaldi -I$(KALDI_PREFIX)/include -o $@ $< \
 	    -L$(KALDI_PREFIX)/lib -Wl,-rpath,$(KALDI_PREFIX)/lib -lkaldi-gmm -lkaldi-matrix -lkaldi-base
+
+# Each end of a call with the shipped models, on the demo speech.
+.PHONY: bench-live
+bench-live: $(BENCH)/live
+	sox -V1 -D data/demo/train/*/* -t s16 -r 8000 $(BENCH)/narrow.raw
+	sox -V1 -D data/demo/train/*/* -t s16 -r 16000 $(BENCH)/wide.raw
+	$< data/models/wideband.model data/models/layer300.pvq $(BENCH)/narrow.raw $(BENCH)/wide.raw
+$(BENCH)/live: $(BUILD)/obj/tests/bench/live.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK)

@@ -217,7 +217,7 @@ timit() {
 @test "no channel of that recipe delays the speech or changes its level" {
     mkdir speech && cp "$REFERENCE/clip16k.wav" speech
     mfcc-extract -q -x speech | feat-copy -q -d 0 -f text >clean
-    for channel in g711 gsm telephone-gsm amr opus noise clipped cut-off; do
+    for channel in g711 gsm telephone-gsm amr opus hiss clipped cut-off; do
         "$ROOT/recipes/models/channel" $channel "$PWD/heard" -- speech
         near "$(eval-audio -q speech/clip16k.wav heard/clip16k.wav | figure delay_ms)" 0 0.5
         mfcc-extract -q -x heard | feat-copy -q -d 0 -f text >levels

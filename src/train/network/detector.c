@@ -3,7 +3,7 @@
 #include "train/network/optimizer.h"
 
 enum { SPEECH, NON_SPEECH, CLASSES };
-enum { LONGEST_STEP = 3, EPOCH_FRAMES = 1 << 19, MOST_EPOCHS = 8, VALIDATED_FRAMES = 256 };
+enum { LONGEST_STEP = 3, EPOCH_FRAMES = 1 << 19, MOST_EPOCHS = 16, VALIDATED_FRAMES = 256 };
 
 /* After this many steps on average, two lanes of unlike class exchange their contexts. The detector
  * thus learns that music gives way to speech, and speech to music. */

@@ -3,7 +3,7 @@
  * With o the network's outputs, t the target and v[d] the share of column d in the variance of y,
  * the loss of a frame is
  *
- *   1/2 sum_d v[d] (o[d] - t[d] - 0.9 r[d])^2
+ *   1/2 sum_d v[d] (o[d] - t[d] - effect_share r[d])^2
  *
  * r is a random effect, as in a linear mixed model. Part of a recording's error is peculiar to it,
  * such as the treble of its microphone, and a network that learned it would only overfit. So each
@@ -37,9 +37,15 @@ enum { LONGEST_STEP = 3 };
 enum { EFFECT_TERMS = 4 }; /* the length of p */
 /* A share under 1 leaves the network a reason to learn what all segments have in common. The rate
  * makes A an average over some tens of frames. */
-static const float effect_share = 0.9F, largest_effect_rate = 0.04F;
+static const float largest_effect_rate = 0.04F;
 
-static const float peak_rate = 6e-3F, weight_decay = 0.2F;
+typedef struct {
+    float effect_share, peak_rate, weight_decay;
+} hyperparameters;
+
+/* More data needs less regularization. Between these sizes, the values are interpolated. */
+static const hyperparameters for_little = {0.9F, 6e-3F, 0.2F}, for_much = {0.6F, 4e-3F, 0.05F};
+enum { LITTLE_FRAMES = 400000, MUCH_FRAMES = 1600000 };
 
 /* So small a weight leaves the hidden layers to the mean. */
 static const float likelihood_weight = 0.05F;
@@ -52,7 +58,7 @@ typedef struct {
     bwe_minibatch batch;
     float *error_weights; /* v[y_dim] */
     float *effects;       /* A[segment][y_dim][EFFECT_TERMS] */
-    float effect_rate;
+    float effect_rate, effect_share;
     const float *equalizer; /* or NULL */
     float *target_offsets;  /* [lane][y_dim]: what it has added in this step */
     /* What each lane saw in this step, for the update of A. */
@@ -116,7 +122,7 @@ static void lane_gradient(trainer *self, size_t lane, const float *outputs, floa
         for (size_t k = 0; k < EFFECT_TERMS; k++)
             effect += effects[d * EFFECT_TERMS + k] * terms[k];
         self->unexplained[lane * context->y_dim + d] = error - effect;
-        deltas[d] = self->error_weights[d] * (error - effect_share * effect);
+        deltas[d] = self->error_weights[d] * (error - self->effect_share * effect);
     }
 }
 
@@ -164,6 +170,16 @@ static float choose_effect_rate(const bwe_segments *segments)
     return fminf(largest_effect_rate, 0.2F / lanes_in_longest);
 }
 
+static hyperparameters choose_hyperparameters(size_t frames)
+{
+    const double along =
+        log((double)frames / LITTLE_FRAMES) / log((double)MUCH_FRAMES / LITTLE_FRAMES);
+    const float much = (float)fmin(fmax(along, 0), 1), little = 1 - much;
+    return (hyperparameters){little * for_little.effect_share + much * for_much.effect_share,
+                             little * for_little.peak_rate + much * for_much.peak_rate,
+                             little * for_little.weight_decay + much * for_much.weight_decay};
+}
+
 static bwe_status validate(void *user, const float *parameters, double *loss, bwe_error *err)
 {
     trainer *self = user;
@@ -189,10 +205,12 @@ static bwe_status optimize(trainer *self, float *weights, bwe_error *err)
     BWE_TRY(bwe_arena_check(&scratch, err));
     self->effect_rate = choose_effect_rate(&self->split.training);
     bwe_context_error_weights(context, self->error_weights);
+    const hyperparameters chosen = choose_hyperparameters(self->split.training.frames);
+    self->effect_share = chosen.effect_share;
     const bwe_objective objective = {.network = &self->mlp.network,
                                      .epoch_frames = self->split.training.frames,
-                                     .rate = peak_rate,
-                                     .decay = weight_decay,
+                                     .rate = chosen.peak_rate,
+                                     .decay = chosen.weight_decay,
                                      .stage = "mlp",
                                      .measure = "held-out error",
                                      .user = self,
