@@ -96,6 +96,8 @@ static bwe_status make_bin_tables(bwe_stft *stft, const bwe_side *y, bwe_arena *
         for (size_t b = (size_t)segment + 1; b < bands + 2; b++)
             segments[b] = k + 1;
     }
+    /* A block's spectrum is some bins wide, and little of it may spill into the telephone band. */
+    output[upper.first] /= 2;
     stft->copy_gains = copy;
     stft->noise_gains = noise;
     stft->fractions = fractions;

@@ -51,7 +51,8 @@ void bwe_apply_caution(const bwe_mlp *mlp, float caution, const float *outputs,
     }
     const float fricative =
         logistic((mean_level - evidence.level_db - fricative_db) / fricative_width_db);
-    const float multiple = deviations * sqrtf(caution) - spared_deviations * up_to_one * fricative;
+    const float multiple =
+        deviations * cbrtf(caution * caution) - spared_deviations * up_to_one * fricative;
     for (size_t b = 0; b < bands; b++) {
         const float audible =
             logistic((levels[b] - evidence.peak_db + inaudible_db) / inaudible_width_db);

@@ -11,7 +11,7 @@
  * 2. The mean is too loud half the time, and a band that is too loud is heard as hiss, whereas one
  *    that is too quiet only sounds a little dull. So L[b] is lowered by
  *
- *      s[b] g((L[b] - peak + 49) / 4.5) (0.82 sqrt(a) - 1.22 min(a, 1) g((y0 - x0 - 4.5) / 4))
+ *      s[b] g((L[b] - peak + 49) / 4.5) (0.82 a^(2/3) - 1.22 min(a, 1) g((y0 - x0 - 4.5) / 4))
  *
  *    The first g spares what lies far under the running peak of x0, where an error is not heard.
  * The second spares fricatives, whose upper band is the louder: turning those down makes a lisp.

@@ -355,10 +355,14 @@ sample_rate -i 16000\nsample_coding -s26 pcm,embedded-shorten-v2.00\nend_head\n'
     sox "$CLIP" backwards.wav reverse
     sox -M "$CLIP" "$CLIP" twins.wav
     sox -M backwards.wav "$CLIP" stereo.sph
-    same "$CLIP" twins.wav
+    for tool in "${EXTRACTORS[@]}"; do
+        [ "$(values "$tool" twins.wav)" = "$(values "$tool" "$CLIP")" ]
+    done
     same "$CLIP" -C 2 stereo.sph
     same backwards.wav -C 1 stereo.sph
-    all_refuse 'stereo.sph: .*channels differ.*-C' stereo.sph
+    for tool in "${EXTRACTORS[@]}"; do
+        refuses 1 'stereo.sph: .*channels differ.*-C' "$tool" stereo.sph
+    done
     all_refuse 'no channel 3' -C 3 stereo.sph
 }
 

@@ -32,8 +32,8 @@ vowels, fricatives = (a0[:, 0] > a0[:, 0].max() - 12) & (tilt < -10), tilt > 12
 assert vowels.sum() > 50 and fricatives.sum() > 10
 assert np.sqrt(np.mean((a0 - given)[:, 1] ** 2)) < 0.5
 once, twice = (a0 - a1)[:, 1], (a0 - a2)[:, 1]
-assert 4 < once[vowels].mean() < 10 and twice[vowels].mean() > 1.5 * once[vowels].mean()
-assert abs(once[fricatives].mean()) < 2 and twice[fricatives].mean() > 3"
+assert 3 < once[vowels].mean() < 10 and twice[vowels].mean() > once[vowels].mean() + 1.5
+assert -5 < once[fricatives].mean() < 1 and twice[fricatives].mean() > once[fricatives].mean() + 1.5"
 }
 
 @test "a model that does not say how unsure it is gives its mean at any caution" {

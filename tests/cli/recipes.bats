@@ -216,13 +216,16 @@ timit() {
 
 @test "no channel of that recipe delays the speech or changes its level" {
     mkdir speech && cp "$REFERENCE/clip16k.wav" speech
-    mfcc-extract -q -x speech | feat-copy -q -d 0 -f text >clean
+    sox -D speech/clip16k.wav -r 8000 middle.wav sinc 500-2300
+    mfcc-extract -q -x middle.wav | feat-copy -q -d 0 -f text >clean
     for channel in g711 gsm telephone-gsm amr opus hiss clipped cut-off; do
         "$ROOT/recipes/models/channel" $channel "$PWD/heard" -- speech
         near "$(eval-audio -q speech/clip16k.wav heard/clip16k.wav | figure delay_ms)" 0 0.5
-        mfcc-extract -q -x heard | feat-copy -q -d 0 -f text >levels
+        sox -D heard/clip16k.wav middle.wav sinc 500-2300
+        mfcc-extract -q -x middle.wav | feat-copy -q -d 0 -f text >levels
         numpy "clean, levels = np.loadtxt('clean'), np.loadtxt('levels')[:100]
-change = (levels - clean)[clean > np.median(clean)]
-assert np.abs(change).max() > 0.1 and abs(np.median(change)) < 9, np.median(change)"
+# Clipping lowers the loud frames, and the other channels add noise to the quiet ones.
+change = (levels - clean)[(clean > np.median(clean)) != ('$channel' == 'clipped')]
+assert np.abs(change).max() > 0.1 and abs(np.median(change)) < 4.5, np.median(change)"
     done
 }
