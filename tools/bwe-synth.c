@@ -15,7 +15,9 @@ static const char *const extensions[] = {"wav", "flac", "aiff", "au",  "sph",
 static const cli_option options[] = {
     {'m', "MODEL", "predict the envelope with this model; by default, with the shipped one",
      .path = &model_path},
-    {'a', "CAUTION", "lower a predicted band where the model is unsure; 0 is its mean estimate",
+    {'a', "CAUTION",
+     "lower a predicted band where the model is unsure, except in fricatives; 0 is its mean "
+     "estimate",
      .real = &settings.caution, .max = BWE_MAX_CAUTION},
     {'y', "FILE", "take the envelope from the y of this stream, or with -c from this bitstream",
      .path = &side_path},

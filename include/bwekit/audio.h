@@ -51,6 +51,10 @@ BWE_MUST_USE bwe_status bwe_audio_open(bwe_audio **out, const char *path,
                                        const bwe_audio_options *options, bwe_error *err);
 void bwe_audio_destroy(bwe_audio *audio);
 
+/* Decodes the whole file, to find any fault in it. */
+BWE_MUST_USE bwe_status bwe_audio_verify(const char *path, const bwe_audio_options *options,
+                                         bwe_error *err);
+
 /* The path, or "standard input", for messages; and the sampling rate in Hz. */
 const char *bwe_audio_name(const bwe_audio *audio);
 int bwe_audio_rate(const bwe_audio *audio);

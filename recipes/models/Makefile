@@ -22,6 +22,7 @@ ifdef RECIPE
 
 TRAINING = $(CHANNELS:%=work/train.%.feat)
 MORE_VOICES = $(AUGMENTED:%=work/augmented.%.feat)
+OVER_SOUNDS = $(foreach n,1 2 3,work/augmented.background-$n.feat)
 BLIND_MODELS = blind.model $(if $(AUGMENTED),wideband.model)
 
 features: $(TRAINING) $(MORE_VOICES) $(CHANNELS:%=work/test.%.feat)
@@ -35,21 +36,25 @@ work/%.feat: work/$$(basename $$*).corpus work/$$(basename $$*).clean.feat $(REC
 	from-corpus $< $(RECIPE)/channel $(subst .,,$(suffix $*)) "$$PWD/work/$*.audio"
 	mfcc-extract -q -x work/$*.audio | feat-copy -q -x - -o $@ $(word 2,$^)
 	rm -r work/$*.audio
-$(MORE_VOICES): work/augmented.%.feat: work/train.corpus $(RECIPE)/augment $(RECIPE)/channels.bash
-	from-corpus $< $(RECIPE)/augment $* "$$PWD/$@.audio"
+$(OVER_SOUNDS): work/non-speech.x
+$(MORE_VOICES) $(OVER_SOUNDS): work/augmented.%.feat: work/train.corpus $(RECIPE)/augment $(RECIPE)/channels.bash
+	BACKGROUND="$$PWD/work/non-speech.x.audio" from-corpus $< $(RECIPE)/augment $* "$$PWD/$@.audio"
 	mfcc-extract -q -x $@.audio/narrow | feat-copy -q -x - -o $@ <(mfcc-extract -q $@.audio/wide)
 	rm -r $@.audio
 work/non-speech.x: work/MUSIC.setting $(RECIPE)/non-speech $(RECIPE)/channels.bash
 	$(RECIPE)/non-speech "$$PWD/$@.audio" "$$(< $<)"
 	mfcc-extract -q -x -o $@ $@.audio
-	rm -r $@.audio
 
 blind.model: $(TRAINING) work/CHANNELS.setting work/MLP.setting
 	mlp-train -q $(MLP) -o $@ $(TRAINING)
 layer300.pvq: $(TRAINING) work/CHANNELS.setting work/PVQ.setting
 	pvq-train -q -b 6 $(PVQ) -o $@ $(TRAINING)
-wideband.model: work/non-speech.x work/train.clean.feat $(MORE_VOICES) work/AUGMENTED.setting work/WIDEBAND.setting
-	mlp-train -q $(WIDEBAND) -N $< -o $@ work/train.clean.feat $(MORE_VOICES)
+work/predictor.model: work/train.clean.feat $(MORE_VOICES) work/AUGMENTED.setting work/WIDEBAND.setting
+	mlp-train -q $(WIDEBAND) -o $@ $(filter %.feat,$^)
+# Only the detector also hears speech over tones and music, which must count as speech.
+wideband.model: work/predictor.model work/non-speech.x $(OVER_SOUNDS)
+	mlp-train -q -I $< -i 0 -N work/non-speech.x -o $@ work/train.clean.feat \
+	    $(filter-out work/augmented.clean%,$(MORE_VOICES)) $(OVER_SOUNDS)
 
 work/%.score: work/test.%.feat $(BLIND_MODELS) layer300.pvq
 	{ printf 'channel\t$*\n'; \

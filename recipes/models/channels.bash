@@ -39,10 +39,26 @@ hiss() {
     sox -V1 "$scratch/speech.wav" "${PCM[@]}"
 }
 
+# A steady tone, or one of the files in the directory $BACKGROUND, 6 to 30 dB under the speech.
+background() {
+    local speech=$scratch/speech.wav other=$scratch/other.wav files=("${BACKGROUND:?}"/*.wav)
+    sox -V1 "${PCM[@]}" "$speech"
+    draw 0 2
+    if ((drawn)); then
+        draw 0 $((${#files[@]} - 1))
+        sox -V1 "${files[drawn]}" "$other" repeat 20 trim 0 "$(soxi -s "$speech")s"
+    else
+        draw 50 3500
+        sox -V1 -D "$speech" "$other" synth sine "$drawn" gain -6
+    fi
+    draw 6 30
+    sox -V1 -D -m -v 1 "$speech" -v "$(ratio "$speech" "$other" "$drawn")" "$other" "${PCM[@]}"
+}
+
 # ratio A B DB: the factor that puts B so many dB under A.
 ratio() {
     { sox "$1" -n stat && sox "$2" -n stat; } 2>&1 |
-        awk -v db="$3" '/^RMS +amplitude/ { rms[n++] = $3 } END { print rms[0] / rms[1] * 10 ^ (-db / 20) }'
+        awk -v db="$3" '/^RMS +amplitude/ { rms[n++] = $3 } END { print rms[1] ? rms[0] / rms[1] * 10 ^ (-db / 20) : 0 }'
 }
 
 # Cuts off the top 6 to 24 dB of the peaks, and leaves the level of the rest as it was.
@@ -69,6 +85,7 @@ transmit() {
             opusdec --quiet --no-dither --rate 8000 - -
         ;;
     hiss) draw 0 1 && if ((drawn)); then hiss; else hiss | transmit g711; fi ;;
+    background) draw 0 1 && if ((drawn)); then background; else background | transmit g711; fi ;;
     clipped) draw 0 1 && if ((drawn)); then clip; else clip | transmit g711; fi ;;
     cut-off) draw 2500 3400 && effects sinc "$((drawn % 4 * 80 + 60))-$drawn" | codec al ;;
     *) echo "no channel is called '$1'" >&2 && return 2 ;;

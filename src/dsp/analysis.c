@@ -67,7 +67,8 @@ bwe_mfcc_settings bwe_mfcc_defaults(void)
 bwe_mfcc_settings bwe_mfcc_settings_of(const bwe_layout *layout)
 {
     bwe_mfcc_settings settings = bwe_mfcc_defaults();
-    for (const bwe_side *side = &layout->x; side; side = side == &layout->x ? &layout->y : NULL) {
+    for (size_t i = 0; i < 2; i++) {
+        const bwe_side *side = i ? &layout->y : &layout->x;
         if (!side->high_hz)
             continue;
         settings.rate = side->rate ? (int)side->rate : settings.rate;

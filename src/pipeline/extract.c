@@ -17,7 +17,6 @@ enum {
     THREAD_BYTES = 1 << 18, /* this much audio is worth starting a thread for */
     STREAM_THREADS = 4,     /* a pipe cannot be read fast enough to keep more of them busy */
     SLOTS_PER_THREAD = 8,
-    CHECK_STEP = 1 << 14, /* samples */
 };
 
 typedef struct {
@@ -42,15 +41,8 @@ typedef struct {
 static bwe_status check_if_skippable(const extractor *self, const bwe_recording *file,
                                      bwe_error *err)
 {
-    if (!self->output.how->skip)
-        return BWE_OK;
-    float samples[CHECK_STEP];
-    bwe_audio *audio;
-    bwe_status status = bwe_audio_open(&audio, file->path, &self->corpus->options, err);
-    for (size_t got = CHECK_STEP; status == BWE_OK && got == CHECK_STEP;)
-        status = bwe_audio_read(audio, samples, CHECK_STEP, &got, err);
-    bwe_audio_destroy(audio);
-    return status;
+    return self->output.how->skip ? bwe_audio_verify(file->path, &self->corpus->options, err)
+                                  : BWE_OK;
 }
 
 /* Divides a long file into jobs. A bad file stays whole, and its one job meets the error again. */

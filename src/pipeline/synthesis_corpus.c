@@ -8,6 +8,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { READ_STEP = 4096 };
 
@@ -17,6 +18,7 @@ typedef struct {
     const bwe_corpus_synthesis *how;
     pthread_mutex_t lock; /* guards the rest, the reader and the staging directory */
     size_t next;
+    const char *utterance; /* the reader's next one, whose frames are unread; NULL at its end */
     bwe_name_check names;
     bwe_synthesis_totals *totals;
     bwe_status status; /* of the first failure, which stops all threads */
@@ -35,8 +37,7 @@ typedef struct {
 static bwe_status store_side_information(corpus_job *job, worker *self, const bwe_recording *file)
 {
     bwe_reader *reader = job->settings->reader;
-    const char *name;
-    BWE_TRY(bwe_reader_next(reader, &name, &self->error));
+    const char *name = job->utterance;
     if (!name)
         return bwe_fail(&self->error, BWE_EMISMATCH,
                         "%s: ends after %zu utterances, and has none for %s",
@@ -53,7 +54,16 @@ static bwe_status store_side_information(corpus_job *job, worker *self, const bw
                                 &self->error));
     }
     self->side.rows = self->rows;
-    return BWE_OK;
+    return bwe_reader_next(reader, &job->utterance, &self->error);
+}
+
+/* Side information that was extracted past bad files has no utterance for those. */
+static bool was_left_out(const corpus_job *job, worker *self, const bwe_recording *file)
+{
+    if (!job->how->skip || file->is_stream ||
+        (job->utterance && strcmp(basename(job->utterance), basename(file->name)) == 0))
+        return false;
+    return bwe_audio_verify(file->path, &job->corpus->options, &self->error) != BWE_OK;
 }
 
 /* Only a fault of the recording itself lets it be skipped, and never one of the output. */
@@ -79,6 +89,11 @@ static bwe_status widen_file(corpus_job *job, worker *self, const bwe_recording 
 static bwe_status run_job(corpus_job *job, worker *self, const bwe_recording *file)
 {
     const bwe_corpus_synthesis *how = job->how;
+    if (job->settings->reader && was_left_out(job, self, file)) {
+        how->skip(how->user, &self->error);
+        job->totals->skipped++;
+        return BWE_OK;
+    }
     if (job->settings->reader)
         BWE_TRY(store_side_information(job, self, file));
     BWE_TRY(bwe_staging_create(how->directory, file->name, &self->output, &self->error));
@@ -127,15 +142,14 @@ bwe_status bwe_synthesize_corpus(const bwe_corpus *corpus, const bwe_synthesis_s
     BWE_TRY(bwe_check_synthesis(settings, err));
     corpus_job job = {corpus,           settings,  how, PTHREAD_MUTEX_INITIALIZER,
                       .totals = totals, .err = err};
+    if (settings->reader)
+        BWE_TRY(bwe_reader_next(settings->reader, &job.utterance, err));
     bwe_parallel_for(how->pool, bwe_min(corpus->count, (size_t)bwe_pool_threads(how->pool)),
                      run_jobs, &job);
     BWE_TRY(job.status);
-    const char *another = NULL;
-    if (settings->reader)
-        BWE_TRY(bwe_reader_next(settings->reader, &another, err));
-    if (another)
+    if (job.utterance)
         return bwe_fail(err, BWE_EMISMATCH, "%s: goes on with '%.400s' after the last recording",
-                        bwe_reader_name(settings->reader), another);
+                        bwe_reader_name(settings->reader), job.utterance);
     if (!totals->files)
         return bwe_fail(err, BWE_EDATA, "every file was skipped, so there is nothing to write");
     return BWE_OK;

@@ -45,14 +45,27 @@ assert -5 < once[fricatives].mean() < 1 and twice[fricatives].mean() > once[fric
     sox -n -r 8000 -b 16 ringing.wav synth 2 sine 440 synth sine mix 480 gain -12 pad 0 1 repeat 2
     sox -n -r 8000 -b 16 digits.wav synth 0.1 sine 852 synth sine mix 1477 gain -12 pad 0 0.1 repeat 20
     sox /usr/share/asterisk/moh/macroform-cold_day.wav music.wav trim 60 30
-    for sound in ringing digits music; do
+    sox -n -r 8000 -b 16 whistle.wav synth 9 sine 3400 gain -12
+    for sound in ringing digits whistle music; do
         bwe-synth -q -o wide.wav $sound.wav
-        holds "$(minus "$(sox_level 'RMS lev dB' $sound.wav)" "$(added wide.wav)")" '>' 35
+        holds "$(minus "$(sox_level 'RMS lev dB' $sound.wav)" "$(added wide.wav trim 1)")" '>' 35
     done
     sox music.wav "$(speech)" both.wav
     bwe-synth -q -o after.wav both.wav
     bwe-synth -q -o alone.wav "$(speech)"
     near "$(added after.wav trim 31 5)" "$(added alone.wav trim 1 5)" 4
+}
+
+@test "speech over a tone or over music keeps its upper band" {
+    sox -R "$(speech)" tone.wav synth sine 1000 gain -n -30
+    sox /usr/share/asterisk/moh/reno_project-system.wav music.wav trim 60 "$(soxi -D "$(speech)")" gain -n -24
+    for sound in tone music; do
+        sox -R -m -v 1 "$(speech)" -v 1 $sound.wav mixed.wav
+        bwe-synth -q -o wide.wav mixed.wav
+        bwe-synth -q -a 0 -o mean.wav mixed.wav
+        # Caution may take some dB, since the model is less sure. Muting would take tens.
+        holds "$(minus "$(added mean.wav)" "$(added wide.wav)")" '<' 10
+    done
 }
 
 @test "a noisy pause gets no fricatives" {

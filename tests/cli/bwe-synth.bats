@@ -158,6 +158,10 @@ make_calls() {
     bwe-synth -q -y last -o alone.wav calls/tuesday/a.flac && cmp alone.wav given/tuesday/a.wav
     pvq-encode -q -c cb last | bwe-synth -q -c cb -y - -o alone.wav calls/tuesday/a.flac
     cmp alone.wav decoded/tuesday/a.wav
+    head -c 20000 "$NARROW" | tee calls/monday/aa.wav >calls/tuesday/last.wav
+    bwe-synth -q -k -y sent -o kept/ calls
+    diff -r given kept
+    rm calls/monday/aa.wav calls/tuesday/last.wav
     mv calls/tuesday/a.flac calls/tuesday/z.flac
     run -1 bwe-synth -y sent -o out/ calls
     [[ $output == *"tuesday/z"*"tuesday/a"*"-O"* && ! -e out ]]

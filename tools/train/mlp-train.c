@@ -59,6 +59,10 @@ int main(int argc, char **argv)
     if (start)
         cli_check(bwe_model_open(&start_model, start, &cli_error));
     design.start = start_model;
+    if (start) { /* the start gives these, so their defaults must not be recorded in the result */
+        cli_hidden_widths = NULL;
+        lookahead = -1;
+    }
     const cli_corpus corpus = cli_load_corpus(0);
     cli_check_held_out(&corpus, BWE_USES_TIME, "the training data");
     bwe_dataset *non_speech = NULL;

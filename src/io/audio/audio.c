@@ -332,6 +332,19 @@ bwe_status bwe_audio_read(bwe_audio *audio, float *samples, size_t max, size_t *
     return BWE_OK;
 }
 
+bwe_status bwe_audio_verify(const char *path, const bwe_audio_options *options, bwe_error *err)
+{
+    float samples[BLOCK_VALUES];
+    bwe_audio *audio;
+    BWE_TRY(bwe_audio_open(&audio, path, options, err));
+    const size_t step = BLOCK_VALUES / (size_t)bwe_audio_channels(audio);
+    bwe_status status = BWE_OK;
+    for (size_t got = step; status == BWE_OK && got == step;)
+        status = bwe_audio_read(audio, samples, step, &got, err);
+    bwe_audio_destroy(audio);
+    return status;
+}
+
 bwe_band_powers bwe_audio_band_powers(const bwe_audio *audio)
 {
     return audio->bandwidth.powers;

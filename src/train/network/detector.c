@@ -3,13 +3,13 @@
 #include "train/network/optimizer.h"
 
 enum { SPEECH, NON_SPEECH, CLASSES };
-enum { LONGEST_STEP = 3, EPOCH_FRAMES = 1 << 19, MOST_EPOCHS = 16, VALIDATED_FRAMES = 256 };
+enum { LONGEST_STEP = 3, EPOCH_FRAMES = 1 << 19, MOST_EPOCHS = 24, VALIDATED_FRAMES = 256 };
 
 /* After this many steps on average, two lanes of unlike class exchange their contexts. The detector
  * thus learns that music gives way to speech, and speech to music. */
 enum { STEPS_BETWEEN_CHANGES = 400 };
 
-static const bwe_network_design design = {2, {32, 32}};
+static const bwe_network_design design = {2, {48, 48}};
 static const float peak_rate = 6e-3F, weight_decay = 0.2F;
 
 /* Even lanes read speech, and odd ones do not. Each class has a minibatch, of which it uses half.

@@ -287,9 +287,10 @@ bwe_status bwe_mlp_train(bwe_container **out, const bwe_dataset *data, const bwe
     *result = bwe_split_summary(&self.split);
     BWE_TRY(plan(&self, design, &scratch, err));
     if (design->non_speech && !self.mlp.basis)
-        return bwe_fail(err, BWE_EMISMATCH,
-                        "a detector of non-speech needs a network that says how unsure it is of "
-                        "the upper band's MFCCs");
+        return bwe_fail(
+            err, BWE_EMISMATCH,
+            "a detector of non-speech is only for a network that treats MFCCs as levels and says "
+            "how unsure it is of the upper band; train a new one on such features");
     if (design->non_speech)
         BWE_TRY(bwe_detector_train(&self.mlp.detector, &self.mlp.context, data, &self.split,
                                    design->non_speech, training, &scratch, err));
