@@ -25,6 +25,19 @@ static const cli_tool tool = {
     .options = {cli_coder_options, options, cli_pairing_options, cli_feature_options},
 };
 
+static void summarize(const bwe_code *code, const bwe_writer *writer, uint64_t frames)
+{
+    const bool has_mean = code->is_variable && format == CLI_INDICES_AS_BITS && frames;
+    const double bits =
+        has_mean ? (double)bwe_bits_written(writer) / (double)frames : bwe_code_bits(code);
+    const char *which = has_mean ? " on average" : code->is_variable ? " at most" : "";
+    if (code->layout.hop_ms > 0)
+        cli_note("%" PRIu64 " frames of %.6g bits%s, %.6g bit/s", frames, bits, which,
+                 1000 * bits / code->layout.hop_ms);
+    else
+        cli_note("%" PRIu64 " frames of %.6g bits%s", frames, bits, which);
+}
+
 int main(int argc, char **argv)
 {
     cli_parse(&tool, argc, argv);
@@ -47,11 +60,6 @@ int main(int argc, char **argv)
                   : bwe_encode_stream(coder, features, writer, cli_pool(), &frames, &cli_error));
     cli_check(bwe_writer_finish(writer, &cli_error));
     cli_finish();
-    const unsigned bits = bwe_code_bits(&code);
-    if (indices.hop_ms > 0)
-        cli_note("%" PRIu64 " frames of %u bits, %.6g bit/s", frames, bits,
-                 1000 * bits / indices.hop_ms);
-    else
-        cli_note("%" PRIu64 " frames of %u bits", frames, bits);
+    summarize(&code, writer, frames);
     return 0;
 }

@@ -25,6 +25,9 @@ BWE_MUST_USE bwe_status bwe_bits_reader_open(bwe_reader **out, const char *const
 BWE_MUST_USE bwe_status bwe_bits_writer_open(bwe_writer **out, bwe_output *output,
                                              const bwe_code *code, bwe_error *err);
 
+/* The bits of all the indices that a finished writer from bwe_bits_writer_open has packed. */
+uint64_t bwe_bits_written(const bwe_writer *writer);
+
 #ifdef __cplusplus
 }
 #endif

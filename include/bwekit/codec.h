@@ -16,13 +16,20 @@ typedef struct {
     uint32_t codebook_id, model_id; /* as bwe_container_id gives them; 0 for no model */
     uint32_t parts;
     uint32_t size[BWE_MAX_PARTS]; /* codewords in each part */
+    /* At a variable rate, each part has a canonical prefix code, which docs/bitstream.md defines.
+     * length_counts[part][n] of its indices take n + 1 bits, and lower indices take no more. */
+    bool is_variable;
+    uint32_t length_counts[BWE_MAX_PARTS][BWE_MAX_CODE_BITS];
 } bwe_code;
 
 /* The fewest bits that hold every index below size. */
 unsigned bwe_index_bits(size_t size);
 
-/* The bits that all the indices of a frame take. */
+/* The bits that all the indices of a frame take; at a variable rate, the most that they can. */
 unsigned bwe_code_bits(const bwe_code *code);
+
+/* The bits that this index of a part takes. */
+unsigned bwe_code_length(const bwe_code *code, size_t part, uint32_t index);
 
 typedef struct bwe_coder bwe_coder;     /* immutable; threads may share it */
 typedef struct bwe_encoder bwe_encoder; /* one utterance's state, and scratch; one per thread */

@@ -36,6 +36,9 @@ typedef struct {
      * of an index is flipped with this probability, up to 0.5. That does not change their values.
      */
     double bit_error_rate;
+    /* Unless it is 0, the codebook has a variable rate, with this many bits in a mean frame of the
+     * training data. That rules out a bit error rate, and a stage that is split. */
+    double mean_bits;
 } bwe_lbg_design;
 
 /* As bwe_lbg_train, with these further choices. */

@@ -15,6 +15,7 @@ enum {
     BWE_MIN_LSF_ORDER = 2,     /* of a whole LSF vector */
     BWE_MAX_LSF_ORDER = 32,    /* of a whole LSF vector */
     BWE_MAX_BITS = 20,         /* of one index, so a part has at most 2^20 codewords */
+    BWE_MAX_CODE_BITS = 24,    /* of one index at a variable rate */
     BWE_MAX_PARTS = 32,        /* splits or stages: indices per frame */
     BWE_MAX_SURVIVORS = 256,   /* paths that a multistage search keeps */
     BWE_MAX_GAUSSIANS = 8192,  /* in a GMM, or in all states of an HMM */

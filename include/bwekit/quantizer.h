@@ -4,7 +4,8 @@
  *
  *   sum_j w[j] (y[j] - c[j])^2
  *
- * where the weights w are computed from y, or are all 1, or come from the caller.
+ * where the weights w are computed from y, or are all 1, or come from the caller. A codebook
+ * with a variable rate adds lambda times the bits that the indices take.
  *
  * To encode, open a quantizer and create a search state for each thread. To decode, the quantizer
  * is enough. bwekit/codec.h adds prediction and lost frames, and bwekit/lbg.h trains codebooks. */
@@ -33,6 +34,9 @@ typedef struct {
     size_t first, width;    /* its columns of y */
     const float *codewords; /* [size][width] */
     size_t gap;             /* columns between two of its own: n - 1 if interleaved, and else 0 */
+    /* At a variable rate, [size]: the bits of each index in a complete prefix code. Otherwise NULL.
+     */
+    const uint8_t *lengths;
 } bwe_part;
 
 typedef struct {
@@ -40,6 +44,7 @@ typedef struct {
     size_t dim, parts;
     size_t survivors; /* paths that a multistage search keeps; 1 in the other structures */
     bwe_part part[BWE_MAX_PARTS];
+    float lambda; /* at a variable rate: the error that one bit is worth */
 } bwe_codebook;
 
 /* "full", "split" or "multistage" */
@@ -49,7 +54,8 @@ const char *bwe_structure_name(bwe_structure structure);
 size_t bwe_largest_part(const bwe_codebook *codebook);
 
 /* Makes a container of a codebook for the y of this layout, such as one from a published table.
- * mean[dim] is what a decoder gives for a lost frame. settings is a line of text, or NULL. */
+ * mean[dim] is what a decoder gives for a lost frame. settings is a line of text, or NULL. At a
+ * variable rate, the codewords are stored in the order of their lengths. */
 BWE_MUST_USE bwe_status bwe_codebook_store(bwe_container **out, const bwe_codebook *codebook,
                                            const bwe_layout *layout, bwe_weighting weighting,
                                            const float *mean, const char *settings, bwe_error *err);

@@ -125,6 +125,7 @@ typedef struct {
     bwe_network_design network;
     bwe_codebook codebook;  /* its shape: the codewords are not read */
     const bwe_coder *start; /* a closed-loop coder to go on from, which overrides these; or NULL */
+    double mean_bits;       /* 0 for a fixed rate; see bwe_lbg_design */
 } bwe_pvq_design;
 
 /* A closed-loop coder, which is a predictor and a quantizer in one container. x may be empty.

@@ -39,11 +39,19 @@ unsigned bwe_index_bits(size_t size)
     return size > 1 ? 64 - (unsigned)__builtin_clzll(size - 1) : 0;
 }
 
+unsigned bwe_code_length(const bwe_code *code, size_t part, uint32_t index)
+{
+    unsigned length = bwe_index_bits(code->size[part]);
+    if (code->is_variable)
+        bwe_prefix_encode(code->length_counts[part], index, &length);
+    return length;
+}
+
 unsigned bwe_code_bits(const bwe_code *code)
 {
     unsigned bits = 0;
     for (size_t part = 0; part < code->parts; part++)
-        bits += bwe_index_bits(code->size[part]);
+        bits += bwe_code_length(code, part, code->size[part] - 1);
     return bits;
 }
 

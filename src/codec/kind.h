@@ -8,7 +8,8 @@
 
 #include "base/memory.h"
 #include "bwekit/codec.h"
-#include "bwekit/quantizer.h"
+#include "vq/codebook.h"
+#include "vq/prefix_code.h"
 
 typedef struct bwe_coder_kind bwe_coder_kind;
 
@@ -66,8 +67,12 @@ BWE_MUST_USE bwe_status bwe_decoder_create_for(bwe_decoder **out, const bwe_code
 static inline void bwe_code_take_parts(bwe_code *code, const bwe_codebook *codebook)
 {
     code->parts = (uint32_t)codebook->parts;
-    for (size_t part = 0; part < codebook->parts; part++)
+    code->is_variable = bwe_is_variable_rate(codebook);
+    for (size_t part = 0; part < codebook->parts; part++) {
         code->size[part] = (uint32_t)codebook->part[part].size;
+        if (code->is_variable)
+            bwe_prefix_count(&codebook->part[part], code->length_counts[part]);
+    }
 }
 
 /* Whether frame t of indices[][parts], which may be NULL, is lost. */

@@ -39,6 +39,11 @@ void bwe_loop_rescore(const bwe_loop *loop, const bwe_loop_search_state *search,
     }
     bwe_spectral_distortion(&loop->layout.y, y, 0, decoded[0], BWE_MAX_LSF_ORDER, paths->count,
                             sd_db);
+    /* The penalty of a variable rate is in the units of the search, which are squared dB. */
+    for (size_t path = 0; bwe_is_variable_rate(&loop->codebook) && path < paths->count; path++)
+        sd_db[path] =
+            sqrtf(sd_db[path] * sd_db[path] +
+                  bwe_rate_penalty(&loop->codebook, paths->indices + path * parts, parts));
     size_t best = 0;
     for (size_t path = 1; path < paths->count; path++)
         best = sd_db[path] < sd_db[best] ? path : best;

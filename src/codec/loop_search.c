@@ -69,6 +69,7 @@ void bwe_loop_search(const bwe_loop *loop, bwe_loop_search_state *search, const 
         search->gains[j] = sqrtf(weights[j]) * scales[j];
         search->residual[j] = sqrtf(weights[j]) * (target[j] - outputs[j]);
     }
+    search->mbest.penalized = bwe_is_variable_rate(&loop->codebook) ? &loop->codebook : NULL;
     bwe_mbest_start(&search->mbest, search->residual, NULL);
     for (size_t p = 0; p < loop->codebook.parts; p++) {
         transform_part(loop, search, outputs, p);

@@ -1,6 +1,7 @@
 /* The indices of a frame as bits, in a packet or in a block of a bitstream. They follow each other
  * part by part with no gaps, most significant bit first. *at counts bits from the start of the
- * bytes, and is moved past the frame. */
+ * bytes, and is moved past the frame. At a variable rate an index is sent as its prefix code, which
+ * depends on no other frame. */
 #ifndef BWEKIT_CODEC_PACKING_H
 #define BWEKIT_CODEC_PACKING_H
 

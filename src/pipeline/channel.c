@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "codec/kind.h"
+#include "codec/packing.h"
 #include "io/source.h"
 
 #include <inttypes.h>
@@ -55,12 +56,39 @@ static void flip_bits(channel_reader *self, float *frame)
         }
 }
 
+/* At a variable rate, the frame travels as a packet of its own, whose length the decoder knows. If
+ * the damaged bits decode to another length, the frame is lost. Every frame uses up the random
+ * numbers of the longest. */
+static void flip_code_bits(channel_reader *self, float *frame)
+{
+    const bwe_code *code = &self->coder->code;
+    uint8_t packet[BWE_MAX_PARTS * BWE_MAX_CODE_BITS / 8] = {0};
+    uint32_t indices[BWE_MAX_PARTS];
+    bool is_lost = false;
+    for (size_t part = 0; part < code->parts; part++) {
+        is_lost |= frame[part] < 0;
+        indices[part] = (uint32_t)(int32_t)frame[part];
+    }
+    size_t length = 0, at = 0;
+    if (!is_lost)
+        bwe_pack_frame(code, indices, packet, &length);
+    for (size_t bit = 0, most = bwe_code_bits(code); bit < most; bit++)
+        if (bwe_random_uniform(&self->flips) < self->received->channel.bit_error_rate &&
+            bit < length) {
+            packet[bit / 8] ^= 0x80 >> bit % 8;
+            self->counts->flipped_bits++;
+        }
+    is_lost = is_lost || !bwe_unpack_frame(code, packet, length, &at, indices) || at < length;
+    for (size_t part = 0; part < code->parts; part++)
+        frame[part] = is_lost ? -1 : (float)indices[part];
+}
+
 static void transmit(channel_reader *self, float *frame)
 {
     const bwe_channel *channel = &self->received->channel;
     const bwe_code *code = &self->coder->code;
     if (channel->bit_error_rate > 0)
-        flip_bits(self, frame);
+        (code->is_variable ? flip_code_bits : flip_bits)(self, frame);
     bool lost = channel->loss_rate > 0 && bwe_random_uniform(&self->losses) < channel->loss_rate;
     for (size_t part = 0; part < code->parts; part++)
         lost |= frame[part] < 0 || frame[part] >= (float)code->size[part];

@@ -133,7 +133,10 @@ bwe_status bwe_check_code(const bwe_coder *coder, const bwe_code *code, const ch
                                 "%s was encoded with codebook %08x, but %s is codebook %08x", name,
                                 code->codebook_id, own_name, own->codebook_id);
     if (code->model_id != own->model_id || code->parts != own->parts ||
-        memcmp(code->size, own->size, own->parts * sizeof *own->size) != 0)
+        memcmp(code->size, own->size, own->parts * sizeof *own->size) != 0 ||
+        code->is_variable != own->is_variable ||
+        (own->is_variable && memcmp(code->length_counts, own->length_counts,
+                                    own->parts * sizeof *own->length_counts) != 0))
         return bwe_fail(err, BWE_EMISMATCH, "%s has the id of %s, but other parts or another model",
                         name, own_name);
     return bwe_layout_match(&code->layout, name, &own->layout, own_name, BWE_USES_Y, err);

@@ -1,6 +1,8 @@
 #include "vq/codebook.h"
 
 #include "base/memory.h"
+#include "vq/prefix_code.h"
+#include "vq/rank.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -40,6 +42,14 @@ size_t bwe_stage_parts(const bwe_codebook *codebook, size_t p)
     while (end < codebook->parts && codebook->part[end].first)
         end++;
     return end - p;
+}
+
+bool bwe_has_split_stage(const bwe_codebook *codebook)
+{
+    bool has_split = false;
+    for (size_t p = 0; p < codebook->parts; p++)
+        has_split |= codebook->part[p].first > 0;
+    return has_split && codebook->structure == BWE_MULTISTAGE;
 }
 
 void bwe_stage_place(bwe_part *parts, size_t count, size_t dim, bool interleaved)
@@ -110,6 +120,34 @@ bwe_string bwe_part_array_name(bool latent, size_t part)
     return name;
 }
 
+bwe_string bwe_lengths_array_name(size_t part)
+{
+    bwe_string name;
+    snprintf(name.text, sizeof name.text, "lengths%zu", part + 1);
+    return name;
+}
+
+/* Adds an array that has a row for each codeword of the part, in the order of their lengths. */
+static bwe_status add_rows(bwe_container *container, const bwe_part *part, bwe_array array,
+                           bwe_error *err)
+{
+    if (!part->lengths)
+        return bwe_container_add(container, array, err);
+    BWE_SCRATCH(scratch);
+    const size_t row_bytes = array.columns * (array.element == BWE_BYTE ? 1 : sizeof(float));
+    char *rows = bwe_arena_take(&scratch, part->size, row_bytes);
+    uint64_t *keys = BWE_NEW(&scratch, part->size, uint64_t);
+    BWE_TRY(bwe_arena_check(&scratch, err));
+    for (size_t k = 0; k < part->size; k++)
+        keys[k] = bwe_key(part->lengths[k], k);
+    bwe_keys_sort(keys, part->size, 1);
+    for (size_t k = 0; k < part->size; k++)
+        memcpy(rows + k * row_bytes,
+               (const char *)array.values + bwe_key_number(keys[k]) * row_bytes, row_bytes);
+    array.values = rows;
+    return bwe_container_add(container, array, err);
+}
+
 bwe_status bwe_codebook_add_parts(const bwe_codebook *codebook, const float *const *latents,
                                   bwe_container *container, bwe_error *err)
 {
@@ -119,16 +157,19 @@ bwe_status bwe_codebook_add_parts(const bwe_codebook *codebook, const float *con
         const bwe_part *part = &codebook->part[p];
         gaps[p] = (int32_t)part->gap;
         interleaved |= part->gap > 0;
-        const bwe_string names[] = {bwe_part_array_name(false, p), bwe_part_array_name(true, p)};
-        BWE_TRY(bwe_container_add(
-            container,
-            (bwe_array){names[0].text, BWE_FLOAT32, part->size, part->width, part->codewords},
-            err));
-        if (latents)
-            BWE_TRY(bwe_container_add(
-                container,
-                (bwe_array){names[1].text, BWE_FLOAT32, part->size, BWE_LATENT, latents[p]}, err));
+        const bwe_string names[] = {bwe_part_array_name(false, p), bwe_part_array_name(true, p),
+                                    bwe_lengths_array_name(p)};
+        const bwe_array arrays[] = {
+            {names[0].text, BWE_FLOAT32, part->size, part->width, part->codewords},
+            {names[1].text, BWE_FLOAT32, part->size, BWE_LATENT, latents ? latents[p] : NULL},
+            {names[2].text, BWE_BYTE, part->size, 1, part->lengths}};
+        for (size_t i = 0; i < BWE_COUNT(arrays); i++)
+            if (i == 0 || arrays[i].values)
+                BWE_TRY(add_rows(container, part, arrays[i], err));
     }
+    if (bwe_is_variable_rate(codebook))
+        BWE_TRY(bwe_container_add(
+            container, (bwe_array){"lambda", BWE_FLOAT32, 1, 1, &codebook->lambda}, err));
     const bwe_array array = {"gaps", BWE_INT32, 1, codebook->parts, gaps};
     return interleaved ? bwe_container_add(container, array, err) : BWE_OK;
 }
@@ -151,6 +192,34 @@ bwe_status bwe_codebook_get_array(const bwe_container *container, bwe_array *arr
     for (size_t i = 0; i < array->rows * array->columns; i++)
         too_large |= fabsf(values[i]) > largest;
     return too_large ? refuse(container, "a value is too large", err) : BWE_OK;
+}
+
+static bwe_status get_lengths(bwe_codebook *codebook, const bwe_container *container,
+                              bwe_error *err)
+{
+    bwe_array lambda = {"lambda", BWE_FLOAT32, 1, 1};
+    BWE_TRY(bwe_container_get(container, &lambda, err));
+    codebook->lambda = *(const float *)lambda.values;
+    if (codebook->lambda < 0)
+        return refuse(container, "its lambda is negative", err);
+    if (bwe_has_split_stage(codebook))
+        return refuse(container, "it has a variable rate and a split stage", err);
+    for (size_t p = 0; p < codebook->parts; p++) {
+        bwe_part *part = &codebook->part[p];
+        const bwe_string name = bwe_lengths_array_name(p);
+        bwe_array lengths = {name.text, BWE_BYTE, part->size, 1};
+        BWE_TRY(bwe_container_get(container, &lengths, err));
+        part->lengths = lengths.values;
+        uint32_t counts[BWE_MAX_CODE_BITS];
+        bwe_prefix_count(part, counts);
+        bool valid = bwe_prefix_is_complete(counts, part->size);
+        for (size_t k = 1; k < part->size; k++)
+            valid &= part->lengths[k] >= part->lengths[k - 1];
+        if (!valid)
+            return refuse(container,
+                          "its lengths are not those of a complete prefix code, in order", err);
+    }
+    return BWE_OK;
 }
 
 bwe_status bwe_codebook_get_parts(bwe_codebook *codebook, const float **latents,
@@ -179,7 +248,7 @@ bwe_status bwe_codebook_get_parts(bwe_codebook *codebook, const float **latents,
         BWE_TRY(bwe_codebook_get_array(container, &latent, err));
         latents[p] = latent.values;
     }
-    return BWE_OK;
+    return bwe_container_has(container, "lambda") ? get_lengths(codebook, container, err) : BWE_OK;
 }
 
 void bwe_codebook_sum(const bwe_codebook *codebook, const uint32_t *indices, float *y)

@@ -40,6 +40,34 @@ static inline size_t bwe_part_buffer(const bwe_part *part)
 /* The number of parts in the stage that begins at part p. */
 size_t bwe_stage_parts(const bwe_codebook *codebook, size_t p);
 
+/* Whether the codebook has several stages, of which one is split. */
+bool bwe_has_split_stage(const bwe_codebook *codebook);
+
+static inline bool bwe_is_variable_rate(const bwe_codebook *codebook)
+{
+    return codebook->part[0].lengths;
+}
+
+/* What the first `parts` of the indices add to the error in a search: 0 at a fixed rate. */
+static inline float bwe_rate_penalty(const bwe_codebook *codebook, const uint32_t *indices,
+                                     size_t parts)
+{
+    unsigned length = 0;
+    for (size_t p = 0; bwe_is_variable_rate(codebook) && p < parts; p++)
+        length += codebook->part[p].lengths[indices[p]];
+    return codebook->lambda * (float)length;
+}
+
+/* Adds to errors[size] the penalty of each codeword of part p, and that of the earlier parts. */
+static inline void bwe_add_rate_penalties(const bwe_codebook *codebook, size_t p, float earlier,
+                                          float *restrict errors)
+{
+    const uint8_t *restrict lengths = codebook->part[p].lengths;
+    const float lambda = codebook->lambda;
+    for (size_t k = 0, size = codebook->part[p].size; k < size; k++)
+        errors[k] += earlier + lambda * (float)lengths[k];
+}
+
 /* Gives the parts[count] of one stage their places, from their widths if they lie side by side. If
  * they are interleaved, it also sets their widths. */
 void bwe_stage_place(bwe_part *parts, size_t count, size_t dim, bool interleaved);
@@ -60,7 +88,8 @@ void bwe_codebook_sum(const bwe_codebook *codebook, const uint32_t *indices, flo
 /* The parts are stored as the arrays part1, part2 and so on. Unless latents is NULL, latents[p] is
  * a matrix [size][BWE_LATENT] for each part, stored as latent1, latent2 and so on. Getting the
  * parts completes a codebook whose other fields are set, and validates it. If any part is
- * interleaved, the array `gaps` has the gap of each. */
+ * interleaved, the array `gaps` has the gap of each. A variable rate adds `lambda`, and the bytes
+ * lengths1, lengths2 and so on, by which each part's codewords are sorted as they are stored. */
 BWE_MUST_USE bwe_status bwe_codebook_add_parts(const bwe_codebook *codebook,
                                                const float *const *latents,
                                                bwe_container *container, bwe_error *err);
@@ -69,6 +98,7 @@ BWE_MUST_USE bwe_status bwe_codebook_get_parts(bwe_codebook *codebook, const flo
 
 /* The name of one of those arrays, for a part counted from 0. */
 bwe_string bwe_part_array_name(bool latent, size_t part);
+bwe_string bwe_lengths_array_name(size_t part);
 
 /* As bwe_container_get, for floats that must be small enough to be added up as codewords. */
 BWE_MUST_USE bwe_status bwe_codebook_get_array(const bwe_container *container, bwe_array *array,

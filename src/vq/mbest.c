@@ -62,6 +62,26 @@ void bwe_mbest_start(bwe_mbest *mbest, const float *target, const float *weights
     bwe_mbest_set_weights(mbest, weights);
 }
 
+/* Adds the penalties to the errors of all extensions, and finds the least errors anew. */
+static void penalize(bwe_mbest *self, size_t block_count)
+{
+    for (size_t path = 0; path < self->paths.count; path++) {
+        float *errors = self->errors + path * block_count * BWE_PAD;
+        const uint32_t *indices = self->paths.indices + path * self->parts;
+        bwe_add_rate_penalties(self->penalized, self->stage,
+                               bwe_rate_penalty(self->penalized, indices, self->stage), errors);
+        if (self->paths.count == 1)
+            return;
+        float *restrict least = self->least_errors + path * BWE_PAD;
+        memcpy(least, errors, BWE_PAD * sizeof *least);
+        for (size_t block = 1; block < block_count; block++)
+            for (size_t lane = 0; lane < BWE_PAD; lane++) {
+                const float error = errors[block * BWE_PAD + lane];
+                least[lane] = error < least[lane] ? error : least[lane];
+            }
+    }
+}
+
 /* Fills errors[path][block][BWE_PAD] for every extension. Lists the positions of the `wanted`
  * least, and perhaps of a few more, as the candidates. Returns how many it listed. */
 static size_t list_candidates(bwe_mbest *self, const float *blocks, size_t block_count,
@@ -73,6 +93,8 @@ static size_t list_candidates(bwe_mbest *self, const float *blocks, size_t block
     if (count == 1) {
         kernels->distances(residuals, self->weights, dim, blocks, dim * BWE_PAD, block_count,
                            self->errors);
+        if (self->penalized)
+            penalize(self, block_count);
         const float limit = kernels->threshold(self->errors, block_count, wanted, self->bins);
         return kernels->select(self->errors, 0, block_count, limit, self->candidates);
     }
@@ -83,6 +105,8 @@ static size_t list_candidates(bwe_mbest *self, const float *blocks, size_t block
     kernels->extend(self->weights ? self->scaled_residuals : residuals,
                     bwe_round_up(count, PATH_UNIT), self->root_weights, dim, blocks, block_count,
                     self->errors, self->least_errors);
+    if (self->penalized)
+        penalize(self, block_count);
     /* The least errors over the blocks give a limit, and show which paths have anything within it.
      * With one block, they are the errors themselves. */
     const float limit = kernels->threshold(self->least_errors, count, wanted, self->bins);
@@ -183,9 +207,10 @@ void bwe_mbest_extend_indexed(bwe_mbest *mbest, const bwe_search_index *stage,
                               bwe_query_scratch *scratch)
 {
     const size_t size = stage->tree.size;
-    const size_t count = survivors_wanted(mbest) == 1 && size >= MIN_SIZE_FOR_TREE
-                             ? rank_nearest(mbest, stage, scratch)
-                             : rank_extensions(mbest, stage->blocks, size);
+    const size_t count =
+        survivors_wanted(mbest) == 1 && size >= MIN_SIZE_FOR_TREE && !mbest->penalized
+            ? rank_nearest(mbest, stage, scratch)
+            : rank_extensions(mbest, stage->blocks, size);
     keep_extensions(mbest, count, stage->tree.codewords, stage->blocks, size);
 }
 

@@ -18,6 +18,9 @@ typedef struct {
     /* How many paths survive the last stage, in no order. It is 1, unless a caller that chooses
      * among them itself raises it, to at most `survivors`. */
     size_t finalists;
+    /* NULL, unless the caller sets it to a codebook with a variable rate. Paths are then ranked by
+     * their error plus its penalty for their lengths. No stage may be split. */
+    const bwe_codebook *penalized;
     size_t dim, parts, survivors;
     size_t stage;         /* the next part to be searched */
     const float *weights; /* [dim], or NULL for all ones */

@@ -29,7 +29,7 @@ bwe_search_scratch bwe_search_scratch_reserve(bwe_arena *arena, const bwe_codebo
         buffer = bwe_max(buffer, bwe_part_buffer(part));
     }
     scratch.columns = buffer ? BWE_NEW(arena, BWE_QUERIES * buffer, float) : NULL;
-    if (codebook->structure == BWE_MULTISTAGE)
+    if (codebook->structure == BWE_MULTISTAGE || bwe_is_variable_rate(codebook))
         scratch.mbest = bwe_mbest_reserve(arena, codebook, codebook->survivors);
     return scratch;
 }
@@ -39,6 +39,7 @@ static void search_stages(const bwe_search *search, bwe_search_scratch *scratch,
 {
     const bwe_codebook *codebook = search->codebook;
     const size_t parts = codebook->parts;
+    scratch->mbest.penalized = bwe_is_variable_rate(codebook) ? codebook : NULL;
     for (size_t i = 0; i < vectors->count; i++) {
         bwe_mbest_start(&scratch->mbest, bwe_values_at(vectors, i), bwe_weights_at(vectors, i));
         for (size_t p = 0, count; p < parts; p += count) {
@@ -53,6 +54,28 @@ static void search_stages(const bwe_search *search, bwe_search_scratch *scratch,
     }
 }
 
+/* The tree knows nothing of penalties, so at a variable rate all codewords of part p are compared.
+ */
+static void find_cheapest(const bwe_search *search, size_t p, const bwe_mbest *scratch,
+                          const bwe_vectors *columns, uint32_t *cells)
+{
+    const bwe_nearest_kernels *kernels = bwe_nearest();
+    const size_t width = search->codebook->part[p].width;
+    const size_t blocks = bwe_search_index_blocks(&search->part[p]);
+    float *costs = scratch->errors;
+    for (size_t i = 0; i < columns->count; i++) {
+        kernels->distances(bwe_values_at(columns, i), bwe_weights_at(columns, i), width,
+                           search->part[p].blocks, width * BWE_PAD, blocks, costs);
+        bwe_add_rate_penalties(search->codebook, p, 0, costs);
+        const float least = kernels->threshold(costs, blocks, 1, scratch->bins);
+        const size_t listed = kernels->select(costs, 0, blocks, least, scratch->candidates);
+        cells[i] = listed ? scratch->candidates[0] : 0;
+        for (size_t c = 1; c < listed; c++)
+            if (costs[scratch->candidates[c]] < costs[cells[i]])
+                cells[i] = scratch->candidates[c];
+    }
+}
+
 /* Searches a full or split codebook for up to BWE_QUERIES vectors. */
 static void search_parts(const bwe_search *search, bwe_search_scratch *scratch,
                          const bwe_vectors *vectors, uint32_t *indices)
@@ -62,8 +85,11 @@ static void search_parts(const bwe_search *search, bwe_search_scratch *scratch,
         const bwe_vectors columns = bwe_part_vectors(&codebook->part[p], vectors, scratch->columns);
         uint32_t cells[BWE_QUERIES];
         float errors[BWE_QUERIES];
-        bwe_find_nearest(&search->part[p], &scratch->part[p], &columns, BWE_UNHINTED, cells,
-                         errors);
+        if (bwe_is_variable_rate(codebook))
+            find_cheapest(search, p, &scratch->mbest, &columns, cells);
+        else
+            bwe_find_nearest(&search->part[p], &scratch->part[p], &columns, BWE_UNHINTED, cells,
+                             errors);
         for (size_t i = 0; i < vectors->count; i++)
             indices[i * codebook->parts + p] = cells[i];
     }

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     bwe_query_scratch part[BWE_MAX_PARTS];
     float *columns;  /* for bwe_part_vectors */
-    bwe_mbest mbest; /* only for a multistage codebook */
+    bwe_mbest mbest; /* only for stages, or for a variable rate */
 } bwe_search_scratch;
 
 /* Builds an index for each part. The codebook and its codewords must not change while the search is
@@ -30,7 +30,8 @@ bwe_search_scratch bwe_search_scratch_reserve(bwe_arena *arena, const bwe_codebo
 
 /* Writes indices[count][parts]. They are those of the nearest codeword of each part, with ties
  * going to the lowest index, or in a multistage codebook those of the best path of the M-best
- * search. The indices of a vector do not depend on the other vectors. Never allocates. */
+ * search. At a variable rate, nearness includes the penalty for the lengths. The indices of a
+ * vector do not depend on the other vectors. Never allocates. */
 void bwe_search_run(const bwe_search *search, bwe_search_scratch *scratch,
                     const bwe_vectors *vectors, uint32_t *indices);
 

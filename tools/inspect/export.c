@@ -5,6 +5,7 @@
 #include "io/external/decimal.h"
 #include "io/external/lsf.h"
 #include "io/formats.h"
+#include "vq/codebook.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -26,12 +27,31 @@ typedef struct {
 /* A failure to write is reported when the output is committed. */
 #define PRINT(...) bwe_output_print(self->output, NULL, __VA_ARGS__)
 
+/* What the search and the packing need at a variable rate. */
+static bwe_status gather_rate(exporter *self, bwe_arena *arena, bwe_error *err)
+{
+    const bwe_codebook *codebook = bwe_quantizer_codebook(self->quantizer);
+    if (self->options.format == BWE_EXPORT_CODEC2 || self->options.lsf_unit != BWE_RADIANS)
+        return bwe_fail(err, BWE_EMISMATCH,
+                        "%s: has a variable rate, so it has no form for Codec 2 or in another unit",
+                        bwe_container_name(self->container));
+    bwe_string *names = BWE_NEW(arena, codebook->parts, bwe_string);
+    BWE_TRY(bwe_arena_check(arena, err));
+    for (size_t p = 0; p < codebook->parts; p++) {
+        names[p] = bwe_lengths_array_name(p);
+        self->arrays[self->count++] = (bwe_array){names[p].text, BWE_BYTE, codebook->part[p].size,
+                                                  1, codebook->part[p].lengths};
+    }
+    self->arrays[self->count++] = (bwe_array){"lambda", BWE_FLOAT32, 1, 1, &codebook->lambda};
+    return BWE_OK;
+}
+
 static bwe_status gather_parts(exporter *self, bwe_arena *arena, bwe_error *err)
 {
     const bwe_codebook *codebook = bwe_quantizer_codebook(self->quantizer);
     const uint32_t rate = bwe_container_layout(self->container)->y.rate;
     const double scale = bwe_lsf_nyquist(self->options.lsf_unit, rate) / M_PI;
-    self->arrays = BWE_NEW(arena, codebook->parts, bwe_array);
+    self->arrays = BWE_NEW(arena, 2 * codebook->parts + 1, bwe_array);
     for (const bwe_part *part = codebook->part; part < codebook->part + codebook->parts; part++) {
         bwe_string *name = BWE_NEW(arena, 1, bwe_string);
         float *codewords = bwe_arena_take(arena, part->size * part->width, sizeof *codewords);
@@ -42,7 +62,7 @@ static bwe_status gather_parts(exporter *self, bwe_arena *arena, bwe_error *err)
         self->arrays[self->count++] =
             (bwe_array){name->text, BWE_FLOAT32, part->size, part->width, codewords};
     }
-    return BWE_OK;
+    return bwe_is_variable_rate(codebook) ? gather_rate(self, arena, err) : BWE_OK;
 }
 
 static bwe_status gather_arrays(exporter *self, bwe_arena *arena, bwe_error *err)

@@ -54,12 +54,30 @@ static void print_layout(bwe_output *output, const bwe_layout *layout)
         PRINT("residual_of\t%08x\n", layout->residual_of);
 }
 
-static void print_code(bwe_output *output, const bwe_code *code)
+static void print_rate(bwe_output *output, const bwe_code *code, double bits)
 {
-    const unsigned bits = bwe_code_bits(code);
-    PRINT("bits_per_frame\t%u\n", bits);
+    PRINT("bits_per_frame\t%g\n", bits);
     if (code->layout.hop_ms > 0)
         PRINT("bit_rate\t%g\n", 1000 * bits / code->layout.hop_ms);
+}
+
+/* A variable rate has a mean only in a bitstream. */
+static void print_mean_rate(bwe_output *output, const bwe_code *code, uint64_t *const *uses,
+                            uint64_t frames)
+{
+    uint64_t bits = 0;
+    for (size_t part = 0; part < code->parts; part++)
+        for (uint32_t index = 0; index < code->size[part]; index++)
+            bits += uses[part][index] * bwe_code_length(code, part, index);
+    print_rate(output, code, (double)bits / (double)frames);
+}
+
+static void print_code(bwe_output *output, const bwe_code *code)
+{
+    if (code->is_variable)
+        PRINT("most_bits_per_frame\t%u\n", bwe_code_bits(code));
+    else
+        print_rate(output, code, bwe_code_bits(code));
     PRINT("parts\t%u\n", code->parts);
     for (size_t part = 0; part < code->parts; part++)
         PRINT("part_%zu_size\t%u\n", part + 1, code->size[part]);
@@ -133,6 +151,8 @@ static bwe_status print_stream(bwe_output *output, bwe_reader *reader, const bwe
         PRINT("codebook\t%08x\n", code->codebook_id);
         if (code->model_id)
             PRINT("model\t%08x\n", code->model_id);
+        if (code->is_variable && frames)
+            print_mean_rate(output, code, uses, frames);
         print_code(output, code);
         print_codeword_usage(output, code, uses, frames);
     }

@@ -13,7 +13,17 @@
 
 enum { DEFAULT_BITS = 8 };
 
-double cli_bit_error_rate = -1;
+double cli_bit_error_rate = -1, cli_mean_bits = -1;
+
+double cli_checked_rate(bool start_is_variable)
+{
+    if (cli_mean_bits > 0 && cli_bit_error_rate > 0)
+        cli_usage_error(
+            "-B is for a fixed rate; with -A, a flipped bit also shifts the bits after it");
+    if (cli_mean_bits < 0 && start_is_variable)
+        cli_usage_error("-I has a variable rate; give its mean with -A");
+    return fmax(cli_mean_bits, 0);
+}
 
 /* Parses numbers in min..max that are joined by + between stages and by commas within one. Sets
  * begins[i] if number i is the first of its stage, and returns how many there are. */

@@ -21,6 +21,7 @@ static const cli_option options[] = {
     {'I', "FILE",
      "start from this codebook, these vectors or this Codec 2 codebook; repeat it for more parts",
      .path = start_paths, .repeats = BWE_MAX_PARTS},
+    CLI_RATE_OPTION,
     CLI_NUMBERING_OPTION,
     {0},
 };
@@ -122,10 +123,12 @@ int main(int argc, char **argv)
         weights = bwe_default_weighting(layout);
     if (!cli_given('i'))
         cli_training.iterations = bwe_default_iterations(&codebook, (double)corpus.frames);
+    const double mean_bits = cli_checked_rate(codebook.part[0].lengths);
 
     const bwe_training *training = cli_start_training(&corpus, start);
     bwe_container *result;
-    const bwe_lbg_design design = {codebook, weights, corpus.weights, cli_bit_error_rate};
+    const bwe_lbg_design design = {codebook, weights, corpus.weights, cli_bit_error_rate,
+                                   mean_bits};
     cli_check(bwe_lbg_train_design(&result, training, corpus.data, &design, &cli_error));
     save_and_summarize(result, &codebook, &corpus);
     return 0;

@@ -11,6 +11,7 @@ static const cli_option options[] = {
     {'M', "N", "paths that a multistage search keeps [32]", .integer = &survivors, .min = 1,
      .max = BWE_MAX_SURVIVORS},
     CLI_NETWORK_OPTIONS,
+    CLI_RATE_OPTION,
     CLI_NUMBERING_OPTION,
     {'I', "CODER", "go on from this coder, which gives -b, -d, -M, -n and -G", .path = &start_path},
     {0},
@@ -50,6 +51,7 @@ int main(int argc, char **argv)
     if (start)
         cli_check(bwe_coder_open(&start_coder, start, NULL, &cli_error));
     design.start = start_coder;
+    design.mean_bits = cli_checked_rate(start && bwe_coder_code(start_coder)->is_variable);
     const cli_corpus corpus = cli_load_corpus(0);
     cli_check_held_out(&corpus, BWE_USES_TIME, "the training data");
     if (corpus.data->layout.y.dim)

@@ -56,6 +56,17 @@ const bwe_dataset *cli_load_shard(bool keep_x);
  * the usual number of survivors, or as many as the limits allow. */
 bwe_codebook cli_parse_codebook(const char *bits, const char *sizes, const char *widths);
 
+/* -A, as a row for a tool's own option table. The rate is negative if it is not given. */
+extern double cli_mean_bits;
+#define CLI_RATE_OPTION                                                                            \
+    {                                                                                              \
+        'A', "BITS", "a variable rate with this mean; -b then gives the codebook's size",          \
+            .real = &cli_mean_bits, .min = 1, .max = BWE_MAX_PARTS * BWE_MAX_BITS                  \
+    }
+
+/* The mean rate that -A asks for, or 0, once it is checked against -B and any start. */
+double cli_checked_rate(bool start_is_variable);
+
 /* -B, as a row for a tool's own option table. The rate is negative if it is not given. */
 extern double cli_bit_error_rate;
 #define CLI_NUMBERING_OPTION                                                                       \

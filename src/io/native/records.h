@@ -7,7 +7,7 @@
 #include "bwekit/limits.h"
 #include "io/source.h"
 
-enum { BWE_MAX_HEADER_WORDS = 2 + BWE_MAX_PARTS };
+enum { BWE_MAX_HEADER_WORDS = 2 + BWE_MAX_PARTS * (1 + BWE_MAX_CODE_BITS) };
 
 /* The meaning of the 32-bit words depends on the format. A file stores only the first `words` of
  * them, and then a checksum of the header. */

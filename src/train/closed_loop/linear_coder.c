@@ -60,8 +60,8 @@ static void set_codewords(const bwe_loop *loop, const bwe_codebook *codebook, fl
 }
 
 bwe_status bwe_linear_coder_train(bwe_loop *loop, const bwe_dataset *data, const bool *chosen,
-                                  size_t most_frames, const bwe_training *training,
-                                  bwe_arena *arena, bwe_error *err)
+                                  size_t most_frames, double mean_bits,
+                                  const bwe_training *training, bwe_arena *arena, bwe_error *err)
 {
     BWE_SCRATCH(scratch);
     const bwe_network *network = &loop->network;
@@ -79,7 +79,8 @@ bwe_status bwe_linear_coder_train(bwe_loop *loop, const bwe_dataset *data, const
     bwe_training lbg = *training;
     lbg.iterations = bwe_default_iterations(&codebook, (double)residuals.count);
     lbg.tolerance = BWE_LBG_TOLERANCE;
-    BWE_TRY(bwe_codebook_train(&lbg, &residuals, &codebook, codewords, 0, err));
+    BWE_TRY(bwe_codebook_train_for_rate(&lbg, &residuals, &codebook, codewords, 0, mean_bits,
+                                        &scratch, err));
 
     /* The hidden layers have no effect, but are random so that the coder can be trained further. */
     bwe_random random = bwe_random_start(training->seed, 0);

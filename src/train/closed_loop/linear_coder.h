@@ -12,7 +12,7 @@
  * with BWE_EDATA if their residuals have too few distinct values. */
 BWE_MUST_USE bwe_status bwe_linear_coder_train(bwe_loop *loop, const bwe_dataset *data,
                                                const bool *chosen, size_t most_frames,
-                                               const bwe_training *training, bwe_arena *arena,
-                                               bwe_error *err);
+                                               double mean_bits, const bwe_training *training,
+                                               bwe_arena *arena, bwe_error *err);
 
 #endif

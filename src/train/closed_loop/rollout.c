@@ -105,7 +105,7 @@ bwe_status bwe_rollout_start(bwe_rollout *self, const bwe_dataset *data,
     double bits = 0;
     for (size_t p = 0; p < loop->codebook.parts; p++)
         bits += log2((double)loop->codebook.part[p].size);
-    self->bits = (float)bits;
+    self->bits = (float)(self->mean_bits > 0 ? self->mean_bits : bits);
     self->batch = (bwe_minibatch){data, segments, &loop->context};
     bwe_minibatch_start(&self->batch, training->seed, number * BWE_LANES, arena);
     memset(self->lanes, 0, sizeof self->lanes);
@@ -273,6 +273,7 @@ double bwe_rollout_decode(bwe_rollout *self, const float *parameters, size_t fir
 {
     bwe_rollout_workspace *work = &self->workspaces[worker];
     work->loop.parameters = parameters;
+    work->loop.codebook.lambda = self->loop->codebook.lambda;
     const bwe_loop *loop = &work->loop;
     const bwe_network *network = &loop->network;
     const size_t dim = loop->dim;
@@ -314,6 +315,14 @@ void bwe_rollout_add_codeword_gradient(const bwe_rollout *self, float *gradient)
         }
 }
 
+void bwe_rollout_count(const bwe_rollout *self, size_t first, double *counts)
+{
+    const bwe_codebook *codebook = &self->loop->codebook;
+    for (size_t p = 0; p < codebook->parts; counts += codebook->part[p++].size)
+        for (size_t lane = first; lane < first + clean_lanes(self); lane++)
+            counts[self->indices[lane * codebook->parts + p]]++;
+}
+
 typedef struct {
     bwe_rollout *rollout;
     const float *parameters;
@@ -321,7 +330,8 @@ typedef struct {
     float *rows, *deltas, *results;
 } evaluation;
 
-static void evaluate_group(void *context, size_t group, int worker, double *loss)
+/* The sums are the loss, and then any counts. */
+static void evaluate_group(void *context, size_t group, int worker, double *sums)
 {
     const evaluation *job = context;
     const bwe_loop *loop = job->rollout->loop;
@@ -331,7 +341,9 @@ static void evaluate_group(void *context, size_t group, int worker, double *loss
     for (size_t step = 0; step < job->steps; step++) {
         bwe_rollout_fill(job->rollout, first, false, rows);
         bwe_network_forward(&loop->network, job->parameters, rows, NULL, BWE_GROUP_LANES);
-        *loss += bwe_rollout_decode(job->rollout, job->parameters, first, rows, deltas, worker);
+        *sums += bwe_rollout_decode(job->rollout, job->parameters, first, rows, deltas, worker);
+        if (job->rollout->counts)
+            bwe_rollout_count(job->rollout, first, sums + 1);
         if (job->results)
             memcpy(job->results + (group * job->steps + step) * values,
                    results_of(job->rollout, first), values * sizeof(float));
@@ -353,8 +365,14 @@ bwe_status bwe_rollout_evaluate(bwe_rollout *self, const float *parameters, bwe_
                       bwe_network_rows(network, lanes, &scratch),
                       BWE_NEW(&scratch, (lanes * network->stride), float),
                       results};
+    size_t counted = 0;
+    for (size_t p = 0; self->counts && p < self->loop->codebook.parts; p++)
+        counted += self->loop->codebook.part[p].size;
+    double *sums = BWE_NEW(&scratch, 1 + counted, double);
     BWE_TRY(bwe_arena_check(&scratch, err));
-    BWE_TRY(bwe_reduce(pool, groups, evaluate_group, &job, loss, 1, err));
-    *loss /= (double)(job.steps * groups * clean_lanes(self));
+    BWE_TRY(bwe_reduce(pool, groups, evaluate_group, &job, sums, 1 + counted, err));
+    *loss = *sums / (double)(job.steps * groups * clean_lanes(self));
+    if (self->counts)
+        memcpy(self->counts, sums + 1, counted * sizeof *sums);
     return BWE_OK;
 }

@@ -27,6 +27,10 @@ typedef struct {
      */
     size_t corrupted_lanes;
     bwe_loss_settings settings;
+    double mean_bits; /* of a variable rate, or 0 */
+    /* Unless it is NULL, an evaluation sets it to how often each codeword of each part was chosen.
+     */
+    double *counts;
 
     /* bwe_rollout_start sets the rest. */
     float bits; /* per frame */
@@ -61,6 +65,9 @@ double bwe_rollout_decode(bwe_rollout *rollout, const float *parameters, size_t 
 /* Adds the gradient by the codewords, from the last step of all groups, to one that is laid out
  * like the codewords among the parameters. */
 void bwe_rollout_add_codeword_gradient(const bwe_rollout *rollout, float *gradient);
+
+/* Adds the indices of a group's last step to counts, which cover one part after the other. */
+void bwe_rollout_count(const bwe_rollout *rollout, size_t first, double *counts);
 
 /* Runs for about this many frames without augmenting or learning, and gives the mean loss. Unless
  * `results` is NULL, it gets those of every frame, and `frames` must be a multiple of BWE_LANES. */

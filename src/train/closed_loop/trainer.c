@@ -13,6 +13,7 @@
 #include "train/checkpoint.h"
 #include "train/closed_loop/linear_coder.h"
 #include "train/closed_loop/rollout.h"
+#include "train/closed_loop/variable_rate.h"
 #include "train/distinct.h"
 #include "train/lbg/lbg.h"
 #include "train/network/context_fit.h"
@@ -30,9 +31,14 @@ typedef enum {
     STAGES
 } stage;
 
-/* The numbers of the random streams: for the first weights, each stage's rollout, and validation.
- */
-enum { WEIGHT_STREAM, STAGE_STREAMS, VALIDATION_STREAM = STAGE_STREAMS + COMPARISON_STAGE };
+/* The numbers of the random streams: for the first weights, each stage's rollout, validation, and
+ * measuring a variable rate. */
+enum {
+    WEIGHT_STREAM,
+    STAGE_STREAMS,
+    VALIDATION_STREAM = STAGE_STREAMS + COMPARISON_STAGE,
+    RATE_STREAM
+};
 
 enum {
     LEAST_VALIDATION_FRAMES = 4096,
@@ -72,7 +78,13 @@ typedef struct {
     bool needs_linear_stage;
     float *parameters;
     bwe_rollout rollout;
+    bwe_loop_rate rate;
 } trainer;
+
+static bool has_variable_rate(const trainer *self)
+{
+    return self->rate.mean_bits != 0;
+}
 
 static void fill_batch(void *user, size_t first, float *rows)
 {
@@ -85,9 +97,12 @@ static void loss_gradient(void *user, const float *parameters, size_t first, con
     bwe_rollout_decode(&((trainer *)user)->rollout, parameters, first, rows, deltas, worker);
 }
 
-static void add_codeword_gradient(void *user, float *gradient)
+static void finish_batch(void *user, float *gradient)
 {
-    bwe_rollout_add_codeword_gradient(&((trainer *)user)->rollout, gradient);
+    trainer *self = user;
+    bwe_rollout_add_codeword_gradient(&self->rollout, gradient);
+    if (has_variable_rate(self))
+        bwe_loop_rate_step(&self->rate, &self->rollout);
 }
 
 /* Every validation draws the same frames and the same noise, so that their losses are comparable.
@@ -97,6 +112,9 @@ static bwe_status validate(void *user, const float *parameters, double *loss, bw
     const trainer *self = user;
     BWE_SCRATCH(scratch);
     bwe_rollout rollout = self->rollout;
+    const bwe_rate_control *control = &self->rate.control;
+    if (rollout.has_codebook && has_variable_rate(self))
+        rollout.counts = BWE_NEW(&scratch, control->codewords, double);
     BWE_TRY(bwe_rollout_start(&rollout, self->data, &self->split.validation, self->training,
                               VALIDATION_STREAM, &scratch, err));
     BWE_TRY(bwe_rollout_evaluate(&rollout, parameters, self->training->pool,
@@ -106,6 +124,10 @@ static bwe_status validate(void *user, const float *parameters, double *loss, bw
      * to the bits per column is positive, and proportional to the size of the prediction error. */
     if (!rollout.has_codebook)
         *loss = exp2(*loss / (double)self->loop.dim);
+    /* Losses at different rates are compared by what they would be at the target. */
+    if (rollout.counts)
+        *loss *= exp2(2 * (bwe_rate_measure(control, rollout.counts) - control->mean_bits) /
+                      (double)self->loop.dim);
     return BWE_OK;
 }
 
@@ -201,7 +223,8 @@ static bwe_status train_codebook(trainer *self, bwe_error *err)
     rough.iterations = LBG_ITERATIONS;
     rough.tolerance = 1e-3;
     const bwe_vectors whitened = {frames, results, results + width, 2 * width, 2 * width};
-    BWE_TRY(bwe_codebook_train(&rough, &whitened, &codebook, codewords, 0, err));
+    BWE_TRY(bwe_codebook_train_for_rate(&rough, &whitened, &codebook, codewords, 0,
+                                        self->rate.mean_bits, &scratch, err));
     initialize_codewords(self, &codebook);
     return BWE_OK;
 }
@@ -210,6 +233,8 @@ static bwe_status train_coding(trainer *self, bwe_error *err)
 {
     BWE_SCRATCH(scratch);
     bwe_rollout *rollout = &self->rollout;
+    if (has_variable_rate(self))
+        BWE_TRY(bwe_loop_rate_start(&self->rate, &self->loop, self->arena, err));
     /* With these settings the loss is the plain weighted error, whose mean is the normalizer. */
     rollout->has_codebook = true;
     rollout->settings = (bwe_loss_settings){.normalizer = 1};
@@ -225,8 +250,27 @@ static bwe_status train_coding(trainer *self, bwe_error *err)
                                      .rate = coding_rate,
                                      .extra_rate = codeword_rate * step_size(self),
                                      .stage = "closed loop",
-                                     .finish_batch = add_codeword_gradient};
-    return optimize(self, objective, self->training->iterations, err);
+                                     .finish_batch = finish_batch};
+    if (!has_variable_rate(self))
+        return optimize(self, objective, self->training->iterations, err);
+    BWE_TRY(bwe_loop_rate_register(&self->rate, err));
+    BWE_TRY(optimize(self, objective, self->training->iterations, err));
+    bwe_checkpoint_unregister(self->training, BWE_LOOP_RATE_REGIONS);
+    return bwe_loop_rate_finish(&self->rate, err);
+}
+
+/* Makes the loop a linear coder, with the rate that was asked for. */
+static bwe_status make_linear(const trainer *self, bwe_loop *loop, const bool *chosen,
+                              size_t most_frames, const bwe_training *training, bwe_arena *arena,
+                              bwe_error *err)
+{
+    bwe_loop_rate rate = self->rate;
+    BWE_TRY(bwe_linear_coder_train(loop, self->data, chosen, most_frames, rate.mean_bits, training,
+                                   arena, err));
+    if (!has_variable_rate(self))
+        return BWE_OK;
+    BWE_TRY(bwe_loop_rate_start(&rate, loop, arena, err));
+    return bwe_loop_rate_finish(&rate, err);
 }
 
 static bwe_status store(bwe_container **out, const trainer *self, const bwe_loop *loop,
@@ -254,8 +298,8 @@ static bwe_status compare_with_linear(trainer *self, bwe_error *err)
     bwe_training unsaved = *self->training;
     unsaved.checkpoint = NULL; /* a failure, which is passed over below, would leave it unusable */
     const bwe_status status =
-        bwe_linear_coder_train(&linear, self->data, self->split.is_training,
-                               frames_for_lbg(&linear.codebook), &unsaved, &scratch, err);
+        make_linear(self, &linear, self->split.is_training, frames_for_lbg(&linear.codebook),
+                    &unsaved, &scratch, err);
     if (status == BWE_EDATA) /* there is no such coder */
         return BWE_OK;
     BWE_TRY(status);
@@ -268,8 +312,8 @@ static bwe_status compare_with_linear(trainer *self, bwe_error *err)
 
 static bwe_status train_linear(trainer *self, bwe_error *err)
 {
-    return bwe_linear_coder_train(&self->loop, self->data, self->split.is_inlier, SIZE_MAX,
-                                  self->training, self->arena, err);
+    return make_linear(self, &self->loop, self->split.is_inlier, SIZE_MAX, self->training,
+                       self->arena, err);
 }
 
 /* Sets the loop's shape and context, or takes them and the parameters from a coder that is to
@@ -282,6 +326,8 @@ static bwe_status plan(trainer *self, const bwe_pvq_design *design, bwe_error *e
         if (!bwe_coder_loop(design->start))
             return bwe_fail(err, BWE_EMISMATCH, "only a closed-loop coder can be a start");
         *loop = *bwe_coder_loop(design->start);
+        if (bwe_is_variable_rate(&loop->codebook) && !has_variable_rate(self))
+            return bwe_fail(err, BWE_EMISMATCH, "a start with a variable rate needs a mean rate");
         return bwe_coder_accepts(design->start, &data->layout, "the training data", true, err);
     }
     if (!data->layout.y.dim || data->layout.residual_of)
@@ -314,6 +360,7 @@ static bwe_status run_stages(trainer *self, bool has_start, bwe_error *err)
         memcpy(self->parameters, self->loop.parameters, bytes);
     self->loop.parameters = self->parameters;
     self->rollout.loop = &self->loop;
+    self->rollout.mean_bits = self->rate.mean_bits;
     uint32_t next = has_start ? CODING_STAGE : LIKELIHOOD_STAGE;
     BWE_TRY(bwe_checkpoint_register(self->training, "pvq_stage", &next, sizeof next, err));
     BWE_TRY(
@@ -335,7 +382,11 @@ bwe_status bwe_pvq_train(bwe_container **out, const bwe_dataset *data, const bwe
     BWE_SCRATCH(scratch);
     trainer self = {data, training, .arena = &scratch};
     BWE_TRY(bwe_split_data(&self.split, data, training->pool, &scratch, err));
+    self.rate =
+        (bwe_loop_rate){data, &self.split.training, training, RATE_STREAM, design->mean_bits};
     BWE_TRY(plan(&self, design, err));
+    if (has_variable_rate(&self))
+        BWE_TRY(bwe_rate_check(&self.loop.codebook, design->mean_bits, err));
     BWE_TRY(run_stages(&self, design->start, err));
     *result = bwe_split_summary(&self.split);
     if (self.needs_linear_stage)

@@ -30,4 +30,10 @@ BWE_MUST_USE bwe_status bwe_multistage_residuals(const bwe_lbg_job *job, size_t 
 /* Refines all stages jointly, under the codebook's own M-best search. */
 BWE_MUST_USE bwe_status bwe_multistage_refine(const bwe_lbg_job *job, bwe_error *err);
 
+/* One iteration on a codebook of any structure. It codes the vectors, and gives their mean error
+ * and how often each codeword was chosen, part after part. Then it moves the codewords, as
+ * bwe_cells_move_codewords does, unless the relaxation is 0. */
+BWE_MUST_USE bwe_status bwe_joint_iteration(const bwe_lbg_job *job, double relaxation,
+                                            double *counts, double *error, bwe_error *err);
+
 #endif

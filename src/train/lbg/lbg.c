@@ -7,6 +7,7 @@
 #include "train/distinct.h"
 #include "train/lbg/job.h"
 #include "train/lbg/numbering.h"
+#include "train/lbg/rate.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -14,6 +15,9 @@
 
 /* A stage is trained only briefly on its own, since the joint refinement moves it anyway. */
 enum { STAGE_ITERATIONS = 6 };
+
+/* Lambda and the lengths need this many iterations to settle, even if the codewords get fewer. */
+enum { LEAST_RATE_ITERATIONS = 20 };
 
 enum { WEIGHT_BLOCK = 4096 }; /* frames */
 
@@ -60,6 +64,17 @@ static bwe_status train_part(bwe_lbg_job job, size_t number, bwe_error *err)
     return bwe_lloyd_train(&job, part, describe_part(part, codebook->dim, stage).text, err);
 }
 
+static bwe_status register_codewords(const bwe_training *training, const bwe_codebook *codebook,
+                                     float *codewords, bwe_error *err)
+{
+    const size_t values = bwe_codebook_values(codebook);
+    BWE_TRY(bwe_checkpoint_register(training, "codewords", codewords, values * sizeof(float), err));
+    bool valid = true;
+    for (size_t i = 0; bwe_checkpoint_is_resuming(training) && i < values; i++)
+        valid &= isfinite(codewords[i]) != 0;
+    return bwe_checkpoint_check(training, valid, err);
+}
+
 bwe_status bwe_codebook_train(const bwe_training *training, const bwe_vectors *vectors,
                               bwe_codebook *codebook, float *codewords, unsigned flags,
                               bwe_error *err)
@@ -69,15 +84,14 @@ bwe_status bwe_codebook_train(const bwe_training *training, const bwe_vectors *v
     const bwe_lbg_job job = {training, vectors, codebook, from_start, low_memory, plain};
     const size_t bytes = bwe_codebook_values(codebook) * sizeof(float);
     bwe_codebook_attach(codebook, codewords);
+    for (size_t p = 0; p < codebook->parts; p++)
+        codebook->part[p].lengths = NULL;
     if (!from_start)
         memset(codewords, 0, bytes);
     uint64_t finished = 0;
-    BWE_TRY(bwe_checkpoint_register(training, "codewords", codewords, bytes, err));
+    BWE_TRY(register_codewords(training, codebook, codewords, err));
     BWE_TRY(bwe_checkpoint_register(training, "finished_parts", &finished, sizeof finished, err));
-    bool valid = finished <= codebook->parts;
-    for (size_t i = 0; bwe_checkpoint_is_resuming(training) && i < bytes / sizeof(float); i++)
-        valid &= isfinite(codewords[i]) != 0;
-    BWE_TRY(bwe_checkpoint_check(training, valid, err));
+    BWE_TRY(bwe_checkpoint_check(training, finished <= codebook->parts, err));
 
     /* Stages that come from a start go straight to the joint refinement. */
     const bool staged = codebook->structure == BWE_MULTISTAGE;
@@ -89,6 +103,54 @@ bwe_status bwe_codebook_train(const bwe_training *training, const bwe_vectors *v
     if (staged)
         BWE_TRY(bwe_multistage_refine(&job, err));
     bwe_checkpoint_unregister(training, 2);
+    return BWE_OK;
+}
+
+static bwe_status count_indices(void *job, double *counts, double *error, bwe_error *err)
+{
+    return bwe_joint_iteration(job, 0, counts, error, err);
+}
+
+/* Runs the iterations of entropy-constrained VQ that are left after *done. */
+static bwe_status constrain_rate(bwe_lbg_job *job, bwe_rate_control *control, uint64_t *done,
+                                 bwe_error *err)
+{
+    const bwe_training *training = job->training;
+    const size_t iterations = bwe_max((size_t)training->iterations, LEAST_RATE_ITERATIONS);
+    const double relaxation = training->iterations == 0 ? 0 : job->plain ? 1 : BWE_OVERRELAXATION;
+    while (*done < iterations) {
+        bwe_progress progress = {"variable rate", control->codewords, (int)++*done, "error"};
+        BWE_TRY(bwe_joint_iteration(job, *done == iterations ? fmin(relaxation, 1) : relaxation,
+                                    control->counts, &progress.score, err));
+        bwe_rate_update(control,
+                        3 * *done < 2 * iterations ? BWE_IDEAL_LENGTHS : BWE_HUFFMAN_LENGTHS,
+                        progress.score);
+        progress.done = (double)*done / (double)iterations;
+        BWE_TRY(bwe_training_step(training, &progress, err));
+    }
+    return bwe_rate_finish(control, count_indices, job, err);
+}
+
+bwe_status bwe_codebook_train_for_rate(const bwe_training *training, const bwe_vectors *vectors,
+                                       bwe_codebook *codebook, float *codewords, unsigned flags,
+                                       double mean_bits, bwe_arena *arena, bwe_error *err)
+{
+    if (mean_bits == 0)
+        return bwe_codebook_train(training, vectors, codebook, codewords, flags, err);
+    BWE_TRY(bwe_rate_check(codebook, mean_bits, err));
+    uint64_t done = 0;
+    BWE_TRY(bwe_checkpoint_register(training, "rate_iterations", &done, sizeof done, err));
+    if (done == 0)
+        BWE_TRY(bwe_codebook_train(training, vectors, codebook, codewords, flags, err));
+    bwe_codebook_attach(codebook, codewords);
+    BWE_TRY(register_codewords(training, codebook, codewords, err));
+    bwe_rate_control control;
+    BWE_TRY(bwe_rate_start(&control, codebook, mean_bits, arena, err));
+    BWE_TRY(bwe_rate_register(&control, training, err));
+    bwe_lbg_job job = {training, vectors, codebook,
+                       .plain = flags & BWE_LBG_FROM_START && training->tolerance == 0};
+    BWE_TRY(constrain_rate(&job, &control, &done, err));
+    bwe_checkpoint_unregister(training, 2 + BWE_RATE_REGIONS);
     return BWE_OK;
 }
 
@@ -140,6 +202,8 @@ bwe_status bwe_lbg_train_design(bwe_container **out, const bwe_training *trainin
     const bwe_weighting weighting = design->weighting;
     const bwe_layout *layout = &data->layout;
     BWE_TRY(check_shape(layout, shape, weighting, err));
+    if (design->mean_bits != 0 && design->bit_error_rate > 0)
+        return bwe_fail(err, BWE_EINVAL, "the codewords of a variable rate cannot be renumbered");
     BWE_SCRATCH(arena);
     const size_t dim = shape->dim, width = bwe_layout_width(layout);
     const bwe_vectors frames = {data->frames, data->values, NULL, width, dim};
@@ -164,7 +228,8 @@ bwe_status bwe_lbg_train_design(bwe_container **out, const bwe_training *trainin
         at += values;
     }
     bwe_codebook codebook = *shape;
-    BWE_TRY(bwe_codebook_train(training, &job.y, &codebook, codewords, flags, err));
+    BWE_TRY(bwe_codebook_train_for_rate(training, &job.y, &codebook, codewords, flags,
+                                        design->mean_bits, &arena, err));
     if (design->bit_error_rate > 0)
         BWE_TRY(bwe_codebook_renumber(training, &job.y, &codebook, design->bit_error_rate, err));
     return bwe_codebook_store(out, &codebook, layout, weighting, mean, training->settings, err);

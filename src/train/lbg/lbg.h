@@ -17,6 +17,7 @@
  *   assign.c       finds the cell of each vector, with the help of groups.c
  *   centroids.c    sums the cells, and moves the codewords
  *   split_merge.c  adds codewords, and relocates those that are of little use
+ *   rate.c         fits the code lengths of a variable rate
  *   numbering.c    chooses the indices of the finished codewords, for a channel with bit errors
  *
  * Every call works over all ranks, each of which holds a part of the vectors. Either all ranks have
@@ -38,6 +39,14 @@ enum {
 BWE_MUST_USE bwe_status bwe_codebook_train(const bwe_training *training, const bwe_vectors *vectors,
                                            bwe_codebook *codebook, float *codewords, unsigned flags,
                                            bwe_error *err);
+
+/* As bwe_codebook_train, and then for this mean rate unless it is 0. The lengths lie in the arena.
+ */
+BWE_MUST_USE bwe_status bwe_codebook_train_for_rate(const bwe_training *training,
+                                                    const bwe_vectors *vectors,
+                                                    bwe_codebook *codebook, float *codewords,
+                                                    unsigned flags, double mean_bits,
+                                                    bwe_arena *arena, bwe_error *err);
 
 /* Writes indices[count][parts] as bwe_search_run does, on all threads. */
 BWE_MUST_USE bwe_status bwe_codebook_encode(bwe_pool *pool, const bwe_codebook *codebook,

@@ -82,6 +82,8 @@ static void subtract_others(const stage_view *view, size_t vector)
         }
         from = target;
     }
+    if (from != target)
+        memcpy(target, from, dim * sizeof *target);
 }
 
 static void subtract_block(void *context, size_t block, int worker)
@@ -237,36 +239,62 @@ static bwe_status refine_once(refinement *self, bwe_error *err)
     return bwe_training_step(training, &progress, err);
 }
 
-bwe_status bwe_multistage_refine(const bwe_lbg_job *job, bwe_error *err)
+static bwe_status prepare(refinement *self, const bwe_lbg_job *job, bwe_arena *arena,
+                          bwe_error *err)
 {
-    if (job->training->iterations == 0)
-        return BWE_OK;
-    BWE_SCRATCH(arena);
     const bwe_codebook *codebook = job->codebook;
     const size_t count = job->vectors->count, dim = codebook->dim;
     bool interleaved = false;
     for (size_t p = 0; p < codebook->parts; p++)
         interleaved |= codebook->part[p].gap > 0;
-    const stage_view view = {.codebook = codebook,
-                             .vectors = job->vectors,
-                             .indices = BWE_NEW(&arena, count * codebook->parts, uint32_t),
-                             .targets = BWE_NEW(&arena, count * dim, float),
-                             .weights = job->vectors->weights && interleaved
-                                            ? BWE_NEW(&arena, count * dim, float)
-                                            : NULL,
-                             .cells = BWE_NEW(&arena, count, uint32_t),
-                             .errors = BWE_NEW(&arena, count, float)};
+    const stage_view view = {
+        .codebook = codebook,
+        .vectors = job->vectors,
+        .indices = BWE_NEW(arena, count * codebook->parts, uint32_t),
+        .targets = BWE_NEW(arena, count * dim, float),
+        .weights = job->vectors->weights && interleaved ? BWE_NEW(arena, count * dim, float) : NULL,
+        .cells = BWE_NEW(arena, count, uint32_t),
+        .errors = BWE_NEW(arena, count, float)};
     const bwe_vectors targets = {count, view.targets, job->vectors->weights, dim,
                                  job->vectors->weight_stride};
-    refinement self = {job->training, job->plain, view, .state.error = INFINITY};
+    *self = (refinement){job->training, job->plain, view, .state.error = INFINITY};
     if (job->from_start || codebook->survivors <= MIN_SURVIVORS)
-        self.state.phase = FULL_SEARCH;
-    self.cells =
+        self->state.phase = FULL_SEARCH;
+    self->cells =
         (bwe_cells){job->training->pool, .members = {targets, dim, view.cells, view.errors},
-                    .assign = assign_stage, .context = &self.view};
-    self.cells.sums =
-        BWE_NEW(&arena, bwe_largest_part(codebook) * bwe_cells_width(&self.cells), double);
-    BWE_TRY(bwe_arena_check(&arena, err));
+                    .assign = assign_stage, .context = &self->view};
+    self->cells.sums =
+        BWE_NEW(arena, bwe_largest_part(codebook) * bwe_cells_width(&self->cells), double);
+    return bwe_arena_check(arena, err);
+}
+
+bwe_status bwe_joint_iteration(const bwe_lbg_job *job, double relaxation, double *counts,
+                               double *error, bwe_error *err)
+{
+    BWE_SCRATCH(arena);
+    refinement self;
+    BWE_TRY(prepare(&self, job, &arena, err));
+    BWE_TRY(bwe_codebook_encode(job->training->pool, job->codebook, job->vectors, self.view.indices,
+                                err));
+    for (size_t p = 0; p < job->codebook->parts; p++) {
+        BWE_TRY(sum_stage(&self, p, err));
+        if (p == 0)
+            *error = self.cells.error / self.cells.vectors;
+        for (size_t cell = 0; cell < self.cells.size; cell++)
+            *counts++ = bwe_cell_count(&self.cells, bwe_cell_sums(&self.cells, cell));
+        if (relaxation > 0)
+            bwe_cells_move_codewords(&self.cells, relaxation);
+    }
+    return BWE_OK;
+}
+
+bwe_status bwe_multistage_refine(const bwe_lbg_job *job, bwe_error *err)
+{
+    if (job->training->iterations == 0)
+        return BWE_OK;
+    BWE_SCRATCH(arena);
+    refinement self;
+    BWE_TRY(prepare(&self, job, &arena, err));
     BWE_TRY(bwe_checkpoint_register(job->training, "joint", &self.state, sizeof self.state, err));
     const int done = self.state.iteration;
     BWE_TRY(bwe_checkpoint_check(

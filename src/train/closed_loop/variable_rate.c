@@ -1,0 +1,83 @@
+#include "train/closed_loop/variable_rate.h"
+
+#include "train/checkpoint.h"
+
+#include <string.h>
+
+enum {
+    STARTING_PASSES = 10,
+    STARTING_FRAMES = 1 << 14,
+    MOST_FINISHING_FRAMES = 1 << 18,
+    STEPS_PER_UPDATE = 32,
+};
+
+/* The share of the counts that an update keeps, and how far it steers lambda. The minibatches
+ * between two updates hold few speakers, so both must average over many updates. */
+static const double kept_counts = 0.9, steering_gain = 0.2;
+
+/* Every pass draws the same frames, so that the rate is a function of lambda alone. */
+static bwe_status count_indices(void *user, double *counts, double *error, bwe_error *err)
+{
+    const bwe_loop_rate *self = user;
+    BWE_SCRATCH(scratch);
+    bwe_rollout rollout = {self->loop, .has_codebook = true, .settings.normalizer = 1,
+                           .counts = counts};
+    BWE_TRY(bwe_rollout_start(&rollout, self->data, self->segments, self->training, self->stream,
+                              &scratch, err));
+    return bwe_rollout_evaluate(&rollout, self->loop->parameters, self->training->pool,
+                                self->pass_frames, NULL, error, err);
+}
+
+bwe_status bwe_loop_rate_start(bwe_loop_rate *self, bwe_loop *loop, bwe_arena *arena,
+                               bwe_error *err)
+{
+    self->loop = loop;
+    self->steps = 0;
+    self->pass_frames = STARTING_FRAMES;
+    BWE_TRY(bwe_rate_start(&self->control, &loop->codebook, self->mean_bits, arena, err));
+    self->recent = BWE_NEW(arena, self->control.codewords, double);
+    BWE_TRY(bwe_arena_check(arena, err));
+    for (int i = 0; i < STARTING_PASSES; i++) {
+        double error;
+        BWE_TRY(count_indices(self, self->control.counts, &error, err));
+        bwe_rate_update(&self->control, BWE_IDEAL_LENGTHS, error);
+    }
+    return BWE_OK;
+}
+
+bwe_status bwe_loop_rate_register(bwe_loop_rate *self, bwe_error *err)
+{
+    const bwe_training *training = self->training;
+    const size_t codewords = self->control.codewords;
+    BWE_TRY(bwe_rate_register(&self->control, training, err));
+    BWE_TRY(bwe_checkpoint_register(training, "rate_steps", &self->steps, sizeof self->steps, err));
+    BWE_TRY(bwe_checkpoint_register(training, "recent_counts", self->recent,
+                                    codewords * sizeof *self->recent, err));
+    bool valid = true;
+    for (size_t k = 0; k < codewords; k++)
+        valid &= self->recent[k] >= 0 && self->recent[k] <= STEPS_PER_UPDATE * BWE_LANES;
+    return bwe_checkpoint_check(training, valid, err);
+}
+
+void bwe_loop_rate_step(bwe_loop_rate *self, const bwe_rollout *rollout)
+{
+    bwe_rate_control *control = &self->control;
+    for (size_t first = 0; first < BWE_LANES; first += BWE_GROUP_LANES)
+        bwe_rollout_count(rollout, first, self->recent);
+    if (++self->steps % STEPS_PER_UPDATE)
+        return;
+    for (size_t k = 0; k < control->codewords; k++)
+        control->counts[k] = kept_counts * control->counts[k] + self->recent[k];
+    const double epochs = (double)self->steps * BWE_LANES / (double)self->segments->frames;
+    bwe_rate_fit_lengths(control, 2 * epochs < self->training->iterations ? BWE_IDEAL_LENGTHS
+                                                                          : BWE_HUFFMAN_LENGTHS);
+    bwe_rate_steer(control, bwe_rate_measure(control, self->recent), steering_gain);
+    memset(self->recent, 0, control->codewords * sizeof *self->recent);
+}
+
+bwe_status bwe_loop_rate_finish(bwe_loop_rate *self, bwe_error *err)
+{
+    self->pass_frames =
+        bwe_max(STARTING_FRAMES, bwe_min(self->segments->frames, MOST_FINISHING_FRAMES));
+    return bwe_rate_finish(&self->control, count_indices, self, err);
+}
