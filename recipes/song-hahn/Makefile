@@ -8,7 +8,9 @@ SHAPES = 64x1 32x2 16x4 1x64
 BITS = 1 2 3 4 5 6 7 8 9 10
 # Beyond the paper: more predictors, and bits per frame of the closed-loop coder.
 BEYOND = linear-intercept full-32 pgmm-8 mlp
-CLOSED_LOOP_BITS = 5 8
+CLOSED_LOOP_BITS = 4 5 8
+# Mean bits per frame of that coder at a variable rate. Its codebook has 4 bits more.
+VARIABLE_BITS = 2 3 4 5 6
 # For gain against cost: Gaussians that are trained for prediction, and networks. A network is its
 # hidden layers, as -n takes them; with -xN it sees only the first N cepstra of x.
 PREDICTIVE = 2 3 4 8 16 32 64
@@ -28,7 +30,7 @@ LBG =
 PVQ =
 
 POINTS = $(SIZES) / $(SWEEP) / $(SHAPES) / $(BITS) / $(BEYOND) / $(CLOSED_LOOP_BITS) / $(PREDICTIVE) / \
-         $(NETWORKS) / $(LEAST_RATIO)
+         $(VARIABLE_BITS) / $(NETWORKS) / $(LEAST_RATIO)
 ANALYSIS = $(RATE:%=-r %) $(BANDS:%=-B %) $(CEPSTRA:%=-n %) $(MFCC)
 SETTINGS = POINTS ANALYSIS GMM HMM MLP LBG PVQ
 TIMIT_TEST = core-test
@@ -44,8 +46,10 @@ shapes := $(call fit,$(SHAPES),$${n/x/*})
 predictive := $(call fit,$(PREDICTIVE),n)
 bits := $(call fit,$(BITS),1 << n)
 closed_loop_bits := $(call fit,$(CLOSED_LOOP_BITS),1 << n)
+variable_bits := $(call fit,$(VARIABLE_BITS),16 << n)
 left_out := $(addprefix size-,$(sort $(filter-out $(sizes) $(sweep) $(shapes) $(predictive),$(SIZES) $(SWEEP) $(SHAPES) $(PREDICTIVE)))) \
-            $(addsuffix -bits,$(filter-out $(bits) $(closed_loop_bits),$(BITS) $(CLOSED_LOOP_BITS)))
+            $(addsuffix -bits,$(filter-out $(bits) $(closed_loop_bits),$(BITS) $(CLOSED_LOOP_BITS))) \
+            $(addprefix variable-,$(filter-out $(variable_bits),$(VARIABLE_BITS)))
 
 # $(call cepstra,MODEL) is N for a name that ends in -xN, and $(call columns,MODEL) their range.
 cepstra = $(word 2,$(subst -x, ,$1))
@@ -99,25 +103,28 @@ work/%.classes: work/%.model work/test.speakers work/test.phones
 	eval-mi -m $< $(call by_speaker,test) -G "$$(head -n 1 work/test.phones)" work/test.feat | \
 	    awk -F'\t' -v OFS='\t' '$$5 == "class" { print "$*", $$6, $$1, $$2, $$3, $$4 }' $(KEEP)
 
-# The stem is SCHEME.BITS, where the scheme is plain, closed-loop, or the model that predicts.
+# The stem is SCHEME.BITS, where the scheme is plain, closed-loop, variable, or the model that predicts.
+# The bits in a table are counted in the test set's bitstream.
 scheme = $(basename $*)
 rate = $(subst .,,$(suffix $*))
-predictor = $(if $(filter plain closed-loop,$(scheme)),,work/$(scheme).model)
+predictor = $(if $(filter plain closed-loop variable,$(scheme)),,work/$(scheme).model)
 work/closed-loop.%.cb: work/train.feat work/PVQ.setting
 	pvq-train -q -b $* $(PVQ) -o $@ $<
+work/variable.%.cb: work/train.feat work/PVQ.setting
+	pvq-train -q -b $$(($* + 4)) -A $* $(PVQ) -o $@ $<
 work/%.cb: work/train.feat $$(predictor) work/LBG.setting
 	$(if $(predictor),bwe-predict -q -r -m $(predictor),cat) $< | lbg-train -q -b $(rate) $(LBG) -o $@
 work/%.rate: work/%.cb work/test.feat
-	{ printf 'scheme\t%s\nbits\t%s\n' $(scheme) $(rate); \
-	  pvq-encode -q $(predictor:%=-m %) -c $< work/test.feat | \
-	  pvq-decode -q $(predictor:%=-m %) -c $< -x work/test.feat | eval-pg work/test.feat | facts; } $(KEEP)
+	pvq-encode -q $(predictor:%=-m %) -c $< -o work/$*.bits work/test.feat
+	{ printf 'scheme\t%s\n' $(scheme); bwe-info work/$*.bits | sed -n 's/^bits_per_frame/bits/p'; \
+	  pvq-decode -q $(predictor:%=-m %) -c $< -x work/test.feat work/$*.bits | eval-pg work/test.feat | facts; } $(KEEP)
 
 GAIN = model paper_pg_db pg_db pg_low_db pg_high_db multiplications
 table1 = linear $(sizes:%=gmm-%) $(sizes:%=hmm-%x1) $(BEYOND)
 pairs = $(foreach n,$(sizes:=x1) $(shapes),hmm-$n.gmm-$(shell echo $$(($(subst x,*,$n))))) \
         $(foreach n,$(lastword $(sizes)),$(BEYOND:=.gmm-$n))
 rates = $(foreach scheme,plain linear $(if $(call fit,64,n),gmm-64),$(bits:%=$(scheme).%)) \
-        $(closed_loop_bits:%=closed-loop.%)
+        $(closed_loop_bits:%=closed-loop.%) $(variable_bits:%=variable.%)
 
 table1.tsv: $(table1:%=work/%.gain)
 shapes.tsv: $(shapes:%=work/hmm-%.gain)

@@ -16,7 +16,7 @@ project_make() {
     [ "$(soxi -r wide.wav)" = 16000 ]
     cp -r prefix/share/bwekit/recipes/song-hahn copy
     env -u BUILD -u MAKEFLAGS make -s -C copy SIZES=4 SWEEP=3 SHAPES= BITS=2 BEYOND= \
-        CLOSED_LOOP_BITS= GNUPLOT=absent | grep "train: $PWD/prefix/share/bwekit/demo/train"
+        CLOSED_LOOP_BITS= VARIABLE_BITS= GNUPLOT=absent | grep "train: $PWD/prefix/share/bwekit/demo/train"
 
     read -ra flags < <(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --cflags --libs bwekit)
     ${CC:-cc} -o example prefix/share/bwekit/examples/frame_by_frame.c "${flags[@]}"

@@ -1,7 +1,7 @@
 # The recipes, on the demo speech and on trees of TIMIT's shape.
 load ../helpers
 
-SMALL_SONG_HAHN=(SIZES=4 "SWEEP=3 4" SHAPES=2x2 BITS=2 BEYOND=linear-intercept CLOSED_LOOP_BITS= PREDICTIVE=2 NETWORKS=)
+SMALL_SONG_HAHN=(SIZES=4 "SWEEP=3 4" SHAPES=2x2 BITS=2 BEYOND=linear-intercept CLOSED_LOOP_BITS= VARIABLE_BITS= PREDICTIVE=2 NETWORKS=)
 SMALL_COLLURA=(WORDS=8 "BETAS=1 2" FULL=3 "SPLIT2=2,2" "SPLIT3=2,2,2" "TABLE1=3" STAGES= PREDICTIVE=)
 
 recipe() {
@@ -48,6 +48,8 @@ remade() {
     holds "$(rate plain 5)" '>' "$(rate linear 5)"
     holds "$(rate gmm-64 4)" '>' "$(rate gmm-64 5)"
     holds "$(rate gmm-64 5)" '>' "$(rate closed-loop 5)"
+    near "$(cell fig3.tsv variable bits)" 2 0.5
+    holds "$(cell fig3.tsv variable dcep_db)" '<' "$(rate gmm-64 2)"
     grep -q 'Prediction gain (dB)' "o ut/fig2.svg"
     [ "$(grep -c '<img' "o ut/report.html")" -eq 3 ]
 }
@@ -86,7 +88,7 @@ remade() {
     cp "o ut/fig3.tsv" whole.tsv
     rm "o ut/fig3.tsv" "o ut/work/linear.2".*
     run_it HMM='-i 1'
-    [[ $(remade) == "fig3.tsv linear.2.cb linear.2.rate"?(" report.html") ]]
+    [[ $(remade) == "fig3.tsv linear.2.bits linear.2.cb linear.2.rate"?(" report.html") ]]
     cmp "o ut/fig3.tsv" whole.tsv
 }
 

@@ -2,7 +2,7 @@
 # shellcheck disable=SC2086 # commands are held in strings
 load ../helpers
 
-TRAINERS=("lbg-train -b 5" "lbg-train -b 3+3" "lbg-train -b 3+2,2 -d interleaved -B 0.01" "gmm-train -n 9" "gmm-train -F -n 3" "hmm-train -n 3x2")
+TRAINERS=("lbg-train -b 5" "lbg-train -b 3+3" "lbg-train -b 3+2,2 -d interleaved -B 0.01" "lbg-train -b 6 -A 4" "gmm-train -n 9" "gmm-train -F -n 3" "hmm-train -n 3x2")
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 
 ranks() {

@@ -9,7 +9,8 @@
 
 /* Gives a loop whose shape is planned a new context and new parameters, from the frames t for which
  * chosen[t] is true. The codebook is trained on at most `most_frames` of them, evenly spaced. Fails
- * with BWE_EDATA if their residuals have too few distinct values. */
+ * with BWE_EDATA if their residuals have too few distinct values. If mean_bits is not 0, the
+ * codewords suit that variable rate, and the caller must then give the loop its lengths. */
 BWE_MUST_USE bwe_status bwe_linear_coder_train(bwe_loop *loop, const bwe_dataset *data,
                                                const bool *chosen, size_t most_frames,
                                                double mean_bits, const bwe_training *training,

@@ -76,13 +76,22 @@ static void add_noise(float *values, size_t count, float deviation, bwe_random *
         values[j] += deviation * unit_noise(random);
 }
 
-static void reserve_workspace(bwe_rollout_workspace *work, const bwe_loop *loop, bwe_arena *arena)
+static bool rescores(const bwe_rollout *self)
 {
+    return self->searches_as_encoder && bwe_layout_is_lsf(&self->loop->layout);
+}
+
+static void reserve_workspace(const bwe_rollout *self, bwe_rollout_workspace *work,
+                              bwe_arena *arena)
+{
+    const bwe_loop *loop = self->loop;
     work->loop = *loop;
     work->y = BWE_NEW(arena, (BWE_GROUP_LANES * loop->dim), float);
     work->weights = BWE_NEW(arena, (BWE_GROUP_LANES * loop->dim), float);
-    work->loop.codebook.survivors = bwe_min(loop->codebook.survivors, MOST_SURVIVORS);
-    work->search = bwe_loop_search_reserve(&work->loop, arena);
+    if (!self->searches_as_encoder)
+        work->loop.codebook.survivors = bwe_min(loop->codebook.survivors, MOST_SURVIVORS);
+    work->search = rescores(self) ? bwe_loop_rescoring_reserve(&work->loop, arena)
+                                  : bwe_loop_search_reserve(&work->loop, arena);
     float **vectors[] = {&work->target,
                          &work->codeword,
                          &work->wrong_codeword,
@@ -115,7 +124,7 @@ bwe_status bwe_rollout_start(bwe_rollout *self, const bwe_dataset *data,
     const size_t workers = bwe_min(BWE_GROUPS, (size_t)bwe_pool_threads(training->pool));
     self->workspaces = BWE_NEW(arena, workers, bwe_rollout_workspace);
     for (size_t w = 0; self->workspaces && w < workers; w++)
-        reserve_workspace(&self->workspaces[w], loop, arena);
+        reserve_workspace(self, &self->workspaces[w], arena);
     return bwe_arena_check(arena, err);
 }
 
@@ -212,6 +221,25 @@ static double step_without_codebook(bwe_rollout *self, bwe_rollout_workspace *wo
     return bits;
 }
 
+static void draw_indices(const bwe_rollout *self, bwe_random *random, uint32_t *indices)
+{
+    const bwe_codebook *codebook = &self->loop->codebook;
+    for (size_t p = 0, first = 0; p < codebook->parts; first += codebook->part[p++].size) {
+        const size_t size = codebook->part[p].size;
+        if (!self->frequencies) {
+            indices[p] = (uint32_t)bwe_random_below(random, size);
+            continue;
+        }
+        double left = 0;
+        for (size_t k = 0; k < size; k++)
+            left += self->frequencies[first + k];
+        left *= bwe_random_uniform(random);
+        for (indices[p] = 0; indices[p] + 1 < size; indices[p]++)
+            if ((left -= self->frequencies[first + indices[p]]) < 0)
+                break;
+    }
+}
+
 /* Steps the corrupted decoder that is paired with a clean one, and returns L_recovery. */
 static double step_corrupted(bwe_rollout *self, bwe_rollout_workspace *work, size_t clean_lane,
                              const float *weights)
@@ -226,9 +254,7 @@ static double step_corrupted(bwe_rollout *self, bwe_rollout_workspace *work, siz
     bwe_loop_scales(loop, frame->outputs, frame->scales);
     if (*frames_since_error == 0) { /* the error: random indices, or now and then a lost frame */
         uint32_t indices[BWE_MAX_PARTS];
-        for (size_t p = 0; p < loop->codebook.parts; p++)
-            indices[p] =
-                (uint32_t)bwe_random_below(random_of(self, lane), loop->codebook.part[p].size);
+        draw_indices(self, random_of(self, lane), indices);
         bwe_loop_sum_codewords(loop, indices, work->wrong_codeword);
         if (bwe_random_below(random_of(self, lane), LOST_ONE_IN) == 0)
             memset(work->wrong_codeword, 0, loop->width * sizeof(float));
@@ -255,6 +281,8 @@ static double step_with_codebook(bwe_rollout *self, bwe_rollout_workspace *work,
     uint32_t *indices = self->indices + lane * loop->codebook.parts;
     bwe_loop_search(loop, &work->search, frame->outputs, frame->scales, work->target, weights,
                     indices);
+    if (rescores(self))
+        bwe_loop_rescore(loop, &work->search, bwe_lane_y(&self->batch, lane), weights, indices);
     bwe_loop_sum_codewords(loop, indices, work->codeword);
     decode_frame(self, lane, lane, frame, work->codeword);
 

@@ -27,7 +27,11 @@ typedef struct {
      */
     size_t corrupted_lanes;
     bwe_loss_settings settings;
-    double mean_bits; /* of a variable rate, or 0 */
+    bool searches_as_encoder; /* with all survivors and any rescoring, which is slower */
+    double mean_bits;         /* of a variable rate, or 0 */
+    /* At a variable rate, wrong indices are drawn in proportion to these, one part after the other,
+     * since damaged bits mostly decode to short codes. If it is NULL, all are equally likely. */
+    const double *frequencies;
     /* Unless it is NULL, an evaluation sets it to how often each codeword of each part was chosen.
      */
     double *counts;

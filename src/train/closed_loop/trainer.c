@@ -42,6 +42,8 @@ enum {
 
 enum {
     LEAST_VALIDATION_FRAMES = 4096,
+    /* At a variable rate, chance moves the loss of one pass by more than the late epochs gain. */
+    VARIABLE_RATE_VALIDATIONS = 4,
     LBG_FRAMES_PER_CODEWORD = 64,
     LEAST_LBG_FRAMES = 32768,
     LBG_ITERATIONS = 10,
@@ -117,9 +119,10 @@ static bwe_status validate(void *user, const float *parameters, double *loss, bw
         rollout.counts = BWE_NEW(&scratch, control->codewords, double);
     BWE_TRY(bwe_rollout_start(&rollout, self->data, &self->split.validation, self->training,
                               VALIDATION_STREAM, &scratch, err));
-    BWE_TRY(bwe_rollout_evaluate(&rollout, parameters, self->training->pool,
-                                 bwe_max(LEAST_VALIDATION_FRAMES, self->split.validation.frames),
-                                 NULL, loss, err));
+    const size_t passes = rollout.counts ? VARIABLE_RATE_VALIDATIONS : 1;
+    BWE_TRY(bwe_rollout_evaluate(
+        &rollout, parameters, self->training->pool,
+        passes * bwe_max(LEAST_VALIDATION_FRAMES, self->split.validation.frames), NULL, loss, err));
     /* The optimizer judges relative gains, which need a positive loss, but bits may be negative. 2
      * to the bits per column is positive, and proportional to the size of the prediction error. */
     if (!rollout.has_codebook)
@@ -235,6 +238,7 @@ static bwe_status train_coding(trainer *self, bwe_error *err)
     bwe_rollout *rollout = &self->rollout;
     if (has_variable_rate(self))
         BWE_TRY(bwe_loop_rate_start(&self->rate, &self->loop, self->arena, err));
+    rollout->frequencies = self->rate.control.counts;
     /* With these settings the loss is the plain weighted error, whose mean is the normalizer. */
     rollout->has_codebook = true;
     rollout->settings = (bwe_loss_settings){.normalizer = 1};

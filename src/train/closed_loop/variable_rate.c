@@ -21,11 +21,13 @@ static bwe_status count_indices(void *user, double *counts, double *error, bwe_e
     const bwe_loop_rate *self = user;
     BWE_SCRATCH(scratch);
     bwe_rollout rollout = {self->loop, .has_codebook = true, .settings.normalizer = 1,
-                           .counts = counts};
+                           .searches_as_encoder = self->is_finishing, .counts = counts};
     BWE_TRY(bwe_rollout_start(&rollout, self->data, self->segments, self->training, self->stream,
                               &scratch, err));
+    const size_t frames =
+        self->is_finishing ? bwe_min(self->segments->frames, MOST_FINISHING_FRAMES) : 0;
     return bwe_rollout_evaluate(&rollout, self->loop->parameters, self->training->pool,
-                                self->pass_frames, NULL, error, err);
+                                bwe_max(frames, STARTING_FRAMES), NULL, error, err);
 }
 
 bwe_status bwe_loop_rate_start(bwe_loop_rate *self, bwe_loop *loop, bwe_arena *arena,
@@ -33,14 +35,17 @@ bwe_status bwe_loop_rate_start(bwe_loop_rate *self, bwe_loop *loop, bwe_arena *a
 {
     self->loop = loop;
     self->steps = 0;
-    self->pass_frames = STARTING_FRAMES;
+    self->is_finishing = false;
     BWE_TRY(bwe_rate_start(&self->control, &loop->codebook, self->mean_bits, arena, err));
     self->recent = BWE_NEW(arena, self->control.codewords, double);
     BWE_TRY(bwe_arena_check(arena, err));
     for (int i = 0; i < STARTING_PASSES; i++) {
         double error;
         BWE_TRY(count_indices(self, self->control.counts, &error, err));
-        bwe_rate_update(&self->control, BWE_IDEAL_LENGTHS, error);
+        if (2 * i < STARTING_PASSES)
+            bwe_rate_estimate(&self->control, error);
+        else
+            bwe_rate_update(&self->control, BWE_IDEAL_LENGTHS);
     }
     return BWE_OK;
 }
@@ -77,7 +82,6 @@ void bwe_loop_rate_step(bwe_loop_rate *self, const bwe_rollout *rollout)
 
 bwe_status bwe_loop_rate_finish(bwe_loop_rate *self, bwe_error *err)
 {
-    self->pass_frames =
-        bwe_max(STARTING_FRAMES, bwe_min(self->segments->frames, MOST_FINISHING_FRAMES));
+    self->is_finishing = true;
     return bwe_rate_finish(&self->control, count_indices, self, err);
 }

@@ -17,7 +17,7 @@ typedef struct {
 
     bwe_loop *loop;
     bwe_rate_control control;
-    size_t pass_frames;
+    bool is_finishing;
     double *recent; /* [codewords]: the counts since the lengths were last fitted */
     uint64_t steps;
 } bwe_loop_rate;

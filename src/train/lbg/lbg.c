@@ -122,9 +122,11 @@ static bwe_status constrain_rate(bwe_lbg_job *job, bwe_rate_control *control, ui
         bwe_progress progress = {"variable rate", control->codewords, (int)++*done, "error"};
         BWE_TRY(bwe_joint_iteration(job, *done == iterations ? fmin(relaxation, 1) : relaxation,
                                     control->counts, &progress.score, err));
-        bwe_rate_update(control,
-                        3 * *done < 2 * iterations ? BWE_IDEAL_LENGTHS : BWE_HUFFMAN_LENGTHS,
-                        progress.score);
+        if (3 * *done <= iterations)
+            bwe_rate_estimate(control, progress.score);
+        else
+            bwe_rate_update(control,
+                            3 * *done <= 2 * iterations ? BWE_IDEAL_LENGTHS : BWE_HUFFMAN_LENGTHS);
         progress.done = (double)*done / (double)iterations;
         BWE_TRY(bwe_training_step(training, &progress, err));
     }

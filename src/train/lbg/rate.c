@@ -165,17 +165,18 @@ void bwe_rate_steer(bwe_rate_control *self, double bits, double gain)
     set_lambda(self, bounded(self->state.lambda * exp2(gain * octaves)));
 }
 
-void bwe_rate_update(bwe_rate_control *self, bwe_length_kind kind, double error)
+void bwe_rate_estimate(bwe_rate_control *self, double error)
+{
+    bwe_rate_fit_lengths(self, BWE_IDEAL_LENGTHS);
+    const double slope = 2 * M_LN2 / (double)self->codebook->dim * error;
+    const double bits = bwe_rate_measure(self, self->counts);
+    set_lambda(self, bounded(slope * exp2(octaves_to_target(self, bits))));
+}
+
+void bwe_rate_update(bwe_rate_control *self, bwe_length_kind kind)
 {
     bwe_rate_fit_lengths(self, kind);
-    const double bits = bwe_rate_measure(self, self->counts);
-    if (self->state.lambda > 0) {
-        bwe_rate_steer(self, bits, 0.5);
-        return;
-    }
-    /* Too high a lambda empties cells for good, so it starts at half the estimate. */
-    const double slope = 2 * M_LN2 / (double)self->codebook->dim * error;
-    set_lambda(self, bounded(slope / 2 * exp2(octaves_to_target(self, bits))));
+    bwe_rate_steer(self, bwe_rate_measure(self, self->counts), 1);
 }
 
 /* The rate falls as lambda rises. Steps that double bracket the target, and bisection then narrows
@@ -208,7 +209,7 @@ bwe_status bwe_rate_finish(bwe_rate_control *self, bwe_rate_pass *pass, void *us
     for (int i = 0; i < SETTLING_PASSES; i++) {
         double error;
         BWE_TRY(pass(user, self->counts, &error, err));
-        bwe_rate_update(self, BWE_HUFFMAN_LENGTHS, error);
+        bwe_rate_update(self, BWE_HUFFMAN_LENGTHS);
     }
     return find_lambda(self, pass, user, err);
 }

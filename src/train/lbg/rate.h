@@ -59,9 +59,11 @@ void bwe_rate_fit_lengths(bwe_rate_control *control, bwe_length_kind kind);
 /* Moves lambda by `gain` times the step that should take the rate from `bits` to its target. */
 void bwe_rate_steer(bwe_rate_control *control, double bits, double gain);
 
-/* Fits the lengths after a pass that had this mean error, and steers lambda, or if that is still 0
- * estimates it. */
-void bwe_rate_update(bwe_rate_control *control, bwe_length_kind kind, double error);
+/* One of these follows each pass. Both fit the lengths. The first estimates lambda afresh from the
+ * mean error of the pass, and the second steers it. While the lengths are far from settled, the
+ * rate lags behind lambda, so steering would overshoot and empty cells for good. */
+void bwe_rate_estimate(bwe_rate_control *control, double error);
+void bwe_rate_update(bwe_rate_control *control, bwe_length_kind kind);
 
 /* With the codewords fixed, settles on a Huffman code, and finds the lambda that meets the mean
  * rate. The rate stays lower if even a lambda near 0 does not use it up. */

@@ -189,6 +189,8 @@ static bwe_status renumber_coder(renumbering *self, const bwe_coder *coder, doub
     const size_t frames = PROBED_SEGMENTS * SEGMENT_FRAMES, dim = layout->y.dim;
     if (!bwe_coder_loop(coder) || !self->data->frames)
         return bwe_fail(err, BWE_EMISMATCH, "this needs a closed-loop coder, and some frames");
+    if (bwe_coder_code(coder)->is_variable)
+        return bwe_fail(err, BWE_EINVAL, "the codewords of a variable rate cannot be renumbered");
     BWE_TRY(bwe_coder_accepts(coder, layout, "the training data", true, err));
     self->parts = bwe_coder_code(coder)->parts;
     for (size_t p = 0; p < self->parts; p++)

@@ -337,6 +337,30 @@ TEST(indices_are_packed_with_the_most_significant_bit_first)
     assert_false(bwe_unpack_frame(&code, bytes, 25, &at, indices));
 }
 
+/* The codes of the first part are 0, 10, 110 and 111, and those of the last 0 and 1. */
+TEST(a_variable_rate_packs_canonical_prefix_codes)
+{
+    const bwe_code code = {
+        .parts = 3, .size = {4, 1, 2}, .is_variable = true, .length_counts = {{1, 1, 2}, {0}, {2}}};
+    assert_int_equal(bwe_code_bits(&code), 4);
+    const uint32_t frames[4][3] = {{2, 0, 1}, {0, 0, 0}, {1, 0, 1}, {3, 0, 0}};
+    uint8_t bytes[2] = {0xff, 0xff};
+    size_t end = 0, at = 0;
+    for (size_t t = 0; t < 4; t++)
+        bwe_pack_frame(&code, frames[t], bytes, &end);
+    assert_int_equal(end, 13);
+    assert_memory_equal(bytes, "\xd2\xf0", 2);
+    uint32_t indices[3];
+    for (size_t t = 0; t < 4; t++) {
+        assert_true(bwe_unpack_frame(&code, bytes, end, &at, indices));
+        assert_memory_equal(indices, frames[t], sizeof indices);
+    }
+    for (size_t cut = 9; cut < end; cut++) {
+        at = 9;
+        assert_false(bwe_unpack_frame(&code, bytes, cut, &at, indices));
+    }
+}
+
 TEST(what_cannot_make_a_call_is_refused)
 {
     bwe_live *live;
