@@ -56,24 +56,22 @@ static void search_stages(const bwe_search *search, bwe_search_scratch *scratch,
 
 /* The tree knows nothing of penalties, so at a variable rate all codewords of part p are compared.
  */
-static void find_cheapest(const bwe_search *search, size_t p, const bwe_mbest *scratch,
-                          const bwe_vectors *columns, uint32_t *cells)
+static uint32_t find_cheapest(const bwe_search *search, size_t p, const bwe_mbest *scratch,
+                              const float *values, const float *weights)
 {
     const bwe_nearest_kernels *kernels = bwe_nearest();
     const size_t width = search->codebook->part[p].width;
     const size_t blocks = bwe_search_index_blocks(&search->part[p]);
     float *costs = scratch->errors;
-    for (size_t i = 0; i < columns->count; i++) {
-        kernels->distances(bwe_values_at(columns, i), bwe_weights_at(columns, i), width,
-                           search->part[p].blocks, width * BWE_PAD, blocks, costs);
-        bwe_add_rate_penalties(search->codebook, p, 0, costs);
-        const float least = kernels->threshold(costs, blocks, 1, scratch->bins);
-        const size_t listed = kernels->select(costs, 0, blocks, least, scratch->candidates);
-        cells[i] = listed ? scratch->candidates[0] : 0;
-        for (size_t c = 1; c < listed; c++)
-            if (costs[scratch->candidates[c]] < costs[cells[i]])
-                cells[i] = scratch->candidates[c];
-    }
+    kernels->distances(values, weights, width, search->part[p].blocks, width * BWE_PAD, blocks,
+                       costs);
+    bwe_add_rate_penalties(search->codebook, p, 0, costs);
+    const float least = kernels->threshold(costs, blocks, 1, scratch->bins);
+    const size_t listed = kernels->select(costs, 0, blocks, least, scratch->candidates);
+    uint32_t best = listed ? scratch->candidates[0] : 0;
+    for (size_t c = 1; c < listed; c++)
+        best = costs[scratch->candidates[c]] < costs[best] ? scratch->candidates[c] : best;
+    return best;
 }
 
 /* Searches a full or split codebook for up to BWE_QUERIES vectors. */
@@ -83,13 +81,17 @@ static void search_parts(const bwe_search *search, bwe_search_scratch *scratch,
     const bwe_codebook *codebook = search->codebook;
     for (size_t p = 0; p < codebook->parts; p++) {
         const bwe_vectors columns = bwe_part_vectors(&codebook->part[p], vectors, scratch->columns);
+        if (bwe_is_variable_rate(codebook)) {
+            for (size_t i = 0; i < vectors->count; i++)
+                indices[i * codebook->parts + p] =
+                    find_cheapest(search, p, &scratch->mbest, bwe_values_at(&columns, i),
+                                  bwe_weights_at(&columns, i));
+            continue;
+        }
         uint32_t cells[BWE_QUERIES];
         float errors[BWE_QUERIES];
-        if (bwe_is_variable_rate(codebook))
-            find_cheapest(search, p, &scratch->mbest, &columns, cells);
-        else
-            bwe_find_nearest(&search->part[p], &scratch->part[p], &columns, BWE_UNHINTED, cells,
-                             errors);
+        bwe_find_nearest(&search->part[p], &scratch->part[p], &columns, BWE_UNHINTED, cells,
+                         errors);
         for (size_t i = 0; i < vectors->count; i++)
             indices[i * codebook->parts + p] = cells[i];
     }

@@ -390,6 +390,7 @@ int main(void)
             any_band_window_and_hop_gets_its_envelope_and_keeps_the_lower_band_in_place),
         cmocka_unit_test(any_samples_give_finite_output_under_full_scale),
         cmocka_unit_test(indices_are_packed_with_the_most_significant_bit_first),
+        cmocka_unit_test(a_variable_rate_packs_canonical_prefix_codes),
         cmocka_unit_test(what_cannot_make_a_call_is_refused),
     };
     return cmocka_run_group_tests(tests, load, unload);

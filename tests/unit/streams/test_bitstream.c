@@ -105,7 +105,7 @@ TEST(impossible_fields_behind_a_right_checksum_are_refused)
         const char *words;
     } forgeries[] = {
         {4, BWE_FORMAT_VERSION + 1, "newer bwekit"},
-        {72, 35, "too long"},
+        {72, 3 + BWE_MAX_PARTS * (1 + BWE_MAX_CODE_BITS), "too long"},
         {84, 0, "codewords"},
         {84, (1 << BWE_MAX_BITS) + 1, "codewords"},
         {BLOCK + 4, 0, "does not fit"},
