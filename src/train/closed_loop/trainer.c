@@ -42,8 +42,6 @@ enum {
 
 enum {
     LEAST_VALIDATION_FRAMES = 4096,
-    /* At a variable rate, chance moves the loss of one pass by more than the late epochs gain. */
-    VARIABLE_RATE_VALIDATIONS = 4,
     LBG_FRAMES_PER_CODEWORD = 64,
     LEAST_LBG_FRAMES = 32768,
     LBG_ITERATIONS = 10,
@@ -114,23 +112,19 @@ static bwe_status validate(void *user, const float *parameters, double *loss, bw
     const trainer *self = user;
     BWE_SCRATCH(scratch);
     bwe_rollout rollout = self->rollout;
-    const bwe_rate_control *control = &self->rate.control;
     if (rollout.has_codebook && has_variable_rate(self))
-        rollout.counts = BWE_NEW(&scratch, control->codewords, double);
+        rollout.counts = BWE_NEW(&scratch, self->rate.control.codewords, double);
     BWE_TRY(bwe_rollout_start(&rollout, self->data, &self->split.validation, self->training,
                               VALIDATION_STREAM, &scratch, err));
-    const size_t passes = rollout.counts ? VARIABLE_RATE_VALIDATIONS : 1;
-    BWE_TRY(bwe_rollout_evaluate(
-        &rollout, parameters, self->training->pool,
-        passes * bwe_max(LEAST_VALIDATION_FRAMES, self->split.validation.frames), NULL, loss, err));
+    BWE_TRY(bwe_rollout_evaluate(&rollout, parameters, self->training->pool,
+                                 bwe_max(LEAST_VALIDATION_FRAMES, self->split.validation.frames),
+                                 NULL, loss, err));
     /* The optimizer judges relative gains, which need a positive loss, but bits may be negative. 2
      * to the bits per column is positive, and proportional to the size of the prediction error. */
     if (!rollout.has_codebook)
         *loss = exp2(*loss / (double)self->loop.dim);
-    /* Losses at different rates are compared by what they would be at the target. */
     if (rollout.counts)
-        *loss *= exp2(2 * (bwe_rate_measure(control, rollout.counts) - control->mean_bits) /
-                      (double)self->loop.dim);
+        *loss = bwe_loop_rate_score(&self->rate, *loss, rollout.counts);
     return BWE_OK;
 }
 

@@ -15,6 +15,9 @@ enum {
  * between two updates hold few speakers, so both must average over many updates. */
 static const double kept_counts = 0.9, steering_gain = 0.2;
 
+/* The score of the last epoch is multiplied by this, which is about 2% for each of 16 epochs. */
+static const double final_discount = 0.7;
+
 /* Every pass draws the same frames, so that the rate is a function of lambda alone. */
 static bwe_status count_indices(void *user, double *counts, double *error, bwe_error *err)
 {
@@ -64,6 +67,11 @@ bwe_status bwe_loop_rate_register(bwe_loop_rate *self, bwe_error *err)
     return bwe_checkpoint_check(training, valid, err);
 }
 
+static double epochs_done(const bwe_loop_rate *self)
+{
+    return (double)self->steps * BWE_LANES / (double)self->segments->frames;
+}
+
 void bwe_loop_rate_step(bwe_loop_rate *self, const bwe_rollout *rollout)
 {
     bwe_rate_control *control = &self->control;
@@ -73,11 +81,21 @@ void bwe_loop_rate_step(bwe_loop_rate *self, const bwe_rollout *rollout)
         return;
     for (size_t k = 0; k < control->codewords; k++)
         control->counts[k] = kept_counts * control->counts[k] + self->recent[k];
-    const double epochs = (double)self->steps * BWE_LANES / (double)self->segments->frames;
-    bwe_rate_fit_lengths(control, 2 * epochs < self->training->iterations ? BWE_IDEAL_LENGTHS
-                                                                          : BWE_HUFFMAN_LENGTHS);
+    bwe_rate_fit_lengths(control, 2 * epochs_done(self) < self->training->iterations
+                                      ? BWE_IDEAL_LENGTHS
+                                      : BWE_HUFFMAN_LENGTHS);
     bwe_rate_steer(control, bwe_rate_measure(control, self->recent), steering_gain);
     memset(self->recent, 0, control->codewords * sizeof *self->recent);
+}
+
+/* Losses at different rates are compared by what they would be at the target. The lengths and
+ * lambda belong to the latest parameters, and chance moves the loss by more than a late epoch
+ * gains. So a later epoch is preferred, unless it is clearly worse. */
+double bwe_loop_rate_score(const bwe_loop_rate *self, double loss, const double *counts)
+{
+    const double excess = bwe_rate_measure(&self->control, counts) - self->mean_bits;
+    const double progress = fmin(1, epochs_done(self) / fmax(1, self->training->iterations));
+    return loss * exp2(2 * excess / (double)self->loop->dim) * pow(final_discount, progress);
 }
 
 bwe_status bwe_loop_rate_finish(bwe_loop_rate *self, bwe_error *err)

@@ -33,6 +33,9 @@ BWE_MUST_USE bwe_status bwe_loop_rate_register(bwe_loop_rate *rate, bwe_error *e
 /* Follows a step of training, whose indices are in the rollout. */
 void bwe_loop_rate_step(bwe_loop_rate *rate, const bwe_rollout *rollout);
 
+/* The score by which epochs are compared, from a validation's mean loss and its counts. */
+double bwe_loop_rate_score(const bwe_loop_rate *rate, double loss, const double *counts);
+
 /* Makes the lengths and lambda final, for the loop's parameters. */
 BWE_MUST_USE bwe_status bwe_loop_rate_finish(bwe_loop_rate *rate, bwe_error *err);
 
