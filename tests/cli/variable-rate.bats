@@ -43,9 +43,9 @@ distortion() {
         mean=$(fact bits_per_frame bits)
         near "$mean" 4 0.15
         grep -q "frames of $mean bits on average" log
-        pvq-encode -q $coder -f text test.feat >text
-        cat bits bits | /usr/bin/python3 read.py | cmp - <(cat text text)
-        pvq-decode -q $coder -x test.feat bits | cmp - <(pvq-decode -q $coder -x test.feat -T text text)
+        pvq-encode -q $coder -f text test.feat >indices
+        cat bits bits | /usr/bin/python3 read.py | cmp - <(cat indices indices)
+        pvq-decode -q $coder -x test.feat bits | cmp - <(pvq-decode -q $coder -x test.feat -T text indices)
         # One utterance in full blocks: the rest of the file is framing, and under a byte a block.
         pvq-encode -q $coder -l 15+5 one.npy >long
         frames=$(fact frames long) name=$(bwe-info -u long | cut -f1)

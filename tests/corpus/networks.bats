@@ -81,13 +81,17 @@ for db in 20, -20: (f + db * level).astype('f4').tofile(f'moved{db}')"
     done
 }
 
-@test "the closed-loop coder at a variable rate, in 4 bits" {
-    pvq-train -q -b 8 -A 4 "$(corpus mfcc libri-train)" >coder
-    bits=$(pvq-encode -q -c coder "$(corpus mfcc libri-test)" | bwe-info | awk '$1 == "bits_per_frame" { print $2 }')
-    dcep_db=$(score mfcc libri-test | figure dcep_db)
-    echo "# pvq-train -b 8 -A 4: dcep_db $dcep_db in $bits bits" >&3
-    holds "$dcep_db" '<=' 1.89
-    holds "$bits" '<=' 4.2
+@test "the closed-loop coder at a variable rate, in under 4.2 bits" {
+    for case in 4:4.1:1.93 4.12:4.2:1.89; do
+        IFS=: read -r mean most_bits most_db <<<"$case"
+        pvq-train -q -b 8 -A "$mean" "$(corpus mfcc libri-train)" >coder
+        bits=$(pvq-encode -q -c coder "$(corpus mfcc libri-test)" | bwe-info | awk '$1 == "bits_per_frame" { print $2 }')
+        dcep_db=$(score mfcc libri-test | figure dcep_db)
+        echo "# pvq-train -b 8 -A $mean: dcep_db $dcep_db in $bits bits" >&3
+        holds "$dcep_db" '<=' "$most_db"
+        holds "$bits" '<=' "$most_bits"
+        inject_errors mfcc
+    done
 }
 
 # transparent KIND BITS

@@ -8,7 +8,8 @@ static void run_export(const bwe_container *container, size_t choice)
 {
     bwe_output *output;
     require(succeeds(bwe_output_open(&output, "/dev/null", &err)));
-    const bwe_export_options options = {choice % 4, choice & 4 ? "1" : NULL, "p", choice & 8};
+    const bwe_export_options options = {choice % 4, choice & 4 ? "1" : NULL, "p",
+                                        choice & 8 ? BWE_HZ : BWE_RADIANS};
     succeeds(bwe_export(container, options, output, &err));
     bwe_output_destroy(output);
 }
