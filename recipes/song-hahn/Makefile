@@ -8,9 +8,9 @@ SHAPES = 64x1 32x2 16x4 1x64
 BITS = 1 2 3 4 5 6 7 8 9 10
 # Beyond the paper: more predictors, and bits per frame of the closed-loop coder.
 BEYOND = linear-intercept full-32 pgmm-8 mlp
-CLOSED_LOOP_BITS = 4 5 8
+CLOSED_LOOP_BITS = 5 8
 # Mean bits per frame of that coder at a variable rate. Its codebook has 4 bits more.
-VARIABLE_BITS = 2 3 4 5 6
+VARIABLE_BITS = 3 4 5
 # For gain against cost: Gaussians that are trained for prediction, and networks. A network is its
 # hidden layers, as -n takes them; with -xN it sees only the first N cepstra of x.
 PREDICTIVE = 2 3 4 8 16 32 64

@@ -48,8 +48,8 @@ remade() {
     holds "$(rate plain 5)" '>' "$(rate linear 5)"
     holds "$(rate gmm-64 4)" '>' "$(rate gmm-64 5)"
     holds "$(rate gmm-64 5)" '>' "$(rate closed-loop 5)"
-    near "$(cell fig3.tsv variable bits)" 2 0.5
-    holds "$(cell fig3.tsv variable dcep_db)" '<' "$(rate gmm-64 2)"
+    near "$(cell fig3.tsv variable bits)" 3 0.5
+    holds "$(cell fig3.tsv variable dcep_db)" '<' "$(rate gmm-64 3)"
     grep -q 'Prediction gain (dB)' "o ut/fig2.svg"
     [ "$(grep -c '<img' "o ut/report.html")" -eq 3 ]
 }

@@ -82,7 +82,7 @@ for db in 20, -20: (f + db * level).astype('f4').tofile(f'moved{db}')"
 }
 
 @test "the closed-loop coder at a variable rate, in under 4.2 bits" {
-    for case in 4:4.1:1.93 4.12:4.2:1.89; do
+    for case in 4:4.1:1.93 4.15:4.2:1.89; do
         IFS=: read -r mean most_bits most_db <<<"$case"
         pvq-train -q -b 8 -A "$mean" "$(corpus mfcc libri-train)" >coder
         bits=$(pvq-encode -q -c coder "$(corpus mfcc libri-test)" | bwe-info | awk '$1 == "bits_per_frame" { print $2 }')
