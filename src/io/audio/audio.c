@@ -334,7 +334,7 @@ bwe_status bwe_audio_read(bwe_audio *audio, float *samples, size_t max, size_t *
 
 bwe_status bwe_audio_verify(const char *path, const bwe_audio_options *options, bwe_error *err)
 {
-    float samples[BLOCK_VALUES];
+    float samples[BLOCK_VALUES] = {0};
     bwe_audio *audio;
     BWE_TRY(bwe_audio_open(&audio, path, options, err));
     const size_t step = BLOCK_VALUES / (size_t)bwe_audio_channels(audio);
