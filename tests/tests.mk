@@ -73,7 +73,7 @@ coverage: | $(AFTER_SETUP)
 C_FILES = $(shell find include src tools tests recipes $(wildcard examples) -name '*.[ch]')
 
 SHELL_FILES = $(shell grep -rlIE '^\#!/bin/(ba)?sh' $(wildcard .ci) scripts recipes tests) \
-              $(wildcard tests/*.bash tests/*/*.bash tests/*/*.bats)
+              $(wildcard recipes/*/*.bash tests/*.bash tests/*/*.bash tests/*/*.bats)
 
 format:
 	@clang-format -i $(C_FILES) tests/bench/*.cc
