@@ -2,14 +2,14 @@
 
 #include "bwekit/limits.h"
 
-/* The constants were fitted on speakers held out of the training set. These are near those of least
- * squares. */
+/* The constants were fitted on speakers held out of the training set. The weights are near the
+ * least-squares fit. */
 static const float predicted_share = 0.5F, first_edge_weight = 0.066F, edge_weight = 0.036F;
 static const float edge_mean_leak = 1.0F / 256, largest_edge_db = 20;
 
 /* These are for the best PESQ that leaves the log-spectral distance and the level of the sibilants
  * near those of the mean. */
-static const float deviations = 0.82F, spared_deviations = 1.22F;
+static const float lowered_deviations = 0.82F, spared_deviations = 1.22F;
 static const float inaudible_db = 49, inaudible_width_db = 4.5F;
 static const float fricative_db = 4.5F, fricative_width_db = 4;
 
@@ -22,7 +22,7 @@ static float logistic(float value)
 }
 
 /* Returns f less its running mean, scaled by the trust in the edge. */
-static float edge_surprise(bwe_band_edge edge, float predicted_db, bwe_edge_mean *running)
+static float edge_innovation(bwe_band_edge edge, float predicted_db, bwe_edge_mean *running)
 {
     if (!(edge.trust > 0))
         return 0;
@@ -42,17 +42,17 @@ void bwe_apply_caution(const bwe_mlp *mlp, float caution, const float *outputs,
     for (size_t b = 0; b < bands; b++)
         for (size_t d = 0; d < bands; d++)
             levels[b] += mlp->basis[b * bands + d] * y[d];
-    const float surprise = up_to_one * edge_surprise(evidence.edge, levels[0], edge_mean);
+    const float innovation = up_to_one * edge_innovation(evidence.edge, levels[0], edge_mean);
     for (size_t b = 0; b < bands; b++) {
         deviation[b] = unit_db * expf(bwe_mlp_log_deviation(outputs[bands + b]));
-        levels[b] += (b ? edge_weight : first_edge_weight) * deviation[b] * surprise;
+        levels[b] += (b ? edge_weight : first_edge_weight) * deviation[b] * innovation;
         mean_level += levels[b] / (float)bands;
         y[b] = 0;
     }
     const float fricative =
         logistic((mean_level - evidence.level_db - fricative_db) / fricative_width_db);
     const float multiple =
-        deviations * cbrtf(caution * caution) - spared_deviations * up_to_one * fricative;
+        lowered_deviations * cbrtf(caution * caution) - spared_deviations * up_to_one * fricative;
     for (size_t b = 0; b < bands; b++) {
         const float audible =
             logistic((levels[b] - evidence.peak_db + inaudible_db) / inaudible_width_db);

@@ -14,7 +14,8 @@
  *      s[b] g((L[b] - peak + 49) / 4.5) (0.82 a^(2/3) - 1.22 min(a, 1) g((y0 - x0 - 4.5) / 4))
  *
  *    The first g spares what lies far under the running peak of x0, where an error is not heard.
- * The second spares fricatives, whose upper band is the louder: turning those down makes a lisp.
+ *    The second spares fricatives, in which the upper band is louder than the lower one, since
+ *    turning those down makes a lisp.
  *
  * 3. Where a detector finds music or a tone, the whole band is lowered by up to 40 min(a, 1) dB. */
 #ifndef BWEKIT_MODEL_CAUTION_H

@@ -68,16 +68,16 @@ static bwe_status validate(void *user, const float *parameters, double *loss, bw
     trainer *self = user;
     self->detector.weights = parameters;
     *loss = 0;
-    for (size_t class = 0; class < CLASSES; class ++) {
-        const bwe_segments *segments = self->validation[class];
+    for (size_t label = 0; label < CLASSES; label++) {
+        const bwe_segments *segments = self->validation[label];
         double sum = 0, frames = 0;
         for (const bwe_segment *s = segments->segment; s < segments->segment + segments->count; s++)
             for (size_t t = s->first; t < bwe_min(s->end, s->first + VALIDATED_FRAMES);
                  t++, frames++) {
                 const double log_odds =
                     bwe_detect(&self->detector, &self->detection,
-                               bwe_frame_of(self->batches[class].data, t), t == s->first);
-                sum += pow(1 / (1 + exp(-log_odds)) - (double)class, 2);
+                               bwe_frame_of(self->batches[label].data, t), t == s->first);
+                sum += pow(1 / (1 + exp(-log_odds)) - (double)label, 2);
             }
         *loss += sum / frames / CLASSES;
     }
@@ -106,8 +106,8 @@ bwe_status bwe_detector_train(bwe_detector *detector, const bwe_context *predict
     self->batches[NON_SPEECH] = (bwe_minibatch){non_speech, &others, context};
     self->validation[SPEECH] = &split->validation;
     self->validation[NON_SPEECH] = &others;
-    for (size_t class = 0; class < CLASSES; class ++)
-        bwe_minibatch_start(&self->batches[class], training->seed, 1 + (1 + class) * BWE_LANES,
+    for (size_t label = 0; label < CLASSES; label++)
+        bwe_minibatch_start(&self->batches[label], training->seed, 1 + (1 + label) * BWE_LANES,
                             &scratch);
     self->detection = bwe_detection_make(&self->detector, &scratch);
     float *weights = BWE_NEW(arena, network->size, float);
