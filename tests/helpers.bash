@@ -29,6 +29,14 @@ features() {
     made "$1-$2" "$1-extract" -q "$DEMO/$2"
 }
 
+# For setup_file: goes to the folder that a file's tests share, and links test.feat and test.lsf there.
+enter_with_test_features() {
+    set -o pipefail
+    cd "$BATS_FILE_TMPDIR" || return
+    ln -s "$(features mfcc test)" test.feat
+    ln -s "$(features lsf test)" test.lsf
+}
+
 # corpus mfcc|lsf SET: the same for a set below $SPEECH, in tests/corpus.
 corpus() {
     made "$1-$2" "$1-extract" -q "$SPEECH/$2"

@@ -6,10 +6,7 @@ load ../helpers
 F=$BATS_FILE_TMPDIR
 
 setup_file() {
-    set -o pipefail
-    cd "$F" || return
-    ln -s "$(features mfcc test)" test.feat
-    ln -s "$(features lsf test)" test.lsf
+    enter_with_test_features
     feat-copy -q -f npy -o test.npy test.feat
     linear-train -q test.feat >linear.model
     mlp-train -q -a 3 -n 8 -i 1 test.feat >ahead.model

@@ -5,10 +5,7 @@ load ../helpers
 F=$BATS_FILE_TMPDIR
 
 setup_file() {
-    set -o pipefail
-    cd "$F" || return
-    ln -s "$(features mfcc test)" test.feat
-    ln -s "$(features lsf test)" test.lsf
+    enter_with_test_features
     lbg-train -q -n 12 test.feat >plain.cb
     lbg-train -q -b 4,3 test.lsf >lsf.cb
     linear-train -q test.feat >linear.model

@@ -6,10 +6,7 @@ load ../helpers
 F=$BATS_FILE_TMPDIR
 
 setup_file() {
-    set -o pipefail
-    cd "$F" || return
-    ln -s "$(features mfcc test)" test.feat
-    ln -s "$(features lsf test)" test.lsf
+    enter_with_test_features
     mlp-train -q -a 3 -n 8 -i 1 test.feat >ahead.model
     bwe-predict -q -r -m ahead.model test.feat | lbg-train -q -b 3+3 -A 4 >ahead.cb
     lbg-train -q -b 7 -A 4 test.feat >full.cb
