@@ -20,10 +20,6 @@ enum {
     NODE_COST = 56,
 };
 
-#define EACH(i, count)                                                                             \
-    UNROLL                                                                                         \
-    for (size_t i = 0; (i) < (count); (i)++)
-
 INLINE vfloat add_error(bool weighted, vfloat sum, vfloat difference, vfloat weight)
 {
     return sum + (weighted ? weight * difference : difference) * difference;

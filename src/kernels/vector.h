@@ -12,6 +12,9 @@
 #define PRAGMA(text) _Pragma(#text)
 #define UNROLL_BY(count) PRAGMA(GCC unroll count)
 #define UNROLL UNROLL_BY(32)
+#define EACH(i, count)                                                                             \
+    UNROLL                                                                                         \
+    for (size_t i = 0; (i) < (count); (i)++)
 
 /* The Makefile says which target this is, since the user's CFLAGS may enable more than it needs. */
 #if defined(BWE_TARGET_avx512)
@@ -171,6 +174,28 @@ INLINE unsigned v_less_bits(vfloat a, vfloat b)
 #endif
 }
 
+INLINE unsigned v_less_integer_bits(vint a, vint b)
+{
+#if LANES == 16
+    return _mm512_cmplt_epi32_mask((__m512i)a, (__m512i)b);
+#elif defined(X86)
+    return (unsigned)X86(movemask_ps)((vfloat)(a < b));
+#else
+    return v_less_bits((vfloat)((a < b) & (vint)v_all(-1)), v_all(0));
+#endif
+}
+
+/* Each lane holds two 16-bit integers. It gets the sum of their two products. */
+INLINE vint v_multiply_pairs(vint a, vint b)
+{
+#ifdef X86
+    typedef long long integers __attribute__((vector_size(4 * LANES)));
+    return (vint)X86(madd_epi16)((integers)a, (integers)b);
+#else
+    return ((vint)((vbits)a << 16) >> 16) * ((vint)((vbits)b << 16) >> 16) + (a >> 16) * (b >> 16);
+#endif
+}
+
 /* v_min and v_max give b if either argument is NaN. */
 INLINE vfloat v_min(vfloat a, vfloat b)
 {
@@ -237,6 +262,28 @@ INLINE vfloat v_totals(vfloat rows[LANES])
                       V_SHUFFLE(rows[i], rows[i + left], ZIP_HIGH);
     }
     return rows[0];
+}
+
+/* Lane i of the first four gets the sum of the lanes of rows[i]. */
+INLINE vint v_four_totals(const vint rows[4])
+{
+#define LOW_PAIRS(i) ((i) / 4 * 4 + (i) % 4 / 2 + (i) % 2 * LANES)
+#define HIGH_PAIRS(i) (LOW_PAIRS(i) + 2)
+#define LOW_HALVES(i) ((i) / 4 * 4 + (i) % 2 + (i) % 4 / 2 * LANES)
+#define HIGH_HALVES(i) (LOW_HALVES(i) + 2)
+    vint two[2];
+    EACH (i, 2)
+        two[i] = V_SHUFFLE(rows[2 * i], rows[2 * i + 1], EACH_LANE(LOW_PAIRS)) +
+                 V_SHUFFLE(rows[2 * i], rows[2 * i + 1], EACH_LANE(HIGH_PAIRS));
+    vint four = V_SHUFFLE(two[0], two[1], EACH_LANE(LOW_HALVES)) +
+                V_SHUFFLE(two[0], two[1], EACH_LANE(HIGH_HALVES));
+#if LANES == 16
+    four += V_SHUFFLE(four, four, LANES_XOR(8));
+#endif
+#if LANES >= 8
+    four += V_SHUFFLE(four, four, LANES_XOR(4));
+#endif
+    return four;
 }
 
 /* Appends first + i for each set bit i, and returns the new end. May write LANES numbers. */

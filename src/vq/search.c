@@ -14,6 +14,16 @@ bwe_status bwe_search_build(bwe_search *search, const bwe_codebook *codebook,
         if (own_weights)
             bwe_part_gather(part, mean_weights, own_weights);
         search->part[p].mean_weights = own_weights;
+        if (!mean_weights && bwe_projection_pays(part->size, part->width) &&
+            codebook->structure != BWE_MULTISTAGE && !part->lengths) {
+            bwe_projection projection;
+            BWE_TRY(bwe_projection_fit(
+                &projection, NULL,
+                &(bwe_vectors){part->size, part->codewords, .stride = part->width}, part->width,
+                part->size / 4, arena, err));
+            bwe_search_index_project(&search->part[p], arena, &projection, part->size, 1);
+            BWE_TRY(bwe_arena_check(arena, err));
+        }
         bwe_search_index_build(&search->part[p], NULL, part->codewords, part->size);
     }
     return BWE_OK;

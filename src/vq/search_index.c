@@ -15,9 +15,39 @@ enum {
 
 bwe_query_scratch bwe_query_scratch_reserve(bwe_arena *arena, size_t size, size_t dim)
 {
-    return (bwe_query_scratch){.scan.values = BWE_NEW(arena, dim * BWE_QUERIES, float),
-                               .weights = BWE_NEW(arena, dim * BWE_QUERIES, float),
-                               .frontier = BWE_NEW(arena, bwe_frontier_size(size), uint32_t)};
+    bwe_query_scratch scratch = {.scan.values = BWE_NEW(arena, dim * BWE_QUERIES, float),
+                                 .weights = BWE_NEW(arena, dim * BWE_QUERIES, float),
+                                 .frontier = BWE_NEW(arena, bwe_frontier_size(size), uint32_t)};
+    if (bwe_projection_pays(size, dim))
+        scratch.projected = bwe_projected_scratch_reserve(arena, size, dim);
+    return scratch;
+}
+
+void bwe_search_index_project(bwe_search_index *self, bwe_arena *arena,
+                              const bwe_projection *projection, size_t size, int threads)
+{
+    self->projected = BWE_NEW(arena, 1, bwe_projected_index);
+    if (self->projected)
+        *self->projected = bwe_projected_index_reserve(arena, projection, size, threads);
+}
+
+void bwe_search_index_build(bwe_search_index *self, bwe_executor *executor, const float *codewords,
+                            size_t size)
+{
+    self->tree.codewords = codewords;
+    self->tree.size = size;
+    if (bwe_is_projected(self))
+        bwe_projected_index_build(self->projected, executor, codewords, size);
+    else
+        bwe_tree_build(self, executor, codewords, size);
+}
+
+void bwe_search_index_refit(bwe_search_index *self, bwe_executor *executor)
+{
+    if (bwe_is_projected(self))
+        bwe_search_index_build(self, executor, self->tree.codewords, self->tree.size);
+    else
+        bwe_tree_refit(self, executor);
 }
 
 /* Starts loading the next batch of queries while this one is searched. A prefetch past the end of
@@ -76,9 +106,15 @@ void bwe_find_nearest(const bwe_search_index *self, bwe_query_scratch *scratch,
                       float *errors)
 {
     const size_t size = self->tree.size;
+    const bool has_tree = !bwe_is_projected(self);
+    if (!has_tree && !vectors->weights) {
+        bwe_projected_search(self->projected, &scratch->projected, vectors, (bwe_images){0},
+                             mode == BWE_HINTED, cells, errors);
+        return;
+    }
     for (size_t first = 0; first < vectors->count; first += BWE_QUERIES) {
         const bwe_vectors some = bwe_vectors_slice(vectors, first, BWE_QUERIES);
-        if (bwe_tree_is_faster(scratch, some.count, size)) {
+        if (has_tree && bwe_tree_is_faster(scratch, some.count, size)) {
             search_tree(self, scratch, &some, mode, cells + first, errors + first);
             continue;
         }

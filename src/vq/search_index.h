@@ -1,6 +1,7 @@
-/* The exact nearest-neighbour search among the codewords of one part. A k-d tree prunes the search.
- * Where the tree costs more than it saves, all codewords are scanned instead. The results are the
- * same bits either way. kernels/nearest.h has both methods, tree.c builds the index, and
+/* The exact nearest-neighbour search among the codewords of one part. Among narrow codewords, a k-d
+ * tree prunes the search. Where the tree costs more than it saves, all codewords are scanned
+ * instead, and the results are the same bits either way. kernels/nearest.h has both methods, and
+ * tree.c builds the tree. Among many wide codewords, vq/projected_index.h takes the tree's place.
  * search_index.c chooses between the methods. */
 #ifndef BWEKIT_VQ_SEARCH_INDEX_H
 #define BWEKIT_VQ_SEARCH_INDEX_H
@@ -8,6 +9,7 @@
 #include "base/memory.h"
 #include "base/tasks.h"
 #include "kernels/nearest.h"
+#include "vq/projected_index.h"
 
 typedef struct {
     bwe_tree tree;
@@ -16,6 +18,7 @@ typedef struct {
     uint64_t *leaf_order; /* the codewords in the order of the leaves, as keys of vq/rank.h */
     const float
         *mean_weights; /* [dim], or NULL: the tree is fastest for queries weighted like this */
+    bwe_projected_index *projected; /* NULL, unless bwe_search_index_project was called */
 } bwe_search_index;
 
 /* What one thread needs to search one index. */
@@ -25,11 +28,29 @@ typedef struct {
     uint32_t *frontier;
     size_t tree_cost; /* a running mean of the tree's cost per query, or 0 if it is unknown */
     size_t scans_since_tree;
+    bwe_projected_scratch projected;
 } bwe_query_scratch;
+
+/* Whether an unweighted search among such codewords is faster with a projection. */
+static inline bool bwe_projection_pays(size_t size, size_t dim)
+{
+    enum { LEAST_SIZE = 48, LEAST_DIM = 24 };
+    return size >= LEAST_SIZE && dim >= LEAST_DIM;
+}
+
+static inline bool bwe_is_projected(const bwe_search_index *self)
+{
+    return self->projected && bwe_projection_pays(self->tree.size, self->tree.dim);
+}
 
 /* These allocate for up to `size` codewords. The caller checks the arena. */
 bwe_search_index bwe_search_index_reserve(bwe_arena *arena, size_t size, size_t dim);
 bwe_query_scratch bwe_query_scratch_reserve(bwe_arena *arena, size_t size, size_t dim);
+
+/* Makes the index use this projection, for up to `size` codewords, when it is built by up to so
+ * many threads. Weighted queries then have no tree. The caller checks the arena. */
+void bwe_search_index_project(bwe_search_index *self, bwe_arena *arena,
+                              const bwe_projection *projection, size_t size, int threads);
 
 /* Builds the index of codewords[size][dim], which must stay in place while it is used. */
 void bwe_search_index_build(bwe_search_index *self, bwe_executor *executor, const float *codewords,
@@ -38,6 +59,11 @@ void bwe_search_index_build(bwe_search_index *self, bwe_executor *executor, cons
 /* Updates the index after the values of the codewords have changed. Each stays in its leaf, and the
  * boxes are fitted anew. This is cheaper than building, but the tree prunes less well. */
 void bwe_search_index_refit(bwe_search_index *self, bwe_executor *executor);
+
+/* The same two for the tree and the blocks alone, which a projected index otherwise lacks. */
+void bwe_tree_build(bwe_search_index *self, bwe_executor *executor, const float *codewords,
+                    size_t size);
+void bwe_tree_refit(bwe_search_index *self, bwe_executor *executor);
 
 static inline size_t bwe_search_index_blocks(const bwe_search_index *self)
 {

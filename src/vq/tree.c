@@ -33,6 +33,8 @@ bwe_search_index bwe_search_index_reserve(bwe_arena *arena, size_t size, size_t 
         .blocks = BWE_NEW(arena, padded * dim, float),
         .all = BWE_NEW(arena, size, uint32_t),
         .leaf_order = BWE_NEW(arena, size, uint64_t)};
+    for (uint32_t codeword = 0; self.all && codeword < size; codeword++)
+        self.all[codeword] = codeword;
     for (size_t level = 0, nodes = 1; level < count_levels(size); level++, nodes *= BWE_FANOUT)
         self.tree.boxes[level] = BWE_NEW(
             arena, bwe_min(nodes, bwe_divide_up(size, NODE_CODEWORDS)) * dim * 2 * BWE_FANOUT,
@@ -124,19 +126,19 @@ static void split_range(void *context, size_t index, int worker)
         halve(job->index, *codewords, codewords, codewords + job->count);
 }
 
-void bwe_search_index_build(bwe_search_index *self, bwe_executor *executor, const float *codewords,
-                            size_t size)
+void bwe_tree_build(bwe_search_index *self, bwe_executor *executor, const float *codewords,
+                    size_t size)
 {
     self->tree.codewords = codewords;
     self->tree.size = size;
     self->tree.levels = count_levels(size);
     for (uint32_t codeword = 0; codeword < size; codeword++)
-        self->leaf_order[codeword] = self->all[codeword] = codeword;
+        self->leaf_order[codeword] = codeword;
     for (split_job job = {self, {{0, size}}, 1}; !job.last_round; job.count *= 2) {
         job.last_round = job.count == MAX_RANGES || job.count * TASK_CODEWORDS >= size;
         bwe_run_tasks(executor, job.count, split_range, &job);
     }
-    bwe_search_index_refit(self, executor);
+    bwe_tree_refit(self, executor);
 }
 
 /* Sets the box of child number `child` on a level. In column j, it runs from the least of the
@@ -189,7 +191,7 @@ static void fill_leaves(void *context, size_t task, int worker)
         fill_leaf(context, leaf);
 }
 
-void bwe_search_index_refit(bwe_search_index *self, bwe_executor *executor)
+void bwe_tree_refit(bwe_search_index *self, bwe_executor *executor)
 {
     const bwe_tree *tree = &self->tree;
     bwe_run_tasks(executor, bwe_divide_up(tree->size, TASK_CODEWORDS), fill_leaves, self);

@@ -1,6 +1,7 @@
 /* The assignment step of Lloyd's algorithm, which finds the nearest codeword of each training
- * vector. It is exact, but it rules most codewords out by the bound in groups.h. The error of a
- * vector's previous codeword serves as the e in that bound. */
+ * vector. It is exact, but it rules most codewords out: by the bound in groups.h, or for wide
+ * vectors by their images, which are kept from one iteration to the next. The error of a vector's
+ * previous codeword serves as the upper bound in both. */
 #ifndef BWEKIT_TRAIN_LBG_ASSIGN_H
 #define BWEKIT_TRAIN_LBG_ASSIGN_H
 
@@ -13,13 +14,24 @@ typedef struct {
     const bwe_search_index *search_index;
     bwe_assigner_scratch *scratch; /* one for each thread */
     bwe_groups groups;
-    uint32_t *cells; /* the cell of each vector */
-    float *errors;   /* its error there */
-    bool hinted;     /* the cells hold an earlier assignment, which affects only the speed */
+    bwe_images images; /* of the vectors, if the index has a projection with axes */
+    uint32_t *cells;   /* the cell of each vector */
+    float *errors;     /* its error there */
+    bool hinted;       /* the cells hold an earlier assignment, which affects only the speed */
 } bwe_assigner;
 
 /* Allocates for up to `size` codewords. The caller checks the arena. */
 bwe_assigner_scratch *bwe_assigner_reserve(bwe_arena *arena, int threads, size_t size, size_t dim);
+
+/* Gives the index a projection that suits the vectors, for up to `size` codewords. All ranks get
+ * the same one. */
+BWE_MUST_USE bwe_status bwe_assigner_fit_projection(bwe_search_index *search_index, bwe_pool *pool,
+                                                    const bwe_vectors *vectors, size_t size,
+                                                    bwe_arena *arena, bwe_error *err);
+
+/* Sets the images of the assigner's vectors, in the arena. */
+BWE_MUST_USE bwe_status bwe_assigner_project(bwe_assigner *assigner, bwe_pool *pool,
+                                             bwe_arena *arena, bwe_error *err);
 
 /* Writes the cells and errors of `count` vectors from `first` on, as bwe_find_nearest would. It
  * has the form of the callback in bwe_cells. */

@@ -101,7 +101,9 @@ static bwe_status take_sample(trainer *self, bwe_error *err)
     assigner->errors = BWE_NEW(arena, sample.count, float);
     assigner->hinted = false;
     BWE_TRY(bwe_arena_check(arena, err));
-    if (should_group(self, sample.count, step))
+    if (self->search_index.projected)
+        BWE_TRY(bwe_assigner_project(assigner, pool, arena, err));
+    else if (should_group(self, sample.count, step))
         BWE_TRY(bwe_groups_form(&assigner->groups, arena, pool, &sample, dim, err));
     self->cells.members =
         (bwe_summands){assigner->groups.vectors, dim, assigner->cells, assigner->errors};
@@ -293,6 +295,9 @@ bwe_status bwe_lloyd_train(const bwe_lbg_job *job, const bwe_part *part, const c
 
     self.search_index = bwe_search_index_reserve(&arena, size, dim);
     self.search_index.mean_weights = job->vectors->weights ? mean_weights : NULL;
+    if (!job->vectors->weights && bwe_projection_pays(size, dim))
+        BWE_TRY(bwe_assigner_fit_projection(&self.search_index, training->pool, job->vectors, size,
+                                            &arena, err));
     self.assigner.search_index = &self.search_index;
     self.assigner.scratch =
         bwe_assigner_reserve(&arena, bwe_pool_threads(training->pool), size, dim);

@@ -175,8 +175,8 @@ static void find_neighbours(void *context, size_t node, int worker)
 static void find_losses(split_job *job)
 {
     const bwe_cells *cells = job->cells;
-    bwe_search_index_build(job->plan->search_index, bwe_pool_executor(cells->pool),
-                           cells->codewords, job->count);
+    bwe_tree_build(job->plan->search_index, bwe_pool_executor(cells->pool), cells->codewords,
+                   job->count);
     bwe_parallel_for(cells->pool, bwe_divide_up(job->count, NODE_CODEWORDS), find_neighbours, job);
     bwe_keys_sort(job->by_loss, job->count, 1);
 }

@@ -1,0 +1,64 @@
+/* The kernels of the search among wide vectors; see vq/projected_index.h. They work on images,
+ * which are vectors of 16-bit integers no longer than BWE_IMAGE_RADIUS plus their rounding. So all
+ * their products fit 32 bits and are exact, and a SIMD instruction makes twice as many as of
+ * floats.
+ *
+ * The score of a codeword's image c for a query's image y is |c|^2 / 2 - y.c, which is half their
+ * squared distance less a term that is the same for all codewords. Codewords are stored negated. */
+#ifndef BWEKIT_KERNELS_BOUNDS_H
+#define BWEKIT_KERNELS_BOUNDS_H
+
+#include "kernels/dispatch.h"
+#include <stdint.h>
+
+enum {
+    BWE_IMAGE_RADIUS = 32000,
+    BWE_IMAGE_PAD = 2 * BWE_PAD, /* coordinates in the widest SIMD vector */
+    BWE_MASK_BITS = 64,
+    BWE_QUERY_UNIT = 4,
+};
+
+/* All pairs of some queries and some codewords. */
+typedef struct {
+    size_t width;           /* coordinates that are compared, an even number */
+    size_t queries, count;  /* multiples of BWE_QUERY_UNIT and BWE_MASK_BITS */
+    const int16_t *rows;    /* [queries][stride] */
+    size_t stride;          /* even */
+    const int16_t *blocks;  /* [count / BWE_PAD][width / 2][BWE_PAD][2]: the codewords */
+    const int32_t *offsets; /* [count]: |c|^2 / 2 */
+} bwe_image_pairs;
+
+typedef struct {
+    /* Writes to[dim] = (y - mean) scale, and returns its squared length. */
+    float (*centre)(const float *y, const float *mean, float scale, size_t dim, float *to);
+
+    /* Rounds from[width] times the factor, and returns the squared length of the result. The width
+     * is a multiple of BWE_PAD. */
+    int32_t (*round)(const float *from, float factor, size_t width, int16_t *to);
+
+    /* Writes scores[queries][count]. */
+    void (*score_all)(const bwe_image_pairs *pairs, int32_t *scores);
+
+    /* Writes masks[queries][count / BWE_MASK_BITS], with a bit set for each score that is under the
+     * limit of its query. */
+    void (*mark_all)(const bwe_image_pairs *pairs, const int32_t *limits, uint64_t *masks);
+
+    /* The same for one query whose scores[count] are known. */
+    void (*mark)(const int32_t *scores, size_t count, int32_t limit, uint64_t *masks);
+
+    /* The position of a least of scores[count], where count is a multiple of BWE_PAD. */
+    size_t (*least)(const int32_t *scores, size_t count);
+
+    /* Writes the scores of those of rows[][width] that list[count] names, and INT32_MAX after them
+     * up to a multiple of BWE_PAD. The width is a multiple of BWE_IMAGE_PAD. */
+    void (*score_listed)(const int16_t *query, const int16_t *rows, size_t width,
+                         const int32_t *offsets, const uint32_t *list, size_t count,
+                         int32_t *scores);
+
+    /* The squared distance of two vectors, summed from their differences. */
+    float (*error)(const float *y, const float *codeword, size_t dim);
+} bwe_bounds_kernels;
+
+BWE_DECLARE_KERNELS(bounds)
+
+#endif

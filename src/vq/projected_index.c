@@ -1,0 +1,128 @@
+/* Building a projected index. projected_search.c searches it. */
+#include "vq/projected_index.h"
+
+#include "kernels/dense.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { NARROWEST = 8, TASK_CODEWORDS = BWE_MASK_BITS };
+
+_Static_assert(NARROWEST << (BWE_MAX_LEVELS - 2) == BWE_MAX_IMAGE_WIDTH, "the levels fit");
+
+static void add_level(bwe_projected_index *self, bwe_arena *arena, size_t width, size_t padded,
+                      int32_t *offsets)
+{
+    self->level[self->levels++] =
+        (bwe_level){width, BWE_NEW(arena, padded * width, int16_t), offsets};
+}
+
+bwe_projected_index bwe_projected_index_reserve(bwe_arena *arena, const bwe_projection *projection,
+                                                size_t size, int threads)
+{
+    const size_t padded = bwe_round_up(size, TASK_CODEWORDS), width = projection->width;
+    bwe_projected_index self = {*projection};
+    if (projection->axes) {
+        self.rows = BWE_NEW(arena, padded * width, int16_t);
+        int32_t *offsets = BWE_NEW(arena, padded, int32_t);
+        for (size_t narrow = NARROWEST; narrow < width; narrow *= 2)
+            add_level(&self, arena, narrow, padded, offsets);
+        add_level(&self, arena, width, padded, offsets);
+    }
+    add_level(&self, arena, bwe_round_up(projection->dim, 2), padded,
+              BWE_NEW(arena, padded, int32_t));
+    self.builders = BWE_NEW(arena, (size_t)threads, bwe_projected_scratch);
+    for (int i = 0; self.builders && i < threads; i++)
+        self.builders[i] = bwe_projected_scratch_reserve(arena, 0, projection->dim);
+    return self;
+}
+
+void bwe_shorten_image(const int16_t *image, int32_t squared_length, size_t width, int16_t *to)
+{
+    memcpy(to, image, width * sizeof *to);
+    to[width - 1] = 0;
+    for (size_t j = 0; j < width; j++)
+        squared_length -= to[j] * to[j];
+    to[width - 1] = (int16_t)(sqrtf((float)squared_length) + 1.01F);
+}
+
+/* A penalty acts as one more coordinate, in which the query is zero. Less of it is still a lower
+ * bound, so it is cut to what the scores have room for. */
+static int32_t offset_of(const bwe_projected_index *self, size_t codeword, bwe_image_size size)
+{
+    if (!(size.length < INFINITY))
+        return INT32_MIN;
+    const float scale = self->projection.scale;
+    const float penalty = self->penalties ? self->penalties[codeword] * scale * scale / 2 : 0;
+    return size.squared / 2 + (int32_t)fminf(penalty, 0x1p29F);
+}
+
+/* Negates rows[BWE_PAD][stride], and stores them as the block that begins with this codeword. */
+static void store_block(const bwe_level *level, size_t first, int16_t *rows, size_t stride)
+{
+    for (size_t i = 0; i < BWE_PAD * stride; i++)
+        rows[i] = (int16_t)-rows[i];
+    /* A pair of coordinates is moved as if it were a float. */
+    bwe_dense()->transpose((const float *)rows, stride / 2, BWE_PAD, level->width / 2,
+                           (float *)(level->blocks + first * level->width), BWE_PAD);
+}
+
+/* Projects the block of codewords from `first` on, and sets their offsets. Past the last codeword,
+ * the images are zero and the offsets are under no limit. */
+static void project_block(const bwe_projected_index *self, const bwe_projection *projection,
+                          const bwe_projected_scratch *scratch, size_t first, int32_t *offsets)
+{
+    const size_t count = bwe_min(BWE_PAD, self->size - bwe_min(first, self->size));
+    const bwe_images images = scratch->images;
+    memset(images.rows, 0, BWE_PAD * projection->width * sizeof *images.rows);
+    memset(images.sizes, 0, BWE_PAD * sizeof *images.sizes);
+    if (count)
+        bwe_project(projection,
+                    &(bwe_vectors){count, self->codewords + first * projection->dim,
+                                   .stride = projection->dim},
+                    scratch->projecting, images);
+    for (size_t i = 0; i < BWE_PAD; i++)
+        offsets[first + i] = i < count ? offset_of(self, first + i, images.sizes[i]) : INT32_MAX;
+}
+
+static void fill_projected_levels(const bwe_projected_index *self,
+                                  const bwe_projected_scratch *scratch, size_t first)
+{
+    const size_t width = self->projection.width;
+    const bwe_images images = scratch->images;
+    const bwe_level *level = self->level;
+    project_block(self, &self->projection, scratch, first, level->offsets);
+    for (; level->width < width; level++) {
+        memset(scratch->shortened, 0, BWE_PAD * level->width * sizeof(int16_t));
+        for (size_t i = 0; i < BWE_PAD; i++)
+            if (images.sizes[i].squared)
+                bwe_shorten_image(images.rows + i * width, images.sizes[i].squared, level->width,
+                                  scratch->shortened + i * level->width);
+        store_block(level, first, scratch->shortened, level->width);
+    }
+    store_block(level, first, images.rows, width);
+    memcpy(self->rows + first * width, images.rows, BWE_PAD * width * sizeof *images.rows);
+}
+
+static void fill_levels(void *context, size_t task, int worker)
+{
+    const bwe_projected_index *self = context;
+    const bwe_projected_scratch *scratch = &self->builders[worker];
+    const bwe_projection plain = bwe_without_axes(&self->projection);
+    const bwe_level *last = &self->level[self->levels - 1];
+    for (size_t first = task * TASK_CODEWORDS; first < (task + 1) * TASK_CODEWORDS;
+         first += BWE_PAD) {
+        if (self->projection.axes)
+            fill_projected_levels(self, scratch, first);
+        project_block(self, &plain, scratch, first, last->offsets);
+        store_block(last, first, scratch->images.rows, plain.width);
+    }
+}
+
+void bwe_projected_index_build(bwe_projected_index *self, bwe_executor *executor,
+                               const float *codewords, size_t size)
+{
+    self->codewords = codewords;
+    self->size = size;
+    bwe_run_tasks(executor, bwe_divide_up(size, TASK_CODEWORDS), fill_levels, self);
+}
