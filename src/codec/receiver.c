@@ -165,7 +165,7 @@ void bwe_receive(bwe_receiver *receiver, const int16_t *core, const uint8_t *bit
     receive(receiver, bwe_front_end_push(&receiver->front, core, NULL),
             (side_information){bits, bit_count, .is_concealed = flags & BWE_CONCEALED},
             receiver->output);
-    bwe_round_to_pcm16(receiver->output, receiver->live->format.wide_samples, wide, 1);
+    bwe_round_to_pcm16(receiver->output, receiver->live->format.wide_samples, wide);
 }
 
 size_t bwe_receiver_frames_due(const bwe_receiver *receiver)

@@ -19,14 +19,19 @@ static float peak_of(const float *lower, const float *upper, float upper_gain, s
     return peak;
 }
 
+static bool may_clip(const float *lower, const float *upper, size_t count)
+{
+    int over = 0; /* the loop has no early exit, so that it is vectorized */
+    for (size_t t = 0; t < count; t++)
+        over |= fabsf(lower[t]) + fabsf(upper[t]) > ceiling;
+    return over;
+}
+
 /* The largest gains that suit all these samples. */
 static bwe_limiter allowed_gains(const float *lower, const float *upper, size_t count)
 {
-    int over = 0;
-    for (size_t t = 0; t < count; t++)
-        over |= fabsf(lower[t]) + fabsf(upper[t]) > ceiling;
     bwe_limiter allowed = {1, 1};
-    if (!over)
+    if (!may_clip(lower, upper, count))
         return allowed;
     const float limit = fmaxf(ceiling, largest_rise * peak_of(lower, upper, 0, count));
     for (size_t t = 0; t < count; t++) {
@@ -41,6 +46,12 @@ static bwe_limiter allowed_gains(const float *lower, const float *upper, size_t 
 void bwe_limit(bwe_limiter *limiter, const float *lower, const float *upper, size_t count,
                size_t ramp, float *restrict out)
 {
+    if (limiter->sum_gain == 1 && limiter->upper_gain == 1 &&
+        !may_clip(lower, upper, count + ramp)) {
+        for (size_t t = 0; t < count; t++)
+            out[t] = lower[t] + upper[t];
+        return;
+    }
     for (size_t first = 0, length; first < count; first += length) {
         length = count - first < 2 * ramp ? count - first : ramp;
         const bwe_limiter from = *limiter,
@@ -57,8 +68,8 @@ void bwe_limit(bwe_limiter *limiter, const float *lower, const float *upper, siz
     }
 }
 
-void bwe_round_to_pcm16(const float *samples, size_t count, int16_t *out, size_t stride)
+void bwe_round_to_pcm16(const float *samples, size_t count, int16_t *out)
 {
     for (size_t t = 0; t < count; t++)
-        out[t * stride] = (int16_t)(0x1p15F * samples[t] + copysignf(0.5F, samples[t]));
+        out[t] = (int16_t)(0x1p15F * samples[t] + copysignf(0.5F, samples[t]));
 }

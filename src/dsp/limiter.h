@@ -15,7 +15,7 @@ typedef struct {
 void bwe_limit(bwe_limiter *limiter, const float *lower, const float *upper, size_t count,
                size_t ramp, float *out);
 
-/* Rounds what the limiter gave, which needs no clipping. Sample t goes to out[t * stride]. */
-void bwe_round_to_pcm16(const float *samples, size_t count, int16_t *out, size_t stride);
+/* Rounds what the limiter gave, which needs no clipping. */
+void bwe_round_to_pcm16(const float *samples, size_t count, int16_t *out);
 
 #endif

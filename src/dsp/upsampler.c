@@ -51,7 +51,7 @@ bwe_upsampler bwe_upsampler_make(const bwe_upsampling_filter *filter, size_t pac
                                  bwe_arena *arena)
 {
     length = bwe_max(length, (packet + filter->reach) * filter->factor);
-    float *core = BWE_NEW(arena, 3 * filter->reach + packet + BWE_TILE, float);
+    float *core = BWE_NEW(arena, 3 * filter->reach + packet + 2 * BWE_TILE, float);
     return (bwe_upsampler){filter, packet, length, core ? core + 2 * filter->reach : NULL,
                            BWE_NEW(arena, length + BWE_PAD, float)};
 }

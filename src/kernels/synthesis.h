@@ -57,7 +57,7 @@ static inline size_t bwe_synthesis_scratch(const bwe_stft *stft)
 
 typedef struct {
     /* out[t * factor + p] = sum_j taps[p][j] samples[t + j], for t < count, p < factor and j <
-     * length. It may read BWE_TILE samples more than that needs. */
+     * length. It may read 2 BWE_TILE samples more than that needs. */
     void (*interpolate)(const float *taps, size_t length, size_t factor, const float *samples,
                         size_t count, float *out);
     /* Adds the upper band for a block of the lower one to upper[length]. Both arrays are padded to

@@ -19,25 +19,50 @@ static const float intact_gap_db = 13, empty_gap_db = 19, gap_mean_rate = 0.002F
 /* Nothing is added at the edge if it has this share of the power below the gap. */
 static const float intact_edge_share = 0.2F;
 
+/* The samples that are filtered at once. The 200 of a usual packet then leave few lanes unused. */
+enum { FILTER_VECTORS = LANES == 16 ? 7 : 5, FILTER_SAMPLES = FILTER_VECTORS * LANES };
+
+/* Applies one or two phases of the filter. The unaligned loads of the samples cost more than the
+ * arithmetic, so two phases share them. `phases` must be a constant at the call. */
+INLINE void filter_phases(size_t phases, const float *taps, size_t length, size_t factor,
+                          const float *samples, size_t count, float *out)
+{
+    vfloat sums[FILTER_VECTORS][2] = {0};
+    for (size_t j = 0; j < length; j++) {
+        UNROLL
+        for (size_t v = 0; v < FILTER_VECTORS; v++) {
+            const vfloat values = v_rounded(v_load(samples + j + v * LANES));
+            UNROLL
+            for (size_t p = 0; p < phases; p++)
+                sums[v][p] += taps[p * length + j] * values;
+        }
+    }
+    float pairs[2 * FILTER_SAMPLES];
+    UNROLL
+    for (size_t v = 0; v < FILTER_VECTORS; v++) {
+        v_store(pairs + 2 * v * LANES, V_SHUFFLE(sums[v][0], sums[v][1], ZIP_LOW));
+        v_store(pairs + (2 * v + 1) * LANES, V_SHUFFLE(sums[v][0], sums[v][1], ZIP_HIGH));
+    }
+    if (factor == 2)
+        memcpy(out, pairs, 2 * count * sizeof *out);
+    else
+        for (size_t t = 0; t < count; t++)
+            memcpy(out + t * factor, pairs + 2 * t, phases * sizeof *out);
+}
+
 static void interpolate(const float *taps, size_t length, size_t factor, const float *samples,
                         size_t count, float *out)
 {
-    enum { VECTORS = LANES == 16 ? 4 : 5 };
-    for (size_t first = 0; first < count; first += VECTORS * LANES)
-        for (size_t p = 0; p < factor; p++) {
-            vfloat sums[VECTORS] = {0};
-            for (size_t j = 0; j < length; j++) {
-                UNROLL
-                for (size_t v = 0; v < VECTORS; v++)
-                    sums[v] += taps[p * length + j] * v_load(samples + first + j + v * LANES);
-            }
-            float results[VECTORS * LANES];
-            UNROLL
-            for (size_t v = 0; v < VECTORS; v++)
-                v_store(results + v * LANES, sums[v]);
-            for (size_t t = 0; t < bwe_min(VECTORS * LANES, count - first); t++)
-                out[(first + t) * factor + p] = results[t];
+    for (size_t first = 0; first < count; first += FILTER_SAMPLES) {
+        const size_t part = bwe_min(FILTER_SAMPLES, count - first);
+        for (size_t p = 0; p < factor; p += 2) {
+            float *to = out + first * factor + p;
+            if (p + 1 < factor)
+                filter_phases(2, taps + p * length, length, factor, samples + first, part, to);
+            else
+                filter_phases(1, taps + p * length, length, factor, samples + first, part, to);
         }
+    }
 }
 
 typedef struct {

@@ -15,6 +15,9 @@
 /* Codecs pad the end of a file, and skipping their delay shortens it. */
 enum { SLACK_FRAMES = 2 };
 
+/* Each read is a system call, so it takes this many samples of all channels if they have arrived. */
+enum { READ_VALUES = 1 << 12 };
+
 typedef struct {
     bwe_audio *audio;
     const bwe_synthesis_settings *settings;
@@ -32,9 +35,13 @@ typedef struct {
     bool side_ended;
     float *row, *envelopes; /* the last frame of side information, and those of a packet */
     uint8_t *bits;
-    size_t held;                         /* samples in the packet */
-    float *input, *packet, *core, *wide; /* the first two hold all channels, and the others one */
+    size_t held; /* samples in the packet */
+    /* These hold all channels, interleaved: what was read, and a packet before and after. */
+    float *input, *packet;
     int16_t *output;
+    /* These hold one channel of a packet. */
+    float *core, *wide;
+    int16_t *rounded;
 } synthesis;
 
 /* Leaves the row as it is if there are no more. */
@@ -107,7 +114,10 @@ static bwe_status widen_packet(synthesis *self, bwe_error *err)
             bwe_receive_envelope(self->receivers[c], core, self->envelopes, self->wide);
         else
             bwe_receive_float(self->receivers[c], core, self->bits, bit_count, 0, self->wide);
-        bwe_round_to_pcm16(self->wide, format->wide_samples, self->output + c, channels);
+        bwe_round_to_pcm16(self->wide, format->wide_samples,
+                           channels > 1 ? self->rounded : self->output);
+        for (size_t t = 0; channels > 1 && t < format->wide_samples; t++)
+            self->output[t * channels + c] = self->rounded[t];
     }
     const uint64_t start = self->received, first = bwe_max(start, format->delay);
     self->received += format->wide_samples;
@@ -140,10 +150,12 @@ static bwe_status push_samples(synthesis *self, const float *samples, size_t cou
 static bwe_status widen_all(synthesis *self, bwe_error *err)
 {
     const size_t packet = self->format.core_samples;
-    for (size_t got = packet; got == packet;) {
-        if (bwe_audio_would_wait(self->audio, packet))
+    for (size_t wanted = 0, got = 0; got == wanted;) {
+        const size_t ready = bwe_audio_ready(self->audio, READ_VALUES / self->channels, 0);
+        wanted = bwe_max(ready / packet, 1) * packet;
+        if (ready < packet && bwe_audio_would_wait(self->audio, packet))
             BWE_TRY(bwe_audio_writer_flush(self->writer, err));
-        BWE_TRY(bwe_audio_read(self->audio, self->input, packet, &got, err));
+        BWE_TRY(bwe_audio_read(self->audio, self->input, wanted, &got, err));
         BWE_TRY(push_samples(self, self->input, got, err));
     }
     BWE_TRY(push_samples(self, NULL, 0, err));
@@ -225,10 +237,12 @@ static bwe_status prepare(synthesis *self, bwe_output *output, bwe_arena *arena,
     self->row = BWE_NEW(arena, bwe_layout_width(side), float);
     self->envelopes = BWE_NEW(arena, format->frames * side->y.dim, float);
     self->bits = BWE_NEW(arena, format->most_bits / 8 + 1, uint8_t);
-    self->input = BWE_NEW(arena, format->core_samples * self->channels, float);
+    self->input =
+        BWE_NEW(arena, bwe_max(READ_VALUES, format->core_samples * self->channels), float);
     self->packet = BWE_NEW(arena, format->core_samples * self->channels, float);
     self->core = BWE_NEW(arena, format->core_samples, float);
     self->wide = BWE_NEW(arena, format->wide_samples, float);
+    self->rounded = BWE_NEW(arena, format->wide_samples, int16_t);
     self->output = BWE_NEW(arena, format->wide_samples * self->channels, int16_t);
     BWE_TRY(bwe_arena_check(arena, err));
     self->row[side->x.dim] = -INFINITY; /* no upper band, should there be no frame at all */
