@@ -23,7 +23,7 @@ typedef struct {
 
 /* A product with one row, such as a single frame, takes more columns at once to hide the latency.
  */
-enum { ROW_VECTORS = 8 };
+enum { ROW_VECTORS = 12 };
 
 /* `rows` and `vectors` must be constants at the call, or the sums would not stay in registers. */
 INLINE void multiply_panel(int rows, int vectors, const bwe_product *p, destination to, size_t row,
@@ -85,10 +85,10 @@ static void multiply_into(const bwe_product *product, destination to)
 {
     const bwe_product p = *product; /* a copy, which the stores cannot alias */
     size_t column = 0;
-    for (; p.rows == 1 && column + ROW_VECTORS * LANES <= p.columns; column += ROW_VECTORS * LANES)
-        multiply_panel(1, ROW_VECTORS, &p, to, 0, column);
-    for (; p.rows == 1 && column + 4 * LANES <= p.columns; column += 4 * LANES)
-        multiply_panel(1, 4, &p, to, 0, column);
+    UNROLL
+    for (int vectors = ROW_VECTORS; vectors >= 4; vectors -= BWE_PAD / LANES)
+        for (; p.rows == 1 && column + vectors * LANES <= p.columns; column += vectors * LANES)
+            multiply_panel(1, vectors, &p, to, 0, column);
     for (size_t vectors; column < p.columns; column += vectors * LANES) {
         const size_t left = (p.columns - column) / LANES;
         /* For the same reason, the last five vectors are taken as three and two. */
