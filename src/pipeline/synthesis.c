@@ -15,7 +15,8 @@
 /* Codecs pad the end of a file, and skipping their delay shortens it. */
 enum { SLACK_FRAMES = 2 };
 
-/* Each read is a system call, so it takes this many samples of all channels if they have arrived. */
+/* Each read is a system call, so it takes this many samples of all channels if they have arrived.
+ */
 enum { READ_VALUES = 1 << 12 };
 
 typedef struct {

@@ -433,6 +433,14 @@ open('a.g722', 'wb').write(random.bytes(8000))"
     done
 }
 
+# g722.bin is clip16k.wav encoded by FFmpeg 5.1, and g729.bin is clip8k.wav encoded by bcg729 1.1.1.
+@test "G.722 and G.729 are refused, whatever -R says" {
+    for codec in 722 729; do
+        all_refuse "seems to be G.$codec" -R 16000 "$REFERENCE/g$codec.bin"
+        PIPED=$REFERENCE/g$codec.bin all_refuse "seems to be G.$codec" -R 16000:ulaw
+    done
+}
+
 @test "NaN and wild samples are refused with their time" {
     sox "$CLIP" -e float nan.wav
     cp nan.wav loud.wav

@@ -75,8 +75,12 @@ static int value_bytes(const bwe_audio *audio)
 static bwe_status open_samples(bwe_audio *audio, uint64_t start, bwe_error *err)
 {
     const bool is_gsm = !value_bytes(audio);
-    audio->view = (bwe_view){&audio->source, start, is_gsm ? LONGEST_CODED_BYTES : BWE_END_OF_INPUT,
-                             .is_gsm = is_gsm, .search = {audio->header.container, start}};
+    audio->view = (bwe_view){&audio->source,
+                             start,
+                             is_gsm ? LONGEST_CODED_BYTES : BWE_END_OF_INPUT,
+                             .is_gsm = is_gsm,
+                             .may_be_coded = !audio->header.container,
+                             .search = {audio->header.container, start}};
     return bwe_view_open(&audio->view, &audio->file, &audio->info, err);
 }
 
@@ -297,7 +301,8 @@ static bwe_status read_block(bwe_audio *audio, float *samples, size_t max, size_
         /* libsndfile's own conversion to float costs more than the analysis. */
         *got = (size_t)sf_readf_short(audio->file, audio->block.shorts, (sf_count_t)count);
         bwe_analysis()->pcm16_to_float(audio->block.shorts, *got, samples);
-        if (!audio->header.container && value_bytes(audio) == 2 && !audio->has_sought)
+        if (!audio->header.container && value_bytes(audio) == 2 && !audio->has_sought &&
+            !audio->view.fault)
             BWE_TRY(bwe_g711_test_add(&audio->g711, audio->block.shorts, *got,
                                       bwe_audio_name(audio), err));
     } else {

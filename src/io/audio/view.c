@@ -68,6 +68,8 @@ static sf_count_t view_read(void *buffer, sf_count_t size, void *context)
         view->fault = "another file's header follows; give joined files one by one";
     if (view->is_gsm && got && at % BWE_GSM_FRAME_BYTES == 0 && !bwe_starts_gsm_frame(bytes[0]))
         view->fault = "damaged, or not GSM 06.10 in frames of 33 bytes";
+    if (view->may_be_coded && !view->fault)
+        view->fault = bwe_itu_test_add(&view->itu_test, at, bytes, got);
     view->cursor += got;
     return (sf_count_t)got;
 }

@@ -4,6 +4,7 @@
 #define BWEKIT_IO_AUDIO_VIEW_H
 
 #include "io/audio/header.h"
+#include "io/audio/itu_codecs.h"
 
 #include <sndfile.h>
 
@@ -18,10 +19,12 @@ typedef struct {
     bwe_header_field patch; /* libsndfile sees this value in place of the input's */
     bool hides_id3v1;       /* an ID3v1 tag at the end of the input is not shown */
     bool is_gsm;            /* it holds nothing but GSM frames, whose marks libsndfile ignores */
+    bool may_be_coded;      /* it has no header, so it may be in a coding that we do not read */
     bwe_signature_search search; /* for a second file, in the bytes that are read */
 
     uint64_t cursor;   /* libsndfile's position, from `base` */
     const char *fault; /* what is wrong with the bytes that were read, or NULL */
+    bwe_itu_test itu_test;
 } bwe_view;
 
 /* Opens libsndfile on the view, which must stay where it is until *file is closed. For headerless
