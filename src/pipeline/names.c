@@ -25,16 +25,35 @@ static bool is_anonymous(const char *name)
     return found;
 }
 
-/* Whether one name is the other, or the other below some directory. They are compared as keys of a
- * Kaldi archive, so that a name with blanks still agrees after it has been in one. */
-static bool same_path(const char *a, const char *b)
+/* Counts the last components that agree, and says whether they are all those of one name. Names are
+ * compared as keys of a Kaldi archive, so that one with blanks still agrees after it has been in
+ * one. */
+static size_t compare_ends(const char *a, const char *b, bool *is_whole)
 {
     char keys[2][1 + 3 * BWE_MAX_NAME + 1];
     keys[0][0] = keys[1][0] = '/';
     const size_t a_length = 1 + bwe_percent_encode(keys[0] + 1, a + (*a == '/'), BWE_NOT_IN_KEYS);
     const size_t b_length = 1 + bwe_percent_encode(keys[1] + 1, b + (*b == '/'), BWE_NOT_IN_KEYS);
     const size_t shorter = bwe_min(a_length, b_length);
-    return memcmp(keys[0] + a_length - shorter, keys[1] + b_length - shorter, shorter) == 0;
+    size_t equal = 0, components = 0;
+    while (equal < shorter && keys[0][a_length - 1 - equal] == keys[1][b_length - 1 - equal])
+        components += keys[0][a_length - ++equal] == '/';
+    *is_whole = equal == shorter;
+    return components;
+}
+
+size_t bwe_shared_components(const char *a, const char *b)
+{
+    bool is_whole;
+    return compare_ends(a, b, &is_whole);
+}
+
+/* Whether one name is the other, or the other below some directory. */
+static bool same_path(const char *a, const char *b)
+{
+    bool is_whole;
+    compare_ends(a, b, &is_whole);
+    return is_whole;
 }
 
 static bool same_base(const char *a, const char *b)

@@ -34,6 +34,9 @@ typedef struct {
 
 bwe_named_utterance bwe_utterance_of(const bwe_reader *reader, const char *name);
 
+/* How many components of two names agree, counted from the end: 0 if their base names differ. */
+size_t bwe_shared_components(const char *a, const char *b);
+
 /* Takes the next pair. Fails with BWE_EMISMATCH as soon as the pairs so far show that the streams
  * do not belong together. */
 BWE_MUST_USE bwe_status bwe_check_names(bwe_name_check *check, bwe_named_utterance first,
