@@ -8,7 +8,6 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { READ_STEP = 4096 };
 
@@ -16,6 +15,7 @@ typedef struct {
     const bwe_corpus *corpus;
     const bwe_synthesis_settings *settings;
     const bwe_corpus_synthesis *how;
+    bool *is_bad;         /* [recordings], if bad ones are skipped and there is side information */
     pthread_mutex_t lock; /* guards the rest, the reader and the staging directory */
     size_t next;
     const char *utterance; /* the reader's next one, whose frames are unread; NULL at its end */
@@ -57,16 +57,34 @@ static bwe_status store_side_information(corpus_job *job, worker *self, const bw
     return bwe_reader_next(reader, &job->utterance, &self->error);
 }
 
-/* Side information that was extracted past bad files has no utterance for those. */
-static bool was_left_out(const corpus_job *job, worker *self, const bwe_recording *file)
+static void verify(void *context, size_t index, int thread)
 {
-    if (!job->how->skip || file->is_stream ||
-        (job->utterance && strcmp(basename(job->utterance), basename(file->name)) == 0))
-        return false;
-    return bwe_audio_verify(file->path, &job->corpus->options, &self->error) != BWE_OK;
+    (void)thread;
+    corpus_job *job = context;
+    const bwe_recording *file = &job->corpus->recordings[index];
+    job->is_bad[index] =
+        !file->is_stream && bwe_audio_verify(file->path, &job->corpus->options, NULL) != BWE_OK;
 }
 
-/* Only a fault of the recording itself lets it be skipped, and never one of the output. */
+/* Side information that was extracted past a bad file has no utterance for it. Many files may have
+ * one base name, so the next utterance is the bad file's only if the next good file's name fits it
+ * no better. */
+static bool has_utterance(const corpus_job *job, size_t index)
+{
+    if (!job->is_bad || !job->is_bad[index])
+        return true;
+    if (!job->utterance)
+        return false;
+    const bwe_recording *files = job->corpus->recordings;
+    const size_t fit = bwe_shared_components(job->utterance, files[index].name);
+    while (fit && index < job->corpus->count && job->is_bad[index])
+        index++;
+    return fit && (index == job->corpus->count ||
+                   fit >= bwe_shared_components(job->utterance, files[index].name));
+}
+
+/* Sets *done only if the recording was widened. Only a fault of the recording itself lets it be
+ * skipped, and never one of the output. */
 static bwe_status widen_file(corpus_job *job, worker *self, const bwe_recording *file,
                              bwe_synthesis_totals *done)
 {
@@ -80,27 +98,34 @@ static bwe_status widen_file(corpus_job *job, worker *self, const bwe_recording 
     }
     bwe_audio_destroy(self->audio);
     if (status == BWE_OK)
-        return bwe_output_commit(self->output, &self->error);
-    *done = (bwe_synthesis_totals){.skipped = 1};
+        status = bwe_output_commit(self->output, &self->error);
+    bwe_output_destroy(self->output);
     return is_bad_audio && job->how->skip ? BWE_OK : status;
 }
 
+/* Reads a bad file again, since a message for each file of a corpus would take much memory. */
+static bwe_status describe_fault(const corpus_job *job, const bwe_recording *file, bwe_error *fault)
+{
+    const bwe_status status = bwe_audio_verify(file->path, &job->corpus->options, fault);
+    if (status == BWE_OK)
+        return bwe_fail(fault, BWE_EIO, "%s: changed while it was read", file->path);
+    return status == BWE_ENOMEM ? status : BWE_OK;
+}
+
 /* The lock is held at the start and at the end, but not while the audio is widened. */
-static bwe_status run_job(corpus_job *job, worker *self, const bwe_recording *file)
+static bwe_status run_job(corpus_job *job, worker *self, size_t index)
 {
     const bwe_corpus_synthesis *how = job->how;
-    if (job->settings->reader && was_left_out(job, self, file)) {
-        how->skip(how->user, &self->error);
-        job->totals->skipped++;
-        return BWE_OK;
-    }
-    if (job->settings->reader)
+    const bwe_recording *file = &job->corpus->recordings[index];
+    const bool is_bad = job->is_bad && job->is_bad[index];
+    if (job->settings->reader && has_utterance(job, index))
         BWE_TRY(store_side_information(job, self, file));
-    BWE_TRY(bwe_staging_create(how->directory, file->name, &self->output, &self->error));
+    if (!is_bad)
+        BWE_TRY(bwe_staging_create(how->directory, file->name, &self->output, &self->error));
     pthread_mutex_unlock(&job->lock);
-    bwe_synthesis_totals done;
-    const bwe_status status = widen_file(job, self, file, &done);
-    bwe_output_destroy(self->output);
+    bwe_synthesis_totals done = {.skipped = 1};
+    const bwe_status status =
+        is_bad ? describe_fault(job, file, &self->error) : widen_file(job, self, file, &done);
     pthread_mutex_lock(&job->lock);
     BWE_TRY(status);
     if (done.skipped)
@@ -123,7 +148,7 @@ static void run_jobs(void *context, size_t index, int thread)
     worker self = {0};
     pthread_mutex_lock(&job->lock);
     while (job->status == BWE_OK && job->next < job->corpus->count) {
-        const bwe_status status = run_job(job, &self, &job->corpus->recordings[job->next++]);
+        const bwe_status status = run_job(job, &self, job->next++);
         if (status != BWE_OK && job->status == BWE_OK) {
             job->status = status;
             if (job->err)
@@ -140,8 +165,14 @@ bwe_status bwe_synthesize_corpus(const bwe_corpus *corpus, const bwe_synthesis_s
 {
     *totals = (bwe_synthesis_totals){0};
     BWE_TRY(bwe_check_synthesis(settings, err));
-    corpus_job job = {corpus,           settings,  how, PTHREAD_MUTEX_INITIALIZER,
+    corpus_job job = {corpus,           settings,  how, .lock = PTHREAD_MUTEX_INITIALIZER,
                       .totals = totals, .err = err};
+    BWE_SCRATCH(arena);
+    if (settings->reader && how->skip) {
+        job.is_bad = BWE_NEW(&arena, corpus->count, bool);
+        BWE_TRY(bwe_arena_check(&arena, err));
+        bwe_parallel_for(how->pool, corpus->count, verify, &job);
+    }
     if (settings->reader)
         BWE_TRY(bwe_reader_next(settings->reader, &job.utterance, err));
     bwe_parallel_for(how->pool, bwe_min(corpus->count, (size_t)bwe_pool_threads(how->pool)),

@@ -172,6 +172,24 @@ make_calls() {
     [[ $output == *"ends after 2 utterances"* ]]
 }
 
+@test "with -k, a bad file does not take the side information of another of its base name" {
+    mkdir -p {calls,original}/{1,2,3}
+    for day in 1 2 3; do
+        sox -D "$WIDE" original/$day/a.wav trim 0.$day 1
+        sox -D original/$day/a.wav -r 8000 calls/$day/a.wav
+    done
+    mfcc-extract -q original >all
+    bwe-synth -q -y all -o expected/ calls
+    mfcc-extract -q original/[13]/a.wav >two
+    truncate -s 3000 calls/2/a.wav
+    rm -r expected/2
+    for side in all two; do
+        run -0 bwe-synth -k -y $side -o $side.out/ calls
+        [[ $output == *"skipped calls/2/a.wav: cut short"*"2 files"*"1 skipped"* ]]
+        diff -r expected $side.out
+    done
+}
+
 @test "jumps in the envelope make no clicks" {
     sox -R -n -r 8000 -b 16 steady.wav synth 2 whitenoise gain -20 sinc -2500
     awk 'BEGIN { for (n = 0; n < 100; n++) print n % 2 ? -25 : -65, 0, 0, 0, 0 }' >jumps
