@@ -41,6 +41,12 @@ envelope_error() {
     done
 }
 
+@test "a delay that leaves no audio is refused" {
+    refuses 1 'clip8k.wav: has only 16000 samples' bwe-synth -m "$(model)" -D 20000 "$NARROW"
+    bwe-synth -q -m "$(model)" -D 15999 -o out.wav "$NARROW"
+    [ "$(soxi -s out.wav)" = 2 ]
+}
+
 @test "a model gives what its prediction gives through -y, also with a delay" {
     mlp-train -q -a 3 -i 1 "$(features mfcc test)" >ahead.model
     hmm-train -q -n 3 -i 1 "$(features mfcc test)" >hmm.model

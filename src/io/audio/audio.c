@@ -326,8 +326,7 @@ bwe_status bwe_audio_read(bwe_audio *audio, float *samples, size_t max, size_t *
 {
     for (*got = 0; *got < max && !audio->ended;) {
         /* The samples to skip are decoded into the caller's buffer too, and then overwritten. */
-        const uint64_t unwanted =
-            audio->options.skip - bwe_min(audio->position, audio->options.skip);
+        const uint64_t unwanted = audio->options.skip - bwe_audio_skipped(audio);
         size_t count;
         BWE_TRY(read_block(audio, samples + *got * (size_t)bwe_audio_channels(audio),
                            unwanted ? bwe_min(max, unwanted) : max - *got, &count, err));
@@ -335,6 +334,11 @@ bwe_status bwe_audio_read(bwe_audio *audio, float *samples, size_t max, size_t *
     }
     bwe_bandwidth_add(&audio->bandwidth, samples, *got);
     return BWE_OK;
+}
+
+uint64_t bwe_audio_skipped(const bwe_audio *audio)
+{
+    return bwe_min(audio->position, audio->options.skip);
 }
 
 bwe_status bwe_audio_verify(const char *path, const bwe_audio_options *options, bwe_error *err)
@@ -360,7 +364,7 @@ size_t bwe_audio_ready(const bwe_audio *audio, size_t count, int patience_ms)
     if (audio->ended)
         return count;
     const uint64_t unit = (uint64_t)audio->info.channels * (uint64_t)value_bytes(audio);
-    const uint64_t unwanted = audio->options.skip - bwe_min(audio->position, audio->options.skip);
+    const uint64_t unwanted = audio->options.skip - bwe_audio_skipped(audio);
     const uint64_t start = audio->view.base + audio->view.cursor + unwanted * unit;
     const bool is_coded = !unit || audio->header.container == BWE_AUDIO_FLAC;
     const uint64_t end = start + count * unit + (is_coded ? CODEC_READ_AHEAD : 0);
