@@ -141,9 +141,7 @@ int main(int argc, char **argv)
         cli_usage_error("-a is for a blind estimate, and -y gives the envelope");
     if (cli_given('f') && !cli_output_directory())
         cli_usage_error("-f is for -o DIRECTORY/; a file's own extension chooses its format");
-    bwe_corpus *corpus = cli_corpus();
-    /* Side information describes one channel. */
-    corpus->options.all_channels = !side_path;
+    bwe_corpus *corpus = cli_corpus(!side_path); /* side information describes one channel */
     read_settings();
     bwe_synthesis_totals totals;
     if (cli_output_directory())

@@ -21,9 +21,8 @@ extern "C" {
 
 /* Audio files
  *
- * A bwe_audio reads one channel of a file or a pipe, as floats with a full scale of 1. The format
- * is recognized by the content. Only a file with no header goes by its extension, such as ".ulaw".
- */
+ * A bwe_audio reads a file or a pipe, as floats with a full scale of 1. The format is recognized by
+ * the content. Only a file with no header goes by its extension, such as ".ulaw". */
 
 typedef enum {
     BWE_RAW_PCM16, /* little-endian */
@@ -40,8 +39,9 @@ typedef struct {
     uint64_t skip; /* samples dropped from the start; positions and lengths do not count them */
     bwe_raw_coding raw_coding;
     bool measure_bands; /* for bwe_audio_band_powers */
-    bool all_channels;  /* unless one is chosen, read them all, interleaved */
-    int band_limit_hz;  /* the limit that measure_bands is about; 0 stands for 4000 */
+    /* Unless one is chosen, read them all, interleaved. Extraction and comparison refuse this. */
+    bool all_channels;
+    int band_limit_hz; /* the limit that measure_bands is about; 0 stands for 4000 */
 } bwe_audio_options;
 
 typedef struct bwe_audio bwe_audio;

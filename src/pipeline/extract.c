@@ -179,6 +179,8 @@ bwe_status bwe_extract(const bwe_corpus *corpus, const bwe_analyser *analyser,
                        bwe_error *err)
 {
     *totals = (bwe_extract_totals){0};
+    if (corpus->options.all_channels)
+        return bwe_fail(err, BWE_EINVAL, "features are extracted from one channel, not from all");
     size_t long_files = 0;
     const size_t threads =
         bwe_min(useful_threads(corpus, &long_files), bwe_pool_threads(how->pool));

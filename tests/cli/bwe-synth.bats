@@ -133,6 +133,17 @@ make_calls() {
     refuses 2 'extension chooses' bwe-synth -f flac "$NARROW"
 }
 
+@test "a stereo call that is stored in two formats is widened once" {
+    mkdir calls
+    sox "$NARROW" right.wav reverse
+    sox -M "$NARROW" right.wav calls/a.wav && sox calls/a.wav calls/a.flac
+    run -0 bwe-synth -m "$(model)" -o wide/ calls
+    [[ $output == *"1 left out as a copy"* && $(soxi -c wide/a.wav) == 2 ]]
+    sox -M "$NARROW" "$NARROW" calls/a.flac
+    run -1 bwe-synth -m "$(model)" -o other/ calls
+    [[ $output == *"would share this file"* ]]
+}
+
 @test "a directory is written whole or not at all, and never over its input" {
     make_calls
     run -1 bwe-synth -m "$(model)" -o calls calls

@@ -115,11 +115,12 @@ static void summarize(const bwe_corpus *corpus, const bwe_extract_totals *totals
              totals->utterances == 1 ? "" : "s", totals->frames, text);
 }
 
-bwe_corpus *cli_corpus(void)
+bwe_corpus *cli_corpus(bool all_channels)
 {
     static bwe_corpus gathered;
     bwe_corpus *corpus = &gathered;
     corpus->options = cli_audio_settings();
+    corpus->options.all_channels = all_channels;
     if (!cli.operand_count && !list)
         cli_check(bwe_corpus_add(corpus, "-", &cli_error));
     for (size_t i = 0; i < cli.operand_count; i++)
@@ -138,7 +139,7 @@ bwe_corpus *cli_corpus(void)
 
 void cli_extract(const bwe_analyser *analyser)
 {
-    const bwe_corpus *corpus = cli_corpus();
+    const bwe_corpus *corpus = cli_corpus(false);
     bwe_writer *writer = cli_write_features(BWE_FORMAT_FEAT, bwe_analyser_layout(analyser));
     const bwe_extraction how = {cli_pool(), cli_skip_callback(), show_progress};
     bwe_extract_totals totals;

@@ -11,7 +11,7 @@ bwe_audio_options cli_audio_settings(void);
 
 /* -L and -k, and after parsing the recordings of the operands and of -L. */
 extern const cli_option cli_corpus_options[];
-bwe_corpus *cli_corpus(void);
+bwe_corpus *cli_corpus(bool all_channels);
 
 /* With -k, what names a file that is skipped, and otherwise NULL. */
 typedef void cli_skip(void *user, const bwe_error *error);

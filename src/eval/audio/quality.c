@@ -123,6 +123,8 @@ static void find_figures(const void *state, const float *origin, const double *s
 bwe_status bwe_evaluate_audio(const bwe_audio_comparison *how, const bwe_report *report,
                               bwe_delay_range *delays, bwe_error *err)
 {
+    if (how->reference->options.all_channels || how->decoded->options.all_channels)
+        return bwe_fail(err, BWE_EINVAL, "audio is compared in one channel, not in all");
     BWE_SCOPED_READER *reader = NULL;
     BWE_TRY(bwe_reader_new(&reader, sizeof(error_reader), NULL, err));
     reader->layout = bwe_layout_foreign(0, WIDTH);

@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { COMPARED_SAMPLES = 4096 };
+enum { COMPARED_VALUES = 4 * BWE_MAX_CHANNELS };
 
 static bool is_named_as_audio(const char *path, size_t length)
 {
@@ -94,15 +94,17 @@ static bool holds_audio(const char *path)
 
 static bool hold_same_audio(const char *first, const char *second, const bwe_audio_options *options)
 {
-    float samples[2][COMPARED_SAMPLES];
+    float values[2][COMPARED_VALUES];
     bwe_audio *a = NULL, *b = NULL;
     bool same = bwe_audio_open(&a, first, options, NULL) == BWE_OK &&
                 bwe_audio_open(&b, second, options, NULL) == BWE_OK &&
-                bwe_audio_rate(a) == bwe_audio_rate(b);
-    for (size_t got = 1, other; same && got;)
-        same = bwe_audio_read(a, samples[0], COMPARED_SAMPLES, &got, NULL) == BWE_OK &&
-               bwe_audio_read(b, samples[1], COMPARED_SAMPLES, &other, NULL) == BWE_OK &&
-               got == other && memcmp(samples[0], samples[1], got * sizeof(float)) == 0;
+                bwe_audio_rate(a) == bwe_audio_rate(b) &&
+                bwe_audio_channels(a) == bwe_audio_channels(b);
+    const size_t channels = same ? (size_t)bwe_audio_channels(a) : 1;
+    for (size_t got = 1, other, step = COMPARED_VALUES / channels; same && got;)
+        same = bwe_audio_read(a, values[0], step, &got, NULL) == BWE_OK &&
+               bwe_audio_read(b, values[1], step, &other, NULL) == BWE_OK && got == other &&
+               memcmp(values[0], values[1], got * channels * sizeof(float)) == 0;
     bwe_audio_destroy(a);
     bwe_audio_destroy(b);
     return same;

@@ -306,6 +306,9 @@ TEST(chunks_of_files_and_pipes_join_exactly)
     assert_refused(extract(&corpus, analyser, 2, false, scratch_path("out")), BWE_EIO,
                    "missing.wav");
     corpus.count++;
+    corpus.options.all_channels = true;
+    assert_refused(extract(&corpus, analyser, 1, false, scratch_path("out")), BWE_EINVAL,
+                   "one channel");
     bwe_dataset_destroy(data);
     bwe_analyser_destroy(analyser);
     bwe_corpus_release(&corpus);
