@@ -4,6 +4,7 @@
 #include "eval/audio/delay.h"
 
 #include "dsp/tables.h"
+#include "kernels/dense.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,7 +15,8 @@ enum { LOW_HZ = 200, HIGH_HZ = 3400 };
 /* The levels come from windows of 32 ms, which hold several pitch periods, every 4 ms. A slope is
  * the difference of two levels that are SLOPE_SPAN frames apart. */
 enum { BANDS = 16, LEVEL_WINDOW = 512, LEVEL_HOP = 64, SLOPE_SPAN = 6 };
-enum { MOST_LAG = BWE_LONGEST_DELAY / LEVEL_HOP, LAGS = 2 * MOST_LAG + 1, BLOCK_FRAMES = 256 };
+enum { MOST_LAG = BWE_LONGEST_DELAY / LEVEL_HOP, LAGS = 2 * MOST_LAG + 1, BLOCK_FRAMES = 1024 };
+enum { PADDED_LAGS = (LAGS + BWE_PAD - 1) / BWE_PAD * BWE_PAD };
 
 /* The waveforms are compared in windows of 64 ms, up to 8 ms from the lag of the levels. */
 enum { WAVE_WINDOW = 1024, WAVE_REACH = 128 };
@@ -106,28 +108,32 @@ static bwe_status track_bands(band_tracks *tracks, bwe_signal signal, bwe_arena 
     return BWE_OK;
 }
 
-/* The sum of early[t] . late[t + lag] over one block of t, which stays in the cache for all lags.
- */
-static double correlate_block(band_tracks early, band_tracks late, ptrdiff_t first, ptrdiff_t lag)
+/* Copies one band of the frames from `first` on, with zeros for those that do not exist. */
+static void copy_band(band_tracks tracks, size_t band, ptrdiff_t first, size_t count, float *to)
 {
-    const size_t end = bwe_min((size_t)first + BLOCK_FRAMES, early.count);
-    float sums[BANDS] = {0};
-    for (ptrdiff_t t = first > -lag ? first : -lag;
-         (size_t)t < end && (size_t)(t + lag) < late.count; t++)
-        for (size_t b = 0; b < BANDS; b++)
-            sums[b] += early.frames[t][b] * late.frames[t + lag][b];
-    double sum = 0;
-    for (size_t b = 0; b < BANDS; b++)
-        sum += sums[b];
-    return sum;
+    for (ptrdiff_t t = first; t < first + (ptrdiff_t)count; t++)
+        *to++ = t >= 0 && (size_t)t < tracks.count ? tracks.frames[t][band] : 0;
+}
+
+/* Adds the sum over t of reference[t] . decoded[t + i - MOST_LAG] to r[i]. For a block of one band,
+ * that is a row times a matrix whose rows overlap, each starting one frame later. */
+static void correlate(band_tracks reference, band_tracks decoded, double r[PADDED_LAGS])
+{
+    float row[BLOCK_FRAMES], matrix[BLOCK_FRAMES + PADDED_LAGS];
+    for (size_t first = 0; first < reference.count; first += BLOCK_FRAMES)
+        for (size_t b = 0; b < BANDS; b++) {
+            const size_t count = bwe_min(BLOCK_FRAMES, reference.count - first);
+            copy_band(reference, b, (ptrdiff_t)first, count, row);
+            copy_band(decoded, b, (ptrdiff_t)first - MOST_LAG, count + PADDED_LAGS, matrix);
+            bwe_dense()->multiply_sum(&(bwe_product){1, PADDED_LAGS, count, row, 0, 1, matrix, 1},
+                                      r, 0);
+        }
 }
 
 static peak match_levels(band_tracks reference, band_tracks decoded)
 {
-    double r[LAGS] = {0};
-    for (size_t first = 0; first < reference.count; first += BLOCK_FRAMES)
-        for (ptrdiff_t i = 0; i < LAGS; i++)
-            r[i] += correlate_block(reference, decoded, (ptrdiff_t)first, i - MOST_LAG);
+    double r[PADDED_LAGS] = {0};
+    correlate(reference, decoded, r);
     ptrdiff_t best = MOST_LAG;
     for (ptrdiff_t i = 0; i < LAGS; i++)
         if (r[i] > r[best])

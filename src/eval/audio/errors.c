@@ -52,11 +52,13 @@ static band_levels levels_at(const bwe_periodogram *periodogram, bwe_signal sign
 {
     const float *power = bwe_periodogram_power(periodogram, signal, centre);
     const size_t size = periodogram->fft.size;
-    double sums[2] = {0};
-    for (size_t k = 0; k <= size / 2; k++)
-        sums[k >= size / 4] += power[k];
+    double lower = 0, upper = power[size / 2];
+    for (size_t k = 0; k < size / 4; k++) {
+        lower += power[k];
+        upper += power[size / 4 + k];
+    }
     const double scale = (double)periodogram->length / (double)size;
-    return (band_levels){10 * log10(scale * sums[0] + 1e-10), 10 * log10(scale * sums[1] + 1e-10)};
+    return (band_levels){10 * log10(scale * lower + 1e-10), 10 * log10(scale * upper + 1e-10)};
 }
 
 static bwe_status measure_sibilants(bwe_signal reference, bwe_signal decoded,
