@@ -35,8 +35,8 @@ static void plan_packets(bwe_live *self, int core_rate)
     size_t frames = 1;
     while (frames * hop % factor)
         frames++;
-    self->frame_hops =
-        bwe_divide_up(bwe_max(window, window / 2 + block_hop + self->filter.reach * factor), hop);
+    self->frame_hops = bwe_divide_up(
+        bwe_max(window, window / 2 + block_hop + self->filter.half_length * factor), hop);
     self->format =
         (bwe_live_format){core_rate,
                           bwe_analyser_rate(self->analyser),

@@ -17,8 +17,7 @@ struct bwe_live {
     bwe_analyser *analyser;
     bwe_upsampling_filter filter;
     bwe_synthesis_tables synthesis;
-    /* Frames start at multiples of the hop. One is analysed when this many whole hops have come
-     * since. */
+    /* Frames start at multiples of the hop, and each is analysed this many hops after its start. */
     size_t frame_hops;
 };
 

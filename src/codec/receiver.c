@@ -15,9 +15,9 @@ struct bwe_receiver {
     bwe_predictor *predictor;
     bwe_synthesizer synthesizer;
     bwe_limiter limiter;
-    /* The frames of the look-ahead wait here for their envelopes, the oldest first. Each is [x | y]
-     * as analysed, and then its fade: how many dB a concealed frame lies under the last good one.
-     */
+    /* The frames of the look-ahead wait here for their envelopes, the oldest first. Each row is
+     * [x | y] as analysed, and then the fade, which is how many dB a concealed frame lies under the
+     * last good one. */
     float *waiting;
     size_t waiting_frames;
     float *good_x; /* of the last frame that was not concealed */

@@ -8,8 +8,8 @@ struct bwe_sender {
     bwe_arena arena;
     bwe_front_end front;
     bwe_encoder *encoder;
-    float *wide; /* the newest wideband audio, of which the last `delay` samples are ahead of the
-                    core's */
+    /* The newest wideband audio. Its last `delay` samples have yet to come out of the core. */
+    float *wide;
     size_t length, delay;
     float *core_frame, *wide_frame;
 };

@@ -6,7 +6,7 @@
 typedef struct {
     float level_db; /* of the upper band's first filter, in the narrowband audio */
     float below_db; /* of the lower band's last filter */
-    float trust;    /* from 0, if the channel cuts the edge off, to 1 */
+    float weight;   /* from 0, if the channel cuts the edge off, to 1 if it passes it */
 } bwe_band_edge;
 
 #endif

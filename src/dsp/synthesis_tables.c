@@ -7,8 +7,8 @@
 
 enum { BLOCKS_PER_SECOND = 200 };
 
-/* As shares of the split. For telephone speech, the source is 1060-3190 Hz, which every channel
- * passes, and the top of the lower band starts at 2 kHz. */
+/* As fractions of the split frequency. For telephone speech, the source is 1060-3190 Hz, which
+ * every channel passes, and the top of the lower band starts at 2 kHz. */
 static const double source_low = 0.287, source_high = 0.862, top_low = 0.54;
 
 /* Likewise: the gap starts at 3440 Hz, and is compared with 2800-3250 Hz. */

@@ -8,8 +8,8 @@ static const float quietest_db = -150, loudest_db = 20;
 /* The upper band supplies at least this share of a level, however much the lower band leaks. */
 static const float least_share = 0.01F;
 
-/* The edge is of no use if its long-term level is this far under that of the band below, and of
- * full use if it is this near. */
+/* The weight of the edge rises from 0 to 1 as its mean level goes from the first to the second of
+ * these distances under that of the band below. */
 static const float lost_edge_db = 13, intact_edge_db = 9;
 
 bwe_synthesizer bwe_synthesizer_make(const bwe_synthesis_tables *tables, bwe_arena *arena)

@@ -4,13 +4,13 @@
  * block:
  *
  * 1. The middle of the lower band is whitened, and copied up until it fills the upper band. The
- * copies keep the pitch pulses. They are mixed with noise, and whitened again. This is the
- * excitation.
+ *    copies keep the pitch pulses. They are mixed with noise, and whitened again. This is the
+ *    excitation.
  * 2. The levels of the envelope's mel filters are interpolated in dB between the centres of the
- * frames. A frame is too long to show onsets, so they also follow the quick changes at the top of
- * the lower band.
+ *    frames. A frame is too long to show onsets, so they also follow the quick changes at the top
+ *    of the lower band.
  * 3. The excitation is given those levels, and is overlapped and added. If the channel has cut off
- * the top of the lower band, it fills that gap too.
+ *    the top of the lower band, it fills that gap too.
  *
  * A frame thus completes the upper band up to the centre of the last block before its own centre.
  */
@@ -51,13 +51,13 @@ typedef struct {
 /* The caller checks the arena. */
 bwe_synthesizer bwe_synthesizer_make(const bwe_synthesis_tables *tables, bwe_arena *arena);
 
-/* The edge in the frame [x | y] of the lower-band audio. Its trust comes from the audio so far. */
+/* The edge in the frame [x | y] of the lower-band audio. Its weight is from the audio so far. */
 bwe_band_edge bwe_synthesizer_edge(const bwe_synthesizer *synthesizer, const float *analysed);
 
 /* Adds the blocks whose centres lie after that of the last frame, and not after that of this one.
  * `analysed` is the frame [x | y] of the lower-band audio itself, and `envelope` is the y that is
- * wanted. The two signals are given at the frame's centre. They must reach back by a frame's and a
- * block's hop, and on by a block's hop and a vector. */
+ * wanted. `lower` and `upper` point at the frame's centre. Both must have frame_hop + block_hop
+ * samples before that, and block_hop + BWE_PAD from there on. */
 void bwe_synthesize_frame(bwe_synthesizer *synthesizer, const float *analysed,
                           const float *envelope, const float *lower, float *upper);
 

@@ -12,8 +12,8 @@
 
 typedef struct {
     size_t factor;
-    size_t reach;      /* core samples that the filter reads on each side */
-    const float *taps; /* [factor][2 reach] */
+    size_t half_length; /* core samples that the filter reads on each side */
+    const float *taps;  /* [factor][2 half_length] */
 } bwe_upsampling_filter;
 
 /* For both calls that take an arena, the caller checks it. */

@@ -19,8 +19,8 @@ typedef struct {
     bwe_fft fft;
     size_t length;       /* of a block, which is twice the hop between blocks */
     const float *window; /* a sine window, for both analysis and synthesis */
-    bwe_bins source,
-        upper; /* the part of the lower band that is copied, and the band that is made */
+    bwe_bins source;     /* the part of the lower band that is copied */
+    bwe_bins upper;      /* the band that is made */
     /* The band that is made starts with the gap, which is the very top of the lower band. Telephone
      * channels cut that off, whereas others also pass the edge, which is the first bins of the
      * upper band. The bins below the gap show what the level of both should be. */
@@ -30,8 +30,9 @@ typedef struct {
     const float *copy_gains, *noise_gains; /* for each bin of the upper band */
     bwe_mel_bank top;                      /* the highest filters of the lower band */
     bwe_mel_bank bank;                     /* the filters of the upper band */
-    /* Gains are interpolated between the filters' centres. Bins from segments[b] up to segments[b +
-     * 1] lie between the centres b - 1 and b, and `fractions` says how far along, from 0 to 1. */
+    /* Gains are interpolated between the filters' centres. Segment b starts at bin segments[b], and
+     * lies between the centres b - 1 and b. `fractions` says how far along a bin is, from 0 to 1.
+     */
     const size_t *segments; /* [bands + 2] */
     const float *fractions;
     const float *output_gains;
@@ -44,7 +45,7 @@ typedef struct {
     uint32_t position; /* of the block's first sample; it seeds the noise, and may wrap around */
 } bwe_block_target;
 
-/* Running means of the power in those three ranges. They start at zero. */
+/* Running means of the power in the gap, at the edge and below the gap. They start at zero. */
 typedef struct {
     float gap, edge, below;
 } bwe_gap_powers;

@@ -6,14 +6,14 @@
 /* The squared magnitude of a bin, 20 dB under the rounding noise of 16-bit audio. */
 static const float silence = 1e-10F;
 
-/* The upper band follows this share, in dB, of the lower band's quick changes, within these limits.
- */
+/* The lower band's quick changes are limited to this range, and the upper band follows this share
+ * of them, in dB. */
 static const float followed_share = 0.5F, least_change_db = -15, most_change_db = 10;
 
 static const float largest_correction_db = 10;
 
-/* The gap is not filled if its long-term level is this little under that of the bins below it, and
- * wholly if it is this much. A block takes this share of those means, which thus span 2.5 s. */
+/* The depth of the gap is how far its mean level lies under that of the bins below it. The filling
+ * fades in between these two depths. The means are exponential, with a time constant of 2.5 s. */
 static const float intact_gap_db = 13, empty_gap_db = 19, gap_mean_rate = 0.002F;
 
 /* Nothing is added at the edge if it has this share of the power below the gap. */

@@ -21,16 +21,16 @@ static float logistic(float value)
     return 1 / (1 + expf(-bwe_clamp_magnitude(value, 30)));
 }
 
-/* Returns f less its running mean, scaled by the trust in the edge. */
+/* Returns f less its running mean, times the weight of the edge. */
 static float edge_innovation(bwe_band_edge edge, float predicted_db, bwe_edge_mean *running)
 {
-    if (!(edge.trust > 0))
+    if (!(edge.weight > 0))
         return 0;
     const float f =
         edge.level_db - edge.below_db - predicted_share * (predicted_db - edge.below_db);
     running->weight += 1 - edge_mean_leak * running->weight;
     running->mean += (f - running->mean) / running->weight;
-    return edge.trust * bwe_clamp_magnitude(f - running->mean, largest_edge_db);
+    return edge.weight * bwe_clamp_magnitude(f - running->mean, largest_edge_db);
 }
 
 void bwe_apply_caution(const bwe_mlp *mlp, float caution, const float *outputs,

@@ -19,7 +19,7 @@ enum { MOST_LAG = BWE_LONGEST_DELAY / LEVEL_HOP, LAGS = 2 * MOST_LAG + 1, BLOCK_
 enum { PADDED_LAGS = (LAGS + BWE_PAD - 1) / BWE_PAD * BWE_PAD };
 
 /* The waveforms are compared in windows of 64 ms, up to 8 ms from the lag of the levels. */
-enum { WAVE_WINDOW = 1024, WAVE_REACH = 128 };
+enum { WAVE_WINDOW = 1024, MOST_WAVE_LAG = 128 };
 
 /* Levels are floored 30 dB under their band's mean, since codecs mute pauses or fill them. */
 static const double level_floor = 1e-3;
@@ -178,7 +178,7 @@ static bwe_status match_waveforms(peak *match, bwe_signal reference, bwe_signal 
     }
     bwe_fourier()->inverse(&a.fft, a.real, a.frame, a.scratch);
     *match = (peak){0};
-    for (ptrdiff_t lag = -WAVE_REACH; lag <= WAVE_REACH; lag++) {
+    for (ptrdiff_t lag = -MOST_WAVE_LAG; lag <= MOST_WAVE_LAG; lag++) {
         const double height =
             fabsf(a.frame[(lag + WAVE_WINDOW) % WAVE_WINDOW]) / (2 * (END - FIRST));
         if (height > match->height)

@@ -1,5 +1,5 @@
-/* Reads one channel of an audio file. header.c finds the samples, libsndfile or libmpg123 decodes
- * them, and trailer.c checks that no more follow. */
+/* Reads an audio file. header.c finds the samples, libsndfile or libmpg123 decodes them, and
+ * trailer.c checks that no more follow. */
 #include "bwekit/audio.h"
 
 #include "base/memory.h"

@@ -40,8 +40,7 @@ int bwe_band_limit_for(const bwe_side *y)
 {
     const int high_hz = y->high_hz ? y->high_hz : (int)y->rate / 2;
     int found = 0;
-    /* A split lies somewhat below the limit of the audio that is extended, as 6.4 kHz does for 8.
-     */
+    /* A split may lie a little under the limit of the audio: 6.4 kHz for a limit of 8 kHz. */
     for (int limit = TELEPHONE_LIMIT_HZ; limit + ABOVE_LIMIT_HZ < high_hz; limit *= 2)
         found = !found || 4 * y->low_hz >= 3 * limit ? limit : found;
     return found;
