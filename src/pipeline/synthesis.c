@@ -6,6 +6,7 @@
 #include "dsp/limiter.h"
 #include "io/audio/resampler.h"
 #include "io/audio/writer.h"
+#include "io/source.h"
 #include "pipeline/filter.h"
 
 #include <inttypes.h>
@@ -52,8 +53,11 @@ static bwe_status read_row(synthesis *self, bwe_error *err)
     size_t got = self->side.is_stored && self->rows_read < self->side.count;
     if (got)
         memcpy(self->row, self->side.rows + self->rows_read * width, width * sizeof(float));
-    if (!self->side.is_stored && !self->side_ended)
+    if (!self->side.is_stored && !self->side_ended) {
+        if (!bwe_reader_ready(self->settings->reader, 1, 0))
+            BWE_TRY(bwe_audio_writer_flush(self->writer, err));
         BWE_TRY(bwe_reader_read(self->settings->reader, self->row, 1, &got, err));
+    }
     self->rows_read += got;
     self->side_ended = !got;
     return BWE_OK;

@@ -254,6 +254,19 @@ make_calls() {
     cmp <(sox -V1 live.wav -t raw -) <(sox file.wav -t raw -)
 }
 
+@test "the output flows while the side information is awaited" {
+    bwe-synth -q -y "$(envelope)" -o file.wav "$NARROW"
+    mkfifo side wide
+    bwe-synth -q -y - "$NARROW" <side >wide 3>&- &
+    exec 5>side 6<wide
+    head -c -100 "$(envelope)" >&5
+    timeout 20 dd bs=40000 count=1 iflag=fullblock status=none <&6 >live.wav
+    tail -c 100 "$(envelope)" >&5
+    exec 5>&-
+    cat <&6 >>live.wav
+    cmp live.wav file.wav
+}
+
 @test "the extension of the output chooses its format" {
     bwe-synth -q -m "$(model)" "$NARROW" >expected.wav
     sox expected.wav expected.s16
