@@ -68,8 +68,8 @@ int bwe_audio_channels(const bwe_audio *audio);
 BWE_MUST_USE bwe_status bwe_audio_read(bwe_audio *audio, float *samples, size_t max, size_t *got,
                                        bwe_error *err);
 
-/* How many samples the option `skip` has dropped so far. */
-uint64_t bwe_audio_skipped(const bwe_audio *audio);
+/* Call this at the end of the audio. It fails if the option `skip` has dropped every sample. */
+BWE_MUST_USE bwe_status bwe_audio_check_skip(const bwe_audio *audio, bwe_error *err);
 
 /* How many of the next `count` samples can be read without waiting for a pipe, after a wait of up
  * to patience_ms for more of them. For PCM and G.711 this is exact, up to 64 kB. A codec such as

@@ -164,10 +164,7 @@ static bwe_status widen_all(synthesis *self, bwe_error *err)
         BWE_TRY(push_samples(self, self->input, got, err));
     }
     BWE_TRY(push_samples(self, NULL, 0, err));
-    if (!self->length && bwe_audio_skipped(self->audio))
-        return bwe_fail(err, BWE_EDATA,
-                        "%s: has only %" PRIu64 " samples, so none is left after the delay",
-                        bwe_audio_name(self->audio), bwe_audio_skipped(self->audio));
+    BWE_TRY(bwe_audio_check_skip(self->audio, err));
     while (self->received < self->length + self->format.delay) {
         memset(self->packet + self->held * self->channels, 0,
                (packet - self->held) * self->channels * sizeof(float));

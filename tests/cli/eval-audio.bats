@@ -100,6 +100,11 @@ for t in range(0, len(x) - 256, 64):
     near "$(figure lower_db <table)" "$(eval-audio "$SPEECH" prompt.wav | figure lower_db)" 0.05
 }
 
+@test "a missing directory and a delay past the end are named as such" {
+    refuses 1 'nowhere: cannot open' eval-audio "$DEMO/test/en" nowhere
+    refuses 1 'none is left after the delay' eval-audio -D 1000000 "$SPEECH" "$SPEECH"
+}
+
 @test "unrelated, silent or partial audio is refused" {
     refuses 1 'vm-forward.flac: does not resemble' eval-audio "$SPEECH" "$OTHER"
     sox -R -n -r 16000 -b 16 noise.wav synth 5 pinknoise vol 0.1

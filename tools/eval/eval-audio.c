@@ -1,6 +1,8 @@
 #include "cli/audio.h"
 #include "table.h"
 
+#include <errno.h>
+#include <string.h>
 #include <sys/stat.h>
 
 /* The delays that are found for one vocoder stay within this range. */
@@ -50,12 +52,15 @@ static void note_skip(void *user, const bwe_error *error)
 static bool gather(bwe_corpus *corpus, const char *path)
 {
     struct stat file;
+    const bool exists = stat(path, &file) == 0;
+    if (!exists && strcmp(path, "-") != 0)
+        cli_fail("%s: cannot open: %s", path, strerror(errno));
     cli_claim_standard_input(path);
     cli_check(bwe_corpus_add(corpus, path, &cli_error));
     for (size_t i = 0; i < corpus->count; i++)
         cli_protect_input(corpus->recordings[i].path);
     cli_check(bwe_corpus_finish(corpus, &cli_error));
-    return stat(path, &file) == 0 && S_ISDIR(file.st_mode);
+    return exists && S_ISDIR(file.st_mode);
 }
 
 int main(int argc, char **argv)

@@ -123,6 +123,7 @@ static bwe_status load(loaded_audio *self, const char *path, const bwe_audio_opt
         BWE_TRY(append(self, block, got, err));
     }
     BWE_TRY(append(self, NULL, 0, err));
+    BWE_TRY(bwe_audio_check_skip(self->audio, err));
     if (is_silent(self->samples, self->count))
         return bwe_fail(err, BWE_EDATA, "%s: is silent, so there is nothing to compare",
                         bwe_audio_name(self->audio));

@@ -13,6 +13,7 @@
 #include "io/audio/view.h"
 #include "kernels/analysis.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -322,11 +323,16 @@ static bwe_status read_block(bwe_audio *audio, float *samples, size_t max, size_
     return audio->ended ? check_end(audio, err) : BWE_OK;
 }
 
+static uint64_t left_to_skip(const bwe_audio *audio)
+{
+    return audio->options.skip - bwe_min(audio->position, audio->options.skip);
+}
+
 bwe_status bwe_audio_read(bwe_audio *audio, float *samples, size_t max, size_t *got, bwe_error *err)
 {
     for (*got = 0; *got < max && !audio->ended;) {
         /* The samples to skip are decoded into the caller's buffer too, and then overwritten. */
-        const uint64_t unwanted = audio->options.skip - bwe_audio_skipped(audio);
+        const uint64_t unwanted = left_to_skip(audio);
         size_t count;
         BWE_TRY(read_block(audio, samples + *got * (size_t)bwe_audio_channels(audio),
                            unwanted ? bwe_min(max, unwanted) : max - *got, &count, err));
@@ -336,9 +342,13 @@ bwe_status bwe_audio_read(bwe_audio *audio, float *samples, size_t max, size_t *
     return BWE_OK;
 }
 
-uint64_t bwe_audio_skipped(const bwe_audio *audio)
+bwe_status bwe_audio_check_skip(const bwe_audio *audio, bwe_error *err)
 {
-    return bwe_min(audio->position, audio->options.skip);
+    if (!audio->position || audio->position > audio->options.skip)
+        return BWE_OK;
+    return bwe_fail(err, BWE_EDATA,
+                    "%s: has only %" PRIu64 " samples, so none is left after the delay",
+                    bwe_audio_name(audio), audio->position);
 }
 
 bwe_status bwe_audio_verify(const char *path, const bwe_audio_options *options, bwe_error *err)
@@ -364,7 +374,7 @@ size_t bwe_audio_ready(const bwe_audio *audio, size_t count, int patience_ms)
     if (audio->ended)
         return count;
     const uint64_t unit = (uint64_t)audio->info.channels * (uint64_t)value_bytes(audio);
-    const uint64_t unwanted = audio->options.skip - bwe_audio_skipped(audio);
+    const uint64_t unwanted = left_to_skip(audio);
     const uint64_t start = audio->view.base + audio->view.cursor + unwanted * unit;
     const bool is_coded = !unit || audio->header.container == BWE_AUDIO_FLAC;
     const uint64_t end = start + count * unit + (is_coded ? CODEC_READ_AHEAD : 0);
