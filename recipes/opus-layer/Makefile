@@ -82,6 +82,10 @@ coder := $(if $(filter /%,$(CODER)),$(CODER),$(firstword $(wildcard $(RECIPE)/$(
 layer.pvq: $(coder) work/CODER.setting
 	cp $< $@
 
+# A packet of 20 ms has room for the layer's frames at their longest, as in examples/opus_call.c.
+PACKET_BITS = awk -F'\t' '$$1 ~ /^(most_)?bits_per_frame$$/ { bits = $$2 } $$1 == "hop_ms" { hop = $$2 } \
+              END { printf "layer_bits\t%d\n", bits * (int(20 / hop) + (20 % hop > 0)) }'
+
 # The sender, and then the receiver, which reads only the coder, its bits and the decoded core.
 work/%.bits: work/$$(call core_of,$$*).core $$(call field,3,$$*).pvq
 	$(call both_bands,-m $(word 2,$^),audio/original,audio/$(call core_of,$*)) | \
@@ -89,13 +93,13 @@ work/%.bits: work/$$(call core_of,$$*).core $$(call field,3,$$*).pvq
 work/%.widened: work/%.bits
 	rm -rf audio/$*
 	bwe-synth -q -c $(call field,3,$*).pvq -y $< -o audio/$*/ audio/$(call core_of,$*)
-	bwe-info $(call field,3,$*).pvq | sed -n 's/^bits_per_frame/layer_bits/p' $(KEEP)
+	bwe-info $(call field,3,$*).pvq | $(PACKET_BITS) $(KEEP)
 work/%_blind.widened: work/%.core
 	rm -rf audio/$*_blind
 	bwe-synth -q -o audio/$*_blind/ audio/$*
 	touch $@
 
-# A frame of the layer goes in each packet of 20 ms, and fills whole bytes there.
+# The layer fills whole bytes in each packet.
 TOTAL = awk -F'\t' '{ print; fact[$$1] = $$2 } END { bits = fact["layer_bits"] + 0; \
         printf "layer_bits\t%d\nkbit_s\t%.2f\n", bits, (fact["core_bit_rate"] + 400 * int((bits + 7) / 8)) / 1000 }'
 work/%.score: work/$$(call core_of,$$*).core $$(if $$(call field,3,$$*),work/$$*.widened) work/MEASURE.setting

@@ -61,6 +61,16 @@ cell() {
     near "$(eval-audio "o ut"/audio/{original,amr-nb_7400_layer} | figure delay_ms)" 0 0.07
 }
 
+@test "a layer of variable rate or with a shorter hop is charged in full" {
+    mfcc-extract -q -p 10 "$DEMO/test" | pvq-train -q -b 6 -i 1 -n 8 >short.pvq
+    recipe CORE=gsm TEST="$DEMO/test/fr" RIVAL_RATES= CODER="$PWD/short.pvq" >log
+    [ "$(cell gsm+layer layer_bits) $(cell gsm+layer kbit_s)" = "12 14.00" ]
+    pvq-train -q -b 6 -A 4 -i 1 -n 8 "$(features mfcc test)" >variable.pvq
+    recipe CORE=gsm TEST="$DEMO/test/fr" RIVAL_RATES= CODER="$PWD/variable.pvq" >log
+    holds "$(cell gsm+layer layer_bits)" '>' 4
+    holds "$(cell gsm+layer kbit_s)" '>' 13.5
+}
+
 @test "narrowband originals and unknown codecs are refused" {
     mkdir speech
     cp "$REFERENCE/clip8k.wav" speech
