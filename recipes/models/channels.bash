@@ -93,7 +93,8 @@ transmit() {
 }
 
 # each_recording DIRECTORY FUNCTION: calls the function in that directory with each audio file's
-# path, and the same without its extension. The draws then depend on that and on $salt.
+# path, and the same without its extension. The draws then depend on that and on $salt. The files are
+# sorted, so that the result does not depend on the file system.
 each_recording() {
     local path
     [ -d "$1" ] || { echo "${0##*/}: this recipe takes directories, not lists" >&2 && return 2; }
@@ -104,7 +105,8 @@ each_recording() {
             if [[ ${path,,} == *.@(wav|flac|sph).* && -f ${path%.*} ]]; then continue; fi
             seed_from "${salt-} $path"
             "$2" "$path" "${path%.*}"
-        done 3< <(find -L . -type f ! -name '.*' -regextype egrep -iregex '.*\.(wav|flac|sph|ogg)' -print0)
+        done 3< <(find -L . -type f ! -name '.*' -regextype egrep -iregex '.*\.(wav|flac|sph|ogg)' -print0 |
+            LC_ALL=C sort -z)
     )
 }
 
