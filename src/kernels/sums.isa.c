@@ -4,12 +4,20 @@
 #include "kernels/vector.h"
 
 enum { ROWS_AHEAD = 32, CELLS_AHEAD = 8, LINE_BYTES = 64 };
+enum { WIDE = 48, WIDE_FLOATS_AHEAD = 2048 };
 
-/* Returns a mask of all ones if y lies on the side of the plane to which its normal points. */
-INLINE vint is_on_positive_side(const float *y, const float *plane, size_t dim, size_t vectors)
+/* Returns a mask of all ones if vector i lies on the side of its cell's plane to which the normal
+ * points, or if there are no planes. The first `whole` columns fill whole SIMD vectors. */
+INLINE vint is_included(const bwe_summands *in, size_t i, size_t whole, size_t vectors)
 {
+    if (!in->planes)
+        return ~(vint){0};
+    const size_t dim = in->dim;
+    const float *y = bwe_values_at(&in->vectors, i), *plane = in->planes + in->cells[i] * dim * 2;
     vfloat sum = v_all(0);
-    for (size_t j = 0; j < vectors * LANES && j < dim; j += LANES) {
+    for (size_t j = 0; j < whole; j += LANES)
+        sum += (v_load(y + j) - v_load(plane + j)) * v_load(plane + dim + j);
+    for (size_t j = whole; j < vectors * LANES && j < dim; j += LANES) {
         const size_t width = bwe_min(LANES, dim - j);
         sum += (v_load_first(y + j, width) - v_load_first(plane + j, width)) *
                v_load_first(plane + dim + j, width);
@@ -23,14 +31,13 @@ INLINE void prefetch(const void *start, size_t bytes)
         __builtin_prefetch((const char *)start + at);
 }
 
-INLINE void add_vector(bool weighted, size_t vectors, const bwe_summands *in, size_t i, double *to)
+/* Adds the columns from `first` on, and the count and the error, where `included` is set. */
+INLINE void add_columns(bool weighted, size_t first, size_t vectors, const bwe_summands *in,
+                        size_t i, vint included, double *to)
 {
     const size_t dim = in->dim;
     const float *y = bwe_values_at(&in->vectors, i), *weights = bwe_weights_at(&in->vectors, i);
-    const vint included =
-        in->planes ? is_on_positive_side(y, in->planes + in->cells[i] * dim * 2, dim, vectors)
-                   : ~(vint){0};
-    for (size_t j = 0; j < vectors * LANES; j += LANES) {
+    for (size_t j = first; j < vectors * LANES; j += LANES) {
         const size_t at = bwe_min(j, dim), taken = bwe_min(LANES, dim - at);
         const vint past = v_lane_numbers() + (int32_t)j - (int32_t)dim;
         vfloat value = v_load_first(y + at, taken);
@@ -60,7 +67,33 @@ INLINE void add_listed(bool weighted, size_t vectors, const bwe_summands *summan
         if (weighted)
             prefetch(bwe_weights_at(&in.vectors, later), vectors * sizeof(vfloat));
         prefetch(sums + in.cells[soon] * width, (weighted ? 4 : 2) * LINE_BYTES);
-        add_vector(weighted, vectors, &in, list[next], sums + in.cells[list[next]] * width);
+        const size_t i = list[next];
+        add_columns(weighted, 0, vectors, &in, i, is_included(&in, i, 0, vectors),
+                    sums + in.cells[i] * width);
+    }
+}
+
+/* Long vectors without weights are bound by memory. Their prefetches are spread over the loop,
+ * since the processor stalls on a burst of them. */
+static void add_wide(size_t vectors, const bwe_summands *summands, const uint32_t *list,
+                     size_t count, double *sums)
+{
+    const bwe_summands in = *summands;
+    const size_t whole = in.dim / LANES * LANES, ahead = WIDE_FLOATS_AHEAD / in.dim + 1;
+    for (size_t next = 0; next < count; next++) {
+        const size_t later = list[bwe_min(next + ahead, count - 1)];
+        const float *later_y = bwe_values_at(&in.vectors, later);
+        const double *later_to = sums + in.cells[later] * bwe_cell_row(in.dim);
+        const size_t i = list[next];
+        const vint included = is_included(&in, i, whole, vectors);
+        const float *y = bwe_values_at(&in.vectors, i);
+        double *to = sums + in.cells[i] * bwe_cell_row(in.dim);
+        for (size_t j = 0; j < whole; j += LANES) {
+            __builtin_prefetch(later_y + j);
+            prefetch(later_to + j, 2 * sizeof(vfloat));
+            v_add_to_doubles(to + j, (vfloat)((vint)v_load(y + j) & included));
+        }
+        add_columns(false, whole, vectors, &in, i, included, to);
     }
 }
 
@@ -72,6 +105,8 @@ static void add(const bwe_summands *in, const uint32_t *list, size_t count, doub
         add_listed(true, usual, in, list, count, sums);
     else if (vectors == usual)
         add_listed(false, usual, in, list, count, sums);
+    else if (in->dim >= WIDE && !in->vectors.weights)
+        add_wide(vectors, in, list, count, sums);
     else
         add_listed(in->vectors.weights, vectors, in, list, count, sums);
 }

@@ -41,8 +41,9 @@ typedef struct {
     const bwe_bounds_kernels *kernels;
     const bwe_vectors *queries;
     bool hinted;
-    uint32_t *cells; /* the best codeword so far */
-    float *errors;   /* its error */
+    size_t following; /* queries after the batch */
+    uint32_t *cells;  /* the best codeword so far */
+    float *errors;    /* its error */
 
     const bwe_level *level;
     bwe_projection projection;
@@ -178,6 +179,14 @@ static bwe_image_pairs prepare_queries(search *self, bwe_images kept)
     return pairs;
 }
 
+static void prefetch_query(const search *self, size_t query)
+{
+    const size_t dim = self->projection.dim;
+    bwe_prefetch(bwe_values_at(self->queries, query), dim);
+    if (self->hinted)
+        bwe_prefetch(self->index->codewords + self->cells[query] * dim, dim);
+}
+
 /* Returns false if it gave up, because the cost passed the budget. */
 static bool search_level(search *self, size_t number, bwe_images kept, size_t budget)
 {
@@ -190,8 +199,11 @@ static bool search_level(search *self, size_t number, bwe_images kept, size_t bu
         pairs.blocks = self->level->blocks + first * pairs.width;
         pairs.offsets = self->level->offsets + first;
         mark_segment(self, &pairs, first);
-        for (size_t query = 0; query < self->queries->count && self->cost <= budget; query++)
+        for (size_t query = 0; query < self->queries->count && self->cost <= budget; query++) {
+            if (first == 0 && query < self->following)
+                prefetch_query(self, BATCH + query);
             check_marked(self, query, first, pairs.count);
+        }
         if (self->cost > budget)
             return false;
     }
@@ -233,8 +245,8 @@ void bwe_projected_search(const bwe_projected_index *self, bwe_projected_scratch
 {
     for (size_t first = 0; first < vectors->count; first += BATCH) {
         const bwe_vectors batch = bwe_vectors_slice(vectors, first, BATCH);
-        search_batch(
-            &(search){self, scratch, bwe_bounds(), &batch, hinted, cells + first, errors + first},
-            images.rows ? bwe_images_from(&self->projection, images, first) : images);
+        search_batch(&(search){self, scratch, bwe_bounds(), &batch, hinted,
+                               vectors->count - first - batch.count, cells + first, errors + first},
+                     images.rows ? bwe_images_from(&self->projection, images, first) : images);
     }
 }

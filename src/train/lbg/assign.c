@@ -1,14 +1,10 @@
 #include "train/lbg/assign.h"
 
-#include "parallel/parallel.h"
-
 #include <math.h>
 
 /* The sizes of codebook for which the groups are used. A smaller one is scanned whole. In a larger
  * one, finding the distance from each pivot to every codeword costs more than the tree does. */
 enum { TOO_FEW_FOR_GROUPS = 24, MAX_FOR_GROUPS = 20000, MAX_WITH_WEIGHTS = 6000 };
-
-enum { PROJECTING_BLOCK = 1024 }; /* vectors */
 
 struct bwe_assigner_scratch {
     bwe_query_scratch queries;
@@ -26,40 +22,6 @@ bwe_assigner_scratch *bwe_assigner_reserve(bwe_arena *arena, int threads, size_t
             bwe_query_scratch_reserve(arena, size, dim), BWE_NEW(arena, padded, float),
             BWE_NEW(arena, padded + BWE_FANOUT, uint32_t), BWE_NEW(arena, size, bool)};
     return scratch;
-}
-
-bwe_status bwe_assigner_fit_projection(bwe_search_index *search_index, bwe_pool *pool,
-                                       const bwe_vectors *vectors, size_t size, bwe_arena *arena,
-                                       bwe_error *err)
-{
-    bwe_projection projection;
-    BWE_TRY(bwe_projection_fit(&projection, bwe_pool_executor(pool), vectors,
-                               search_index->tree.dim, size / 2, arena, err));
-    bwe_search_index_project(search_index, arena, &projection, size, bwe_pool_threads(pool));
-    return bwe_arena_check(arena, err);
-}
-
-static void project_block(void *context, size_t block, int worker)
-{
-    const bwe_assigner *job = context;
-    const bwe_projection *projection = &job->search_index->projected->projection;
-    const size_t first = block * PROJECTING_BLOCK;
-    const bwe_vectors some = bwe_vectors_slice(&job->groups.vectors, first, PROJECTING_BLOCK);
-    bwe_project(projection, &some, job->scratch[worker].queries.projected.projecting,
-                bwe_images_from(projection, job->images, first));
-}
-
-bwe_status bwe_assigner_project(bwe_assigner *assigner, bwe_pool *pool, bwe_arena *arena,
-                                bwe_error *err)
-{
-    const bwe_projection *projection = &assigner->search_index->projected->projection;
-    const size_t count = assigner->groups.vectors.count;
-    if (!projection->axes)
-        return BWE_OK;
-    assigner->images = bwe_images_reserve(arena, projection, count);
-    BWE_TRY(bwe_arena_check(arena, err));
-    bwe_parallel_for(pool, bwe_divide_up(count, PROJECTING_BLOCK), project_block, assigner);
-    return BWE_OK;
 }
 
 /* Lists the codewords that are named in cells[count], each once. */

@@ -14,7 +14,7 @@ typedef struct {
     const bwe_search_index *search_index;
     bwe_assigner_scratch *scratch; /* one for each thread */
     bwe_groups groups;
-    bwe_images images; /* of the vectors, if the index has a projection with axes */
+    bwe_images images; /* of the vectors under the index's projection; the rows may be NULL */
     uint32_t *cells;   /* the cell of each vector */
     float *errors;     /* its error there */
     bool hinted;       /* the cells hold an earlier assignment, which affects only the speed */
@@ -22,16 +22,6 @@ typedef struct {
 
 /* Allocates for up to `size` codewords. The caller checks the arena. */
 bwe_assigner_scratch *bwe_assigner_reserve(bwe_arena *arena, int threads, size_t size, size_t dim);
-
-/* Gives the index a projection that suits the vectors, for up to `size` codewords. All ranks get
- * the same one. */
-BWE_MUST_USE bwe_status bwe_assigner_fit_projection(bwe_search_index *search_index, bwe_pool *pool,
-                                                    const bwe_vectors *vectors, size_t size,
-                                                    bwe_arena *arena, bwe_error *err);
-
-/* Sets the images of the assigner's vectors, in the arena. */
-BWE_MUST_USE bwe_status bwe_assigner_project(bwe_assigner *assigner, bwe_pool *pool,
-                                             bwe_arena *arena, bwe_error *err);
 
 /* Writes the cells and errors of `count` vectors from `first` on, as bwe_find_nearest would. It
  * has the form of the callback in bwe_cells. */

@@ -1,14 +1,25 @@
 /* There are two ways to sum the cells on several threads. With a small codebook, each block of
- * vectors gets its own sums, and those are reduced. With a large one, each thread owns a range of
- * cells, and picks their vectors out of all. Neither result depends on the number of threads. */
+ * vectors gets its own sums, and those are reduced. With a large one, a span of vectors is sorted
+ * by cell, and each task sums some of the cells. Neither result depends on the number of threads.
+ */
 #include "train/lbg/centroids.h"
 
+#include "bwekit/limits.h"
 #include "parallel/parallel.h"
 
 #include <string.h>
 
 enum {
-    CHUNK = 4096, /* vectors that stay in the cache between being assigned and being summed */
+    /* A chunk stays in the cache between being assigned and being summed. It has at most so many
+     * vectors, and about so many values. */
+    CHUNK = 4096,
+    CHUNK_VALUES = 1 << 16,
+    /* The sums of a block must stay in the cache too. */
+    MOST_SUMS_FOR_BLOCKS = 1 << 16,
+    /* A span has this many chunks, or if that is more, this many vectors per codeword. It is not
+     * all the vectors, since those may have to be read from a disk. */
+    SPAN_CHUNKS = 64,
+    SPAN_PER_CODEWORD = 8,
     /* A block has at least this many vectors per codeword, so that adding its sums to the others
      * costs less than making them. */
     BLOCK_PER_CODEWORD = 16,
@@ -16,7 +27,7 @@ enum {
      * own, in chunks. */
     BLOCKS_PER_THREAD = 8,
     MAX_SIZE_FOR_BLOCKS = 2048, /* codewords */
-    CODEWORDS_PER_TASK = 2048,
+    VALUES_PER_TASK = 1 << 15,
     SMALL_CELL = 8, /* vectors */
 };
 
@@ -25,78 +36,151 @@ typedef struct {
     const float *planes;
     double *sums;
     bool assigned;
-    size_t per_task; /* the vectors in a block, or the cells of a thread */
+    size_t chunk, block; /* their sizes, in vectors */
+    size_t first, end;   /* the vectors at hand */
+    uint32_t *by_cell;   /* those of a span, counted from its first and sorted by cell */
 } sum_job;
 
-static bwe_summands chunk_at(const sum_job *job, size_t first)
+static bwe_summands members_from(const sum_job *job, size_t first)
 {
     const bwe_summands *all = &job->cells->members;
-    return (bwe_summands){bwe_vectors_slice(&all->vectors, first, CHUNK), all->dim,
+    return (bwe_summands){bwe_vectors_slice(&all->vectors, first, job->end - first), all->dim,
                           all->cells + first, all->errors + first, job->planes};
 }
 
 static void assign_chunk(void *context, size_t chunk, int worker)
 {
-    const bwe_cells *cells = ((const sum_job *)context)->cells;
-    const size_t first = chunk * CHUNK;
-    cells->assign(cells->context, first, bwe_min(CHUNK, cells->members.vectors.count - first),
-                  worker);
+    const sum_job *job = context;
+    const size_t first = job->first + chunk * job->chunk;
+    job->cells->assign(job->cells->context, first, bwe_min(job->chunk, job->end - first), worker);
+}
+
+static void assign_chunks(sum_job *job)
+{
+    bwe_parallel_for(job->cells->pool, bwe_divide_up(job->end - job->first, job->chunk),
+                     assign_chunk, job);
 }
 
 static void sum_block(void *context, size_t block, int worker, double *sums)
 {
     sum_job *job = context;
-    const size_t end = bwe_min((block + 1) * job->per_task, job->cells->members.vectors.count);
+    const size_t end = bwe_min((block + 1) * job->block, job->end);
     uint32_t all[CHUNK];
-    for (uint32_t i = 0; i < CHUNK; i++)
+    for (uint32_t i = 0; i < job->chunk; i++)
         all[i] = i;
-    for (size_t first = block * job->per_task; first < end; first += CHUNK) {
+    for (size_t first = block * job->block; first < end; first += job->chunk) {
         if (!job->assigned)
-            assign_chunk(job, first / CHUNK, worker);
-        const bwe_summands chunk = chunk_at(job, first);
-        bwe_sums()->add(&chunk, all, chunk.vectors.count, sums);
+            assign_chunk(job, first / job->chunk, worker);
+        const bwe_summands members = members_from(job, first);
+        bwe_sums()->add(&members, all, bwe_min(job->chunk, end - first), sums);
     }
 }
 
-/* Each cell is summed in the order of the vectors, whichever thread owns it. */
-static void sum_own_cells(void *context, size_t task, int worker)
+static bwe_status sum_blocks(sum_job *job, bwe_error *err)
+{
+    const bwe_cells *cells = job->cells;
+    job->end = cells->members.vectors.count;
+    job->block = bwe_round_up(BLOCK_PER_CODEWORD * cells->size, job->chunk);
+    const size_t blocks = bwe_divide_up(job->end, job->block);
+    if (!job->assigned && job->block > job->chunk &&
+        blocks < BLOCKS_PER_THREAD * (size_t)bwe_pool_threads(cells->pool)) {
+        assign_chunks(job);
+        job->assigned = true;
+    }
+    return bwe_reduce(cells->pool, blocks, sum_block, job, job->sums,
+                      cells->size * bwe_cells_width(cells), err);
+}
+
+/* A counting sort, which keeps the vectors of each cell in order. */
+static void sort_span(const sum_job *job, uint32_t *places)
+{
+    const uint32_t *cells = job->cells->members.cells + job->first;
+    const size_t count = job->end - job->first;
+    memset(places, 0, (job->cells->size + 1) * sizeof *places);
+    for (size_t i = 0; i < count; i++)
+        places[cells[i] + 1]++;
+    for (size_t cell = 1; cell < job->cells->size; cell++)
+        places[cell] += places[cell - 1];
+    for (uint32_t i = 0; i < count; i++)
+        job->by_cell[places[cells[i]]++] = i;
+}
+
+/* The first position from this one on at which a cell begins. */
+static size_t cell_boundary(const sum_job *job, size_t position)
+{
+    const uint32_t *cells = job->cells->members.cells + job->first, *by_cell = job->by_cell;
+    const size_t count = job->end - job->first;
+    while (position && position < count && cells[by_cell[position]] == cells[by_cell[position - 1]])
+        position++;
+    return bwe_min(position, count);
+}
+
+static void sum_some_cells(void *context, size_t task, int worker)
 {
     (void)worker;
     const sum_job *job = context;
-    const size_t low = task * job->per_task, owned = bwe_min(job->per_task, job->cells->size - low);
-    const size_t width = bwe_cells_width(job->cells);
-    memset(job->sums + low * width, 0, owned * width * sizeof *job->sums);
-    for (size_t first = 0; first < job->cells->members.vectors.count; first += CHUNK) {
-        const bwe_summands chunk = chunk_at(job, first);
-        uint32_t list[CHUNK];
-        size_t listed = 0;
-        for (uint32_t i = 0; i < chunk.vectors.count; i++) {
-            list[listed] = i;
-            listed += chunk.cells[i] - low < owned;
-        }
-        bwe_sums()->add(&chunk, list, listed, job->sums);
+    const size_t from = cell_boundary(job, task * job->chunk);
+    const size_t to = cell_boundary(job, (task + 1) * job->chunk);
+    const bwe_summands members = members_from(job, job->first);
+    bwe_sums()->add(&members, job->by_cell + from, to - from, job->sums);
+}
+
+static size_t cells_per_task(const bwe_cells *cells)
+{
+    return bwe_divide_up(VALUES_PER_TASK, bwe_cells_width(cells));
+}
+
+size_t bwe_cells_tasks(const bwe_cells *cells)
+{
+    return bwe_divide_up(cells->size, cells_per_task(cells));
+}
+
+size_t bwe_cells_task_start(const bwe_cells *cells, size_t task)
+{
+    return bwe_min(task * cells_per_task(cells), cells->size);
+}
+
+static void clear_sums(void *context, size_t task, int worker)
+{
+    (void)worker;
+    const sum_job *job = context;
+    const size_t first = bwe_cells_task_start(job->cells, task),
+                 width = bwe_cells_width(job->cells);
+    memset(job->sums + first * width, 0,
+           (bwe_cells_task_start(job->cells, task + 1) - first) * width * sizeof *job->sums);
+}
+
+static bwe_status sum_spans(sum_job *job, bwe_error *err)
+{
+    BWE_SCRATCH(arena);
+    const bwe_cells *cells = job->cells;
+    const size_t count = cells->members.vectors.count;
+    const size_t span = bwe_max(SPAN_CHUNKS * job->chunk, SPAN_PER_CODEWORD * cells->size);
+    job->by_cell = BWE_NEW(&arena, bwe_min(span, count), uint32_t);
+    uint32_t *places = BWE_NEW(&arena, cells->size + 1, uint32_t);
+    BWE_TRY(bwe_arena_check(&arena, err));
+    bwe_parallel_for(cells->pool, bwe_cells_tasks(cells), clear_sums, job);
+    for (; job->first < count; job->first = job->end) {
+        job->end = bwe_min(job->first + span, count);
+        if (!job->assigned)
+            assign_chunks(job);
+        sort_span(job, places);
+        bwe_parallel_for(cells->pool, bwe_divide_up(job->end - job->first, job->chunk),
+                         sum_some_cells, job);
     }
+    bwe_sum_ranks(cells->pool, job->sums, cells->size * bwe_cells_width(cells));
+    return BWE_OK;
 }
 
 bwe_status bwe_cells_sum(const bwe_cells *cells, const float *planes, double *sums, bwe_error *err)
 {
-    const size_t count = cells->members.vectors.count, width = cells->size * bwe_cells_width(cells);
-    const size_t threads = (size_t)bwe_pool_threads(cells->pool);
+    const size_t fitting = bwe_divide_up(CHUNK_VALUES, cells->members.dim);
     sum_job job = {cells, planes, sums, .assigned = planes != NULL,
-                   .per_task = bwe_round_up(BLOCK_PER_CODEWORD * cells->size, CHUNK)};
-    const size_t blocks = bwe_divide_up(count, job.per_task);
-    const bool by_cells = cells->size > MAX_SIZE_FOR_BLOCKS;
-    if (!job.assigned &&
-        (by_cells || (job.per_task > CHUNK && blocks < BLOCKS_PER_THREAD * threads))) {
-        bwe_parallel_for(cells->pool, bwe_divide_up(count, CHUNK), assign_chunk, &job);
-        job.assigned = true;
-    }
-    if (!by_cells)
-        return bwe_reduce(cells->pool, blocks, sum_block, &job, sums, width, err);
-    job.per_task = bwe_divide_up(cells->size, threads);
-    bwe_parallel_for(cells->pool, bwe_divide_up(cells->size, job.per_task), sum_own_cells, &job);
-    bwe_sum_ranks(cells->pool, sums, width);
-    return BWE_OK;
+                   .chunk = bwe_min(CHUNK, bwe_round_up(fitting, BWE_QUERIES))};
+    return cells->size > MAX_SIZE_FOR_BLOCKS ||
+                   cells->size * bwe_cells_width(cells) > MOST_SUMS_FOR_BLOCKS
+               ? sum_spans(&job, err)
+               : sum_blocks(&job, err);
 }
 
 bwe_status bwe_cells_update(bwe_cells *cells, bwe_error *err)
@@ -123,22 +207,24 @@ static void move_codewords(void *context, size_t task, int worker)
     (void)worker;
     const move_job *job = context;
     const bwe_cells *cells = job->cells;
-    const size_t end = bwe_min((task + 1) * CODEWORDS_PER_TASK, cells->size);
-    for (size_t cell = task * CODEWORDS_PER_TASK; cell < end; cell++) {
+    const size_t end = bwe_cells_task_start(cells, task + 1);
+    for (size_t cell = bwe_cells_task_start(cells, task); cell < end; cell++) {
         const double *sums = bwe_cell_sums(cells, cell);
         const double count = bwe_cell_count(cells, sums);
         /* A small cell has little to gain from overshooting, and could lose all its members. */
         const double overshoot = count < SMALL_CELL ? 0 : job->relaxation - 1;
         float *codeword = cells->codewords + cell * cells->members.dim;
-        for (size_t j = 0; count > 0 && j < cells->members.dim; j++) {
-            const double centroid = sums[j] / bwe_cell_weight(cells, sums, j);
-            codeword[j] = (float)(centroid + overshoot * (centroid - codeword[j]));
-        }
+        if (count == 0)
+            continue;
+        double centroid[BWE_MAX_DIM];
+        bwe_cell_centroid(cells, sums, centroid);
+        for (size_t j = 0, dim = cells->members.dim; j < dim; j++)
+            codeword[j] = (float)(centroid[j] + overshoot * (centroid[j] - codeword[j]));
     }
 }
 
 void bwe_cells_move_codewords(bwe_cells *cells, double relaxation)
 {
-    bwe_parallel_for(cells->pool, bwe_divide_up(cells->size, CODEWORDS_PER_TASK), move_codewords,
+    bwe_parallel_for(cells->pool, bwe_cells_tasks(cells), move_codewords,
                      &(move_job){cells, relaxation});
 }

@@ -52,6 +52,25 @@ static inline double bwe_cell_weight(const bwe_cells *cells, const double *sums,
     return sums[cells->members.vectors.weights ? bwe_cell_row(dim) + column : dim];
 }
 
+/* Writes centroid[dim] from the sums of a cell that is not empty. */
+static inline void bwe_cell_centroid(const bwe_cells *cells, const double *sums,
+                                     double *restrict centroid)
+{
+    const size_t dim = cells->members.dim;
+    if (cells->members.vectors.weights)
+        for (size_t j = 0; j < dim; j++)
+            centroid[j] = sums[j] / sums[bwe_cell_row(dim) + j];
+    else
+        for (size_t j = 0; j < dim; j++)
+            centroid[j] = sums[j] / sums[dim];
+}
+
+/* Work on every cell is divided into so many tasks. Each takes the cells up to the next one's
+ * start.
+ */
+size_t bwe_cells_tasks(const bwe_cells *cells);
+size_t bwe_cells_task_start(const bwe_cells *cells, size_t task);
+
 /* Assigns every vector to a cell, and fills in the sums and the totals. */
 BWE_MUST_USE bwe_status bwe_cells_update(bwe_cells *cells, bwe_error *err);
 

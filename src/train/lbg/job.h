@@ -15,10 +15,20 @@ typedef struct {
     /* From a given start and without a tolerance, the caller gets plain Lloyd iterations, with no
      * over-relaxation and no relocation of codewords that have vectors. */
     bool plain;
+    /* bwe_part_train sets the rest for wide vectors. */
+    const bwe_projection *projection;
+    bwe_images images;     /* of all the vectors, if the projection has axes */
+    const uint32_t *hints; /* NULL, or for each vector a codeword of the start that is near it */
+    bool is_refined;       /* the start has had its codewords relocated already */
+    const char *stage;     /* NULL, or what the progress calls this work */
 } bwe_lbg_job;
 
 /* Trains one part on job->vectors, which are already the columns or the residuals that it
  * quantizes. `name` says what they are, for messages. */
+BWE_MUST_USE bwe_status bwe_part_train(const bwe_lbg_job *job, const bwe_part *part,
+                                       const char *name, bwe_error *err);
+
+/* The same, once the job has any projection. */
 BWE_MUST_USE bwe_status bwe_lloyd_train(const bwe_lbg_job *job, const bwe_part *part,
                                         const char *name, bwe_error *err);
 

@@ -61,7 +61,7 @@ static bwe_status train_part(bwe_lbg_job job, size_t number, bwe_error *err)
     vectors = bwe_part_vectors(part, &vectors, columns);
     job.training = &training;
     job.vectors = &vectors;
-    return bwe_lloyd_train(&job, part, describe_part(part, codebook->dim, stage).text, err);
+    return bwe_part_train(&job, part, describe_part(part, codebook->dim, stage).text, err);
 }
 
 static bwe_status register_codewords(const bwe_training *training, const bwe_codebook *codebook,

@@ -12,6 +12,7 @@
  * stages, and the centroid of one stage is that of y_t less the codewords of the other stages.
  *
  *   lbg.c          takes the parts in turn
+ *   part.c         projects wide vectors, and starts their codewords from fewer columns
  *   lloyd.c        grows one part, and iterates
  *   multistage.c   refines all stages jointly
  *   assign.c       finds the cell of each vector, with the help of groups.c

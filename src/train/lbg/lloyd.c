@@ -8,6 +8,8 @@
 #include "train/lbg/centroids.h"
 #include "train/lbg/job.h"
 
+#include <string.h>
+
 enum {
     GROWING_ITERATIONS = 3,   /* at each size */
     SAMPLE_PER_CODEWORD = 64, /* a sample has at least this many vectors per codeword */
@@ -101,9 +103,13 @@ static bwe_status take_sample(trainer *self, bwe_error *err)
     assigner->errors = BWE_NEW(arena, sample.count, float);
     assigner->hinted = false;
     BWE_TRY(bwe_arena_check(arena, err));
-    if (self->search_index.projected)
-        BWE_TRY(bwe_assigner_project(assigner, pool, arena, err));
-    else if (should_group(self, sample.count, step))
+    if (step == 1) {
+        assigner->images = self->job->images;
+        assigner->hinted = self->job->hints;
+        if (self->job->hints)
+            memcpy(assigner->cells, self->job->hints, sample.count * sizeof *assigner->cells);
+    }
+    if (!self->job->projection && should_group(self, sample.count, step))
         BWE_TRY(bwe_groups_form(&assigner->groups, arena, pool, &sample, dim, err));
     self->cells.members =
         (bwe_summands){assigner->groups.vectors, dim, assigner->cells, assigner->errors};
@@ -194,11 +200,13 @@ static bwe_status grow(trainer *self, bwe_error *err)
 }
 
 /* A relocation needs further iterations to pay off. So it is tried after iterations 2, 4, 8 and so
- * on in the first half of the run, and again when the error has converged. */
+ * on in the first half of the run, and again when the error has converged. A start that was refined
+ * has had the first two of those. */
 static bool relocation_is_due(const trainer *self, bool converged)
 {
     const int iteration = self->state.iteration;
-    const bool power_of_two = iteration > 1 && (iteration & (iteration - 1)) == 0;
+    const bool power_of_two =
+        iteration > (self->job->is_refined ? 4 : 1) && (iteration & (iteration - 1)) == 0;
     return converged || (power_of_two && iteration <= self->training->iterations / 2);
 }
 
@@ -234,7 +242,9 @@ static bwe_status iterate(trainer *self, bwe_error *err)
         const bool growing = state->size < self->part->size || state->step > 1;
         BWE_TRY(assign(self, err));
         const bwe_progress progress = {
-            .stage = growing ? "lbg" : "lloyd",
+            .stage = self->job->stage ? self->job->stage
+                     : growing        ? "lbg"
+                                      : "lloyd",
             .size = state->size,
             .iteration = state->iteration,
             .measure = "error",
@@ -282,8 +292,6 @@ bwe_status bwe_lloyd_train(const bwe_lbg_job *job, const bwe_part *part, const c
                            bwe_error *err)
 {
     const bwe_training *training = job->training;
-    if (job->from_start && training->iterations == 0)
-        return BWE_OK;
     BWE_SCRATCH(arena);
     BWE_SCRATCH(sample_arena);
     const size_t dim = part->width, size = part->size;
@@ -295,9 +303,9 @@ bwe_status bwe_lloyd_train(const bwe_lbg_job *job, const bwe_part *part, const c
 
     self.search_index = bwe_search_index_reserve(&arena, size, dim);
     self.search_index.mean_weights = job->vectors->weights ? mean_weights : NULL;
-    if (!job->vectors->weights && bwe_projection_pays(size, dim))
-        BWE_TRY(bwe_assigner_fit_projection(&self.search_index, training->pool, job->vectors, size,
-                                            &arena, err));
+    if (job->projection)
+        bwe_search_index_project(&self.search_index, &arena, job->projection, size,
+                                 bwe_pool_threads(training->pool));
     self.assigner.search_index = &self.search_index;
     self.assigner.scratch =
         bwe_assigner_reserve(&arena, bwe_pool_threads(training->pool), size, dim);

@@ -15,7 +15,7 @@
 
 #include <float.h>
 
-enum { ROUNDS = 3, CELLS_PER_TASK = 1024, NODE_CODEWORDS = BWE_FANOUT * BWE_FANOUT };
+enum { ROUNDS = 3, NODE_CODEWORDS = BWE_FANOUT * BWE_FANOUT };
 
 typedef struct {
     bwe_cells *cells;
@@ -98,8 +98,8 @@ static void update_planes(void *context, size_t task, int worker)
     (void)worker;
     const split_job *job = context;
     const bwe_cells *cells = job->cells;
-    const size_t end = bwe_min((task + 1) * CELLS_PER_TASK, job->count);
-    for (size_t cell = task * CELLS_PER_TASK; cell < end; cell++) {
+    const size_t end = bwe_cells_task_start(cells, task + 1);
+    for (size_t cell = bwe_cells_task_start(cells, task); cell < end; cell++) {
         if (bwe_cell_count(cells, bwe_cell_sums(cells, cell)) < 2)
             continue;
         float *first = job->planes + cell * 2 * cells->members.dim,
@@ -114,7 +114,7 @@ static void update_planes(void *context, size_t task, int worker)
 
 static bwe_status find_gains(split_job *job, bwe_error *err)
 {
-    const size_t tasks = bwe_divide_up(job->count, CELLS_PER_TASK);
+    const size_t tasks = bwe_cells_tasks(job->cells);
     for (job->round = 0; job->round <= ROUNDS; job->round++) {
         if (job->round)
             BWE_TRY(bwe_cells_sum(job->cells, job->planes, job->half_sums, err));
