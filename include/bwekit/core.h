@@ -82,6 +82,8 @@ typedef enum {
     BWE_CAUSE_UTTERANCES_UNKNOWN,   /* a decoder with memory cannot tell where utterances end */
     BWE_CAUSE_SPLIT_AMBIGUOUS, /* the parts of a split may lie side by side or be interleaved */
 
+    BWE_CAUSE_NO_TEMPORARY_SPACE, /* data fits neither in memory nor in a temporary file */
+
     BWE_CAUSE_COUNT,
 } bwe_cause;
 

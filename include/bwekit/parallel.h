@@ -27,7 +27,8 @@ typedef struct {
 int bwe_default_threads(void);
 
 /* `threads` includes the calling thread. The others start when work first needs them, and sleep
- * when idle. cluster may be NULL. Only one thread at a time may give a pool work. */
+ * when idle. Under RLIMIT_DATA there is at most one for each 8 MB. cluster may be NULL. Only one
+ * thread at a time may give a pool work. */
 BWE_MUST_USE bwe_status bwe_pool_create(bwe_pool **out, int threads, const bwe_cluster *cluster,
                                         bwe_error *err);
 void bwe_pool_destroy(bwe_pool *pool);

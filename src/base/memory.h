@@ -9,6 +9,7 @@
 typedef struct {
     void *newest;
     size_t failed_bytes; /* the size of the first request that failed, or 0 */
+    int store_errno;     /* why the backing store refused a request, or 0 */
     bool is_compact; /* no two threads write to its arrays, so they need no padding between them */
 } bwe_arena;
 
@@ -18,12 +19,14 @@ typedef struct {
 void *bwe_arena_take(bwe_arena *arena, size_t count, size_t size);
 #define BWE_NEW(arena, count, type) ((type *)bwe_arena_take(arena, count, sizeof(type)))
 
+void bwe_describe_shortage(const bwe_arena *arena, bwe_error *err);
+
 static inline BWE_MUST_USE bwe_status bwe_arena_check(const bwe_arena *arena, bwe_error *err)
 {
     if (!arena->failed_bytes)
         return BWE_OK;
-    return bwe_fail(err, BWE_ENOMEM, "out of memory: could not get %.1f MB more",
-                    (double)arena->failed_bytes / 1e6);
+    bwe_describe_shortage(arena, err);
+    return BWE_ENOMEM;
 }
 
 /* Frees everything. The arena may itself lie in memory that it owns. */
@@ -39,6 +42,35 @@ static inline bwe_arena bwe_arena_move(bwe_arena *arena)
     const bwe_arena moved = *arena;
     *arena = (bwe_arena){0};
     return moved;
+}
+
+/* Where arenas put the large arrays that do not fit in memory. The runtime opens no file, so a
+ * program that wants this provides it, as io/spill.h does. Any thread may call the functions. */
+typedef struct {
+    size_t limit;               /* the bytes of memory that the process may use */
+    const char *name;           /* for messages */
+    void *(*map)(size_t bytes); /* gives zeroed pages, or NULL with errno set */
+    void (*unmap)(void *start, size_t bytes);
+} bwe_backing_store;
+
+/* For all arenas of the process. The store must outlive them. */
+void bwe_set_backing_store(const bwe_backing_store *backing_store);
+
+/* An array that can grow, and that may lie in the backing store. Start with all zeros. */
+typedef struct {
+    void *data; /* aligned to 64 bytes */
+    size_t bytes;
+    bwe_arena arena;
+} bwe_buffer;
+
+/* Makes room for at least `count` elements. The data may move, and what is added is not zeroed. */
+BWE_MUST_USE bwe_status bwe_buffer_grow(bwe_buffer *buffer, size_t count, size_t size,
+                                        bwe_error *err);
+
+static inline void bwe_buffer_release(bwe_buffer *buffer)
+{
+    bwe_arena_release(&buffer->arena);
+    *buffer = (bwe_buffer){0};
 }
 
 /* Grows the malloc'ed array at *(void **)array_pointer to hold at least `needed` elements. */

@@ -15,8 +15,8 @@ int bwe_pool_ranks(const bwe_pool *pool);
 bwe_executor *bwe_pool_executor(bwe_pool *pool);
 
 /* Runs the task for each index below count, starting them in order, and waits for all of them. The
- * number of a worker is below both count and the pool's number of threads. A task must not give the
- * same pool work of its own. */
+ * number of a worker is below both count and the pool's number of threads. If a task gives the
+ * same pool work of its own, its thread does all of that, as worker 0. */
 void bwe_parallel_for(bwe_pool *pool, size_t count, bwe_task *task, void *context);
 
 /* Replaces values[count] by their sums over the ranks. All ranks must make the same calls in the
@@ -36,5 +36,15 @@ BWE_MUST_USE bwe_status bwe_reduce(bwe_pool *pool, size_t blocks, bwe_accumulato
 /* Returns the tightest CPU quota, rounded up, or 0 if there is none. It looks at the control groups
  * that the file `membership` lists, and at their ancestors, below the directory `mount`. */
 int bwe_cgroup_cpus(const char *membership, const char *mount);
+
+/* Likewise the tightest limit on memory, in bytes, or infinity. */
+double bwe_cgroup_memory(const char *membership, const char *mount);
+
+/* RLIMIT_DATA, which counts the heap and the stacks of threads, touched or not; or SIZE_MAX. */
+size_t bwe_data_limit(void);
+
+/* The bytes that this process may use, if so many processes share what the machine has available
+ * and what their control group allows. */
+size_t bwe_memory_limit(size_t processes);
 
 #endif

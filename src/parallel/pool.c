@@ -25,6 +25,7 @@ struct bwe_pool {
     bool closing;
 
     /* The current job. */
+    atomic_bool is_running;
     bwe_task *task;
     void *context;
     size_t count;
@@ -111,7 +112,7 @@ static void start_workers(bwe_pool *pool, int wanted)
 void bwe_parallel_for(bwe_pool *pool, size_t count, bwe_task *task, void *context)
 {
     const int workers = (int)bwe_min(count, (size_t)bwe_pool_threads(pool));
-    if (workers <= 1) {
+    if (workers <= 1 || atomic_exchange(&pool->is_running, true)) {
         bwe_run_tasks(NULL, count, task, context);
         return;
     }
@@ -137,6 +138,7 @@ void bwe_parallel_for(bwe_pool *pool, size_t count, bwe_task *task, void *contex
     while (!is_done(pool))
         pthread_cond_wait(&pool->work_done, &pool->lock);
     pthread_mutex_unlock(&pool->lock);
+    pool->is_running = false;
 }
 
 static void execute(bwe_executor *executor, size_t count, bwe_task *task, void *context)
@@ -160,6 +162,8 @@ bwe_status bwe_pool_create(bwe_pool **out, int threads, const bwe_cluster *clust
     *out = NULL;
     if (threads < 1 || threads > BWE_MAX_THREADS)
         return bwe_fail(err, BWE_EINVAL, "a pool has 1 to %d threads", BWE_MAX_THREADS);
+    /* Stacks and scratch memory must leave most of a limit on data to the rest of the program. */
+    threads = (int)bwe_min((size_t)threads, 1 + bwe_data_limit() / (8 * STACK_BYTES));
     bwe_pool *pool = calloc(1, sizeof *pool + (size_t)threads * sizeof pool->workers[0]);
     if (!pool)
         return bwe_fail_memory(err);

@@ -44,6 +44,8 @@ static const char *const hints[BWE_CAUSE_COUNT] = {
     [BWE_CAUSE_SPLIT_AMBIGUOUS] = "; give -d with their widths, or -d interleaved as for Codec 2",
     [BWE_CAUSE_UTTERANCES_UNKNOWN] =
         "; give a stream of the same lengths with -x, or -1 if each file is one utterance",
+
+    [BWE_CAUSE_NO_TEMPORARY_SPACE] = "; set TMPDIR to a directory on a disk with more room",
 };
 
 static _Thread_local bwe_string composed;

@@ -4,6 +4,7 @@
 #include "bwekit/limits.h"
 #include "parallel/parallel.h"
 
+#include <errno.h>
 #include <malloc.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -13,6 +14,16 @@ TEST(the_checksum_is_the_standard_crc32)
     const char *text = "The quick brown fox jumps over the lazy dog";
     assert_int_equal(bwe_crc32(0, "123456789", 9), 0xcbf43926);
     assert_int_equal(bwe_crc32(bwe_crc32(0, text, 11), text + 11, strlen(text) - 11), 0x414fa339);
+}
+
+TEST(the_checksums_of_two_parts_combine_to_that_of_the_whole)
+{
+    const float *bytes = random_floats(&(bwe_random){1}, 1000);
+    for (size_t cut = 0; cut <= 4000; cut += 125) {
+        const uint32_t second = bwe_crc32(0, (const char *)bytes + cut, 4000 - cut);
+        assert_int_equal(bwe_crc32_combine(bwe_crc32(0, bytes, cut), second, 4000 - cut),
+                         bwe_crc32(0, bytes, 4000));
+    }
 }
 
 TEST(a_message_stays_on_one_line)
@@ -80,6 +91,71 @@ static const char *text_file(const char *name, const char *text)
     return scratch_file(name, text, strlen(text));
 }
 
+TEST(the_tightest_memory_limit_counts)
+{
+    static const char *const groups[] = {"slurm", "slurm/task", "memory", "memory/old"};
+    for (size_t i = 0; i < BWE_COUNT(groups); i++)
+        assert_int_equal(mkdir(scratch_path(groups[i]), 0700), 0);
+    text_file("slurm/memory.max", "4294967296\n");
+    text_file("slurm/task/memory.max", "max\n");
+    text_file("memory/old/memory.limit_in_bytes", "150000000\n");
+    text_file("memory/memory.limit_in_bytes", "9223372036854771712\n");
+    const char *mount = scratch_path("");
+    assert_near(bwe_cgroup_memory(text_file("in", "0::/slurm/task\n"), mount), 4294967296, 0);
+    text_file("slurm/task/memory.high", "1000000\n");
+    assert_near(bwe_cgroup_memory(text_file("in", "0::/slurm/task\n"), mount), 1e6, 0);
+    assert_near(bwe_cgroup_memory(text_file("in", "4:memory:/old\n0::/\n"), mount), 15e7, 0);
+    assert_true(bwe_cgroup_memory(text_file("in", "3:cpu:/old\n0::/\n"), mount) > 1e300);
+}
+
+static size_t mapped_bytes;
+static bool store_is_full;
+
+static void *map_counting(size_t bytes)
+{
+    errno = ENOSPC;
+    mapped_bytes += store_is_full ? 0 : bytes;
+    return store_is_full ? NULL : calloc(1, bytes);
+}
+
+static void unmap_counting(void *start, size_t bytes)
+{
+    mapped_bytes -= bytes;
+    free(start);
+}
+
+TEST(what_does_not_fit_in_memory_goes_to_the_backing_store)
+{
+    enum { MB = 1 << 20 };
+    bwe_set_backing_store(&(bwe_backing_store){16 * MB, "disk", map_counting, unmap_counting});
+    bwe_arena arena = {0};
+    assert_true(BWE_NEW(&arena, 6 * MB, char) && mapped_bytes == 0);
+    assert_true(BWE_NEW(&arena, 6 * MB, char) && mapped_bytes / MB == 6);
+    assert_true(BWE_NEW(&arena, MB, char) && mapped_bytes / MB == 6);
+    store_is_full = true;
+    assert_non_null(BWE_NEW(&arena, 6 * MB, char));
+    assert_null(BWE_NEW(&arena, 6 * MB, char));
+    assert_refused(bwe_arena_check(&arena, &err), BWE_ENOMEM, "disk: cannot hold 6.3 MB");
+    bwe_arena_release(&arena);
+    store_is_full = false;
+
+    bwe_buffer buffer = {0};
+    for (uint32_t i = 0; i < 4 * MB; i++) {
+        assert_ok(bwe_buffer_grow(&buffer, i + 1, sizeof i, &err));
+        ((uint32_t *)buffer.data)[i] = i;
+        if (i == MB)
+            assert_true(mapped_bytes == 0 && (uintptr_t)buffer.data % 64 == 0);
+    }
+    assert_true(mapped_bytes >= 16 * MB);
+    uint32_t kept = 0;
+    while (kept < 4 * MB && ((uint32_t *)buffer.data)[kept] == kept)
+        kept++;
+    assert_int_equal(kept, 4 * MB);
+    bwe_buffer_release(&buffer);
+    assert_int_equal(mapped_bytes, 0);
+    bwe_set_backing_store(NULL);
+}
+
 TEST(the_tightest_cpu_quota_counts)
 {
     static const char *const groups[] = {"job", "job/step", "cpu", "cpu/old"};
@@ -139,10 +215,13 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_checksum_is_the_standard_crc32),
+        cmocka_unit_test(the_checksums_of_two_parts_combine_to_that_of_the_whole),
         cmocka_unit_test(a_message_stays_on_one_line),
         cmocka_unit_test(impossible_sizes_are_errors),
         cmocka_unit_test(a_large_array_grows_without_a_copy),
         cmocka_unit_test(the_reduction_gives_the_same_bits_for_any_number_of_threads),
+        cmocka_unit_test(the_tightest_memory_limit_counts),
+        cmocka_unit_test(what_does_not_fit_in_memory_goes_to_the_backing_store),
         cmocka_unit_test(the_tightest_cpu_quota_counts),
         cmocka_unit_test(factors_reproduce_their_matrix),
     };
