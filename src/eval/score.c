@@ -4,6 +4,8 @@
 #include "bwekit/spectral.h"
 #include "parallel/parallel.h"
 
+#include <string.h>
+
 enum { TOTAL, FRAMES, SUMS };
 
 typedef struct {
@@ -28,11 +30,16 @@ static double sum_errors(const scoring *job, size_t first, size_t frames, const 
             sum += sd_db[t];
         return sum;
     }
+    /* With a sum for each column, no addition waits for the one before it. */
+    double by_column[BWE_MAX_DIM];
+    memset(by_column, 0, dim * sizeof *by_column);
     for (size_t t = 0; t < frames; t++)
         for (size_t j = 0; j < dim; j++) {
             const double error = (double)y[t * width + j] - results[t * dim + j];
-            sum += error * error;
+            by_column[j] += error * error;
         }
+    for (size_t j = 0; j < dim; j++)
+        sum += by_column[j];
     return sum;
 }
 

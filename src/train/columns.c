@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { BLOCK_FRAMES = 8192 };
+enum { BLOCK_FRAMES = 8192, BLOCK_VALUES = 1 << 20, GROUP = 4 };
 
 /* Dividing the largest value by a smaller deviation than this would overflow a float. */
 static const double least_scale = 1e-20;
@@ -16,30 +16,53 @@ typedef struct {
     const double *mean; /* NULL in the first pass */
 } column_pass;
 
+static size_t block_frames(const bwe_dataset *data)
+{
+    return bwe_min(BLOCK_FRAMES, BLOCK_VALUES / bwe_layout_width(&data->layout));
+}
+
+/* Each sum is loaded and stored once for `count` frames, which are still added in order. */
+static inline __attribute__((always_inline)) void add_frames(const float *const *frames,
+                                                             size_t count, size_t width,
+                                                             const double *mean,
+                                                             double *restrict sums)
+{
+    for (size_t d = 0; !mean && d < width; d++)
+#pragma GCC unroll 4
+        for (size_t t = 0; t < count; t++)
+            sums[d] += frames[t][d];
+    for (size_t d = 0; mean && d < width; d++)
+#pragma GCC unroll 4
+        for (size_t t = 0; t < count; t++)
+            sums[d] += (frames[t][d] - mean[d]) * (frames[t][d] - mean[d]);
+    sums[width] += (double)count;
+}
+
 static void sum_block(void *context, size_t block, int worker, double *restrict sums)
 {
     (void)worker;
     const column_pass *pass = context;
-    const size_t width = bwe_layout_width(&pass->data->layout);
-    const size_t frames = bwe_min(BLOCK_FRAMES, pass->data->frames - block * BLOCK_FRAMES);
-    const float *frame = pass->data->values + block * BLOCK_FRAMES * width;
-    const double *mean = pass->mean;
-    for (size_t t = 0; t < frames; t++, frame += width) {
-        if (pass->chosen && !pass->chosen[block * BLOCK_FRAMES + t])
-            continue;
-        sums[width]++;
-        for (size_t d = 0; !mean && d < width; d++)
-            sums[d] += frame[d];
-        for (size_t d = 0; mean && d < width; d++)
-            sums[d] += (frame[d] - mean[d]) * (frame[d] - mean[d]);
+    const size_t width = bwe_layout_width(&pass->data->layout), length = block_frames(pass->data);
+    const size_t end = bwe_min((block + 1) * length, pass->data->frames);
+    const float *group[GROUP];
+    size_t count = 0;
+    for (size_t t = block * length; t < end; t++) {
+        group[count] = pass->data->values + t * width;
+        count += !pass->chosen || pass->chosen[t];
+        if (count == GROUP) {
+            add_frames(group, GROUP, width, pass->mean, sums);
+            count = 0;
+        }
     }
+    for (size_t t = 0; t < count; t++)
+        add_frames(group + t, 1, width, pass->mean, sums);
 }
 
 bwe_status bwe_column_moments(const bwe_dataset *data, const bool *chosen, bwe_pool *pool,
                               const double *mean, double *moments, bwe_error *err)
 {
     const size_t width = bwe_layout_width(&data->layout);
-    const size_t blocks = bwe_divide_up(data->frames, BLOCK_FRAMES);
+    const size_t blocks = bwe_divide_up(data->frames, block_frames(data));
     BWE_TRY(bwe_reduce(pool, blocks, sum_block, &(column_pass){data, chosen, mean}, moments,
                        width + 1, err));
     if (moments[width] == 0)

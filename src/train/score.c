@@ -6,16 +6,17 @@
 #include <math.h>
 
 /* A filter without memory is scored in blocks, so that threads can share one long utterance. */
-enum { BLOCK_FRAMES = 4096 };
+enum { BLOCK_FRAMES = 4096, WIDE_BLOCK_FRAMES = BWE_FILTER_STEP, WIDE = 128 };
 
 static bwe_status score(bwe_filter filter, bwe_measure measure, const bwe_dataset *data,
                         const bwe_segments *segments, bwe_pool *pool, double *mean, bwe_error *err)
 {
     BWE_SCRATCH(scratch);
     bwe_segments all;
+    const size_t block = data->layout.y.dim < WIDE ? BLOCK_FRAMES : WIDE_BLOCK_FRAMES;
     if (!segments)
-        BWE_TRY(bwe_segments_cut(data, NULL, filter.has_memory ? SIZE_MAX : BLOCK_FRAMES, &all,
-                                 &scratch, err));
+        BWE_TRY(bwe_segments_cut(data, NULL, filter.has_memory ? SIZE_MAX : block, &all, &scratch,
+                                 err));
     return bwe_score(&filter, measure, &data->layout, data->values, segments ? segments : &all,
                      pool, mean, err);
 }
