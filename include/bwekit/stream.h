@@ -3,7 +3,7 @@
 #ifndef BWEKIT_STREAM_H
 #define BWEKIT_STREAM_H
 
-#include "bwekit/core.h"
+#include "bwekit/parallel.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -90,6 +90,10 @@ typedef struct bwe_reader bwe_reader;
 BWE_MUST_USE bwe_status bwe_reader_open(bwe_reader **out, const char *const *paths, size_t count,
                                         const bwe_foreign *foreign, bwe_error *err);
 void bwe_reader_destroy(bwe_reader *reader);
+
+/* Lets the threads of the pool share the reading of a data set, of wide frames and of text. The
+ * pool must outlive the reader, and only one thread at a time may use either. */
+void bwe_reader_use_pool(bwe_reader *reader, bwe_pool *pool);
 
 const bwe_layout *bwe_reader_layout(const bwe_reader *reader);
 

@@ -2,10 +2,10 @@
  * are checked on the way. The files of a bitstream must all have the same header. */
 #include "core/container.h"
 #include "io/external/lsf.h"
+#include "io/external/matrix.h"
 #include "io/formats.h"
 #include "io/native/records.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 /* reader.input is the current file, and reader.source is the reader of that file's format. */
@@ -59,6 +59,7 @@ static bwe_status start_features(files_reader *self, bwe_error *err)
     if (self->foreign.lsf && y.dim && y.kind == BWE_KIND_FOREIGN)
         BWE_TRY(bwe_lsf_reader_wrap(&self->reader.source, &self->foreign, &self->lsf_columns, err));
     self->lsf_columns.decided = true;
+    bwe_reader_use_pool(self->reader.source, self->reader.pool);
     const bwe_layout layout = self->reader.source->layout;
     BWE_TRY(bwe_layout_validate(&layout, input->name, err));
     if (self->opened++)
@@ -101,24 +102,9 @@ static bwe_status files_next(bwe_reader *reader, const char **name, bwe_error *e
     return BWE_OK;
 }
 
-static bwe_status check_values(const files_reader *self, const float *frames, size_t count,
-                               bwe_error *err)
+static bwe_place next_place(const files_reader *self)
 {
-    const size_t width = bwe_layout_width(&self->reader.layout);
-    /* The first loop has no early exit, so that it is vectorized. */
-    int all_fit = 1;
-    for (size_t i = 0; i < count * width; i++)
-        all_fit &= fabsf(frames[i]) <= BWE_MAX_VALUE;
-    for (size_t i = 0; !all_fit; i++)
-        if (!(fabsf(frames[i]) <= BWE_MAX_VALUE))
-            return bwe_fail_because(
-                err, BWE_EDATA, isfinite(frames[i]) ? BWE_CAUSE_OTHER : BWE_CAUSE_INVALID_FRAME,
-                "%s: utterance '%s', frame %" PRIu64 ": %s", self->reader.input->name,
-                self->utterance, self->frame + i / width,
-                isfinite(frames[i])
-                    ? "a value is over 1e15; check the file's number type and byte order"
-                    : "a value is NaN or infinite");
-    return BWE_OK;
+    return (bwe_place){self->reader.input->name, self->utterance, self->frame};
 }
 
 /* This covers our own files too, since a predictor does not sort its estimates. */
@@ -138,10 +124,22 @@ static bwe_status files_read(bwe_reader *reader, float *frames, size_t max, size
     files_reader *self = (files_reader *)reader;
     BWE_TRY(bwe_reader_read(reader->source, frames, max, got, err));
     if (!self->is_bitstream && !self->foreign.pass_invalid)
-        BWE_TRY(check_values(self, frames, *got, err));
+        BWE_TRY(bwe_check_frames(frames, *got, bwe_layout_width(&reader->layout), next_place(self),
+                                 err));
     if (self->foreign.pass_invalid && bwe_layout_is_lsf(&reader->layout))
         mark_invalid_lsfs(&reader->layout, frames, *got);
     self->frame += *got;
+    return BWE_OK;
+}
+
+static bwe_status files_locate(bwe_reader *reader, size_t max, bwe_extent *extent, bwe_error *err)
+{
+    files_reader *self = (files_reader *)reader;
+    if (!reader->source->locate || self->foreign.pass_invalid)
+        return BWE_OK;
+    BWE_TRY(reader->source->locate(reader->source, max, extent, err));
+    extent->place = next_place(self);
+    self->frame += extent->frames;
     return BWE_OK;
 }
 
@@ -156,6 +154,7 @@ static bwe_status new_reader(bwe_reader **out, const char *const *paths, size_t 
     self->foreign = foreign ? *foreign : (bwe_foreign){0};
     self->reader.next = files_next;
     self->reader.read = files_read;
+    self->reader.locate = files_locate;
     self->reader.release = close_file;
     return BWE_OK;
 }

@@ -11,6 +11,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* After a jump, a read takes only a page, since what follows may be no more than a header. A long
+ * read of a file goes around the buffer. */
+enum { PAGE = 4096, FAR_JUMP = 8 * PAGE };
+
 static bwe_status open_descriptor(bwe_input *input, const char *path, bwe_error *err)
 {
     const bool standard = strcmp(path, "-") == 0;
@@ -23,6 +27,9 @@ static bwe_status open_descriptor(bwe_input *input, const char *path, bwe_error 
     if (S_ISDIR(status.st_mode))
         return bwe_fail(err, BWE_EDATA, "%s: is a directory, where a file belongs", input->name);
     input->is_file = S_ISREG(status.st_mode);
+    input->has_jumped = input->is_file;
+    input->has_path = input->is_file && !standard;
+    input->stamp = (uint64_t)status.st_ino << 32 ^ (uint64_t)status.st_size;
     if (input->is_file)
         input->size = (uint64_t)(status.st_size - lseek(input->descriptor, 0, SEEK_CUR));
     return BWE_OK;
@@ -54,8 +61,10 @@ static ssize_t refill(bwe_input *input)
     input->end -= input->start;
     memmove(input->buffer, input->buffer + input->start, input->end);
     input->start = 0;
-    const ssize_t got =
-        read(input->descriptor, input->buffer + input->end, sizeof input->buffer - input->end);
+    const size_t room = sizeof input->buffer - input->end;
+    const ssize_t got = read(input->descriptor, input->buffer + input->end,
+                             input->has_jumped ? bwe_min(room, PAGE) : room);
+    input->has_jumped = false;
     input->end += got > 0 ? (size_t)got : 0;
     input->ended = got == 0 && !input->is_file;
     return got;
@@ -85,6 +94,15 @@ void bwe_input_skip(bwe_input *input, size_t size)
 bwe_status bwe_input_read(bwe_input *input, void *bytes, size_t size, size_t *got, bwe_error *err)
 {
     for (*got = 0; *got < size;) {
+        const bool is_direct = input->is_file && input->start == input->end &&
+                               size - *got >= (input->has_jumped ? PAGE : FAR_JUMP);
+        const ssize_t direct =
+            is_direct ? read(input->descriptor, (char *)bytes + *got, size - *got) : 0;
+        if (direct > 0) { /* the buffered read below reports a failure */
+            input->offset += (size_t)direct;
+            *got += (size_t)direct;
+            continue;
+        }
         const unsigned char *buffered;
         size_t available;
         BWE_TRY(bwe_input_peek(input, 1, &buffered, &available, err));
@@ -121,6 +139,7 @@ bwe_status bwe_input_seek(bwe_input *input, uint64_t offset, bwe_error *err)
                         offset);
     if (lseek(input->descriptor, (off_t)(offset - input->offset - buffered), SEEK_CUR) < 0)
         return bwe_fail_errno(err, input->name, "seek");
+    input->has_jumped = offset - input->offset >= FAR_JUMP;
     input->start = input->end = 0;
     input->offset = offset;
     return BWE_OK;

@@ -12,6 +12,9 @@ typedef struct {
     int descriptor;
     bool is_file;      /* a regular file: its size is known, and reading never blocks */
     bool ended;        /* a pipe's writer has closed it */
+    bool has_path;     /* a regular file that can be opened again by its name */
+    bool has_jumped;   /* the last move was far, so the next may be too */
+    uint64_t stamp;    /* of such a file; it changes if the file is replaced or its size changes */
     uint64_t size;     /* of a regular file, from where reading began */
     uint64_t offset;   /* bytes consumed */
     size_t start, end; /* the bytes in the buffer that have not been consumed */

@@ -20,6 +20,7 @@ bwe_status bwe_reader_wrap(bwe_reader **out, size_t size, bwe_reader *source, bw
     BWE_TRY(bwe_reader_new(out, size, NULL, err));
     (*out)->source = source;
     (*out)->layout = source->layout;
+    (*out)->pool = source->pool;
     return BWE_OK;
 }
 
@@ -87,6 +88,12 @@ void bwe_reader_destroy(bwe_reader *reader)
     if (reader->release)
         reader->release(reader);
     bwe_arena_release(&reader->arena);
+}
+
+void bwe_reader_use_pool(bwe_reader *reader, bwe_pool *pool)
+{
+    for (; reader; reader = reader->source)
+        reader->pool = pool;
 }
 
 const bwe_layout *bwe_reader_layout(const bwe_reader *reader)

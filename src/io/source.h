@@ -10,6 +10,8 @@
 #include "io/input.h"
 #include "io/output.h"
 
+typedef struct bwe_extent bwe_extent; /* see io/external/matrix.h */
+
 struct bwe_reader {
     bwe_arena arena;
     bwe_layout layout;
@@ -20,7 +22,11 @@ struct bwe_reader {
     bwe_status (*next)(bwe_reader *reader, const char **name, bwe_error *err);
     bwe_status (*read)(bwe_reader *reader, float *frames, size_t max, size_t *got, bwe_error *err);
     size_t (*ready)(bwe_reader *reader, size_t wanted, int patience_ms); /* may exceed wanted */
+    /* Passes over up to `max` frames, and says where they are stored, for io/gather.h. It leaves
+     * *extent at no frames if the next ones must be read. It may be NULL. */
+    bwe_status (*locate)(bwe_reader *reader, size_t max, bwe_extent *extent, bwe_error *err);
     void (*release)(bwe_reader *reader); /* frees what is not in the arena; may be NULL */
+    bwe_pool *pool;                      /* may be NULL */
     const char *single_name;             /* set by bwe_reader_next_single */
 };
 

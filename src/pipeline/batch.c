@@ -1,7 +1,8 @@
 #include "pipeline/batch.h"
 
 #include "bwekit/limits.h"
-#include "io/source.h"
+#include "io/gather.h"
+#include "parallel/parallel.h"
 
 #include <string.h>
 
@@ -13,8 +14,18 @@ enum {
     BURST_VALUES = 512, /* a pipe that gives this many without a pause is busy, and not live */
 };
 
+/* BATCH_VALUES of wide frames would be too few to share. So their batch grows with the threads,
+ * which also read it. */
+enum {
+    WIDE = 128,
+    WIDE_VALUES_PER_THREAD = 1 << 20,
+    MAX_WIDE_VALUES = 1 << 25,
+    READ_TASK_BYTES = 1 << 18,
+};
+
 typedef struct {
     bwe_batch batch;
+    bwe_gather gather;
     bwe_arena arena;
     bwe_reader *reader;
     size_t width, lookahead, names_used;
@@ -28,7 +39,11 @@ bwe_status bwe_batch_create(bwe_batch **out, bwe_reader *reader, size_t lookahea
     *out = NULL;
     BWE_SCRATCH(arena);
     const size_t width = bwe_layout_width(bwe_reader_layout(reader));
-    const size_t capacity = bwe_min(BWE_BATCH_FRAMES, BATCH_VALUES / width) + lookahead;
+    const size_t threads = (size_t)bwe_pool_threads(reader->pool);
+    const size_t most = width < WIDE || threads == 1
+                            ? BATCH_VALUES
+                            : bwe_min(threads * WIDE_VALUES_PER_THREAD, MAX_WIDE_VALUES);
+    const size_t capacity = bwe_min(BWE_BATCH_FRAMES, most / width) + lookahead;
     batch_reader *self = BWE_NEW(&arena, 1, batch_reader);
     float *values = BWE_NEW(&arena, capacity * width, float);
     BWE_TRY(bwe_arena_check(&arena, err));
@@ -43,8 +58,10 @@ bwe_status bwe_batch_create(bwe_batch **out, bwe_reader *reader, size_t lookahea
 
 void bwe_batch_destroy(bwe_batch *batch)
 {
-    if (batch)
-        bwe_arena_release(&((batch_reader *)batch)->arena);
+    if (!batch)
+        return;
+    bwe_gather_release(&((batch_reader *)batch)->gather);
+    bwe_arena_release(&((batch_reader *)batch)->arena);
 }
 
 static bwe_span *add_span(batch_reader *self, const char *name)
@@ -97,6 +114,14 @@ static bwe_status fill_span(batch_reader *self, bwe_span *span, bwe_error *err)
 {
     bwe_batch *batch = &self->batch;
     while (!span->ends && batch->frames < batch->capacity) {
+        size_t located = 0;
+        if (self->width >= WIDE)
+            BWE_TRY(bwe_gather_add(&self->gather, self->reader, batch->frames,
+                                   batch->capacity - batch->frames, &located, err));
+        span->frames += located;
+        batch->frames += located;
+        if (located)
+            continue;
         const size_t step = STEP_FRAMES - (span->position + span->frames) % STEP_FRAMES;
         const size_t ready = frames_ready(self, bwe_min(step, batch->capacity - batch->frames));
         if (!ready && (batch->spans > 1 || span->frames > self->lookahead))
@@ -117,9 +142,8 @@ static bwe_status fill_span(batch_reader *self, bwe_span *span, bwe_error *err)
     return BWE_OK;
 }
 
-bwe_status bwe_batch_next(bwe_batch *batch, bwe_error *err)
+static bwe_status fill_spans(batch_reader *self, bwe_error *err)
 {
-    batch_reader *self = (batch_reader *)batch;
     for (bwe_span *span = carry_over(self);; span = NULL) {
         if (!span) {
             const char *name;
@@ -128,12 +152,21 @@ bwe_status bwe_batch_next(bwe_batch *batch, bwe_error *err)
                 return BWE_OK;
             span = add_span(self, name);
             span->begins = true;
-            batch->total_utterances++;
+            self->batch.total_utterances++;
         }
         BWE_TRY(fill_span(self, span, err));
         if (!span->ends || !has_room_for_span(self) || !frames_ready(self, 1))
             return BWE_OK;
     }
+}
+
+bwe_status bwe_batch_next(bwe_batch *batch, bwe_error *err)
+{
+    batch_reader *self = (batch_reader *)batch;
+    const bwe_status status = fill_spans(self, err);
+    BWE_TRY(bwe_gather_run(&self->gather, batch->values, self->width, READ_TASK_BYTES,
+                           self->reader->pool, err));
+    return status;
 }
 
 bwe_status bwe_batch_write(const bwe_batch *batch, const float *results, bwe_writer *writer,

@@ -6,7 +6,9 @@
 #include "parallel/parallel.h"
 #include "pipeline/batch.h"
 
-enum { RESULT_VALUES = 1 << 20 };
+/* Blocks are multiples of the kernels' tile of frames, and less work than the last figure is not
+ * worth waking a thread. */
+enum { RESULT_VALUES = 1 << 20, TILE_FRAMES = 64, LEAST_SHARED_VALUES = 1 << 16 };
 
 /* A batch may continue one utterance and leave another unfinished. Each of those has a state of its
  * own, and the states of the threads follow. */
@@ -15,7 +17,7 @@ enum { CONTINUED, UNFINISHED, FIRST_WORKER };
 typedef struct {
     const bwe_filter *filter;
     bwe_batch *batch;
-    size_t width;
+    size_t width, block_frames;
     float *results; /* a row for each frame of the batch */
     void **states;
 } filter_run;
@@ -46,9 +48,9 @@ static void process(const filter_run *self, void *state, const bwe_span *span)
 static void process_block(void *context, size_t index, int worker)
 {
     const filter_run *self = context;
-    const size_t first = index * BWE_FILTER_STEP;
+    const size_t first = index * self->block_frames;
     const bwe_span block = {.first = first,
-                            .frames = bwe_min(BWE_FILTER_STEP, self->batch->frames - first),
+                            .frames = bwe_min(self->block_frames, self->batch->frames - first),
                             .begins = true,
                             .ends = true};
     process(self, self->states[FIRST_WORKER + worker], &block);
@@ -69,12 +71,21 @@ static bwe_status need_state(filter_run *self, size_t index, bwe_error *err)
     return *state ? BWE_OK : self->filter->create_state(self->filter, state, err);
 }
 
+/* Blocks as long as possible, of which each thread gets the same number. */
+static size_t choose_block_frames(size_t frames, size_t threads)
+{
+    const size_t blocks = bwe_round_up(bwe_divide_up(frames, BWE_FILTER_STEP), threads);
+    return blocks ? bwe_round_up(bwe_divide_up(frames, blocks), TILE_FRAMES) : TILE_FRAMES;
+}
+
 static bwe_status process_batch(filter_run *self, bwe_pool *pool, bwe_error *err)
 {
     const bwe_batch *batch = self->batch;
     const bool by_span = self->filter->has_memory;
-    const size_t tasks = by_span ? batch->spans : bwe_divide_up(batch->frames, BWE_FILTER_STEP);
-    pool = batch->frames > BWE_FILTER_STEP ? pool : NULL; /* less is not worth waking a thread */
+    if (batch->frames <= BWE_FILTER_STEP && batch->frames * self->width < LEAST_SHARED_VALUES)
+        pool = NULL;
+    self->block_frames = choose_block_frames(batch->frames, (size_t)bwe_pool_threads(pool));
+    const size_t tasks = by_span ? batch->spans : bwe_divide_up(batch->frames, self->block_frames);
     for (size_t worker = 0; worker < bwe_min(tasks, bwe_pool_threads(pool)); worker++)
         BWE_TRY(need_state(self, FIRST_WORKER + worker, err));
     const bwe_span *last = &batch->span[batch->spans - 1];

@@ -1,19 +1,30 @@
-/* Loading a data set from several readers in turn. */
+/* Loading a data set from several readers in turn: begin, append each, and finish. */
 #ifndef BWEKIT_TRAIN_DATASET_H
 #define BWEKIT_TRAIN_DATASET_H
 
 #include "bwekit/training.h"
+#include "io/gather.h"
 
-/* Start with `data` pointing to a data set of all zeros, and keep_x as in bwe_dataset_load. */
 typedef struct {
-    bwe_dataset *data;
-    bool keep_x;
-    size_t value_capacity, start_capacity;
+    bwe_dataset *data; /* its values are complete only when it is finished */
+    bool keep_x;       /* as in bwe_dataset_load */
+    bwe_gather gather;
+    bwe_buffer buffer;
 } bwe_dataset_loader;
+
+BWE_MUST_USE bwe_status bwe_dataset_begin(bwe_dataset_loader *loader, bool keep_x, bwe_error *err);
 
 /* Adds the whole stream, which may hold no frames. The data set takes its layout from the first
  * reader, and the caller must check that the others have the same widths. */
 BWE_MUST_USE bwe_status bwe_dataset_append(bwe_dataset_loader *loader, bwe_reader *reader,
                                            bwe_error *err);
+
+/* Reads the frames that have only been located, and releases the loader. so_far is the status of
+ * the calls before. If that is a failure, it is returned unless an earlier frame has one. */
+BWE_MUST_USE bwe_status bwe_dataset_finish(bwe_dataset **out, bwe_dataset_loader *loader,
+                                           bwe_status so_far, bwe_pool *pool, bwe_error *err);
+
+/* As bwe_crc32, for an array as large as a data set, on the threads of the pool. */
+uint32_t bwe_values_crc32(uint32_t crc, const float *values, size_t count, bwe_pool *pool);
 
 #endif

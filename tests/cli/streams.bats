@@ -318,7 +318,7 @@ fails_at_each_call() {
     for_tools . fails_at_each_call write 'No space left'
     for_tools . fails_at_each_call close 'quota exceeded'
     for_tools . fails_at_each_call rename 'cannot replace'
-    for_tools . fails_at_each_call memory 'memory'
+    TMPDIR=missing for_tools . fails_at_each_call memory 'memory' # or a trainer would use a file
 }
 
 # bats test_tags=native

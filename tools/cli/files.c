@@ -161,6 +161,7 @@ bwe_reader *cli_read_operands(void)
     cli_claim_operands();
     bwe_reader *reader;
     cli_check(bwe_reader_open(&reader, cli.operands, cli.operand_count, &cli.foreign, &cli_error));
+    bwe_reader_use_pool(reader, cli_pool());
     return reader;
 }
 
@@ -169,6 +170,7 @@ bwe_reader *cli_read_file(const char *const *path)
     cli_claim_standard_input(*path);
     bwe_reader *reader;
     cli_check(bwe_reader_open(&reader, path, 1, &cli.foreign, &cli_error));
+    bwe_reader_use_pool(reader, cli_pool());
     return reader;
 }
 

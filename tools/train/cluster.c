@@ -6,13 +6,13 @@
 
 #include <stdlib.h>
 
-/* Returns how many tasks were launched with this one, and sets *variable to the one that says so.
- * mpirun may itself use srun, so its variables come first. SLURM_NTASKS would not do: it is also
- * set for a command that a batch script or a job array runs just once. */
-static long launched_tasks(const char **variable)
+enum { LAUNCHERS = 3 }; /* Open MPI, MPICH and Slurm */
+
+/* Returns the number in the first of these variables that is set, and sets *variable to its name.
+ * mpirun may itself use srun, so its variables come first. */
+static long count_tasks(const char *const names[LAUNCHERS], const char **variable)
 {
-    static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
-    for (size_t i = 0; i < BWE_COUNT(names); i++) {
+    for (size_t i = 0; i < LAUNCHERS; i++) {
         *variable = names[i];
         const char *value = getenv(names[i]);
         if (value)
@@ -21,10 +21,22 @@ static long launched_tasks(const char **variable)
     return 1;
 }
 
+size_t cli_tasks_on_node(void)
+{
+    static const char *const names[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
+                                        "SLURM_STEP_TASKS_PER_NODE"};
+    const char *variable;
+    const long tasks = count_tasks(names, &variable);
+    return tasks > 1 ? (size_t)tasks : 1;
+}
+
 void cli_join_job(void)
 {
+    /* SLURM_NTASKS would not do: it is also set for a command that a batch script or a job array
+     * runs just once. */
+    static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
     const char *variable;
-    const long tasks = launched_tasks(&variable);
+    const long tasks = count_tasks(names, &variable);
     cli_cluster = cli_cluster_join();
     if (tasks <= 1 || (cli_cluster && cli_cluster->ranks > 1))
         return;

@@ -94,8 +94,8 @@ const bwe_dataset *cli_load_shard(bool keep_x)
     bwe_layout *layouts = BWE_NEW(&arena, cli.operand_count, bwe_layout);
     size_t *mine = BWE_NEW(&arena, cli.operand_count, size_t);
     const size_t count = assign_files(mine, &arena);
-    static bwe_dataset data;
-    bwe_dataset_loader loader = {&data, keep_x};
+    bwe_dataset_loader loader;
+    cli_check(bwe_dataset_begin(&loader, keep_x, &cli_error));
     for (size_t i = 0; i < count; i++) {
         bwe_reader *reader = cli_read_file(&cli.operands[mine[i]]);
         layouts[mine[i]] = *bwe_reader_layout(reader);
@@ -103,12 +103,11 @@ const bwe_dataset *cli_load_shard(bool keep_x)
         cli_check(bwe_dataset_append(&loader, reader, &cli_error));
         bwe_reader_destroy(reader);
     }
+    bwe_dataset *data;
+    cli_check(bwe_dataset_finish(&data, &loader, BWE_OK, cli_pool(), &cli_error));
     share_layouts(layouts);
     check_layouts(layouts);
     /* As in one process, the first operand describes all the data. */
-    data.layout = keep_x ? layouts[0] : bwe_layout_only_y(&layouts[0]);
-    static size_t no_utterances;
-    if (!count)
-        data.starts = &no_utterances;
-    return &data;
+    data->layout = keep_x ? layouts[0] : bwe_layout_only_y(&layouts[0]);
+    return data;
 }

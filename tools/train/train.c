@@ -5,7 +5,9 @@
 #include "cli/internal.h"
 #include "io/output.h"
 #include "io/path.h"
+#include "io/spill.h"
 #include "parallel/parallel.h"
+#include "train/dataset.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -63,6 +65,7 @@ cli_corpus cli_load_corpus(unsigned flags)
 {
     if (checkpoint_path)
         cli_protect_checkpoint(checkpoint_path);
+    bwe_spill_beyond(bwe_memory_limit(cli_tasks_on_node()));
     if (flags & CLI_OVER_RANKS)
         cli_join_job();
     if (bwe_pool_rank(cli_pool()) == 0)
@@ -110,9 +113,9 @@ static uint64_t fingerprint(const cli_corpus *corpus, const bwe_container *start
     crc = bwe_crc32(crc, &data->layout, sizeof data->layout);
     crc = bwe_crc32(crc, data->starts, data->utterances * sizeof *data->starts);
     if (corpus->weights)
-        crc = bwe_crc32(crc, corpus->weights, data->frames * data->layout.y.dim * sizeof(float));
-    double sum = bwe_crc32(crc, data->values,
-                           data->frames * bwe_layout_width(&data->layout) * sizeof(float));
+        crc = bwe_values_crc32(crc, corpus->weights, data->frames * data->layout.y.dim, cli_pool());
+    double sum = bwe_values_crc32(crc, data->values, data->frames * bwe_layout_width(&data->layout),
+                                  cli_pool());
     bwe_sum_ranks(cli_pool(), &sum, 1);
     return (uint64_t)sum;
 }

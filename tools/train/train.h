@@ -46,6 +46,9 @@ void cli_save(const bwe_container *result);
  * tasks were launched but have not found each other. */
 void cli_join_job(void);
 
+/* How many tasks a launcher has started on this machine, with this one. They share its memory. */
+size_t cli_tasks_on_node(void);
+
 /* Loads this rank's share of the operands, which may hold no frames. All ranks get the layout that
  * one process would. */
 const bwe_dataset *cli_load_shard(bool keep_x);

@@ -1,5 +1,6 @@
 /* Feature streams, in the framing of records.h. The header has no further words, and a block holds
  * its frames as float32. */
+#include "io/external/matrix.h"
 #include "io/formats.h"
 #include "io/magic.h"
 #include "io/native/records.h"
@@ -27,6 +28,22 @@ static bwe_status feat_read(bwe_reader *reader, float *frames, size_t max, size_
     return BWE_OK;
 }
 
+/* The rest of a block is a matrix. If it is damaged, feat_read reports that. */
+static bwe_status feat_locate(bwe_reader *reader, size_t max, bwe_extent *extent, bwe_error *err)
+{
+    bwe_record_reader *self = (bwe_record_reader *)reader;
+    const size_t width = bwe_layout_width(&reader->layout), frame_bytes = width * sizeof(float);
+    size_t size;
+    BWE_TRY(bwe_records_data(self, &size, err));
+    bwe_matrix block = {0};
+    const size_t rows = size % frame_bytes ? 0 : size / frame_bytes;
+    bwe_matrix_start(&block, reader->input, (bwe_shape){rows, width, BWE_F4});
+    BWE_TRY(bwe_matrix_locate(&block, max, extent, err));
+    self->current.size -= (uint32_t)(extent->frames * frame_bytes);
+    self->frames += extent->frames;
+    return BWE_OK;
+}
+
 static size_t feat_ready(bwe_reader *reader, size_t wanted, int patience_ms)
 {
     (void)wanted;
@@ -42,6 +59,7 @@ bwe_status bwe_feat_reader_open(bwe_reader **out, bwe_input *input, const bwe_fo
     bwe_record_reader *self = (bwe_record_reader *)*out;
     self->reader.layout = self->header.layout;
     self->reader.read = feat_read;
+    self->reader.locate = feat_locate;
     self->reader.ready = feat_ready;
     return BWE_OK;
 }
