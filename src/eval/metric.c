@@ -1,12 +1,11 @@
 #include "eval/metric.h"
 
-#include "bwekit/limits.h"
 #include "eval/groups.h"
 #include "eval/phones.h"
 #include "eval/row.h"
+#include "io/values.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 typedef struct {
     const bwe_report *report;
@@ -54,14 +53,6 @@ static bwe_status add_frames(table *self, const bwe_batch *batch, const bwe_span
     return BWE_OK;
 }
 
-static bool is_valid(const float *frame, size_t width)
-{
-    int valid = 1;
-    for (size_t i = 0; i < width; i++)
-        valid &= fabsf(frame[i]) <= BWE_MAX_VALUE;
-    return valid;
-}
-
 /* Frames are dropped here and not by a reader, since a frame's phone depends on its true position.
  */
 static bwe_status add_valid_frames(table *self, const bwe_batch *batch, const bwe_span *span,
@@ -70,7 +61,7 @@ static bwe_status add_valid_frames(table *self, const bwe_batch *batch, const bw
     const size_t width = self->shared.width;
     size_t first = 0;
     for (size_t t = 0; self->report->dropped && t < span->frames; t++)
-        if (!is_valid(batch->values + (span->first + t) * width, width)) {
+        if (!bwe_values_are_valid(batch->values + (span->first + t) * width, width)) {
             BWE_TRY(add_frames(self, batch, span, first, t - first, err));
             ++*self->report->dropped;
             first = t + 1;

@@ -1,10 +1,10 @@
 #include "pipeline/join.h"
 
 #include "io/source.h"
+#include "io/values.h"
 #include "pipeline/names.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum { STEP_FRAMES = 64 };
 
@@ -137,9 +137,7 @@ static bwe_status check_lengths(const join_reader *self, size_t first_got, size_
 
 static void copy_columns(const join_input *input, size_t frames, float *to, size_t width)
 {
-    for (size_t t = 0; t < frames; t++)
-        memcpy(to + t * width, input->buffer + t * input->width + input->offset,
-               input->taken * sizeof *to);
+    bwe_copy_columns(to, width, input->buffer + input->offset, input->width, input->taken, frames);
 }
 
 static bwe_status join_read(bwe_reader *reader, float *frames, size_t max, size_t *got,

@@ -2,6 +2,7 @@
 
 #include "bwekit/limits.h"
 #include "io/external/lsf.h"
+#include "io/values.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -31,12 +32,9 @@ static bwe_status columns_read(bwe_reader *reader, float *frames, size_t max, si
         BWE_TRY(bwe_reader_read(reader->source, self->buffer, bwe_min(max - *got, STEP_FRAMES),
                                 &count, err));
         float *to = frames + *got * width;
-        for (size_t r = 0; r < self->run_count; to += self->runs[r++].count) {
-            const column_run run = self->runs[r];
-            for (size_t t = 0; t < count; t++)
-                memcpy(to + t * width, self->buffer + t * stride + run.first,
-                       run.count * sizeof *to);
-        }
+        for (size_t r = 0; r < self->run_count; to += self->runs[r++].count)
+            bwe_copy_columns(to, width, self->buffer + self->runs[r].first, stride,
+                             self->runs[r].count, count);
     }
     return BWE_OK;
 }
@@ -144,10 +142,12 @@ static bwe_status valid_read(bwe_reader *reader, float *frames, size_t max, size
         const float *frame = frames + *got * width;
         wanted = max - *got;
         BWE_TRY(bwe_reader_read(reader->source, frames + *got * width, wanted, &count, err));
+        if (bwe_values_are_valid(frame, count * width)) {
+            *got += count;
+            continue;
+        }
         for (size_t t = 0; t < count; t++, frame += width) {
-            int is_valid = 1;
-            for (size_t i = 0; i < width; i++)
-                is_valid &= fabsf(frame[i]) <= BWE_MAX_VALUE;
+            const bool is_valid = bwe_values_are_valid(frame, width);
             if (is_valid)
                 memmove(frames + (*got)++ * width, frame, width * sizeof *frames);
             *self->dropped += !is_valid;
