@@ -21,6 +21,13 @@ bwe_layout bwe_code_indices(const bwe_code *code);
 BWE_MUST_USE bwe_status bwe_bits_reader_open(bwe_reader **out, const char *const *paths,
                                              size_t count, bwe_code *code, bwe_error *err);
 
+/* Reads indices in whichever form the first path has: bitstreams, or without a header as .npy, as a
+ * directory, or in the format that `foreign` declares. *code points into the reader for bitstreams,
+ * and is otherwise NULL. */
+BWE_MUST_USE bwe_status bwe_indices_reader_open(bwe_reader **out, const char *const *paths,
+                                                size_t count, const bwe_foreign *foreign,
+                                                const bwe_code **code, bwe_error *err);
+
 /* The output must outlive the writer, which refuses an index that is not below its part's size. */
 BWE_MUST_USE bwe_status bwe_bits_writer_open(bwe_writer **out, bwe_output *output,
                                              const bwe_code *code, bwe_error *err);

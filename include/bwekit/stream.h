@@ -53,6 +53,7 @@ typedef enum {
     BWE_FORMAT_ARK,    /* a Kaldi archive */
     BWE_FORMAT_SCP,    /* a Kaldi script file, which points into archives; it cannot be written */
     BWE_FORMAT_CODEC2, /* a Codec 2 codebook, whose codewords are the frames; likewise */
+    BWE_FORMAT_NPY_INT32, /* for writing indices: as BWE_FORMAT_NPY, with 32-bit integers */
 } bwe_format;
 
 /* What the caller declares about foreign input, which is input in another program's format. With
@@ -65,8 +66,8 @@ typedef struct {
     bool lsf;              /* y holds LSFs */
     bwe_lsf_unit lsf_unit; /* the reader converts them to radians */
     uint32_t lsf_rate;     /* the sampling rate of their analysis, in Hz */
-    /* If this is not NULL, it is asked about each file that a Kaldi script file names, and a file
-     * that it refuses is an error. */
+    /* If this is not NULL, it is asked about each file that a Kaldi script file names, and each
+     * file and subdirectory that is read from a directory. One that it refuses is an error. */
     bool (*may_read)(void *user, const char *path);
     void *user;
     /* A frame that is not valid is no error. Its values come as they are, even if they are not
@@ -83,10 +84,11 @@ typedef struct {
 
 typedef struct bwe_reader bwe_reader;
 
-/* Reads paths[count] as one stream. No paths, or "-", is standard input. The paths must outlive the
- * reader, and foreign may be NULL. Reading fails at a value that is not finite, in a stream that is
- * cut short, and at a file whose layout does not match those before it. Declared LSFs are checked
- * in each frame, and their unit at the end of each file. */
+/* Reads paths[count] as one stream. No paths, or "-", is standard input. A directory stands
+ * for the feature files in and below it, as docs/foreign.md describes. foreign may be NULL. Reading
+ * fails at a value that is not finite, in a stream that is cut short, and at a file whose layout
+ * does not match those before it. Declared LSFs are checked in each frame, and their unit at the
+ * end of each file. */
 BWE_MUST_USE bwe_status bwe_reader_open(bwe_reader **out, const char *const *paths, size_t count,
                                         const bwe_foreign *foreign, bwe_error *err);
 void bwe_reader_destroy(bwe_reader *reader);

@@ -9,9 +9,9 @@
 
 /* The group follows the last tab, or if there is none the last space. So the name of an utterance
  * may hold spaces. */
-static bwe_status add_line(bwe_name_table *table, const char *line, const bwe_lines *lines,
-                           bwe_error *err)
+static bwe_status add_line(void *context, char *line, const bwe_lines *lines, bwe_error *err)
 {
+    bwe_name_table *table = context;
     const char *blank = strrchr(line, strchr(line, '\t') ? '\t' : ' ');
     if (!blank && line[0] == '#')
         return BWE_OK;
@@ -32,23 +32,6 @@ static bwe_status add_line(bwe_name_table *table, const char *line, const bwe_li
     return bwe_name_table_add(table, line, length, group, err);
 }
 
-static bwe_status read_file(bwe_groups *groups, const char *path, bwe_error *err)
-{
-    bwe_lines lines = {0};
-    BWE_TRY(bwe_input_open(&lines.input, path, err));
-    groups->file = lines.input->name;
-    bwe_status status;
-    char *line;
-    do {
-        status = bwe_lines_next(&lines, &line, err);
-        if (status == BWE_OK && line)
-            status = add_line(&groups->table, line, &lines, err);
-    } while (status == BWE_OK && line);
-    free(lines.buffer);
-    bwe_input_destroy(lines.input);
-    return status;
-}
-
 /* Letter case is ignored, since copies of TIMIT call one speaker FCJF0 and fcjf0. */
 static int by_group(const void *a, const void *b)
 {
@@ -57,8 +40,9 @@ static int by_group(const void *a, const void *b)
 
 bwe_status bwe_groups_load(bwe_groups *groups, const char *path, bwe_error *err)
 {
-    BWE_TRY(read_file(groups, path, err));
     bwe_name_table *table = &groups->table;
+    groups->file = bwe_input_name(path);
+    BWE_TRY(bwe_each_line(path, add_line, table, err));
     if (!table->count)
         return bwe_fail(err, BWE_EDATA, "%s: names no utterance", groups->file);
     qsort(table->entries, table->count, sizeof *table->entries, by_group);

@@ -2,10 +2,9 @@
 
 #include "bwekit/limits.h"
 #include "io/lines.h"
+#include "io/tree.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <fts.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,15 +44,10 @@ static void list_timit_phones(bwe_phones *phones)
     phones->unlabelled = phones->phone_count - 1;
 }
 
-static bwe_status add_file(bwe_phones *phones, const FTSENT *entry, size_t root, bwe_error *err)
+static bwe_status add_file(void *context, const FTSENT *entry, size_t root, bwe_error *err)
 {
+    bwe_phones *phones = context;
     const char *path = entry->fts_path, *extension = strrchr(entry->fts_name, '.');
-    errno = entry->fts_errno;
-    if (entry->fts_info == FTS_DC)
-        return bwe_fail(err, BWE_EDATA, "%s: is a symlink loop; remove the link", path);
-    if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR ||
-        (entry->fts_info == FTS_NS && entry->fts_level == FTS_ROOTLEVEL))
-        return bwe_fail_errno(err, path, "list");
     if (entry->fts_level == FTS_ROOTLEVEL && entry->fts_info == FTS_F)
         return bwe_fail(err, BWE_EDATA, "%s: is a file; give the directory that holds it", path);
     if (entry->fts_info == FTS_D || entry->fts_info == FTS_DP ||
@@ -65,22 +59,11 @@ static bwe_status add_file(bwe_phones *phones, const FTSENT *entry, size_t root,
 
 static bwe_status find_files(bwe_phones *phones, const char *directory, bwe_error *err)
 {
-    FTS *tree = fts_open((char *[]){(char *)directory, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
-    if (!tree)
-        return bwe_fail_errno(err, directory, "list");
-    const size_t length = strlen(directory),
-                 root = length + (length && directory[length - 1] != '/');
-    bwe_status status = BWE_OK;
-    for (FTSENT *entry; status == BWE_OK && (entry = fts_read(tree));)
-        if (entry->fts_level > FTS_ROOTLEVEL && entry->fts_name[0] == '.')
-            fts_set(tree, entry, FTS_SKIP);
-        else
-            status = add_file(phones, entry, root, err);
-    fts_close(tree);
-    if (status == BWE_OK && !phones->files.count)
+    BWE_TRY(bwe_walk_tree(directory, add_file, phones, err));
+    if (!phones->files.count)
         return bwe_fail(err, BWE_EDATA, "%s: no .PHN file in or below this directory", directory);
     bwe_name_table_sort(&phones->files);
-    return status;
+    return BWE_OK;
 }
 
 bwe_status bwe_phones_open(bwe_phones *phones, const bwe_report *report, const bwe_layout *layout,
@@ -135,9 +118,9 @@ static bool read_sample(char **text, double *sample)
     return digits && blanks;
 }
 
-static bwe_status add_segment(bwe_phones *phones, char *line, const bwe_lines *lines,
-                              bwe_error *err)
+static bwe_status add_segment(void *context, char *line, const bwe_lines *lines, bwe_error *err)
 {
+    bwe_phones *phones = context;
     bwe_phone_segment segment;
     char *rest = line;
     if (!read_sample(&rest, &segment.start) || !read_sample(&rest, &segment.end) ||
@@ -159,21 +142,11 @@ static bwe_status read_transcription(bwe_phones *phones, bwe_error *err)
     const bwe_report *report = phones->report;
     if (report->may_read && !report->may_read(report->user, phones->path))
         return bwe_fail(err, BWE_EIO, "%s: may not be read", phones->path);
-    bwe_lines lines = {0};
-    BWE_TRY(bwe_input_open(&lines.input, phones->path, err));
     phones->segment_count = phones->next_segment = 0;
-    bwe_status status;
-    char *line;
-    do {
-        status = bwe_lines_next(&lines, &line, err);
-        if (status == BWE_OK && line)
-            status = add_segment(phones, line, &lines, err);
-    } while (status == BWE_OK && line);
-    free(lines.buffer);
-    bwe_input_destroy(lines.input);
-    if (status == BWE_OK && !phones->segment_count)
+    BWE_TRY(bwe_each_line(phones->path, add_segment, phones, err));
+    if (!phones->segment_count)
         return bwe_fail(err, BWE_EDATA, "%s: holds no phones", phones->path);
-    return status;
+    return BWE_OK;
 }
 
 bwe_status bwe_phones_begin(bwe_phones *phones, const char *utterance, bwe_error *err)

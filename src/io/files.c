@@ -1,19 +1,21 @@
-/* Reads a list of files as one stream. Feature files may be in different formats, and their values
- * are checked on the way. The files of a bitstream must all have the same header. */
+/* Reads files and directories as one stream. Feature files may be in different formats, and their
+ * values are checked on the way. The files of a bitstream must all have the same header. */
 #include "core/container.h"
 #include "io/external/lsf.h"
 #include "io/external/matrix.h"
 #include "io/formats.h"
+#include "io/identify.h"
 #include "io/native/records.h"
+#include "io/tree.h"
 
 #include <math.h>
 
 /* reader.input is the current file, and reader.source is the reader of that file's format. */
 typedef struct {
     bwe_reader reader;
-    const char *const *paths; /* NULL if there is one input, which belongs to the caller */
-    size_t count, opened;
-    bool is_bitstream;
+    bwe_file_list list; /* empty if there is one input, which belongs to the caller */
+    size_t opened;
+    bool is_bitstream, may_be_array; /* the second: its first file may show it to be .npy instead */
 
     /* For a bitstream: what its first file says. */
     bwe_code code;
@@ -29,12 +31,18 @@ typedef struct {
     uint64_t frame; /* within the utterance */
 } files_reader;
 
-static void close_file(bwe_reader *reader)
+static void close_file(files_reader *self)
 {
-    bwe_reader_destroy(reader->source);
-    reader->source = NULL;
-    if (((files_reader *)reader)->paths)
-        bwe_input_destroy(reader->input);
+    bwe_reader_destroy(self->reader.source);
+    self->reader.source = NULL;
+    if (self->list.count)
+        bwe_input_destroy(self->reader.input);
+}
+
+static void files_release(bwe_reader *reader)
+{
+    close_file((files_reader *)reader);
+    bwe_file_list_release(&((files_reader *)reader)->list);
 }
 
 static bwe_status match_earlier_files(files_reader *self, const bwe_layout *layout, bwe_error *err)
@@ -83,9 +91,14 @@ static bwe_status start_bitstream(files_reader *self, bwe_error *err)
 static bwe_status open_next_file(files_reader *self, bwe_error *err)
 {
     bwe_input *input;
-    BWE_TRY(bwe_input_open(&input, self->paths[self->opened], err));
-    close_file(&self->reader);
+    BWE_TRY(bwe_input_open(&input, self->list.files[self->opened].path, err));
+    close_file(self);
     self->reader.input = input;
+    if (self->may_be_array && !self->opened) {
+        bwe_content content;
+        BWE_TRY(bwe_input_identify(input, &content, err));
+        self->is_bitstream = content != BWE_CONTENT_NPY;
+    }
     return self->is_bitstream ? start_bitstream(self, err) : start_features(self, err);
 }
 
@@ -93,10 +106,12 @@ static bwe_status files_next(bwe_reader *reader, const char **name, bwe_error *e
 {
     files_reader *self = (files_reader *)reader;
     BWE_TRY(bwe_reader_next(reader->source, name, err));
-    while (!*name && self->opened < self->count) {
+    while (!*name && self->opened < self->list.count) {
         BWE_TRY(open_next_file(self, err));
         BWE_TRY(bwe_reader_next(reader->source, name, err));
     }
+    if (*name && self->list.count && bwe_reader_is_named_by_file(reader))
+        *name += self->list.files[self->opened - 1].root;
     self->utterance = *name;
     self->frame = 0;
     return BWE_OK;
@@ -143,46 +158,62 @@ static bwe_status files_locate(bwe_reader *reader, size_t max, bwe_extent *exten
     return BWE_OK;
 }
 
-static bwe_status new_reader(bwe_reader **out, const char *const *paths, size_t count,
-                             const bwe_foreign *foreign, bwe_error *err)
+static bwe_status new_reader(bwe_reader **out, const bwe_foreign *foreign, bwe_error *err)
 {
-    static const char *const standard_input[] = {"-"};
     BWE_TRY(bwe_reader_new(out, sizeof(files_reader), NULL, err));
     files_reader *self = (files_reader *)*out;
-    self->paths = count ? paths : standard_input;
-    self->count = bwe_max(count, 1);
     self->foreign = foreign ? *foreign : (bwe_foreign){0};
     self->reader.next = files_next;
     self->reader.read = files_read;
     self->reader.locate = files_locate;
-    self->reader.release = close_file;
+    self->reader.release = files_release;
     return BWE_OK;
+}
+
+static bwe_status open_paths(files_reader *self, const char *const *paths, size_t count,
+                             bwe_error *err)
+{
+    for (size_t i = 0; i < bwe_max(count, 1); i++)
+        BWE_TRY(bwe_list_features(&self->list, count ? paths[i] : "-",
+                                  self->is_bitstream ? NULL : &self->foreign, err));
+    return open_next_file(self, err);
 }
 
 bwe_status bwe_reader_open(bwe_reader **out, const char *const *paths, size_t count,
                            const bwe_foreign *foreign, bwe_error *err)
 {
-    BWE_TRY(new_reader(out, paths, count, foreign, err));
-    return bwe_reader_keep_if_ok(out, open_next_file((files_reader *)*out, err));
+    BWE_TRY(new_reader(out, foreign, err));
+    return bwe_reader_keep_if_ok(out, open_paths((files_reader *)*out, paths, count, err));
 }
 
 bwe_status bwe_reader_on(bwe_reader **out, bwe_input *input, const bwe_foreign *foreign,
                          bwe_error *err)
 {
-    BWE_TRY(new_reader(out, NULL, 0, foreign, err));
-    files_reader *self = (files_reader *)*out;
-    self->paths = NULL;
-    self->reader.input = input;
-    return bwe_reader_keep_if_ok(out, start_features(self, err));
+    BWE_TRY(new_reader(out, foreign, err));
+    (*out)->input = input;
+    return bwe_reader_keep_if_ok(out, start_features((files_reader *)*out, err));
 }
 
 bwe_status bwe_bits_reader_open(bwe_reader **out, const char *const *paths, size_t count,
                                 bwe_code *code, bwe_error *err)
 {
-    BWE_TRY(new_reader(out, paths, count, NULL, err));
+    BWE_TRY(new_reader(out, NULL, err));
     files_reader *self = (files_reader *)*out;
     self->is_bitstream = true;
-    const bwe_status status = open_next_file(self, err);
+    const bwe_status status = open_paths(self, paths, count, err);
     *code = self->code;
+    return bwe_reader_keep_if_ok(out, status);
+}
+
+bwe_status bwe_indices_reader_open(bwe_reader **out, const char *const *paths, size_t count,
+                                   const bwe_foreign *foreign, const bwe_code **code,
+                                   bwe_error *err)
+{
+    BWE_TRY(new_reader(out, foreign, err));
+    files_reader *self = (files_reader *)*out;
+    self->may_be_array =
+        self->foreign.format == BWE_FORMAT_FEAT && !(count && bwe_is_directory(paths[0]));
+    const bwe_status status = open_paths(self, paths, count, err);
+    *code = status == BWE_OK && self->is_bitstream ? &self->code : NULL;
     return bwe_reader_keep_if_ok(out, status);
 }

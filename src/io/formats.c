@@ -20,6 +20,8 @@ static const struct {
     [BWE_FORMAT_ARK] = {bwe_kaldi_table_open, NULL, bwe_ark_write_matrix, BWE_MATRIX_PER_UTTERANCE},
     [BWE_FORMAT_SCP] = {bwe_kaldi_table_open},
     [BWE_FORMAT_CODEC2] = {bwe_text_reader_open},
+    [BWE_FORMAT_NPY_INT32] = {bwe_npy_reader_open, NULL, bwe_npy_write_integers,
+                              BWE_MATRIX_OF_ALL_FRAMES},
 };
 
 /* *format comes in as the caller's declaration. That overrides a guess, but not a magic number. */
@@ -39,7 +41,7 @@ static bwe_status choose_format(bwe_input *input, bwe_format *format, bwe_error 
         BWE_TRY(bwe_input_identify(input, &content, err));
     if (*format == BWE_FORMAT_FEAT || content < BWE_CONTENT_SCP)
         *format = by_content[content];
-    if (*format == BWE_FORMAT_NPY)
+    if (*format == BWE_FORMAT_NPY || *format == BWE_FORMAT_NPY_INT32)
         return bwe_input_expect(input, BWE_CONTENT_NPY, err);
     if (*format == BWE_FORMAT_FEAT && content == BWE_CONTENT_FLOAT64)
         return bwe_fail_because(err, BWE_EDATA, BWE_CAUSE_FLOAT64,
@@ -62,7 +64,7 @@ bwe_status bwe_writer_open(bwe_writer **out, bwe_output *output, bwe_format form
                            const bwe_layout *layout, bwe_error *err)
 {
     *out = NULL;
-    if (format >= BWE_FORMAT_SCP)
+    if (format == BWE_FORMAT_SCP || format == BWE_FORMAT_CODEC2 || format >= BWE_COUNT(formats))
         return bwe_fail(err, BWE_EINVAL, "that format can only be read");
     BWE_TRY(bwe_layout_validate(layout, bwe_output_name(output), err));
     if (format == BWE_FORMAT_FEAT)

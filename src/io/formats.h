@@ -33,7 +33,8 @@ bwe_frame_serializer bwe_raw_write_frames, bwe_f64_write_frames, bwe_text_write_
  * change the frames. */
 typedef bwe_status bwe_matrix_serializer(const bwe_writer *writer, const char *name, float *frames,
                                          size_t count, bwe_error *err);
-bwe_matrix_serializer bwe_npy_write_matrix, bwe_htk_write_matrix, bwe_ark_write_matrix;
+bwe_matrix_serializer bwe_npy_write_matrix, bwe_npy_write_integers, bwe_htk_write_matrix,
+    bwe_ark_write_matrix;
 
 typedef enum {
     BWE_MATRIX_PER_UTTERANCE,

@@ -15,10 +15,15 @@
  * read of a file goes around the buffer. */
 enum { PAGE = 4096, FAR_JUMP = 8 * PAGE };
 
+const char *bwe_input_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
 static bwe_status open_descriptor(bwe_input *input, const char *path, bwe_error *err)
 {
     const bool standard = strcmp(path, "-") == 0;
-    input->name = standard ? "standard input" : path;
+    input->name = bwe_input_name(path);
     input->descriptor =
         standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;

@@ -25,6 +25,9 @@ typedef struct {
 BWE_MUST_USE bwe_status bwe_input_open(bwe_input **out, const char *path, bwe_error *err);
 void bwe_input_destroy(bwe_input *input);
 
+/* What messages call the input at this path. */
+const char *bwe_input_name(const char *path);
+
 /* Shows the next bytes without consuming them: all that are buffered, and at least `wanted`
  * (at most BWE_INPUT_BUFFER) unless the input ends first. */
 BWE_MUST_USE bwe_status bwe_input_peek(bwe_input *input, size_t wanted, const unsigned char **bytes,

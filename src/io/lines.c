@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "bwekit/limits.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static size_t length_of_line(const unsigned char *bytes, size_t size)
@@ -64,6 +65,22 @@ bwe_status bwe_lines_next(bwe_lines *lines, char **line, bwe_error *err)
     }
     *line = NULL;
     return BWE_OK;
+}
+
+bwe_status bwe_each_line(const char *path, bwe_line_visitor *visit, void *context, bwe_error *err)
+{
+    bwe_lines lines = {0};
+    BWE_TRY(bwe_input_open(&lines.input, path, err));
+    bwe_status status;
+    char *line;
+    do {
+        status = bwe_lines_next(&lines, &line, err);
+        if (status == BWE_OK && line)
+            status = visit(context, line, &lines, err);
+    } while (status == BWE_OK && line);
+    free(lines.buffer);
+    bwe_input_destroy(lines.input);
+    return status;
 }
 
 static size_t count_lines(const bwe_input *input, const char *comment_marks, size_t most)

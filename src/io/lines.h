@@ -24,6 +24,13 @@ typedef struct {
  * call. */
 BWE_MUST_USE bwe_status bwe_lines_next(bwe_lines *lines, char **line, bwe_error *err);
 
+typedef bwe_status bwe_line_visitor(void *context, char *line, const bwe_lines *lines,
+                                    bwe_error *err);
+
+/* Opens the file, and visits each line that bwe_lines_next gives, until a visit fails. */
+BWE_MUST_USE bwe_status bwe_each_line(const char *path, bwe_line_visitor *visit, void *context,
+                                      bwe_error *err);
+
 /* How many of the next `wanted` lines have arrived whole, after a wait as in bwe_input_ready. Blank
  * lines do not count, nor those that start with one of the comment marks. */
 size_t bwe_lines_ready(bwe_lines *lines, const char *comment_marks, size_t wanted, int patience_ms);

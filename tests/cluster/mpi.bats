@@ -42,6 +42,14 @@ score() {
     done
 }
 
+@test "ranks divide the files of a directory as they do those that are named" {
+    mkdir all
+    (cd all && shards && echo 7 >en.len)
+    ranks 3 gmm-train -q -n 4 -o named all/*.feat
+    ranks 3 gmm-train -q -n 4 -o model all
+    cmp model named
+}
+
 @test "training for prediction is refused over ranks, and goes on from their model in one process" {
     shards
     run -2 ranks 2 gmm-train -P -n 4 -o model ./*.feat

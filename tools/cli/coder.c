@@ -9,8 +9,10 @@ const cli_option cli_coder_options[] = {
     {0},
 };
 
-const char *const cli_index_formats[] = {
-    [CLI_INDICES_AS_BITS] = "bits", [CLI_INDICES_AS_TEXT] = "text", NULL};
+const char *const cli_index_formats[] = {[CLI_INDICES_AS_BITS] = "bits",
+                                         [CLI_INDICES_AS_TEXT] = "text",
+                                         [CLI_INDICES_AS_NPY] = "npy",
+                                         NULL};
 
 const bwe_coder *cli_open_coder(void)
 {

@@ -9,7 +9,7 @@
 extern const cli_option cli_coder_options[];
 const bwe_coder *cli_open_coder(void);
 
-enum { CLI_INDICES_AS_BITS, CLI_INDICES_AS_TEXT };
+enum { CLI_INDICES_AS_BITS, CLI_INDICES_AS_TEXT, CLI_INDICES_AS_NPY };
 extern const char *const cli_index_formats[];
 
 #endif

@@ -4,8 +4,11 @@
 #include "io/directory.h"
 #include "io/output.h"
 #include "io/path.h"
+#include "io/tree.h"
 
 #include <fcntl.h>
+#include <search.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,11 +22,25 @@ static bool output_is_file, output_is_directory, checkpoint_is_file;
 
 /* The input files. They are recorded only if the output is a directory, because then the output
  * files are not known until they are written. */
-static struct {
-    dev_t device;
-    ino_t inode;
-} * inputs;
-static size_t input_count, input_capacity;
+typedef struct {
+    uint64_t device, inode;
+} file_id;
+static void *inputs; /* a search tree of them */
+
+static int compare_ids(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(file_id));
+}
+
+static void record_input(const struct stat *file)
+{
+    const file_id wanted = {file->st_dev, file->st_ino};
+    if (tfind(&wanted, &inputs, compare_ids))
+        return;
+    file_id *id = malloc(sizeof *id);
+    if (!id || !tsearch(memcpy(id, &wanted, sizeof *id), &inputs, compare_ids))
+        cli_fail("out of memory");
+}
 
 static bool is_standard(const char *path)
 {
@@ -53,12 +70,8 @@ bool cli_is_output(const char *path)
 void cli_protect_input(const char *path)
 {
     struct stat file;
-    if (output_is_directory && stat_regular_file(path, STDIN_FILENO, &file)) {
-        cli_check(
-            bwe_reserve(&inputs, &input_capacity, input_count + 1, sizeof *inputs, &cli_error));
-        inputs[input_count].device = file.st_dev;
-        inputs[input_count++].inode = file.st_ino;
-    }
+    if (output_is_directory && stat_regular_file(path, STDIN_FILENO, &file))
+        record_input(&file);
     const char *name = is_standard(path) ? "standard input" : path;
     if (output_is_file && is_same_file(path, &output_file))
         cli_fail("%s: is both an input and the output; write to another file", name);
@@ -90,6 +103,10 @@ void cli_protect_checkpoint(const char *path)
 static bool may_read(void *user, const char *path)
 {
     (void)user;
+    /* Otherwise a second run would take the results of the first for input. */
+    if (output_is_directory && bwe_is_directory(path) && bwe_same_file(path, cli_output_path))
+        cli_fail("%s: is the output, and also a part of the input; write outside that directory",
+                 path);
     cli_protect_input(path);
     return true;
 }
@@ -228,11 +245,8 @@ bwe_writer *cli_write_features(bwe_format format, const bwe_layout *layout)
 bool cli_is_not_an_input(const char *path)
 {
     struct stat file;
-    const bool exists = stat(path, &file) == 0;
-    for (size_t i = 0; exists && i < input_count; i++)
-        if (inputs[i].inode == file.st_ino && inputs[i].device == file.st_dev)
-            return false;
-    return true;
+    return stat(path, &file) != 0 ||
+           !tfind(&(file_id){file.st_dev, file.st_ino}, &inputs, compare_ids);
 }
 
 const char *cli_output_directory(void)

@@ -6,6 +6,7 @@
 #include "io/formats.h"
 #include "io/identify.h"
 #include "io/native/container_file.h"
+#include "io/tree.h"
 #include "pipeline/batch.h"
 
 #include <inttypes.h>
@@ -125,8 +126,8 @@ static void print_codeword_usage(bwe_output *output, const bwe_code *code, uint6
 }
 
 /* code is that of a bitstream, and NULL for features. */
-static bwe_status print_stream(bwe_output *output, bwe_reader *reader, const bwe_code *code,
-                               bwe_info what, bwe_error *err)
+static bwe_status print_stream(bwe_output *output, const char *name, bwe_reader *reader,
+                               const bwe_code *code, bwe_info what, bwe_error *err)
 {
     BWE_SCRATCH(scratch);
     uint64_t *uses[BWE_MAX_PARTS];
@@ -141,7 +142,7 @@ static bwe_status print_stream(bwe_output *output, bwe_reader *reader, const bwe
     if (status != BWE_OK || what == BWE_INFO_UTTERANCES)
         return status;
     const bwe_layout *layout = code ? &code->layout : bwe_reader_layout(reader);
-    print_file_and_type(output, code ? "bitstream" : "features", bwe_reader_name(reader));
+    print_file_and_type(output, code ? "bitstream" : "features", name);
     print_layout(output, layout);
     PRINT("utterances\t%" PRIu64 "\n", utterances);
     PRINT("frames\t%" PRIu64 "\n", frames);
@@ -250,12 +251,17 @@ static bwe_status print_input(bwe_output *output, bwe_input *input, const bwe_fo
     BWE_SCOPED_READER *reader = NULL;
     BWE_TRY(is_bits ? bwe_bits_reader_on(&reader, input, &code, err)
                     : bwe_reader_on(&reader, input, foreign, err));
-    return print_stream(output, reader, is_bits ? &code : NULL, what, err);
+    return print_stream(output, input->name, reader, is_bits ? &code : NULL, what, err);
 }
 
 bwe_status bwe_info_print(const char *path, const bwe_foreign *foreign, bwe_info what,
                           bwe_output *output, bwe_error *err)
 {
+    if (bwe_is_directory(path)) {
+        BWE_SCOPED_READER *reader = NULL;
+        BWE_TRY(bwe_reader_open(&reader, &path, 1, foreign, err));
+        return print_stream(output, path, reader, NULL, what, err);
+    }
     bwe_input *input;
     BWE_TRY(bwe_input_open(&input, path, err));
     const bwe_status status = print_input(output, input, foreign, what, err);

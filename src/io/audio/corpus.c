@@ -6,9 +6,9 @@
 #include "io/audio/extension.h"
 #include "io/audio/header.h"
 #include "io/lines.h"
+#include "io/tree.h"
 
 #include <errno.h>
-#include <fts.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -133,19 +133,13 @@ static void drop_last_if_converted(bwe_corpus *corpus)
 }
 
 /* Adds one entry of a directory tree if it is audio. Its name starts at path[root]. */
-static bwe_status add_entry(bwe_corpus *corpus, const FTSENT *entry, size_t root, bwe_error *err)
+static bwe_status add_entry(void *context, const FTSENT *entry, size_t root, bwe_error *err)
 {
+    bwe_corpus *corpus = context;
     const char *path = entry->fts_path;
     const size_t length = entry->fts_pathlen;
     const int kind = entry->fts_info;
     const bool exists = kind == FTS_F;
-    if (length > BWE_MAX_NAME)
-        return bwe_fail(err, BWE_EDATA, "%.80s...: the path is over %d bytes", path, BWE_MAX_NAME);
-    errno = entry->fts_errno;
-    if (kind == FTS_DC)
-        return bwe_fail(err, BWE_EDATA, "%s: is a symlink loop; remove the link", path);
-    if (kind == FTS_DNR || kind == FTS_ERR)
-        return bwe_fail_errno(err, path, "list");
     if (!exists && kind != FTS_NS && kind != FTS_SLNONE)
         return BWE_OK; /* a directory, whose entries come next, or a FIFO or a device */
     /* fts does not tell a dangling link from one that cannot be followed. */
@@ -162,30 +156,6 @@ static bwe_status add_entry(bwe_corpus *corpus, const FTSENT *entry, size_t root
     return BWE_OK;
 }
 
-/* Names are compared as bytes, so that the order does not depend on the locale. */
-static int by_name(const FTSENT **a, const FTSENT **b)
-{
-    return strcmp((*a)->fts_name, (*b)->fts_name);
-}
-
-static bwe_status add_directory(bwe_corpus *corpus, const char *path, bwe_error *err)
-{
-    FTS *tree = fts_open((char *[]){(char *)path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
-    if (!tree)
-        return bwe_fail_errno(err, path, "list");
-    const size_t length = strlen(path), root = length + (path[length - 1] != '/');
-    bwe_status status = BWE_OK;
-    for (FTSENT *entry; status == BWE_OK && (entry = fts_read(tree));)
-        if (entry->fts_level > FTS_ROOTLEVEL && entry->fts_name[0] == '.')
-            fts_set(tree, entry, FTS_SKIP);
-        else
-            status = add_entry(corpus, entry, root, err);
-    if (status == BWE_OK && errno) /* fts_read clears errno at the end of the tree */
-        status = bwe_fail_errno(err, path, "list");
-    fts_close(tree);
-    return status;
-}
-
 bwe_status bwe_corpus_add(bwe_corpus *corpus, const char *path, bwe_error *err)
 {
     if (strcmp(path, "-") == 0)
@@ -199,7 +169,7 @@ bwe_status bwe_corpus_add(bwe_corpus *corpus, const char *path, bwe_error *err)
         return append_file(corpus, path, 0, exists ? &file : NULL, err);
     }
     const size_t before = corpus->count;
-    BWE_TRY(add_directory(corpus, path, err));
+    BWE_TRY(bwe_walk_tree(path, add_entry, corpus, err));
     if (corpus->count > before)
         return BWE_OK;
     return bwe_fail(err, BWE_EDATA, "%s: no audio in or below this directory%s", path,
@@ -208,9 +178,9 @@ bwe_status bwe_corpus_add(bwe_corpus *corpus, const char *path, bwe_error *err)
 }
 
 /* A line that names a file is a path, spaces and all. Any other may be Kaldi's "name path". */
-static bwe_status add_line(bwe_corpus *corpus, const char *line, const bwe_lines *lines,
-                           bwe_error *err)
+static bwe_status add_line(void *context, char *line, const bwe_lines *lines, bwe_error *err)
 {
+    bwe_corpus *corpus = context;
     if (strcmp(line, "-") == 0 || access(line, F_OK) == 0)
         return bwe_corpus_add(corpus, line, err);
     if (line[0] == '#')
@@ -233,20 +203,10 @@ static bwe_status add_line(bwe_corpus *corpus, const char *line, const bwe_lines
 bwe_status bwe_corpus_add_list(bwe_corpus *corpus, const char *list, bwe_error *err)
 {
     const size_t before = corpus->count;
-    bwe_lines lines = {0};
-    BWE_TRY(bwe_input_open(&lines.input, list, err));
-    bwe_status status;
-    char *line;
-    do {
-        status = bwe_lines_next(&lines, &line, err);
-        if (status == BWE_OK && line)
-            status = add_line(corpus, line, &lines, err);
-    } while (status == BWE_OK && line);
-    if (status == BWE_OK && corpus->count == before)
-        status = bwe_fail(err, BWE_EDATA, "%s: this list names no audio", lines.input->name);
-    free(lines.buffer);
-    bwe_input_destroy(lines.input);
-    return status;
+    BWE_TRY(bwe_each_line(list, add_line, corpus, err));
+    if (corpus->count == before)
+        return bwe_fail(err, BWE_EDATA, "%s: this list names no audio", bwe_input_name(list));
+    return BWE_OK;
 }
 
 static int by_path(const void *a, const void *b)
