@@ -53,6 +53,9 @@ typedef struct {
     /* Called after each iteration, on the thread that called the trainer. May be NULL. */
     void (*report)(void *user, const bwe_progress *progress);
     void *user;
+    /* The same, but called often within an iteration that is long. `done` is then the share of that
+     * iteration, and there is no measure or score. May be NULL. */
+    void (*advance)(void *user, const bwe_progress *progress);
 } bwe_training;
 
 /* Keeps a trainer's state in the regular file `path`, and resumes from that file if it exists.
@@ -63,9 +66,9 @@ BWE_MUST_USE bwe_status bwe_checkpoint_open(bwe_checkpoint **out, const char *pa
                                             const volatile sig_atomic_t *stop, bwe_error *err);
 void bwe_checkpoint_destroy(bwe_checkpoint *checkpoint);
 
-/* The linear predictor y = H'x + c, by least squares. Of `training`, only the pool and the settings
- * matter. Constant or dependent columns of x are allowed; fewer frames than unknowns per column of
- * y is an error. */
+/* The linear predictor y = H'x + c, by least squares. Of `training`, only the pool, the settings
+ * and `advance` matter. Constant or dependent columns of x are allowed; fewer frames than unknowns
+ * per column of y is an error. */
 BWE_MUST_USE bwe_status bwe_linear_train(bwe_container **out, const bwe_dataset *data,
                                          bool intercept, const bwe_training *training,
                                          bwe_error *err);

@@ -1,22 +1,41 @@
-/* Small dense algebra in double precision. Matrices are n by n and row-major. */
+/* Dense linear algebra in double precision. Matrices are row-major. */
 #ifndef BWEKIT_BASE_ALGEBRA_H
 #define BWEKIT_BASE_ALGEBRA_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/memory.h"
 
-/* Replaces a symmetric matrix A by the lower triangular L with A = L L'. Returns false, leaving
- * garbage, unless A is positive definite. */
-bool bwe_cholesky(double *matrix, size_t n);
+/* cholesky.c */
 
-/* Replaces b[n] by the solution v of L L' v = b, where L is `factor`. */
-void bwe_cholesky_solve(const double *factor, size_t n, double *b);
+/* The equations A X = B as one matrix [A | B], where A is symmetric and only its upper triangle is
+ * read. B may have no columns. */
+typedef struct {
+    double *values;
+    size_t rows, columns, stride; /* stride is the number of doubles from one row to the next */
+} bwe_equations;
 
-/* Replaces a lower triangular matrix by its inverse. */
-void bwe_invert_lower(double *factor, size_t n);
+/* Replaces the upper triangle of A by U with A = U'U, and B by U'^-1 B. Leaves garbage below the
+ * diagonal. Returns false unless A is positive definite. */
+bool bwe_cholesky(const bwe_equations *equations);
 
-/* Diagonalizes a symmetric matrix in place, leaving its eigenvalues on the diagonal, unsorted.
- * Row i of `vectors` becomes the unit eigenvector of the i-th eigenvalue. */
+/* After bwe_cholesky, replaces B by the solution X. */
+void bwe_back_substitute(const bwe_equations *equations);
+
+/* Replaces a symmetric matrix[n][n] by the lower triangular W for which W'W is its inverse. Returns
+ * false, leaving garbage, unless it is positive definite. */
+bool bwe_inverse_cholesky(double *matrix, size_t n);
+
+/* eigen.c. Here n is at most BWE_MAX_DIM, and the error of an eigenvalue is a small multiple of the
+ * rounding error of the largest. */
+
+/* Diagonalizes a symmetric matrix[n][n] in place, leaving its eigenvalues on the diagonal,
+ * unsorted. Row i of `vectors` becomes the unit eigenvector of the i-th eigenvalue. */
 void bwe_eigen(double *matrix, size_t n, double *vectors);
+
+/* One thread's scratch for matrices of size n. The caller checks the arena. */
+typedef struct bwe_floor_workspace bwe_floor_workspace;
+bwe_floor_workspace *bwe_floor_workspace_make(size_t n, bwe_arena *arena);
+
+/* Raises the eigenvalues of a symmetric matrix[n][n] that are under `least` to it. */
+void bwe_floor_eigenvalues(double *matrix, size_t n, double least, bwe_floor_workspace *workspace);
 
 #endif

@@ -4,8 +4,6 @@
 
 #include "kernels/dispatch.h"
 
-enum { BWE_DOUBLE_PAD = 8 }; /* doubles in the widest SIMD vector */
-
 /* P[i][j] = bias[i] + the sum over k of A[i][k] B[k][j]. Every element is summed in order of k,
  * so it is the same bits whatever the shape, and whichever operand holds the frames. */
 typedef struct {
@@ -27,10 +25,6 @@ typedef struct {
     /* to[j * to_row + i] = from[i * from_row + j], for any shape; nothing else is touched */
     void (*transpose)(const float *from, size_t from_row, size_t rows, size_t columns, float *to,
                       size_t to_row);
-    /* sums[i][j] += the sum over t < count of rows[t][i] rows[t][j], at least for j >= i. This is
-     * all in double, since the normal equations square the condition number of their data. Both
-     * matrices are `width` wide, a multiple of BWE_DOUBLE_PAD, and are aligned to 64 bytes. */
-    void (*add_outer_products)(const double *rows, size_t count, size_t width, double *sums);
 } bwe_dense_kernels;
 
 BWE_DECLARE_KERNELS(dense)

@@ -397,4 +397,31 @@ INLINE void v_transpose(vfloat rows[LANES])
     }
 }
 
+typedef double vdouble_unaligned __attribute__((vector_size(4 * LANES), aligned(8), may_alias));
+
+/* These touch only the first `count` doubles, where 0 < count <= LANES / 2. */
+INLINE vdouble v_load_doubles(const double *from, size_t count)
+{
+    if (count == LANES / 2)
+        return *(const vdouble_unaligned *)from;
+#if LANES > 4
+    return (vdouble)v_load_first((const float *)from, 2 * count);
+#else
+    return (vdouble){*from};
+#endif
+}
+
+INLINE void v_store_doubles(double *to, vdouble value, size_t count)
+{
+    if (count == LANES / 2)
+        *(vdouble_unaligned *)to = value;
+    else
+#if LANES == 16
+        _mm512_mask_storeu_pd(to, (__mmask8)((1U << count) - 1), value);
+#else
+        for (size_t lane = 0; lane < count; lane++)
+            to[lane] = value[lane];
+#endif
+}
+
 #endif

@@ -69,10 +69,8 @@ static double whiten(const bwe_gaussians *g, size_t k, double *whitener)
     for (size_t i = 0; i < dim; i++)
         for (size_t j = 0; full && j < dim; j++)
             whitener[i * dim + j] = covariance_of_z(g, k, i, j);
-    if (full && !bwe_cholesky(whitener, dim))
+    if (full && !bwe_inverse_cholesky(whitener, dim))
         return NAN;
-    if (full)
-        bwe_invert_lower(whitener, dim);
     double log_determinant = 0;
     for (size_t i = 0; i < dim; i++) {
         if (!full)

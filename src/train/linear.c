@@ -11,13 +11,15 @@
 #include "train/linear.h"
 
 #include "base/algebra.h"
-#include "kernels/dense.h"
+#include "kernels/doubles.h"
 #include "parallel/parallel.h"
 #include "train/columns.h"
 
 #include <string.h>
 
-enum { BLOCK_FRAMES = 4096 };
+/* The moments are summed in bands of rows, each by its own pass over the data. That keeps the
+ * partial sums of the threads small, however many columns there are. */
+enum { BLOCK_FRAMES = 2048, CHUNK_FRAMES = 128, BAND_ROWS = 192, TRIANGLE_ROWS = 48 };
 
 /* The ridge that is added to the diagonal. It is just above the rounding error, so it makes the
  * matrix invertible when columns are constant or dependent, and otherwise has no visible effect. */
@@ -26,38 +28,72 @@ static const double least_ridge = 1e-14;
 typedef struct {
     const bwe_dataset *data;
     const bool *chosen;
-    size_t x_dim, y_dim, padded;
+    size_t x_dim, y_dim, stride;
     double frames;
     float *centre, *scale;
-    double *rows;    /* [workers][BWE_TILE][padded]: frames as [x | y | 1], less the centre */
-    double *moments; /* [padded][padded]: the sum of their outer products, in the upper triangle */
-    double *factor, *column, *solved_mean; /* the Cholesky factor, a column of H, and C_xx^-1 m_x */
-    double *weights, *intercept;           /* H and c */
+    double *terms; /* [workers][CHUNK_FRAMES][stride]: frames as [1 | x | y], less the centre */
+    /* [1 + x_dim][stride]: the sums of the products of the terms, from the diagonal on */
+    double *moments;
+    size_t band_first, band_rows; /* the rows of the moments that are being summed */
+    bwe_equations equations;      /* [C_xx | C_xy | m_x], with x scaled to unit variance */
+    double *weights, *intercept;  /* H and c */
 } regression;
+
+/* Writes the terms that the band needs, for each chosen frame, and returns how many frames that is.
+ */
+static size_t load_terms(const regression *job, size_t first, size_t end, double *terms)
+{
+    const size_t width = job->x_dim + job->y_dim;
+    size_t count = 0;
+    for (size_t t = first; t < end; t++) {
+        if (job->chosen && !job->chosen[t])
+            continue;
+        const float *frame = job->data->values + t * width;
+        double *row = terms + count++ * job->stride;
+        row[0] = 1;
+        for (size_t d = bwe_max(job->band_first, 1) - 1; d < width; d++)
+            row[1 + d] = (double)frame[d] - job->centre[d];
+    }
+    return count;
+}
 
 static void accumulate_block(void *context, size_t block, int worker, double *sums)
 {
     const regression *job = context;
-    const size_t width = job->x_dim + job->y_dim;
+    const size_t stride = job->stride, top = job->band_first, bottom = top + job->band_rows;
+    const size_t columns = bwe_round_up(1 + job->x_dim + job->y_dim, 8);
     const size_t end = bwe_min((block + 1) * BLOCK_FRAMES, job->data->frames);
-    double *rows = job->rows + (size_t)worker * BWE_TILE * job->padded;
-    for (size_t first = block * BLOCK_FRAMES; first < end; first += BWE_TILE) {
-        const size_t count = bwe_min(BWE_TILE, end - first);
-        for (size_t t = 0; t < count; t++) {
-            const float *frame = job->data->values + (first + t) * width;
-            const bool counts = !job->chosen || job->chosen[first + t];
-            for (size_t d = 0; d < width; d++)
-                rows[t * job->padded + d] = counts ? (double)frame[d] - job->centre[d] : 0;
-            rows[t * job->padded + width] = counts;
-        }
-        bwe_dense()->add_outer_products(rows, count, job->padded, sums);
+    double *terms = job->terms + (size_t)worker * CHUNK_FRAMES * stride;
+    for (size_t first = block * BLOCK_FRAMES; first < end; first += CHUNK_FRAMES) {
+        const size_t count = load_terms(job, first, bwe_min(first + CHUNK_FRAMES, end), terms);
+        for (size_t row = top; row < bottom; row += TRIANGLE_ROWS)
+            bwe_doubles()->multiply_add(&(bwe_double_product){bwe_min(TRIANGLE_ROWS, bottom - row),
+                                                              columns - row, count, terms + row, 1,
+                                                              stride, terms + row, stride},
+                                        1, sums + (row - top) * stride + row, stride);
     }
+}
+
+static bwe_status sum_moments(regression *job, const bwe_training *training, bwe_error *err)
+{
+    const size_t rows = 1 + job->x_dim, blocks = bwe_divide_up(job->data->frames, BLOCK_FRAMES);
+    for (job->band_first = 0; job->band_first < rows; job->band_first += BAND_ROWS) {
+        job->band_rows = bwe_min(BAND_ROWS, rows - job->band_first);
+        const double left = 1 - (double)job->band_first / (double)rows;
+        if (rows > BAND_ROWS && training->advance)
+            training->advance(training->user,
+                              &(bwe_progress){"linear", job->x_dim, .done = 1 - left * left});
+        BWE_TRY(bwe_reduce(training->pool, blocks, accumulate_block, job,
+                           job->moments + job->band_first * job->stride,
+                           job->band_rows * job->stride, err));
+    }
+    return BWE_OK;
 }
 
 /* The centre is the mean rounded to float. This is the difference between them. */
 static double offset_of_mean(const regression *job, size_t column)
 {
-    return job->moments[column * job->padded + job->x_dim + job->y_dim] / job->frames;
+    return job->moments[1 + column] / job->frames;
 }
 
 static double mean(const regression *job, size_t column)
@@ -65,37 +101,20 @@ static double mean(const regression *job, size_t column)
     return job->centre[column] + offset_of_mean(job, column);
 }
 
-static double covariance(const regression *job, size_t a, size_t b)
+static void set_equations(const regression *job, double ridge)
 {
-    return job->moments[bwe_min(a, b) * job->padded + bwe_max(a, b)] / job->frames -
-           offset_of_mean(job, a) * offset_of_mean(job, b);
-}
-
-static void factor_correlations(regression *job)
-{
-    const size_t n = job->x_dim;
-    double ridge = least_ridge;
-    do {
-        for (size_t a = 0; a < n; a++)
-            for (size_t b = 0; b < n; b++)
-                job->factor[a * n + b] =
-                    covariance(job, a, b) / job->scale[a] / job->scale[b] + (a == b ? ridge : 0);
-        ridge *= 10;
-    } while (!bwe_cholesky(job->factor, n));
-}
-
-/* Replaces v by C_xx^-1 v, and returns the dot product of that with m_x. */
-static double solve(const regression *job, double *v)
-{
-    for (size_t i = 0; i < job->x_dim; i++)
-        v[i] /= job->scale[i];
-    bwe_cholesky_solve(job->factor, job->x_dim, v);
-    double at_mean = 0;
-    for (size_t i = 0; i < job->x_dim; i++) {
-        v[i] /= job->scale[i];
-        at_mean += v[i] * mean(job, i);
+    const size_t width = job->x_dim + job->y_dim;
+    for (size_t a = 0; a < job->x_dim; a++) {
+        const double *products = job->moments + (1 + a) * job->stride + 1;
+        double *row = job->equations.values + a * job->stride;
+        for (size_t b = a; b < width; b++) {
+            const double covariance =
+                products[b] / job->frames - offset_of_mean(job, a) * offset_of_mean(job, b);
+            row[b] = covariance / job->scale[a] / (b < job->x_dim ? job->scale[b] : 1);
+        }
+        row[a] += ridge;
+        row[width] = mean(job, a) / job->scale[a];
     }
-    return at_mean;
 }
 
 /* Without an intercept, the normal equations have the matrix C_xx + m_x m_x'. Forming that sum
@@ -104,47 +123,62 @@ static double solve(const regression *job, double *v)
  * m_x) to H. */
 static void fit(regression *job, bool intercept)
 {
-    factor_correlations(job);
-    for (size_t i = 0; i < job->x_dim; i++)
-        job->solved_mean[i] = mean(job, i);
-    const double leverage = 1 + solve(job, job->solved_mean);
-    for (size_t j = 0; j < job->y_dim; j++) {
-        for (size_t i = 0; i < job->x_dim; i++)
-            job->column[i] = covariance(job, i, job->x_dim + j);
-        const double offset = mean(job, job->x_dim + j) - solve(job, job->column);
-        job->intercept[j] = intercept ? offset : 0;
-        for (size_t i = 0; i < job->x_dim; i++)
-            job->weights[i * job->y_dim + j] =
-                job->column[i] + (intercept ? 0 : job->solved_mean[i] * offset / leverage);
+    const size_t x_dim = job->x_dim, y_dim = job->y_dim;
+    double ridge = least_ridge;
+    do {
+        set_equations(job, ridge);
+        ridge *= 10;
+    } while (!bwe_cholesky(&job->equations));
+    bwe_back_substitute(&job->equations);
+    double leverage = 1;
+    for (size_t j = 0; j < y_dim; j++)
+        job->intercept[j] = mean(job, x_dim + j);
+    for (size_t i = 0; i < x_dim; i++) {
+        double *solved = job->equations.values + i * job->stride + x_dim;
+        for (size_t j = 0; j <= y_dim; j++)
+            solved[j] /= job->scale[i];
+        for (size_t j = 0; j < y_dim; j++)
+            job->intercept[j] -= solved[j] * mean(job, i);
+        leverage += solved[y_dim] * mean(job, i);
     }
+    for (size_t i = 0; i < x_dim; i++) {
+        const double *solved = job->equations.values + i * job->stride + x_dim;
+        const double correction = intercept ? 0 : solved[y_dim] / leverage;
+        for (size_t j = 0; j < y_dim; j++)
+            job->weights[i * y_dim + j] = solved[j] + correction * job->intercept[j];
+    }
+    if (!intercept)
+        memset(job->intercept, 0, y_dim * sizeof *job->intercept);
 }
 
 bwe_status bwe_linear_fit(bwe_linear_map *map, const bwe_dataset *data, const bool *chosen,
-                          bool intercept, bwe_pool *pool, bwe_arena *arena, bwe_error *err)
+                          bool intercept, const bwe_training *training, bwe_arena *arena,
+                          bwe_error *err)
 {
     BWE_SCRATCH(scratch);
     const size_t x_dim = data->layout.x.dim, y_dim = data->layout.y.dim, width = x_dim + y_dim;
-    const size_t padded = bwe_round_up(width + 1, BWE_DOUBLE_PAD);
-    const size_t workers = (size_t)bwe_pool_threads(pool);
-    regression job = {.data = data,
-                      .chosen = chosen,
-                      .x_dim = x_dim,
-                      .y_dim = y_dim,
-                      .padded = padded,
-                      .centre = BWE_NEW(arena, width, float),
-                      .scale = BWE_NEW(&scratch, width, float),
-                      .rows = BWE_NEW(&scratch, workers * BWE_TILE * padded, double),
-                      .moments = BWE_NEW(&scratch, padded * padded, double),
-                      .factor = BWE_NEW(&scratch, x_dim * x_dim, double),
-                      .column = BWE_NEW(&scratch, x_dim, double),
-                      .solved_mean = BWE_NEW(&scratch, x_dim, double),
-                      .weights = BWE_NEW(arena, x_dim * y_dim, double),
-                      .intercept = BWE_NEW(arena, y_dim, double)};
+    /* An odd number of cache lines spreads a column of many rows over all cache sets. */
+    const size_t stride = bwe_round_up(1 + width, 8) | 8;
+    const size_t workers = bwe_min((size_t)bwe_pool_threads(training->pool),
+                                   bwe_divide_up(data->frames, BLOCK_FRAMES));
+    regression job = {
+        .data = data,
+        .chosen = chosen,
+        .x_dim = x_dim,
+        .y_dim = y_dim,
+        .stride = stride,
+        .centre = BWE_NEW(arena, width, float),
+        .scale = BWE_NEW(&scratch, width, float),
+        .terms = BWE_NEW(&scratch, workers * CHUNK_FRAMES * stride, double),
+        .moments = BWE_NEW(&scratch, (1 + x_dim) * stride, double),
+        .equations = {BWE_NEW(&scratch, x_dim * stride, double), x_dim, width + 1, stride},
+        .weights = BWE_NEW(arena, x_dim * y_dim, double),
+        .intercept = BWE_NEW(arena, y_dim, double)};
     BWE_TRY(bwe_arena_check(&scratch, err));
     BWE_TRY(bwe_arena_check(arena, err));
-    BWE_TRY(bwe_measure_columns(data, chosen, pool, job.centre, job.scale, &job.frames, err));
-    BWE_TRY(bwe_reduce(pool, bwe_divide_up(data->frames, BLOCK_FRAMES), accumulate_block, &job,
-                       job.moments, padded * padded, err));
+    BWE_TRY(
+        bwe_measure_columns(data, chosen, training->pool, job.centre, job.scale, &job.frames, err));
+    BWE_TRY(sum_moments(&job, training, err));
     fit(&job, intercept);
     *map = (bwe_linear_map){job.weights, job.intercept, job.centre, job.frames};
     return BWE_OK;
@@ -161,7 +195,7 @@ bwe_status bwe_linear_train(bwe_container **out, const bwe_dataset *data, bool i
                                 bwe_layout_describe(&data->layout).text);
     BWE_SCRATCH(scratch);
     bwe_linear_map map;
-    BWE_TRY(bwe_linear_fit(&map, data, NULL, intercept, training->pool, &scratch, err));
+    BWE_TRY(bwe_linear_fit(&map, data, NULL, intercept, training, &scratch, err));
     if (map.frames < (double)(x_dim + intercept))
         return bwe_fail(err, BWE_EDATA, "%.0f frames cannot settle %zu weights per column of y",
                         map.frames, x_dim + intercept);

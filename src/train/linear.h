@@ -16,7 +16,8 @@ typedef struct {
 /* Least squares over the frames t for which chosen[t] is true, or over all if `chosen` is NULL. x
  * may be empty. */
 BWE_MUST_USE bwe_status bwe_linear_fit(bwe_linear_map *map, const bwe_dataset *data,
-                                       const bool *chosen, bool intercept, bwe_pool *pool,
-                                       bwe_arena *arena, bwe_error *err);
+                                       const bool *chosen, bool intercept,
+                                       const bwe_training *training, bwe_arena *arena,
+                                       bwe_error *err);
 
 #endif

@@ -2,8 +2,8 @@
 # bats file_tags=native
 load ../helpers
 
-LAYERS=(base kernels core dsp vq model codec parallel io pipeline eval train)
-RUNTIME=("${LAYERS[@]:0:7}")
+LAYERS=(base kernels algebra core dsp vq model codec parallel io pipeline eval train)
+RUNTIME=("${LAYERS[@]:0:8}")
 RUNTIME_HEADERS='core|limits|spectral|quantizer|model|codec|live'
 
 # objects FOLDER...: the object files of the sources below these folders.

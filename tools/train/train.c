@@ -99,6 +99,13 @@ static void report(void *user, const bwe_progress *progress)
                      progress->measure, progress->score);
 }
 
+static void advance(void *user, const bwe_progress *progress)
+{
+    (void)user;
+    cli_progress(progress->done, "%s %zu, in iteration %d", progress->stage, progress->size,
+                 progress->iteration + 1);
+}
+
 static void request_stop(int number)
 {
     stop_requested = number;
@@ -125,6 +132,7 @@ const bwe_training *cli_start_training(const cli_corpus *corpus, const bwe_conta
     cli_training.pool = cli_pool();
     cli_training.settings = cli_settings();
     cli_training.report = report;
+    cli_training.advance = advance;
     if (checkpoint_path) {
         static char job[1024];
         snprintf(job, sizeof job, "%.900s, %" PRIu64 " frames, data %08" PRIx64,

@@ -73,7 +73,7 @@ bwe_status bwe_linear_coder_train(bwe_loop *loop, const bwe_dataset *data, const
         bwe_context_fit(&loop->context, data, chosen, BWE_LEVELS_NO, training->pool, arena, err));
     loop->context.span = span;
     bwe_linear_map map;
-    BWE_TRY(bwe_linear_fit(&map, data, chosen, true, training->pool, &scratch, err));
+    BWE_TRY(bwe_linear_fit(&map, data, chosen, true, training, &scratch, err));
     bwe_vectors residuals;
     BWE_TRY(collect_residuals(&residuals, &map, data, chosen, most_frames, &scratch, err));
     bwe_training lbg = *training;

@@ -13,28 +13,8 @@ typedef struct {
     const bwe_em_pass *pass;
     bwe_mixture *mixture;
     double *variances; /* [count][dim]: variances in the features' units, before the floor */
-    double *scratch;   /* [workers][2][dim][dim], if full */
+    bwe_floor_workspace **floors; /* [workers], if full */
 } estimation;
-
-/* Raises the eigenvalues that are under the floor to it. Usually there are none, which a Cholesky
- * factorization of the covariance less the floor shows far faster than an eigendecomposition. */
-static void floor_eigenvalues(double *covariance, size_t dim, double *scratch)
-{
-    double *values = scratch, *vectors = scratch + dim * dim;
-    for (size_t i = 0; i < dim * dim; i++)
-        values[i] = covariance[i] - (i % (dim + 1) ? 0 : BWE_VARIANCE_FLOOR);
-    if (bwe_cholesky(values, dim))
-        return;
-    memcpy(values, covariance, dim * dim * sizeof *values);
-    bwe_eigen(values, dim, vectors);
-    for (size_t e = 0; e < dim; e++) {
-        const double deficit = BWE_VARIANCE_FLOOR - values[e * dim + e],
-                     *vector = vectors + e * dim;
-        for (size_t i = 0; deficit > 0 && i < dim; i++)
-            for (size_t j = 0; j < dim; j++)
-                covariance[i * dim + j] += deficit * (vector[i] * vector[j]);
-    }
-}
 
 /* Sets the mean and the covariance of one Gaussian. Its weight is left holding the occupancy. */
 static void estimate_one(void *context, size_t k, int worker)
@@ -61,7 +41,7 @@ static void estimate_one(void *context, size_t k, int worker)
                 covariance[i] = fmax(value, BWE_VARIANCE_FLOOR) / gain[i] / gain[i];
         }
     if (m->full)
-        floor_eigenvalues(covariance, dim, job->scratch + (size_t)worker * 2 * dim * dim);
+        bwe_floor_eigenvalues(covariance, dim, BWE_VARIANCE_FLOOR, job->floors[worker]);
     for (size_t i = 0; i < dim; i++) {
         mean[i] = m->centre[i] + mean[i] / gain[i];
         for (size_t j = 0; m->full && j < dim; j++)
@@ -99,7 +79,9 @@ bwe_status bwe_em_maximize(const bwe_em_pass *pass, bwe_mixture *m, bwe_error *e
     BWE_SCRATCH(arena);
     const size_t workers = (size_t)bwe_pool_threads(pass->pool);
     estimation job = {pass, m, BWE_NEW(&arena, m->count * m->dim, double),
-                      BWE_NEW(&arena, m->full ? 2 * workers * m->covariance_size : 0, double)};
+                      BWE_NEW(&arena, workers, bwe_floor_workspace *)};
+    for (size_t i = 0; m->full && job.floors && i < bwe_min(workers, m->count); i++)
+        job.floors[i] = bwe_floor_workspace_make(m->dim, &arena);
     BWE_TRY(bwe_arena_check(&arena, err));
     bwe_parallel_for(pass->pool, m->count, estimate_one, &job);
     for (size_t k = 0; k < m->count; k++)

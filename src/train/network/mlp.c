@@ -271,7 +271,7 @@ static bwe_status initialize(const trainer *self, float *weights, bwe_error *err
         return BWE_OK;
     BWE_SCRATCH(scratch);
     bwe_linear_map map;
-    BWE_TRY(bwe_linear_fit(&map, self->data, self->split.is_training, true, self->training->pool,
+    BWE_TRY(bwe_linear_fit(&map, self->data, self->split.is_training, true, self->training,
                            &scratch, err));
     bwe_network_set_linear(&mlp->network, &mlp->context, &map, weights);
     return BWE_OK;

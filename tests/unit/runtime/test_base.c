@@ -1,5 +1,4 @@
 #include "../support.h"
-#include "base/algebra.h"
 #include "base/checksum.h"
 #include "bwekit/limits.h"
 #include "parallel/parallel.h"
@@ -176,41 +175,6 @@ TEST(the_tightest_cpu_quota_counts)
     assert_in_range(bwe_default_threads(), 1, BWE_MAX_THREADS);
 }
 
-enum { N = 7 };
-
-TEST(factors_reproduce_their_matrix)
-{
-    bwe_random random = bwe_random_start(2, 0);
-    const float *root = random_floats(&random, N * N);
-    double matrix[N * N] = {0}, factor[N * N], values[N * N], vectors[N * N], v[N];
-    for (size_t i = 0; i < N * N * N; i++)
-        matrix[i / N] += (double)root[i / N / N * N + i % N] * root[i / N % N * N + i % N];
-    memcpy(factor, matrix, sizeof matrix);
-    memcpy(values, matrix, sizeof matrix);
-    assert_true(bwe_cholesky(factor, N));
-    bwe_eigen(values, N, vectors);
-    memcpy(v, matrix + 2 * N, sizeof v);
-    bwe_cholesky_solve(factor, N, v);
-    double inverse[N * N];
-    memcpy(inverse, factor, sizeof factor);
-    bwe_invert_lower(inverse, N);
-    for (size_t i = 0; i < N; i++) {
-        assert_near(v[i], i == 2, 1e-9);
-        for (size_t j = 0; j < N; j++) {
-            double by_factor = 0, by_eigenvectors = 0, identity = 0;
-            for (size_t k = 0; k < N; k++) {
-                by_factor += factor[i * N + k] * factor[j * N + k];
-                by_eigenvectors += vectors[k * N + i] * values[k * N + k] * vectors[k * N + j];
-                identity += inverse[i * N + k] * factor[k * N + j];
-            }
-            assert_near(by_factor, matrix[i * N + j], 1e-12);
-            assert_near(by_eigenvectors, matrix[i * N + j], 1e-12);
-            assert_near(identity, i == j, 1e-10);
-        }
-    }
-    assert_false(bwe_cholesky((double[]){1, 2, 2, 1}, 2));
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -223,7 +187,6 @@ int main(void)
         cmocka_unit_test(the_tightest_memory_limit_counts),
         cmocka_unit_test(what_does_not_fit_in_memory_goes_to_the_backing_store),
         cmocka_unit_test(the_tightest_cpu_quota_counts),
-        cmocka_unit_test(factors_reproduce_their_matrix),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

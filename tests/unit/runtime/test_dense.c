@@ -61,33 +61,11 @@ TEST(transposing_touches_only_the_shape_given)
             }
 }
 
-TEST(outer_products_match_a_double_loop)
-{
-    enum { COUNT = 13, WIDTH = 3 * BWE_DOUBLE_PAD };
-    bwe_random random = bwe_random_start(5, 0);
-    double *rows = test_memory(COUNT * WIDTH, sizeof *rows);
-    for (size_t i = 0; i < COUNT * WIDTH; i++)
-        rows[i] = bwe_random_normal(&random);
-    EACH_ISA (isa) {
-        double *sums = test_memory(WIDTH * WIDTH, sizeof *sums);
-        bwe_dense_for(isa)->add_outer_products(rows, 4, WIDTH, sums);
-        bwe_dense_for(isa)->add_outer_products(rows + 4 * WIDTH, COUNT - 4, WIDTH, sums);
-        for (size_t i = 0; i < WIDTH; i++)
-            for (size_t j = i; j < WIDTH; j++) {
-                double expected = 0;
-                for (size_t t = 0; t < COUNT; t++)
-                    expected += rows[t * WIDTH + i] * rows[t * WIDTH + j];
-                assert_near(sums[i * WIDTH + j], expected, 1e-13);
-            }
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(products_match_a_double_loop_in_every_shape),
         cmocka_unit_test(transposing_touches_only_the_shape_given),
-        cmocka_unit_test(outer_products_match_a_double_loop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
