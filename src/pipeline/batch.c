@@ -181,7 +181,7 @@ bwe_status bwe_batch_write(const bwe_batch *batch, const float *results, bwe_wri
     const bool unfinished = batch->spans && !batch->span[batch->spans - 1].ends;
     BWE_TRY(bwe_writer_flush(writer, batch->spans && !unfinished, err));
     const bool is_live =
-        unfinished && bwe_writer_may_cut_block(writer) &&
+        batch->spans && bwe_writer_may_cut_block(writer) &&
         !bwe_reader_ready(((const batch_reader *)batch)->reader, 1, BWE_PATIENCE_MS);
     return is_live ? bwe_writer_cut_block(writer, err) : BWE_OK;
 }
