@@ -64,11 +64,13 @@ for name, guess in ('plain', 0), ('residual', load('estimate.txt')):
     cat >>read.py <<'END'
 import sys
 for name, frames in read_bits(sys.stdin.buffer.read()):
+    print(name, len(frames), sep="\t", file=sys.stderr)
     for frame in frames:
         print(*frame)
 END
-    cat lsf.bits lsf.bits | /usr/bin/python3 read.py |
+    cat lsf.bits lsf.bits | /usr/bin/python3 read.py 2>names |
         cmp - <(pvq-encode -q -c lsf.cb -f text test.lsf test.lsf)
+    cat test.lsf test.lsf | bwe-info -u | cmp - names
     cat lsf.bits lsf.bits | pvq-decode -q -c lsf.cb >piped
     pvq-decode -q -c lsf.cb lsf.bits lsf.bits | cmp - piped
 }

@@ -99,6 +99,26 @@ MFCC='mfcc-extract -q -R 16000'
     done
 }
 
+@test "a block of bits, which may hold many utterances, does not wait for the next one" {
+    speech 8k
+    lsf-extract -q -R 8000 -o one.feat speech.raw
+    cat one.feat one.feat >two.feat
+    coder="-q -c $STORED/split.cb"
+    pipeline="pvq-encode $coder | pvq-decode $coder | $TEXT"
+    bash -c "$pipeline" <one.feat >expected
+    mkfifo to from
+    bash -c "$pipeline" <to >from 3>&- &
+    exec 5>to 6<from
+    name=$(bwe-info -u one.feat | cut -f1)
+    part=$(($(wc -c <one.feat) + 88 + ${#name}))
+    head -c $part two.feat >&5
+    timeout 60 head -n "$(wc -l <expected)" <&6 | cmp - expected
+    tail -c +$((part + 1)) two.feat >&5
+    exec 5>&-
+    cmp - expected <&6
+    wait $!
+}
+
 @test "the measures give a row for each frame as it comes" {
     speech 16k
     mkfifo x

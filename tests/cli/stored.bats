@@ -23,6 +23,14 @@ opens_as_then() {
     opens_as_then 2 '100 3400 3400 7000'
 }
 
+@test "bitstreams of both versions may be joined" {
+    cd "$ROOT/tests/stored/version-1"
+    new=$BATS_TEST_TMPDIR/new
+    pvq-encode -q -c split.cb lsf.feat >"$new"
+    cat split.bits "$new" "$new" split.bits "$new" | pvq-decode -q -c split.cb |
+        cmp - <(pvq-decode -q -c split.cb split.bits{,,,,})
+}
+
 @test "a file of a newer version is refused by name" {
     for file in "$ROOT"/tests/stored/version-2/*.{feat,model,cb,pvq,bits}; do
         { head -c 4 "$file" && printf '\3' && tail -c +6 "$file"; } >newer

@@ -43,12 +43,11 @@ distortion() {
         pvq-encode -q $coder -f text test.feat >indices
         cat bits bits | /usr/bin/python3 read.py | cmp - <(cat indices indices)
         pvq-decode -q $coder -x test.feat bits | cmp - <(pvq-decode -q $coder -x test.feat -T text indices)
-        # One utterance in full blocks: the rest of the file is framing, and under a byte a block.
+        # With one utterance, the framing is the header, a short name and one block.
         pvq-encode -q $coder -l 15+5 one.npy >long
-        frames=$(fact frames long) name=$(bwe-info -u long | cut -f1)
-        blocks=$(((frames + 511) / 512))
-        packed=$(($(wc -c <long) - 104 - 100 * $(fact parts long) - 8 - ${#name} - 16 * blocks))
-        near $packed "$(fact bits_per_frame long) * $frames / 8 + $blocks / 2" "$blocks / 2 + 0.01"
+        header=$((80 + 4 * $(od -An -tu4 -j72 -N4 long)))
+        [ $header -le 112 ]
+        near $(($(wc -c <long) - header)) "$(fact bits_per_frame long) * $(fact frames long) / 8 + 13" 1
     done
 }
 
@@ -161,12 +160,12 @@ sys.stdout.buffer.write(data)"
 
 @test "a damaged table or block is an error, even with a good checksum" {
     pvq-encode -q -c full.cb test.feat >bits
-    repaired bits 'data[88] += 1; crc(0, 184, 184)' >table
+    header=$((80 + 4 * $(od -An -tu4 -j72 -N4 bits)))
+    repaired bits "data[88:90] = [255, 255]; crc(0, $header - 4, $header - 4)" >table
     refuses 1 'not those of a complete prefix code' pvq-decode -c full.cb table
     for fill in 0 255; do
-        repaired bits "at = data.index(b'DATA') + 8; end = at + struct.unpack_from('<I', data, at - 4)[0]
-data[at + 8:end] = [$fill] * (end - at - 8); crc(at + 4, end, at)" >block
-        refuses 1 "block's size does not fit its frames" pvq-decode -c full.cb block
+        repaired bits "data[-500:-4] = [$fill] * 496; crc($header, -4, len(data) - 4)" >block
+        refuses 1 "block's size does not fit its contents" pvq-decode -c full.cb block
     done
     model-export -f npy -P lengths1 -o lengths.npy full.cb
     repaired full.cb "data[data.index(np.load('lengths.npy').tobytes()) + 127] += 1

@@ -59,6 +59,20 @@ static size_t word_at(const uint8_t *data, size_t size, size_t at)
     return word;
 }
 
+/* Repairs the blocks of a bitstream after version 1, and returns where the next header starts. */
+static size_t repair_blocks(uint8_t *data, size_t size, size_t at)
+{
+    uint32_t checksum = 0;
+    for (size_t end; at + 4 <= size && memcmp(data + at, "BWEB", 4) != 0; at = end + 4) {
+        end = at + 2 + word_at(data, size, at) % (1 << 16);
+        if (end + 4 > size)
+            return size;
+        checksum = bwe_crc32(checksum, data + at, end - at);
+        memcpy(data + end, &checksum, 4);
+    }
+    return at;
+}
+
 void repair_stream(uint8_t *data, size_t size)
 {
     bool has_block_sums = false;
@@ -69,6 +83,8 @@ void repair_stream(uint8_t *data, size_t size)
             end = at + offsetof(bwe_stream_header, word) + 4 * words + 4;
             if (end <= size)
                 memcpy(data + end - 4, &(uint32_t){bwe_crc32(0, data + at, end - at - 4)}, 4);
+            if (has_block_sums && word_at(data, size, at + 4) > 1)
+                end = repair_blocks(data, size, end);
             continue;
         }
         const size_t body = at + sizeof(bwe_record), bytes = word_at(data, size, at + 4);

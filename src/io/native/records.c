@@ -52,6 +52,7 @@ static bwe_status read_header(bwe_record_reader *self, const char *magic, bwe_st
     if (checksum != bwe_crc32(0, header, stored_bytes(header)))
         return bwe_records_damaged(self, "the header's checksum is wrong", err);
     self->frames = 0;
+    self->name[0] = '\0';
     self->current = (bwe_record){.tag = "HEAD"};
     return bwe_layout_upgrade(&header->layout, header->version, self->reader.input->name, err);
 }
@@ -70,7 +71,6 @@ bwe_status bwe_records_match(const bwe_stream_header *first, const bwe_stream_he
     return BWE_OK;
 }
 
-/* Checks the end mark, and goes on into the next stream if files were concatenated. */
 static bwe_status read_end_mark(bwe_record_reader *self, bwe_error *err)
 {
     uint64_t frames;
@@ -78,6 +78,12 @@ static bwe_status read_end_mark(bwe_record_reader *self, bwe_error *err)
     if (frames != self->frames)
         return bwe_records_damaged(self, "the end mark counts other frames than came before it",
                                    err);
+    return BWE_OK;
+}
+
+/* After an end mark, goes on into the next stream if files were concatenated. */
+static bwe_status enter_next_stream(bwe_record_reader *self, bwe_error *err)
+{
     const unsigned char *bytes;
     size_t available;
     BWE_TRY(bwe_input_peek(self->reader.input, 1, &bytes, &available, err));
@@ -86,19 +92,18 @@ static bwe_status read_end_mark(bwe_record_reader *self, bwe_error *err)
         return BWE_OK;
     bwe_stream_header next;
     BWE_TRY(read_header(self, self->header.magic, &next, err));
+    self->header.version = next.version;
     return bwe_records_match(&self->header, &next, self->reader.input->name, err);
 }
 
-static bwe_status records_next(bwe_reader *reader, const char **name, bwe_error *err)
+bwe_status bwe_records_next_in_stream(bwe_record_reader *self, const char **name, bwe_error *err)
 {
-    bwe_record_reader *self = (bwe_record_reader *)reader;
-    *name = NULL;
     while (!is_at(self, "NAME")) {
-        if (is_at(self, "DONE"))
-            return BWE_OK;
+        if (is_at(self, "END "))
+            return read_end_mark(self, err);
         if (is_at(self, "DATA") && self->current.size)
             return bwe_records_damaged(self, "frames lie outside an utterance", err);
-        BWE_TRY(is_at(self, "END ") ? read_end_mark(self, err) : read_record(self, err));
+        BWE_TRY(read_record(self, err));
     }
     BWE_TRY(bwe_input_need(self->reader.input, self->name, self->current.size, err));
     self->name[self->current.size] = '\0';
@@ -106,6 +111,17 @@ static bwe_status records_next(bwe_reader *reader, const char **name, bwe_error 
         return bwe_records_damaged(self, "a name holds a zero byte", err);
     self->current = (bwe_record){.tag = "DATA"};
     *name = self->name;
+    return BWE_OK;
+}
+
+static bwe_status records_next(bwe_reader *reader, const char **name, bwe_error *err)
+{
+    bwe_record_reader *self = (bwe_record_reader *)reader;
+    for (*name = NULL; !*name && !is_at(self, "DONE");) {
+        BWE_TRY(self->next_in_stream(self, name, err));
+        if (!*name)
+            BWE_TRY(enter_next_stream(self, err));
+    }
     return BWE_OK;
 }
 
@@ -147,11 +163,12 @@ bwe_status bwe_records_open(bwe_reader **out, size_t size, bwe_input *input, con
     BWE_TRY(bwe_reader_new(out, size, input, err));
     bwe_record_reader *self = (bwe_record_reader *)*out;
     self->reader.next = records_next;
+    self->next_in_stream = bwe_records_next_in_stream;
     return read_header(self, magic, &self->header, err);
 }
 
-bwe_status bwe_records_write(bwe_writer *writer, const char *tag, const void *bytes, size_t size,
-                             bwe_error *err)
+static bwe_status write_record(bwe_writer *writer, const char *tag, const void *bytes, size_t size,
+                               bwe_error *err)
 {
     bwe_record start = {.size = (uint32_t)size};
     memcpy(start.tag, tag, sizeof start.tag);
@@ -161,16 +178,16 @@ bwe_status bwe_records_write(bwe_writer *writer, const char *tag, const void *by
 
 static bwe_status write_name(bwe_writer *writer, const char *name, bwe_error *err)
 {
-    return bwe_records_write(writer, "NAME", name, strlen(name), err);
+    return write_record(writer, "NAME", name, strlen(name), err);
 }
 
-static bwe_status end_block(bwe_writer *writer, bwe_error *err)
+bwe_status bwe_records_write_frames(bwe_writer *writer, bwe_error *err)
 {
     bwe_record_writer *self = (bwe_record_writer *)writer;
     const size_t bytes = self->buffered * bwe_layout_width(&writer->layout) * sizeof(float);
     if (self->buffered)
-        BWE_TRY(self->write_block ? self->write_block(self, err)
-                                  : bwe_records_write(writer, "DATA", self->block, bytes, err));
+        BWE_TRY(self->write_frames ? self->write_frames(self, err)
+                                   : write_record(writer, "DATA", self->block, bytes, err));
     self->frames += self->buffered;
     self->buffered = 0;
     return BWE_OK;
@@ -187,7 +204,7 @@ static bwe_status buffer_frames(bwe_writer *writer, const float *frames, size_t 
                taken * width * sizeof *frames);
         self->buffered += taken;
         if (self->buffered == self->block_frames)
-            BWE_TRY(end_block(writer, err));
+            BWE_TRY(bwe_records_write_frames(writer, err));
     }
     return BWE_OK;
 }
@@ -195,7 +212,7 @@ static bwe_status buffer_frames(bwe_writer *writer, const float *frames, size_t 
 static bwe_status write_end_mark(bwe_writer *writer, bwe_error *err)
 {
     const bwe_record_writer *self = (bwe_record_writer *)writer;
-    return bwe_records_write(writer, "END ", &self->frames, sizeof self->frames, err);
+    return write_record(writer, "END ", &self->frames, sizeof self->frames, err);
 }
 
 bwe_status bwe_records_create(bwe_writer **out, size_t size, bwe_output *output,
@@ -206,7 +223,7 @@ bwe_status bwe_records_create(bwe_writer **out, size_t size, bwe_output *output,
     bwe_record_writer *self = (bwe_record_writer *)*out;
     self->writer.begin = write_name;
     self->writer.write = buffer_frames;
-    self->writer.end = self->writer.cut_block = end_block;
+    self->writer.end = self->writer.cut_block = bwe_records_write_frames;
     self->writer.finish = write_end_mark;
     self->block_frames = block_frames;
     self->block = BWE_NEW(&self->writer.arena, bwe_layout_width(frames) * block_frames, float);
