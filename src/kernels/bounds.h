@@ -14,9 +14,15 @@
 enum {
     BWE_IMAGE_RADIUS = 32000,
     BWE_IMAGE_PAD = 2 * BWE_PAD, /* coordinates in the widest SIMD vector */
+    BWE_IMAGE_UNIT = 8,          /* and in the narrowest */
     BWE_MASK_BITS = 64,
     BWE_QUERY_UNIT = 4,
 };
+
+typedef struct {
+    float length;    /* of the centred and scaled vector; if it is infinite, the image is zero */
+    int32_t squared; /* the squared length of the image */
+} bwe_image_size;
 
 /* All pairs of some queries and some codewords. */
 typedef struct {
@@ -32,9 +38,15 @@ typedef struct {
     /* Writes to[dim] = (y - mean) scale, and returns its squared length. */
     float (*centre)(const float *y, const float *mean, float scale, size_t dim, float *to);
 
-    /* Rounds from[width] times the factor, and returns the squared length of the result. The width
-     * is a multiple of BWE_PAD. */
-    int32_t (*round)(const float *from, float factor, size_t width, int16_t *to);
+    /* Rounds from[width] times the factor, modulo 2^16. The width is a multiple of BWE_PAD. */
+    void (*round)(const float *from, float factor, size_t width, int16_t *to);
+
+    int32_t (*squared_length)(const int16_t *image, size_t width);
+
+    /* Writes to[count][width]: the first width - 1 coordinates of each of images[count][stride],
+     * and then the length of the rest, rounded up. The width is a multiple of BWE_IMAGE_UNIT. */
+    void (*shorten)(const int16_t *images, size_t stride, const bwe_image_size *sizes, size_t count,
+                    size_t width, int16_t *to);
 
     /* Writes scores[queries][count]. */
     void (*score_all)(const bwe_image_pairs *pairs, int32_t *scores);

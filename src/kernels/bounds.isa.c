@@ -7,8 +7,6 @@
  */
 enum { VECTORS = LANES == 16 ? 4 : 2, PANEL = VECTORS * LANES };
 
-typedef int16_t vshort __attribute__((vector_size(2 * LANES), aligned(2), may_alias));
-
 INLINE vint load_integers(const void *from)
 {
     return (vint)v_load(from);
@@ -28,16 +26,32 @@ static float centre(const float *y, const float *mean, float scale, size_t dim, 
     return v_total(sum + rest * rest)[0];
 }
 
-static int32_t round_image(const float *from, float factor, size_t width, int16_t *to)
+static void round_image(const float *from, float factor, size_t width, int16_t *to)
 {
-    for (size_t j = 0; j < width; j += LANES) {
-        const vfloat shifted = v_load(from + j) * factor + 0x1.8p23F; /* the low bits hold it */
-        *(vshort *)(to + j) = __builtin_convertvector((vint)shifted, vshort);
-    }
+    for (size_t j = 0; j < width; j += LANES)
+        v_store_rounded(to + j, v_load(from + j) * factor);
+}
+
+static int32_t squared_length(const int16_t *image, size_t width)
+{
     int32_t sum = 0;
     for (size_t j = 0; j < width; j++)
-        sum += to[j] * to[j];
+        sum += image[j] * image[j];
     return sum;
+}
+
+static void shorten(const int16_t *images, size_t stride, const bwe_image_size *sizes, size_t count,
+                    size_t width, int16_t *to)
+{
+    enum { UNIT = BWE_IMAGE_UNIT };
+    for (size_t i = 0; i < count; i++, images += stride, to += width) {
+        int32_t rest = sizes[i].squared + images[width - 1] * images[width - 1];
+        for (size_t j = 0; j < width; j += UNIT) {
+            memcpy(to + j, images + j, UNIT * sizeof *to);
+            rest -= squared_length(images + j, UNIT);
+        }
+        to[width - 1] = (int16_t)(rest ? sqrtf((float)rest) + 1.01F : 0);
+    }
 }
 
 typedef vint panel_scores[BWE_QUERY_UNIT][VECTORS];
@@ -152,21 +166,8 @@ static void score_listed(const int16_t *query, const int16_t *rows, size_t width
 
 static float error(const float *y, const float *codeword, size_t dim)
 {
-    enum { SUMS = 4 };
-    vfloat sums[SUMS] = {0};
-    size_t j = 0;
-    for (; j + SUMS * LANES <= dim; j += SUMS * LANES)
-        EACH (s, SUMS) {
-            const vfloat difference = v_load(y + j + s * LANES) - v_load(codeword + j + s * LANES);
-            sums[s] += difference * difference;
-        }
-    for (; j < dim; j += LANES) {
-        const size_t width = bwe_min(LANES, dim - j);
-        const vfloat difference = v_load_first(y + j, width) - v_load_first(codeword + j, width);
-        sums[0] += difference * difference;
-    }
-    return v_total((sums[0] + sums[1]) + (sums[2] + sums[3]))[0];
+    return v_squared_distance(y, codeword, dim);
 }
 
-BWE_DEFINE_KERNELS(bounds) = {centre, round_image, score_all,    mark_all,
-                              mark,   least,       score_listed, error};
+BWE_DEFINE_KERNELS(bounds) = {centre,   round_image, squared_length, shorten,      score_all,
+                              mark_all, mark,        least,          score_listed, error};

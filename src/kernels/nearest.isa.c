@@ -381,12 +381,20 @@ static float threshold(const float *errors, size_t blocks, size_t rank, float *b
     }
     if (rank > width)
         return INFINITY;
+    if (rank == 1) {
+        vfloat least = v_all(INFINITY);
+        for (size_t bin = 0; bin < width; bin += LANES)
+            least = v_min(v_load(bins + bin), least);
+        return v_least(least)[0];
+    }
     vfloat most = v_all(0);
     for (size_t bin = 0; bin < width; bin += LANES) {
         const vfloat values = v_load(bins + bin);
-        vint below = {0};
-        for (size_t other = 0; other < width; other++)
-            below -= v_all(bins[other]) < values;
+        vint counts[4] = {0}; /* several, to hide the latency of additions */
+        for (size_t other = 0; other < width; other += 4)
+            EACH (i, 4)
+                counts[i] = v_count_less(counts[i], v_all(bins[other + i]), values);
+        const vint below = counts[0] + counts[1] + counts[2] + counts[3];
         most = v_max(most, (vfloat)((below < (int32_t)rank) & (vint)values));
     }
     return -v_least(-most)[0];

@@ -52,6 +52,7 @@ typedef int32_t vint __attribute__((vector_size(4 * LANES)));
 typedef uint32_t vbits __attribute__((vector_size(4 * LANES)));
 typedef double vdouble __attribute__((vector_size(4 * LANES), may_alias)); /* half as many lanes */
 typedef int64_t vlong __attribute__((vector_size(4 * LANES)));
+typedef long long vintrinsic __attribute__((vector_size(4 * LANES))); /* as x86 types integers */
 typedef float vunaligned __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 
 #ifdef __clang__
@@ -161,6 +162,17 @@ INLINE vfloat v_if_less(vfloat a, vfloat b, vfloat if_less, vfloat otherwise)
 #endif
 }
 
+/* Adds 1 to the counts where a < b. */
+INLINE vint v_count_less(vint counts, vfloat a, vfloat b)
+{
+#if LANES == 16
+    return (vint)_mm512_mask_add_epi32((__m512i)counts, _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ),
+                                       (__m512i)counts, _mm512_set1_epi32(1));
+#else
+    return counts - (a < b);
+#endif
+}
+
 /* Bit i is set where a[i] < b[i]. */
 INLINE unsigned v_less_bits(vfloat a, vfloat b)
 {
@@ -189,11 +201,30 @@ INLINE unsigned v_less_integer_bits(vint a, vint b)
 INLINE vint v_multiply_pairs(vint a, vint b)
 {
 #ifdef X86
-    typedef long long integers __attribute__((vector_size(4 * LANES)));
-    return (vint)X86(madd_epi16)((integers)a, (integers)b);
+    return (vint)X86(madd_epi16)((vintrinsic)a, (vintrinsic)b);
 #else
     return ((vint)((vbits)a << 16) >> 16) * ((vint)((vbits)b << 16) >> 16) + (a >> 16) * (b >> 16);
 #endif
+}
+
+/* The lesser of each of those 16-bit integers, which are signed. */
+INLINE vint v_min_shorts(vint a, vint b)
+{
+#ifdef X86
+    return (vint)X86(min_epi16)((vintrinsic)a, (vintrinsic)b);
+#else
+    typedef int16_t shorts __attribute__((vector_size(4 * LANES)));
+    const vint less = (vint)((shorts)a < (shorts)b);
+    return (less & a) | (~less & b);
+#endif
+}
+
+/* Stores the nearest integers modulo 2^16, for values under 2^22 in magnitude. */
+INLINE void v_store_rounded(int16_t *to, vfloat value)
+{
+    typedef uint16_t halves __attribute__((vector_size(2 * LANES), aligned(2), may_alias));
+    const vfloat shifted = value + 0x1.8p23F; /* the low bits now hold the nearest integer */
+    *(halves *)to = __builtin_convertvector((vbits)shifted, halves);
 }
 
 /* v_min and v_max give b if either argument is NaN. */
@@ -249,6 +280,29 @@ INLINE vfloat v_total(vfloat value)
 #endif
     value += V_SHUFFLE(value, value, LANES_XOR(2));
     return value + V_SHUFFLE(value, value, LANES_XOR(1));
+}
+
+INLINE float v_squared_distance(const float *a, const float *b, size_t count)
+{
+    enum { SUMS = 4 };
+    vfloat sum = v_all(0);
+    size_t j = 0;
+    if (count >= SUMS * LANES) {
+        vfloat sums[SUMS] = {0};
+        for (; j + SUMS * LANES <= count; j += SUMS * LANES)
+            EACH (s, SUMS) {
+                const vfloat difference = v_load(a + j + s * LANES) - v_load(b + j + s * LANES);
+                sums[s] += difference * difference;
+            }
+        sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    }
+    for (; j + LANES <= count; j += LANES)
+        sum += (v_load(a + j) - v_load(b + j)) * (v_load(a + j) - v_load(b + j));
+    if (j < count) {
+        const vfloat rest = v_load_first(a + j, count - j) - v_load_first(b + j, count - j);
+        sum += rest * rest;
+    }
+    return v_total(sum)[0];
 }
 
 /* Lane i gets the sum of the lanes of rows[i]. The rows are overwritten. */

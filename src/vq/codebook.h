@@ -24,8 +24,14 @@ static inline void bwe_part_gather(const bwe_part *part, const float *y, float *
 /* Subtracts one of the part's codewords from its columns of y. */
 static inline void bwe_part_subtract(const bwe_part *part, size_t index, float *y)
 {
-    for (size_t j = 0; j < part->width; j++)
-        y[bwe_part_column(part, j)] -= part->codewords[index * part->width + j];
+    const float *restrict codeword = part->codewords + index * part->width;
+    float *restrict own = y + part->first;
+    if (part->gap)
+        for (size_t j = 0; j < part->width; j++)
+            y[bwe_part_column(part, j)] -= codeword[j];
+    else
+        for (size_t j = 0, width = part->width; j < width; j++)
+            own[j] -= codeword[j];
 }
 
 /* The part's columns of the vectors and their weights. Those of an interleaved part are copied to

@@ -6,6 +6,7 @@
 
 #include "bwekit/quantizer.h"
 #include "vq/search_index.h"
+#include "vq/stage_tables.h"
 
 typedef struct {
     size_t count;
@@ -29,9 +30,12 @@ typedef struct {
      * multiplied by the square roots of the weights. */
     float *root_weights, *scaled_residuals;
     /* Scratch for selecting the best extensions. */
-    float *errors, *least_errors, *bins;
-    uint32_t *candidates;
+    float *errors, *least_errors, *listed_errors, *bins;
+    uint32_t *lanes, *candidates;
     uint64_t *keys;
+    /* Only for tables: the error of each path with any penalty, and the estimates of extensions. */
+    float *path_errors;
+    int16_t *estimates;
     /* Only for split stages: the error of each path after its best completion of the stage, and
      * one part's columns of the weights and of all residuals. */
     float *bounds, *part_weights, *part_residuals;
@@ -54,8 +58,15 @@ void bwe_mbest_extend(bwe_mbest *mbest, const float *blocks, size_t size);
 void bwe_mbest_extend_indexed(bwe_mbest *mbest, const bwe_search_index *stage,
                               bwe_query_scratch *scratch);
 
-/* The same for a stage that is split into parts[count], which have indexes[count] and
- * scratch[count]. The survivors are the best among all combinations of their codewords. */
+/* The same for a stage that the tables cover, when there are no weights and every earlier stage was
+ * searched in this way. The target is number `vector` of those that gave the terms. */
+void bwe_mbest_extend_by_tables(bwe_mbest *mbest, const bwe_search_index *stage,
+                                const bwe_stage_tables *tables, const bwe_stage_terms *terms,
+                                size_t vector);
+
+/* As bwe_mbest_extend_indexed, for a stage that is split into parts[count], which have
+ * indexes[count] and scratch[count]. The survivors are the best among all combinations of their
+ * codewords. */
 void bwe_mbest_extend_split(bwe_mbest *mbest, const bwe_part *parts, size_t count,
                             const bwe_search_index *indexes, bwe_query_scratch *scratch);
 

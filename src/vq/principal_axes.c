@@ -154,14 +154,6 @@ static size_t find_axes(fitting *self)
     return found;
 }
 
-/* The value that has this rank among keys[count], which are reordered. */
-static size_t ranked(uint64_t *keys, size_t count, size_t rank)
-{
-    bwe_keys_select(keys, count, rank);
-    bwe_keys_select(keys + rank, count - rank, 1);
-    return bwe_key_number(keys[rank]);
-}
-
 /* Sets the mean and the scale, from the rows of the sample as they were drawn. A few wild vectors
  * must not decide either. So the mean leaves out the rows that are farthest from a first estimate,
  * and the ball holds only vectors of up to some times the median length. */
@@ -184,10 +176,10 @@ static void find_ball(const fitting *self, bwe_projection *projection, float *me
             squares[i] = bwe_bounds()->error(self->sample + i * self->stride, mean, dim);
             keys[i] = bwe_key(squares[i], i);
         }
-        most = squares[ranked(keys, count, count - 1 - count / TRIMMED)];
+        most = squares[bwe_keys_ranked(keys, count, count - 1 - count / TRIMMED)];
     }
-    const float longest = sqrtf(squares[ranked(keys, count, count - 1)]);
-    const float median = sqrtf(squares[ranked(keys, count, count / 2)]);
+    const float longest = sqrtf(squares[bwe_keys_ranked(keys, count, count - 1)]);
+    const float median = sqrtf(squares[bwe_keys_ranked(keys, count, count / 2)]);
     const float radius = fminf(1.25F * longest, fmaxf(MOST_OVER_MEDIAN * median, sqrtf(most)));
     projection->scale = BWE_IMAGE_RADIUS / fminf(fmaxf(radius, 1e-15F), 1e19F);
 }

@@ -6,9 +6,23 @@
 #include <math.h>
 #include <string.h>
 
-enum { NARROWEST = 8, TASK_CODEWORDS = BWE_MASK_BITS };
+enum { NARROWEST = BWE_IMAGE_UNIT, TASK_CODEWORDS = BWE_MASK_BITS };
 
 _Static_assert(NARROWEST << (BWE_MAX_LEVELS - 2) == BWE_MAX_IMAGE_WIDTH, "the levels fit");
+
+bwe_projected_scratch bwe_projected_scratch_reserve(bwe_arena *arena, size_t size, size_t dim)
+{
+    const size_t segment = bwe_min(bwe_round_up(size, BWE_MASK_BITS), BWE_SEGMENT);
+    const bwe_projection widest = bwe_without_axes(&(bwe_projection){dim});
+    return (bwe_projected_scratch){
+        .projecting = bwe_projection_scratch(arena, dim),
+        .images = bwe_images_reserve(arena, &widest, BWE_PROJECTION_BATCH),
+        .shortened = BWE_NEW(arena, BWE_PROJECTION_BATCH * BWE_MAX_IMAGE_WIDTH, int16_t),
+        .scores = BWE_NEW(arena, BWE_PROJECTION_BATCH * segment, int32_t),
+        .listed_scores = BWE_NEW(arena, segment + BWE_PAD, int32_t),
+        .masks = BWE_NEW(arena, BWE_PROJECTION_BATCH * segment / BWE_MASK_BITS, uint64_t),
+        .list = BWE_NEW(arena, segment, uint32_t)};
+}
 
 static void add_level(bwe_projected_index *self, bwe_arena *arena, size_t width, size_t padded,
                       int32_t *offsets)
@@ -37,15 +51,6 @@ bwe_projected_index bwe_projected_index_reserve(bwe_arena *arena, const bwe_proj
     return self;
 }
 
-void bwe_shorten_image(const int16_t *image, int32_t squared_length, size_t width, int16_t *to)
-{
-    memcpy(to, image, width * sizeof *to);
-    to[width - 1] = 0;
-    for (size_t j = 0; j < width; j++)
-        squared_length -= to[j] * to[j];
-    to[width - 1] = (int16_t)(sqrtf((float)squared_length) + 1.01F);
-}
-
 /* A penalty acts as one more coordinate, in which the query is zero. Less of it is still a lower
  * bound, so it is cut to what the scores have room for. */
 static int32_t offset_of(const bwe_projected_index *self, size_t codeword, bwe_image_size size)
@@ -57,8 +62,7 @@ static int32_t offset_of(const bwe_projected_index *self, size_t codeword, bwe_i
     return size.squared / 2 + (int32_t)fminf(penalty, 0x1p29F);
 }
 
-/* Negates rows[BWE_PAD][stride], and stores them as the block that begins with this codeword. */
-static void store_block(const bwe_level *level, size_t first, int16_t *rows, size_t stride)
+void bwe_level_store(const bwe_level *level, size_t first, int16_t *rows, size_t stride)
 {
     for (size_t i = 0; i < BWE_PAD * stride; i++)
         rows[i] = (int16_t)-rows[i];
@@ -93,14 +97,11 @@ static void fill_projected_levels(const bwe_projected_index *self,
     const bwe_level *level = self->level;
     project_block(self, &self->projection, scratch, first, level->offsets);
     for (; level->width < width; level++) {
-        memset(scratch->shortened, 0, BWE_PAD * level->width * sizeof(int16_t));
-        for (size_t i = 0; i < BWE_PAD; i++)
-            if (images.sizes[i].squared)
-                bwe_shorten_image(images.rows + i * width, images.sizes[i].squared, level->width,
-                                  scratch->shortened + i * level->width);
-        store_block(level, first, scratch->shortened, level->width);
+        bwe_bounds()->shorten(images.rows, width, images.sizes, BWE_PAD, level->width,
+                              scratch->shortened);
+        bwe_level_store(level, first, scratch->shortened, level->width);
     }
-    store_block(level, first, images.rows, width);
+    bwe_level_store(level, first, images.rows, width);
     memcpy(self->rows + first * width, images.rows, BWE_PAD * width * sizeof *images.rows);
 }
 
@@ -115,7 +116,7 @@ static void fill_levels(void *context, size_t task, int worker)
         if (self->projection.axes)
             fill_projected_levels(self, scratch, first);
         project_block(self, &plain, scratch, first, last->offsets);
-        store_block(last, first, scratch->images.rows, plain.width);
+        bwe_level_store(last, first, scratch->images.rows, plain.width);
     }
 }
 

@@ -14,7 +14,10 @@
 
 #include "vq/projection.h"
 
-enum { BWE_MAX_LEVELS = 7 };
+enum {
+    BWE_MAX_LEVELS = 7,
+    BWE_SEGMENT = 2048, /* codewords that are scored at once */
+};
 
 typedef struct {
     size_t width;
@@ -53,9 +56,9 @@ bwe_projected_scratch bwe_projected_scratch_reserve(bwe_arena *arena, size_t siz
 void bwe_projected_index_build(bwe_projected_index *self, bwe_executor *executor,
                                const float *codewords, size_t size);
 
-/* Writes the first width - 1 coordinates of an image, and then the length of the rest, rounded up.
- */
-void bwe_shorten_image(const int16_t *image, int32_t squared_length, size_t width, int16_t *to);
+/* Negates the images rows[BWE_PAD][stride], and stores them as the level's block that begins with
+ * this codeword. */
+void bwe_level_store(const bwe_level *level, size_t first, int16_t *rows, size_t stride);
 
 /* As bwe_find_nearest. `images` are those of the vectors under the index's projection, or have NULL
  * rows if the caller has not kept them. If hinted, the cells hold codewords that are likely near.

@@ -1,9 +1,6 @@
 #include "vq/projected_index.h"
 
-enum {
-    BATCH = BWE_PROJECTION_BATCH,
-    SEGMENT = 2048, /* codewords that are scored at once */
-};
+enum { BATCH = BWE_PROJECTION_BATCH };
 
 /* The unit of cost is one coordinate of one pair in step 1. Steps 2 and 3 cost more for each
  * coordinate, since they wait for the cache, and they cost something for each codeword. */
@@ -19,20 +16,6 @@ enum {
 /* The data may change. So the cost of a level that is not in use shrinks by this factor with each
  * batch, until the level is tried again. */
 static const float forgetting = 1 - 1.0F / 256;
-
-bwe_projected_scratch bwe_projected_scratch_reserve(bwe_arena *arena, size_t size, size_t dim)
-{
-    const size_t segment = bwe_min(bwe_round_up(size, BWE_MASK_BITS), SEGMENT);
-    const bwe_projection widest = bwe_without_axes(&(bwe_projection){dim});
-    return (bwe_projected_scratch){
-        .projecting = bwe_projection_scratch(arena, dim),
-        .images = bwe_images_reserve(arena, &widest, BATCH),
-        .shortened = BWE_NEW(arena, BATCH * BWE_MAX_IMAGE_WIDTH, int16_t),
-        .scores = BWE_NEW(arena, BATCH * segment, int32_t),
-        .listed_scores = BWE_NEW(arena, segment + BWE_PAD, int32_t),
-        .masks = BWE_NEW(arena, BATCH * segment / BWE_MASK_BITS, uint64_t),
-        .list = BWE_NEW(arena, segment, uint32_t)};
-}
 
 /* The search for one batch of queries on one level. */
 typedef struct {
@@ -170,10 +153,8 @@ static bwe_image_pairs prepare_queries(search *self, bwe_images kept)
                              .stride = self->projection.width};
     if (is_last)
         return pairs;
-    for (size_t query = 0; query < count; query++)
-        bwe_shorten_image(self->images.rows + query * pairs.stride,
-                          self->images.sizes[query].squared, width,
-                          scratch->shortened + query * width);
+    self->kernels->shorten(pairs.rows, pairs.stride, self->images.sizes, count, width,
+                           scratch->shortened);
     pairs.rows = scratch->shortened;
     pairs.stride = width;
     return pairs;
@@ -194,8 +175,8 @@ static bool search_level(search *self, size_t number, bwe_images kept, size_t bu
     self->cost = 0;
     bwe_image_pairs pairs = prepare_queries(self, kept);
     const size_t padded = bwe_round_up(self->index->size, BWE_MASK_BITS);
-    for (size_t first = 0; first < padded; first += SEGMENT) {
-        pairs.count = bwe_min(SEGMENT, padded - first);
+    for (size_t first = 0; first < padded; first += BWE_SEGMENT) {
+        pairs.count = bwe_min(BWE_SEGMENT, padded - first);
         pairs.blocks = self->level->blocks + first * pairs.width;
         pairs.offsets = self->level->offsets + first;
         mark_segment(self, &pairs, first);

@@ -58,8 +58,9 @@ static void project_batch(const bwe_projection *projection, const bwe_vectors *b
         else if (projection->axes)
             append_remainder(coordinates, width, squared_length);
         const float factor = length > BWE_IMAGE_RADIUS ? BWE_IMAGE_RADIUS / length : 1;
-        images.sizes[i] = (bwe_image_size){
-            length, kernels->round(coordinates, factor, width, images.rows + i * width)};
+        int16_t *image = images.rows + i * width;
+        kernels->round(coordinates, factor, width, image);
+        images.sizes[i] = (bwe_image_size){length, kernels->squared_length(image, width)};
     }
 }
 
@@ -77,14 +78,18 @@ void bwe_project(const bwe_projection *projection, const bwe_vectors *vectors, f
  *
  *   |y - c|^2 + e (|y| + |c|)^2,  where |c| <= |y| + |y - c|
  *
- * Rounding then moves each image by at most half the root of its width. */
+ * Without axes there is no remainder to be found by a difference of squares, and their distance is
+ * at most |y - c| + e (|y| + |c|). Rounding then moves each image by at most half the root of its
+ * width. */
 int32_t bwe_score_limit(const bwe_projection *projection, bwe_image_size query, float error)
 {
     const float underflow = 1e-34F, e = rounding_error(projection);
     const float distance = projection->scale * sqrtf(error + underflow);
     const float lengths = 2 * query.length + distance;
-    const float radius = sqrtf(distance * distance * (1 + e) + e * lengths * lengths) +
-                         sqrtf((float)projection->width) + 1;
+    const float unrounded = projection->axes
+                                ? sqrtf(distance * distance * (1 + e) + e * lengths * lengths)
+                                : distance + e * (distance + lengths);
+    const float radius = unrounded + sqrtf((float)projection->width) + 1;
     const double limit = ((double)radius * radius - query.squared) / 2 + 2;
     return limit < INT32_MAX ? (int32_t)limit : INT32_MAX;
 }

@@ -14,6 +14,7 @@
 #include "base/tasks.h"
 #include "kernels/bounds.h"
 #include "kernels/vectors.h"
+#include <math.h>
 
 enum {
     BWE_MAX_IMAGE_WIDTH = 256,    /* of a projection with axes */
@@ -31,11 +32,6 @@ typedef struct {
 } bwe_projection;
 
 typedef struct {
-    float length;    /* of the centred and scaled vector; if it is infinite, the image is zero */
-    int32_t squared; /* the squared length of the image */
-} bwe_image_size;
-
-typedef struct {
     int16_t *rows; /* [count][width] */
     bwe_image_size *sizes;
 } bwe_images;
@@ -45,6 +41,14 @@ typedef struct {
 BWE_MUST_USE bwe_status bwe_projection_fit(bwe_projection *projection, bwe_executor *executor,
                                            const bwe_vectors *vectors, size_t dim, size_t widest,
                                            bwe_arena *arena, bwe_error *err);
+
+/* Roughly how long codewords are, as a share of the centred vectors that they code. A centroid
+ * averages much of a wide vector away: an ideal quantizer of white noise leaves size^(-2/dim) of
+ * the variance, and the codewords have the rest. */
+static inline float bwe_codeword_share(size_t size, size_t dim)
+{
+    return sqrtf(1 - powf((float)bwe_max(size, 2), -2 / (float)dim));
+}
 
 static inline bwe_projection bwe_without_axes(const bwe_projection *projection)
 {

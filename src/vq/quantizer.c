@@ -138,7 +138,7 @@ static bwe_status build_search(bwe_quantizer *quantizer, bwe_error *err)
     BWE_TRY(bwe_arena_check(&arena, err));
     const float *weights =
         quantizer->weighting == BWE_WEIGHTS_NONE ? NULL : quantizer->mean_weights;
-    BWE_TRY(bwe_search_build(search, &quantizer->codebook, weights, &arena, err));
+    BWE_TRY(bwe_search_build(search, &quantizer->codebook, weights, NULL, &arena, err));
     if (atomic_compare_exchange_strong(&quantizer->search, &none, search))
         quantizer->search_arena = bwe_arena_move(&arena);
     return BWE_OK;

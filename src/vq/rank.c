@@ -37,6 +37,13 @@ void bwe_keys_select(uint64_t *keys, size_t count, size_t least)
     }
 }
 
+uint32_t bwe_keys_ranked(uint64_t *keys, size_t count, size_t rank)
+{
+    bwe_keys_select(keys, count, rank);
+    bwe_keys_select(keys + rank, count - rank, 1);
+    return bwe_key_number(keys[rank]);
+}
+
 void bwe_keys_sort(uint64_t *keys, size_t count, size_t unit)
 {
     if (count <= unit)

@@ -2,31 +2,57 @@
 
 #include <string.h>
 
+/* An encoder projects each vector once, so more coordinates than this share of the codewords would
+ * cost more than they save. */
+enum { CODEWORDS_PER_COORDINATE = 4 };
+
+static bool keeps_several_paths(const bwe_codebook *codebook)
+{
+    return codebook->survivors > 1;
+}
+
+static bwe_status project_part(bwe_search_index *index, const bwe_codebook *codebook, size_t p,
+                               bwe_arena *arena, bwe_error *err)
+{
+    const bwe_part *part = &codebook->part[p];
+    const bwe_vectors codewords = {part->size, part->codewords, .stride = part->width};
+    bwe_projection projection;
+    BWE_TRY(bwe_projection_fit(&projection, NULL, &codewords, part->width,
+                               part->size / CODEWORDS_PER_COORDINATE, arena, err));
+    projection.scale *= bwe_codeword_share(part->size, projection.width);
+    bwe_search_index_project(index, arena, &projection, part->size, 1);
+    float *penalties = part->lengths ? BWE_NEW(arena, part->size, float) : NULL;
+    BWE_TRY(bwe_arena_check(arena, err));
+    if (penalties) {
+        bwe_add_rate_penalties(codebook, p, 0, penalties);
+        index->projected->penalties = penalties;
+        bwe_tree_build(index, NULL, part->codewords, part->size); /* for weighted queries */
+    }
+    return BWE_OK;
+}
+
 bwe_status bwe_search_build(bwe_search *search, const bwe_codebook *codebook,
-                            const float *mean_weights, bwe_arena *arena, bwe_error *err)
+                            const float *mean_weights, bwe_executor *executor, bwe_arena *arena,
+                            bwe_error *err)
 {
     search->codebook = codebook;
     for (size_t p = 0; p < codebook->parts; p++) {
         const bwe_part *part = &codebook->part[p];
-        search->part[p] = bwe_search_index_reserve(arena, part->size, part->width);
+        bwe_search_index *index = &search->part[p];
+        *index = bwe_search_index_reserve(arena, part->size, part->width);
         float *own_weights = mean_weights ? BWE_NEW(arena, part->width, float) : NULL;
         BWE_TRY(bwe_arena_check(arena, err));
         if (own_weights)
             bwe_part_gather(part, mean_weights, own_weights);
-        search->part[p].mean_weights = own_weights;
-        if (!mean_weights && bwe_projection_pays(part->size, part->width) &&
-            codebook->structure != BWE_MULTISTAGE && !part->lengths) {
-            bwe_projection projection;
-            BWE_TRY(bwe_projection_fit(
-                &projection, NULL,
-                &(bwe_vectors){part->size, part->codewords, .stride = part->width}, part->width,
-                part->size / 4, arena, err));
-            bwe_search_index_project(&search->part[p], arena, &projection, part->size, 1);
-            BWE_TRY(bwe_arena_check(arena, err));
-        }
-        bwe_search_index_build(&search->part[p], NULL, part->codewords, part->size);
+        index->mean_weights = own_weights;
+        if (!mean_weights && !keeps_several_paths(codebook) &&
+            bwe_projection_pays(part->size, part->width))
+            BWE_TRY(project_part(index, codebook, p, arena, err));
+        bwe_search_index_build(index, NULL, part->codewords, part->size);
     }
-    return BWE_OK;
+    search->tables = (bwe_stage_tables){0};
+    return mean_weights ? BWE_OK
+                        : bwe_stage_tables_build(&search->tables, codebook, executor, arena, err);
 }
 
 bwe_search_scratch bwe_search_scratch_reserve(bwe_arena *arena, const bwe_codebook *codebook)
@@ -39,28 +65,37 @@ bwe_search_scratch bwe_search_scratch_reserve(bwe_arena *arena, const bwe_codebo
         buffer = bwe_max(buffer, bwe_part_buffer(part));
     }
     scratch.columns = buffer ? BWE_NEW(arena, BWE_QUERIES * buffer, float) : NULL;
-    if (codebook->structure == BWE_MULTISTAGE || bwe_is_variable_rate(codebook))
+    if (codebook->structure == BWE_MULTISTAGE && !keeps_several_paths(codebook))
+        scratch.residuals = BWE_NEW(arena, BWE_QUERIES * codebook->dim, float);
+    scratch.terms = bwe_stage_terms_reserve(arena, codebook);
+    if (keeps_several_paths(codebook) || bwe_is_variable_rate(codebook))
         scratch.mbest = bwe_mbest_reserve(arena, codebook, codebook->survivors);
     return scratch;
 }
 
-static void search_stages(const bwe_search *search, bwe_search_scratch *scratch,
-                          const bwe_vectors *vectors, uint32_t *indices)
+static void search_paths(const bwe_search *search, bwe_search_scratch *scratch,
+                         const bwe_vectors *vectors, uint32_t *indices)
 {
     const bwe_codebook *codebook = search->codebook;
-    const size_t parts = codebook->parts;
-    scratch->mbest.penalized = bwe_is_variable_rate(codebook) ? codebook : NULL;
+    const bwe_stage_tables *tables = &search->tables;
+    const size_t parts = codebook->parts, tabled = vectors->weights ? 0 : tables->stages;
+    bwe_mbest *mbest = &scratch->mbest;
+    mbest->penalized = bwe_is_variable_rate(codebook) ? codebook : NULL;
+    if (tabled)
+        bwe_stage_terms_find(&scratch->terms, tables, vectors);
     for (size_t i = 0; i < vectors->count; i++) {
-        bwe_mbest_start(&scratch->mbest, bwe_values_at(vectors, i), bwe_weights_at(vectors, i));
+        bwe_mbest_start(mbest, bwe_values_at(vectors, i), bwe_weights_at(vectors, i));
         for (size_t p = 0, count; p < parts; p += count) {
             count = bwe_stage_parts(codebook, p);
-            if (count == 1)
-                bwe_mbest_extend_indexed(&scratch->mbest, &search->part[p], &scratch->part[p]);
+            if (p < tabled)
+                bwe_mbest_extend_by_tables(mbest, &search->part[p], tables, &scratch->terms, i);
+            else if (count == 1)
+                bwe_mbest_extend_indexed(mbest, &search->part[p], &scratch->part[p]);
             else
-                bwe_mbest_extend_split(&scratch->mbest, &codebook->part[p], count, &search->part[p],
+                bwe_mbest_extend_split(mbest, &codebook->part[p], count, &search->part[p],
                                        &scratch->part[p]);
         }
-        memcpy(indices + i * parts, scratch->mbest.paths.indices, parts * sizeof *indices);
+        memcpy(indices + i * parts, mbest->paths.indices, parts * sizeof *indices);
     }
 }
 
@@ -84,26 +119,41 @@ static uint32_t find_cheapest(const bwe_search *search, size_t p, const bwe_mbes
     return best;
 }
 
-/* Searches a full or split codebook for up to BWE_QUERIES vectors. */
-static void search_parts(const bwe_search *search, bwe_search_scratch *scratch,
-                         const bwe_vectors *vectors, uint32_t *indices)
+static void search_part(const bwe_search *search, size_t p, bwe_search_scratch *scratch,
+                        const bwe_vectors *vectors, uint32_t *cells)
 {
     const bwe_codebook *codebook = search->codebook;
-    for (size_t p = 0; p < codebook->parts; p++) {
-        const bwe_vectors columns = bwe_part_vectors(&codebook->part[p], vectors, scratch->columns);
-        if (bwe_is_variable_rate(codebook)) {
-            for (size_t i = 0; i < vectors->count; i++)
-                indices[i * codebook->parts + p] =
-                    find_cheapest(search, p, &scratch->mbest, bwe_values_at(&columns, i),
-                                  bwe_weights_at(&columns, i));
-            continue;
-        }
-        uint32_t cells[BWE_QUERIES];
-        float errors[BWE_QUERIES];
+    const bwe_vectors columns = bwe_part_vectors(&codebook->part[p], vectors, scratch->columns);
+    float errors[BWE_QUERIES];
+    if (!bwe_is_variable_rate(codebook) || (search->part[p].projected && !vectors->weights))
         bwe_find_nearest(&search->part[p], &scratch->part[p], &columns, BWE_UNHINTED, cells,
                          errors);
+    else
         for (size_t i = 0; i < vectors->count; i++)
+            cells[i] = find_cheapest(search, p, &scratch->mbest, bwe_values_at(&columns, i),
+                                     bwe_weights_at(&columns, i));
+}
+
+/* With a single path, each part takes the codeword nearest to what the earlier stages leave. */
+static void search_greedily(const bwe_search *search, bwe_search_scratch *scratch,
+                            bwe_vectors vectors, uint32_t *indices)
+{
+    const bwe_codebook *codebook = search->codebook;
+    const size_t dim = codebook->dim;
+    float *residuals = scratch->residuals;
+    if (residuals) {
+        for (size_t i = 0; i < vectors.count; i++)
+            memcpy(residuals + i * dim, bwe_values_at(&vectors, i), dim * sizeof *residuals);
+        vectors.values = residuals;
+        vectors.stride = dim;
+    }
+    for (size_t p = 0; p < codebook->parts; p++) {
+        uint32_t cells[BWE_QUERIES];
+        search_part(search, p, scratch, &vectors, cells);
+        for (size_t i = 0; i < vectors.count; i++)
             indices[i * codebook->parts + p] = cells[i];
+        for (size_t i = 0; residuals && i < vectors.count; i++)
+            bwe_part_subtract(&codebook->part[p], cells[i], residuals + i * dim);
     }
 }
 
@@ -113,9 +163,9 @@ void bwe_search_run(const bwe_search *search, bwe_search_scratch *scratch,
     const bwe_codebook *codebook = search->codebook;
     for (size_t first = 0; first < vectors->count; first += BWE_QUERIES) {
         const bwe_vectors batch = bwe_vectors_slice(vectors, first, BWE_QUERIES);
-        if (codebook->structure == BWE_MULTISTAGE)
-            search_stages(search, scratch, &batch, indices + first * codebook->parts);
+        if (keeps_several_paths(codebook))
+            search_paths(search, scratch, &batch, indices + first * codebook->parts);
         else
-            search_parts(search, scratch, &batch, indices + first * codebook->parts);
+            search_greedily(search, scratch, batch, indices + first * codebook->parts);
     }
 }

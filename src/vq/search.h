@@ -10,20 +10,24 @@
 typedef struct {
     const bwe_codebook *codebook;
     bwe_search_index part[BWE_MAX_PARTS];
+    bwe_stage_tables tables;
 } bwe_search;
 
 /* One for each thread. */
 typedef struct {
     bwe_query_scratch part[BWE_MAX_PARTS];
-    float *columns;  /* for bwe_part_vectors */
-    bwe_mbest mbest; /* only for stages, or for a variable rate */
+    float *columns;   /* for bwe_part_vectors */
+    float *residuals; /* only for stages with one survivor */
+    bwe_stage_terms terms;
+    bwe_mbest mbest; /* only for several survivors, or for a variable rate */
 } bwe_search_scratch;
 
 /* Builds an index for each part. The codebook and its codewords must not change while the search is
- * in use. mean_weights[dim] affect only the speed, and NULL stands for all ones. */
+ * in use. mean_weights[dim] are like those that the queries will have, or NULL if they are expected
+ * to have none. They affect only the speed and the rounding. The executor may be NULL. */
 BWE_MUST_USE bwe_status bwe_search_build(bwe_search *search, const bwe_codebook *codebook,
-                                         const float *mean_weights, bwe_arena *arena,
-                                         bwe_error *err);
+                                         const float *mean_weights, bwe_executor *executor,
+                                         bwe_arena *arena, bwe_error *err);
 
 /* Allocates for codebooks of this shape. The caller checks the arena. */
 bwe_search_scratch bwe_search_scratch_reserve(bwe_arena *arena, const bwe_codebook *codebook);

@@ -32,6 +32,33 @@ static inline float *draw_values(bwe_random *random, data_kind kind, size_t coun
     return values;
 }
 
+/* Wide vectors, with the troubles that bounds in fixed point could have. */
+typedef enum {
+    CORRELATED = DATA_KINDS, /* of a slowly falling spectrum */
+    LOW_RANK,
+    SOME_WILD,
+    TINY,
+    HUGE_VALUES,
+    WIDE_KINDS
+} wide_kind;
+
+static inline float *draw_wide(bwe_random *random, int kind, size_t count, size_t dim)
+{
+    if (kind < DATA_KINDS)
+        return draw_values(random, (data_kind)kind, count, dim);
+    float *values = test_memory(count * dim, sizeof *values);
+    for (size_t i = 0; i < count; i++) {
+        const bool is_wild = kind == SOME_WILD && bwe_random_below(random, 100) == 0;
+        const double scale = is_wild ? 1e9 : kind == TINY ? 1e-19 : kind == HUGE_VALUES ? 1e14 : 1;
+        double level = 0, slope = bwe_random_normal(random);
+        for (size_t j = 0; j < dim; j++) {
+            level += kind == LOW_RANK ? slope / 50 : bwe_random_uniform(random) - 0.5 - level / 30;
+            values[i * dim + j] = (float)(scale * (level + 3));
+        }
+    }
+    return values;
+}
+
 static inline bwe_vectors draw_vectors(bwe_random *random, data_kind kind, size_t count, size_t dim,
                                        bool weighted)
 {

@@ -32,10 +32,10 @@ BWE_MUST_USE bwe_status bwe_part_train(const bwe_lbg_job *job, const bwe_part *p
 BWE_MUST_USE bwe_status bwe_lloyd_train(const bwe_lbg_job *job, const bwe_part *part,
                                         const char *name, bwe_error *err);
 
-/* Writes residuals[count][dim]: what the first `parts`, which make up whole stages, leave of the
- * vectors when each takes its nearest codeword. */
-BWE_MUST_USE bwe_status bwe_multistage_residuals(const bwe_lbg_job *job, size_t parts,
-                                                 float *residuals, bwe_error *err);
+/* Writes residuals[count][dim]: what the stage that begins at part `first` leaves of the vectors,
+ * when each takes its nearest codewords. The vectors may be the residuals themselves. */
+BWE_MUST_USE bwe_status bwe_stage_residuals(const bwe_lbg_job *job, size_t first, float *residuals,
+                                            bwe_error *err);
 
 /* Refines all stages jointly, under the codebook's own M-best search. */
 BWE_MUST_USE bwe_status bwe_multistage_refine(const bwe_lbg_job *job, bwe_error *err);

@@ -38,30 +38,42 @@ static bwe_string describe_part(const bwe_part *part, size_t dim, size_t stage)
     return name;
 }
 
-static bwe_status train_part(bwe_lbg_job job, size_t number, bwe_error *err)
+/* job.vectors are what the earlier stages leave. */
+static bwe_status train_part(bwe_lbg_job job, const bwe_part *part, size_t stage, bwe_error *err)
+{
+    BWE_SCRATCH(arena);
+    bwe_training training = *job.training;
+    if (job.codebook->structure == BWE_MULTISTAGE)
+        training.iterations = (int)bwe_min((size_t)training.iterations, STAGE_ITERATIONS);
+    float *columns = BWE_NEW(&arena, job.vectors->count * bwe_part_buffer(part), float);
+    BWE_TRY(bwe_arena_check(&arena, err));
+    const bwe_vectors vectors = bwe_part_vectors(part, job.vectors, columns);
+    job.training = &training;
+    job.vectors = &vectors;
+    return bwe_part_train(&job, part, describe_part(part, job.codebook->dim, stage).text, err);
+}
+
+/* Trains the parts from number *finished on, and counts them there. */
+static bwe_status train_parts(bwe_lbg_job job, uint64_t *finished, bwe_error *err)
 {
     BWE_SCRATCH(arena);
     const bwe_codebook *codebook = job.codebook;
-    const bwe_part *part = &codebook->part[number];
-    bwe_training training = *job.training;
-    if (codebook->structure == BWE_MULTISTAGE)
-        training.iterations = (int)bwe_min((size_t)training.iterations, STAGE_ITERATIONS);
-    size_t stage = 0, earlier_parts = 0;
-    for (; earlier_parts + bwe_stage_parts(codebook, earlier_parts) <= number; stage++)
-        earlier_parts += bwe_stage_parts(codebook, earlier_parts);
     bwe_vectors vectors = *job.vectors;
-    float *residuals = BWE_NEW(&arena, stage ? vectors.count * codebook->dim : 0, float);
-    float *columns = BWE_NEW(&arena, vectors.count * bwe_part_buffer(part), float);
+    job.vectors = &vectors;
+    const bool staged = codebook->structure == BWE_MULTISTAGE;
+    float *residuals = BWE_NEW(&arena, staged ? vectors.count * codebook->dim : 0, float);
     BWE_TRY(bwe_arena_check(&arena, err));
-    if (stage) {
-        BWE_TRY(bwe_multistage_residuals(&job, earlier_parts, residuals, err));
+    for (size_t first = 0, stage = 0; *finished < codebook->parts; stage++) {
+        const size_t end = first + bwe_stage_parts(codebook, first);
+        for (; *finished < end; ++*finished)
+            BWE_TRY(train_part(job, &codebook->part[*finished], stage, err));
+        if (end < codebook->parts)
+            BWE_TRY(bwe_stage_residuals(&job, first, residuals, err));
         vectors.values = residuals;
         vectors.stride = codebook->dim;
+        first = end;
     }
-    vectors = bwe_part_vectors(part, &vectors, columns);
-    job.training = &training;
-    job.vectors = &vectors;
-    return bwe_part_train(&job, part, describe_part(part, codebook->dim, stage).text, err);
+    return BWE_OK;
 }
 
 static bwe_status register_codewords(const bwe_training *training, const bwe_codebook *codebook,
@@ -95,8 +107,8 @@ bwe_status bwe_codebook_train(const bwe_training *training, const bwe_vectors *v
 
     /* Stages that come from a start go straight to the joint refinement. */
     const bool staged = codebook->structure == BWE_MULTISTAGE;
-    for (; finished < codebook->parts && !(staged && from_start); finished++)
-        BWE_TRY(train_part(job, finished, err));
+    if (!(staged && from_start))
+        BWE_TRY(train_parts(job, &finished, err));
     if (staged && from_start && training->iterations > 0)
         BWE_TRY(bwe_require_distinct(training->pool, vectors, codebook->dim,
                                      bwe_largest_part(codebook), "codewords", err));

@@ -43,7 +43,11 @@ bwe_status bwe_codebook_encode(bwe_pool *pool, const bwe_codebook *codebook,
     encoding job = {vectors, indices, .scratch = BWE_NEW(&arena, workers, bwe_search_scratch)};
     for (size_t worker = 0; job.scratch && worker < workers; worker++)
         job.scratch[worker] = bwe_search_scratch_reserve(&arena, codebook);
-    BWE_TRY(bwe_search_build(&job.search, codebook, NULL, &arena, err));
+    float ones[BWE_MAX_DIM];
+    for (size_t j = 0; j < codebook->dim; j++)
+        ones[j] = 1;
+    BWE_TRY(bwe_search_build(&job.search, codebook, vectors->weights ? ones : NULL,
+                             bwe_pool_executor(pool), &arena, err));
     bwe_parallel_for(pool, blocks, encode_block, &job);
     return BWE_OK;
 }
@@ -59,13 +63,14 @@ typedef struct {
     float *targets, *weights;
     uint32_t *cells;
     float *errors;
+    bool exchanges; /* the targets are those of the part before, and can be updated */
 } stage_view;
 
 static void subtract_others(const stage_view *view, size_t vector)
 {
     const bwe_codebook *codebook = view->codebook;
     const size_t dim = codebook->dim;
-    float *restrict target = view->targets + vector * dim;
+    float *target = view->targets + vector * dim;
     const float *from = bwe_values_at(view->vectors, vector);
     for (size_t p = 0; p < codebook->parts; p++) {
         if (p == view->stage)
@@ -86,6 +91,19 @@ static void subtract_others(const stage_view *view, size_t vector)
         memcpy(target, from, dim * sizeof *target);
 }
 
+/* The same from the target of the part before, so that the cost does not grow with the stages. */
+static void exchange_codewords(const stage_view *view, size_t vector)
+{
+    const bwe_codebook *codebook = view->codebook;
+    const size_t dim = codebook->dim, p = view->stage;
+    const uint32_t *indices = view->indices + vector * codebook->parts;
+    const float *before = codebook->part[p - 1].codewords + indices[p - 1] * dim;
+    const float *own = codebook->part[p].codewords + indices[p] * dim;
+    float *restrict target = view->targets + vector * dim;
+    for (size_t j = 0; j < dim; j++)
+        target[j] = target[j] - before[j] + own[j];
+}
+
 static void subtract_block(void *context, size_t block, int worker)
 {
     (void)worker;
@@ -95,22 +113,19 @@ static void subtract_block(void *context, size_t block, int worker)
         subtract_others(view, vector);
 }
 
-bwe_status bwe_multistage_residuals(const bwe_lbg_job *job, size_t parts, float *residuals,
-                                    bwe_error *err)
+bwe_status bwe_stage_residuals(const bwe_lbg_job *job, size_t first, float *residuals,
+                               bwe_error *err)
 {
     BWE_SCRATCH(arena);
     bwe_pool *pool = job->training->pool;
     const bwe_vectors *vectors = job->vectors;
-    bwe_codebook front = *job->codebook;
-    front.structure = parts == 1                            ? BWE_FULL
-                      : parts == bwe_stage_parts(&front, 0) ? BWE_SPLIT
-                                                            : BWE_MULTISTAGE;
-    front.parts = parts;
-    front.survivors = 1;
-    stage_view view = {&front, vectors, BWE_NEW(&arena, vectors->count * parts, uint32_t), parts,
+    const size_t parts = bwe_stage_parts(job->codebook, first);
+    bwe_codebook stage = {parts == 1 ? BWE_FULL : BWE_SPLIT, job->codebook->dim, parts, 1};
+    memcpy(stage.part, job->codebook->part + first, parts * sizeof *stage.part);
+    stage_view view = {&stage, vectors, BWE_NEW(&arena, vectors->count * parts, uint32_t), parts,
                        residuals};
     BWE_TRY(bwe_arena_check(&arena, err));
-    BWE_TRY(bwe_codebook_encode(pool, &front, vectors, view.indices, err));
+    BWE_TRY(bwe_codebook_encode(pool, &stage, vectors, view.indices, err));
     bwe_parallel_for(pool, bwe_divide_up(vectors->count, ENCODE_BLOCK), subtract_block, &view);
     return BWE_OK;
 }
@@ -123,6 +138,8 @@ static float search_error(const stage_view *view, size_t vector)
     const float *target = view->targets + vector * dim;
     const float *codeword = part->codewords + view->cells[vector] * part->width;
     const float *weights = bwe_weights_at(view->vectors, vector);
+    if (!weights && part->width == dim)
+        return bwe_bounds()->error(target, codeword, dim);
     float error = 0;
     for (size_t j = 0, own = 0; j < dim; j++) {
         const bool is_own = own < part->width && j == bwe_part_column(part, own);
@@ -140,7 +157,7 @@ static void assign_stage(void *context, size_t first, size_t count, int worker)
     const bwe_part *part = &view->codebook->part[view->stage];
     const size_t dim = view->codebook->dim;
     for (size_t vector = first; vector < first + count; vector++) {
-        subtract_others(view, vector);
+        (view->exchanges ? exchange_codewords : subtract_others)(view, vector);
         view->cells[vector] = view->indices[vector * view->codebook->parts + view->stage];
         /* The error is wanted as the search left it, so only before any part has moved. */
         if (view->stage == 0)
@@ -172,6 +189,9 @@ static bwe_status sum_stage(refinement *self, size_t stage, bwe_error *err)
     const bwe_vectors *vectors = self->view.vectors;
     const bwe_vectors columns = bwe_vectors_columns(vectors, part->first);
     const size_t dim = self->view.codebook->dim;
+    /* The first stage's target may be so large that its rounding would spoil the others. */
+    self->view.exchanges =
+        stage > 1 && stage == self->view.stage + 1 && part->width == dim && part[-1].width == dim;
     self->view.stage = stage;
     self->cells.members.dim = part->width;
     self->cells.members.vectors = (bwe_vectors){vectors->count, self->view.targets,
@@ -192,13 +212,27 @@ static bwe_status refill(refinement *self, size_t stage, bwe_error *err)
     return bwe_cells_split(&self->cells, &plan, err);
 }
 
+/* The tolerance is wider here than for one part, for two reasons. An iteration costs many times as
+ * much. And fitting K codewords to N vectors lowers their error by a share of about K / N, which
+ * other vectors do not gain, and of which each iteration finds a part anew. */
+enum { WIDER_TOLERANCE = 4, TOLERANCE_PER_OVERFIT = 1000 };
+
+static bool has_converged(const refinement *self, double error)
+{
+    const bwe_codebook *codebook = self->view.codebook;
+    const double codewords = (double)bwe_codebook_values(codebook) / (double)codebook->dim;
+    bwe_training training = *self->training;
+    training.tolerance *= WIDER_TOLERANCE + TOLERANCE_PER_OVERFIT * codewords / self->cells.vectors;
+    return bwe_training_converged(&training, self->state.error - error, error);
+}
+
 /* Counts an iteration, and ends the phase if that is due. Returns the mean error of the search. */
 static double advance(refinement *self)
 {
     const bwe_training *training = self->training;
     const double error = self->cells.error / self->cells.vectors;
     const int left = training->iterations - ++self->state.iteration;
-    const bool converged = bwe_training_converged(training, self->state.error - error, error);
+    const bool converged = has_converged(self, error);
     self->state.error = error;
     if (left <= 0) {
         self->state.phase = DONE;

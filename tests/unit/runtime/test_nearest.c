@@ -180,7 +180,7 @@ static void add_plainly(const bwe_vectors *vectors, size_t index, size_t dim, fl
 
 TEST(cell_sums_match_a_double_loop)
 {
-    enum { COUNT = 50, LISTED = 41, CELLS = 3, ROOM = CELLS * 2 * 48 };
+    enum { COUNT = 50, LISTED = 41, CELLS = 3, ROOM = CELLS * 2 * 80 };
     bwe_random random = bwe_random_start(6, 0);
     uint32_t cells[COUNT], list[LISTED];
     for (size_t i = 0; i < COUNT; i++)
@@ -188,7 +188,7 @@ TEST(cell_sums_match_a_double_loop)
     for (uint32_t i = 0; i < LISTED; i++)
         list[i] = i * COUNT / LISTED;
     const float *errors = random_floats(&random, COUNT);
-    for (size_t trial = 4; trial < 4 * 35; trial++) {
+    for (size_t trial = 4; trial < 4 * 67; trial++) {
         const size_t dim = trial / 4, width = bwe_cell_row(dim) * (1 + trial % 2);
         const bwe_vectors vectors = draw_vectors(&random, UNIFORM, COUNT, dim, trial % 2);
         const float *planes = trial & 2 ? draw_values(&random, UNIFORM, 2 * CELLS, dim) : NULL;

@@ -2,9 +2,10 @@
 #include "../vq_support.h"
 #include "bwekit/lbg.h"
 #include "dsp/lsf_order.h"
+#include "kernels/stages.h"
 #include "vq/search.h"
 
-enum { ORDER = 10 };
+enum { ORDER = 10, WIDEST = 70 };
 
 static const bwe_layout lsf_layout = {
     .y = {BWE_KIND_LSF, ORDER, 0, ORDER, .rate = 8000, .window = 240}};
@@ -16,7 +17,7 @@ static uint32_t *search(const bwe_codebook *codebook, const bwe_vectors *vectors
     assert_null(bwe_codebook_validate(codebook));
     bwe_search_scratch scratch = bwe_search_scratch_reserve(&arena, codebook);
     bwe_search built;
-    assert_ok(bwe_search_build(&built, codebook, NULL, &arena, &err));
+    assert_ok(bwe_search_build(&built, codebook, NULL, NULL, &arena, &err));
     bwe_search_run(&built, &scratch, vectors, indices);
     return indices;
 }
@@ -53,7 +54,7 @@ TEST(two_survivors_find_what_a_greedy_search_misses)
 
 typedef struct {
     double error;
-    float sum[ORDER];
+    float sum[WIDEST];
 } path;
 
 static int by_error(const void *a, const void *b)
@@ -100,6 +101,97 @@ TEST(the_multistage_search_keeps_the_best_paths)
             bwe_codebook_sum(&codebook, indices + i * codebook.parts, sum);
             assert_near(plain_error(&vectors, i, sum, dim), plain_best_path(&codebook, &vectors, i),
                         1e-5);
+        }
+    }
+}
+
+/* Stages that shrink as trained ones do, after a first that is drawn like the vectors. */
+static bwe_codebook draw_stages(bwe_random *random, int kind, size_t dim, const size_t *shape)
+{
+    bwe_codebook codebook = {BWE_MULTISTAGE, dim, .survivors = shape[0]};
+    for (size_t p = 0; shape[p + 1]; p++) {
+        const size_t size = shape[p + 1];
+        float *codewords = draw_wide(random, kind, size + 1, dim);
+        for (size_t i = 0; p && i < size * dim; i++)
+            codewords[i] = (codewords[i] - codewords[i + dim]) / (float)(2 + p);
+        codebook.part[codebook.parts++] = (bwe_part){size, 0, dim, codewords};
+    }
+    return codebook;
+}
+
+TEST(tables_change_no_path)
+{
+    static const size_t shapes[][7] = {{8, 64, 100, 300, 70, 64}, {32, 200, 256}, {3, 130, 90, 2}};
+    bwe_random random = bwe_random_start(6, 0);
+    for (size_t trial = 0; trial < BWE_COUNT(shapes) * WIDE_KINDS; trial++) {
+        const int kind = (int)(trial % WIDE_KINDS);
+        const size_t dim = (size_t[]){WIDEST, 17, 49}[trial / WIDE_KINDS];
+        const bwe_codebook codebook = draw_stages(&random, kind, dim, shapes[trial / WIDE_KINDS]);
+        bwe_vectors vectors = {41, draw_wide(&random, kind, 41, dim), .stride = dim};
+        BWE_SCRATCH(arena);
+        bwe_search built;
+        assert_ok(bwe_search_build(&built, &codebook, NULL, NULL, &arena, &err));
+        assert_true(built.tables.stages >= 2);
+        const uint32_t *tabled = search(&codebook, &vectors);
+        float ones[WIDEST], sums[2][WIDEST];
+        for (size_t j = 0; j < dim; j++)
+            ones[j] = 1;
+        vectors.weights = ones; /* which makes the search direct */
+        const uint32_t *direct = search(&codebook, &vectors);
+        for (size_t i = 0; i < vectors.count; i++) {
+            bwe_codebook_sum(&codebook, tabled + i * codebook.parts, sums[0]);
+            bwe_codebook_sum(&codebook, direct + i * codebook.parts, sums[1]);
+            const double error = plain_error(&vectors, i, sums[0], dim);
+            assert_near(error, plain_error(&vectors, i, sums[1], dim), 1e-5 * error);
+            if (kind == CORRELATED && i < 4)
+                assert_near(error, plain_best_path(&codebook, &vectors, i), 1e-4 * error);
+        }
+    }
+}
+
+TEST(estimates_are_within_their_tolerance)
+{
+    enum { DIM = 45, SIZE = 300, WIDTH = 320 };
+    bwe_random random = bwe_random_start(7, 0);
+    const bwe_codebook codebook =
+        draw_stages(&random, CORRELATED, DIM, (size_t[]){8, 90, 64, SIZE, 0});
+    const bwe_vectors vector = {1, draw_wide(&random, CORRELATED, 1, DIM)};
+    BWE_SCRATCH(arena);
+    bwe_stage_tables tables;
+    bwe_stage_terms terms = bwe_stage_terms_reserve(&arena, &codebook);
+    assert_ok(bwe_stage_tables_build(&tables, &codebook, NULL, &arena, &err));
+    bwe_stage_terms_find(&terms, &tables, &vector);
+    uint32_t indices[3];
+    memcpy(indices, search(&codebook, &vector), sizeof indices);
+    bwe_codebook front = codebook;
+    front.parts = 2;
+    float sum[DIM], minima[BWE_PAD];
+    bwe_codebook_sum(&front, indices, sum);
+    const double before = plain_error(&vector, 0, sum, DIM);
+    const float tolerance = bwe_estimate_tolerance(&tables, 2, terms.lengths[0], (float)before);
+    assert_true(tolerance < 10);
+    const bwe_table_stage stage = {1,
+                                   2,
+                                   WIDTH,
+                                   (int16_t[]){7},
+                                   indices,
+                                   3,
+                                   tables.first,
+                                   terms.terms + tables.first[2],
+                                   tables.stage[2].products};
+    EACH_ISA (isa) {
+        int16_t estimates[WIDTH];
+        bwe_stages_for(isa)->extend(&stage, estimates, minima);
+        for (indices[2] = 0; indices[2] < SIZE; indices[2]++) {
+            bwe_codebook_sum(&codebook, indices, sum);
+            const double change = plain_error(&vector, 0, sum, DIM) - before;
+            assert_near(estimates[indices[2]] - 7, change * tables.stage[2].per_unit, tolerance);
+        }
+        for (size_t lane = 0; lane < BWE_PAD; lane++) {
+            int least = INT16_MAX;
+            for (size_t k = lane; k < WIDTH; k += BWE_PAD)
+                least = estimates[k] < least ? estimates[k] : least;
+            assert_near(minima[lane], least + BWE_ESTIMATE_BIAS, 0);
         }
     }
 }
@@ -312,6 +404,8 @@ int main(void)
         cmocka_unit_test(each_split_takes_its_nearest_codeword),
         cmocka_unit_test(two_survivors_find_what_a_greedy_search_misses),
         cmocka_unit_test(the_multistage_search_keeps_the_best_paths),
+        cmocka_unit_test(tables_change_no_path),
+        cmocka_unit_test(estimates_are_within_their_tolerance),
         cmocka_unit_test(a_split_stage_is_searched_as_all_combinations_of_its_codewords),
         cmocka_unit_test(ordering_makes_any_vector_rise_and_moves_continuously),
         cmocka_unit_test(a_stored_codebook_encodes_alike_in_any_batch_and_decodes_stable_filters),

@@ -7,6 +7,8 @@
 #include <pthread.h>
 #include <unistd.h>
 
+enum { WIDE = 100 }; /* columns, enough for a start from principal components */
+
 static const bwe_training usual = {.seed = 1, .iterations = 12, .tolerance = 1e-3};
 
 static bwe_codebook full(size_t size, size_t dim)
@@ -33,7 +35,7 @@ static double mean_error(bwe_codebook codebook, const float *codewords, const bw
     assert_ok(bwe_codebook_encode(NULL, &codebook, vectors, indices, &err));
     double sum = 0;
     for (size_t i = 0; i < vectors->count; i++) {
-        float decoded[8];
+        float decoded[WIDE];
         bwe_codebook_sum(&codebook, indices + i * codebook.parts, decoded);
         sum += plain_error(vectors, i, decoded, codebook.dim);
     }
@@ -117,20 +119,20 @@ static void plain_lloyd(const bwe_vectors *vectors, float *codewords, size_t siz
 
 TEST(a_start_without_a_tolerance_takes_exactly_so_many_lloyd_iterations)
 {
-    enum { SIZE = 67, DIM = 3 };
     bwe_random random = bwe_random_start(2, 0);
-    for (int trial = 0; trial < 4; trial++) {
-        const bwe_training plain = {.iterations = trial};
-        const bwe_vectors vectors = draw_vectors(&random, CLUSTERED, 1200, DIM, trial % 2);
-        bwe_codebook codebook = full(SIZE, DIM);
-        float codewords[SIZE * DIM], expected[SIZE * DIM];
-        memcpy(codewords, vectors.values, sizeof codewords);
-        memcpy(expected, vectors.values, sizeof codewords);
+    for (int trial = 0; trial < 5; trial++) {
+        const size_t size = trial < 4 ? 67 : 600, dim = trial < 4 ? 3 : WIDE + 1;
+        const bwe_training plain = {.iterations = trial < 4 ? trial : 2};
+        const bwe_vectors vectors = draw_vectors(&random, CLUSTERED, 1200, dim, trial % 2);
+        bwe_codebook codebook = full(size, dim);
+        float *codewords = allocate_codewords(&codebook), *expected = allocate_codewords(&codebook);
+        memcpy(codewords, vectors.values, size * dim * sizeof *codewords);
+        memcpy(expected, vectors.values, size * dim * sizeof *codewords);
         assert_ok(
             bwe_codebook_train(&plain, &vectors, &codebook, codewords, BWE_LBG_FROM_START, &err));
         for (int i = 0; i < plain.iterations; i++)
-            plain_lloyd(&vectors, expected, SIZE, DIM);
-        for (size_t i = 0; i < SIZE * DIM; i++)
+            plain_lloyd(&vectors, expected, size, dim);
+        for (size_t i = 0; i < size * dim; i++)
             assert_near(codewords[i], expected[i], 2e-6);
     }
 }
@@ -264,36 +266,72 @@ static bwe_status train_until(int steps, const bwe_vectors *vectors, bwe_codeboo
     return status;
 }
 
+static void check_resuming(const bwe_codebook *codebook, const bwe_vectors *vectors)
+{
+    float *whole = allocate_codewords(codebook), *resumed;
+    assert_ok(train_until(0, vectors, *codebook, whole));
+    int steps = reports;
+    for (bwe_status status = BWE_ESTOPPED; status != BWE_OK; steps--) {
+        status = train_until(1, vectors, *codebook, resumed = allocate_codewords(codebook));
+        assert_int_equal(status, steps ? BWE_ESTOPPED : BWE_OK);
+    }
+    assert_memory_equal(resumed, whole, bwe_codebook_values(codebook) * sizeof *whole);
+}
+
+static bwe_vectors wide_vectors(bwe_random *random, int kind, size_t count)
+{
+    return (bwe_vectors){count, draw_wide(random, kind, count, WIDE), .stride = WIDE};
+}
+
+static const bwe_codebook wide_stages = {
+    BWE_MULTISTAGE, WIDE, 3, 4, {{50, 0, WIDE}, {64, 0, WIDE}, {9, 0, WIDE}}};
+
 TEST(stopping_after_every_step_changes_nothing)
 {
     bwe_random random = bwe_random_start(8, 0);
     for (size_t shape = 0; shape < BWE_COUNT(shapes); shape++) {
-        const bwe_codebook *codebook = &shapes[shape];
         const bwe_vectors vectors =
             draw_vectors(&random, UNIFORM, shape == 1 ? 16400 : 800, 3, shape != 1);
-        float *whole = allocate_codewords(codebook), *resumed;
-        assert_ok(train_until(0, &vectors, *codebook, whole));
-        int steps = reports;
-        for (bwe_status status = BWE_ESTOPPED; status != BWE_OK; steps--) {
-            status = train_until(1, &vectors, *codebook, resumed = allocate_codewords(codebook));
-            assert_int_equal(status, steps ? BWE_ESTOPPED : BWE_OK);
-        }
-        assert_memory_equal(resumed, whole, bwe_codebook_values(codebook) * sizeof *whole);
+        check_resuming(&shapes[shape], &vectors);
+    }
+    const bwe_vectors wide = wide_vectors(&random, CORRELATED, 300);
+    check_resuming(&wide_stages, &wide);
+}
+
+/* Weights of 1 take the methods for narrow vectors, with no projection. */
+TEST(wide_vectors_are_quantized_as_well_with_a_projection_as_without)
+{
+    bwe_random random = bwe_random_start(11, 0);
+    float ones[WIDE];
+    for (size_t j = 0; j < WIDE; j++)
+        ones[j] = 1;
+    for (int kind = 0; kind < WIDE_KINDS; kind++) {
+        const bwe_vectors vectors = wide_vectors(&random, kind, 1500);
+        bwe_vectors weighted = vectors;
+        weighted.weights = ones;
+        const bwe_codebook codebook = full(64, WIDE);
+        const double error = train_error(&usual, codebook, &vectors);
+        assert_true(error < 1.04 * train_error(&usual, codebook, &weighted));
     }
 }
 
 TEST(threads_change_nothing)
 {
     bwe_random random = bwe_random_start(9, 0);
-    const bwe_vectors vectors = draw_vectors(&random, CLUSTERED, 9000, 2, true);
-    bwe_codebook codebook = full(2100, 2);
-    bwe_training training = {.seed = 1, .iterations = 2, .tolerance = 1e-3};
-    float *alone = allocate_codewords(&codebook), *together = allocate_codewords(&codebook);
-    assert_ok(bwe_codebook_train(&training, &vectors, &codebook, alone, 0, &err));
-    assert_ok(bwe_pool_create(&training.pool, 3, NULL, &err));
-    assert_ok(bwe_codebook_train(&training, &vectors, &codebook, together, 0, &err));
-    assert_memory_equal(together, alone, bwe_codebook_values(&codebook) * sizeof *alone);
-    bwe_pool_destroy(training.pool);
+    const bwe_vectors vectors[] = {draw_vectors(&random, CLUSTERED, 9000, 2, true),
+                                   wide_vectors(&random, CORRELATED, 2500),
+                                   wide_vectors(&random, CORRELATED, 2500)};
+    bwe_codebook codebooks[] = {full(2100, 2), full(700, WIDE), wide_stages};
+    for (size_t i = 0; i < BWE_COUNT(codebooks); i++) {
+        bwe_codebook *codebook = &codebooks[i];
+        bwe_training training = {.seed = 1, .iterations = 2, .tolerance = 1e-3};
+        float *alone = allocate_codewords(codebook), *together = allocate_codewords(codebook);
+        assert_ok(bwe_codebook_train(&training, &vectors[i], codebook, alone, 0, &err));
+        assert_ok(bwe_pool_create(&training.pool, 3, NULL, &err));
+        assert_ok(bwe_codebook_train(&training, &vectors[i], codebook, together, 0, &err));
+        assert_memory_equal(together, alone, bwe_codebook_values(codebook) * sizeof *alone);
+        bwe_pool_destroy(training.pool);
+    }
 }
 
 TEST(a_dataset_trains_on_its_y_and_is_scored_by_its_y)
@@ -404,6 +442,10 @@ TEST(ranks_reach_the_result_of_one_however_the_vectors_are_divided)
         assert_ok(bwe_codebook_train(&usual, &vectors, &codebook, start, BWE_LBG_FROM_START, &err));
         assert_near(shared / mean_error(codebook, start, &vectors), 1, 1e-4);
     }
+    const bwe_vectors wide = wide_vectors(&random, CORRELATED, 1500);
+    assert_near(error_over_ranks(&wide, &wide_stages, NULL) /
+                    train_error(&usual, wide_stages, &wide),
+                1, 0.03);
     const bwe_vectors many = draw_vectors(&random, UNIFORM, 17000, 1, false); /* enough to sample */
     const bwe_codebook scalar = full(4, 1), large = full(2100, 1);
     const bwe_vectors some = bwe_vectors_slice(&many, 0, 2100);
@@ -423,6 +465,7 @@ int main(void)
         cmocka_unit_test(empty_cells_of_a_start_are_refilled),
         cmocka_unit_test(the_error_never_rises_and_joint_refinement_lowers_it),
         cmocka_unit_test(stopping_after_every_step_changes_nothing),
+        cmocka_unit_test(wide_vectors_are_quantized_as_well_with_a_projection_as_without),
         cmocka_unit_test(threads_change_nothing),
         cmocka_unit_test(a_dataset_trains_on_its_y_and_is_scored_by_its_y),
         cmocka_unit_test(ranks_reach_the_result_of_one_however_the_vectors_are_divided),
