@@ -55,6 +55,12 @@ static size_t gather_clusters(const bwe_row *row, size_t sum_count)
     return count;
 }
 
+static const double *choose(const bwe_row *row, size_t sum_count, size_t index, size_t count,
+                            bwe_random *random)
+{
+    return row->sums + (random ? bwe_random_below(random, count) : index) * sum_count;
+}
+
 /* The figures of `count` clusters: each once, or if `random` is given, drawn with replacement. */
 static void measure(const bwe_rows *rows, const bwe_row *row, size_t count, bwe_random *random,
                     double *figures)
@@ -62,9 +68,18 @@ static void measure(const bwe_rows *rows, const bwe_row *row, size_t count, bwe_
     const bwe_metric *metric = rows->metric;
     const size_t sum_count = metric->sum_count;
     double *restrict total = memset(rows->total, 0, sum_count * sizeof *total);
-    for (size_t i = 0; i < count; i++) {
-        const double *restrict sums =
-            row->sums + (random ? bwe_random_below(random, count) : i) * sum_count;
+    size_t i = 0;
+    /* The total is loaded and stored once for four clusters, which are still added in order. */
+    for (; i + 4 <= count; i += 4) {
+        const double *a = choose(row, sum_count, i, count, random);
+        const double *b = choose(row, sum_count, i + 1, count, random);
+        const double *c = choose(row, sum_count, i + 2, count, random);
+        const double *d = choose(row, sum_count, i + 3, count, random);
+        for (size_t j = 0; j < sum_count; j++)
+            total[j] = total[j] + a[j] + b[j] + c[j] + d[j];
+    }
+    for (; i < count; i++) {
+        const double *sums = choose(row, sum_count, i, count, random);
         for (size_t j = 0; j < sum_count; j++)
             total[j] += sums[j];
     }
