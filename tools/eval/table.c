@@ -1,10 +1,14 @@
 #include "table.h"
 
 #include "base/fail.h"
+#include "eval/row.h"
+#include "io/external/decimal.h"
 #include "io/output.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
+#include <string.h>
 
 static bool per_utterance, per_frame;
 static const char *group_file, *phone_directory;
@@ -38,7 +42,7 @@ static const cli_column *columns;
 static size_t column_count;
 static bwe_output *output;
 
-/* The output remembers a failure, so only the last print of a row is checked. */
+/* The output remembers a failure, and reports it at the first row. */
 #define PRINT(...) bwe_output_print(output, NULL, __VA_ARGS__)
 
 static bool is_shown(size_t column)
@@ -47,37 +51,36 @@ static bool is_shown(size_t column)
 }
 
 /* Four decimals, or four significant digits if the value is under 0.1 or huge. */
-static void print_figure(double value)
+static char *write_figure(char *text, double value)
 {
     if (isnan(value))
-        PRINT("\tnan"); /* printf would show the sign of a NaN */
-    else if (value != 0 && !(fabs(value) >= 0.1 && fabs(value) < 1e9))
-        PRINT("\t%.4g", value);
-    else {
-        /* printf is several times faster with integers, which matters with a row per frame. */
-        const long long scaled = llrint(fabs(value) * 1e4);
-        PRINT(value < 0 ? "\t-%lld.%04lld" : "\t%lld.%04lld", scaled / 10000, scaled % 10000);
-    }
+        return stpcpy(text, "nan"); /* printf would show the sign of a NaN */
+    if (value != 0 && !(fabs(value) >= 0.1 && fabs(value) < 1e9))
+        return text + snprintf(text, BWE_DECIMAL_BYTES, "%.4g", value);
+    *text = '-';
+    return bwe_decimal_write_fixed(text + (value < 0), llrint(fabs(value) * 1e4), 4);
 }
 
 static bwe_status print_row(void *user, bwe_frame_range range, const double *figures,
                             bwe_error *err)
 {
     (void)user;
-    PRINT("%" PRIu64, range.frames);
-    for (size_t i = 0; i < column_count; i++)
-        if (is_shown(i))
-            print_figure(figures[i]);
     static char name[4 * BWE_MAX_NAME + 1];
     if (range.label || (range.utterance && range.first == 0))
         bwe_escape(name, sizeof name, range.label ? range.label : range.utterance);
+    char row[(BWE_MAX_FIGURES + 3) * BWE_DECIMAL_BYTES + sizeof name];
+    char *end = bwe_decimal_write_fixed(row, range.frames, 0);
+    for (size_t i = 0; i < column_count; i++)
+        if (is_shown(i))
+            end = write_figure(stpcpy(end, "\t"), figures[i]);
     if (phone_directory)
-        PRINT(range.is_class ? "\tclass" : "\tphone");
-    return bwe_output_print(output, err,
-                            per_frame                          ? "\t%s\t%" PRIu64 "\n"
-                            : per_utterance || phone_directory ? "\t%s\n"
-                                                               : "\n",
-                            name, range.first);
+        end = stpcpy(end, range.is_class ? "\tclass" : "\tphone");
+    if (per_frame || per_utterance || phone_directory)
+        end = stpcpy(stpcpy(end, "\t"), name);
+    if (per_frame)
+        end = bwe_decimal_write_fixed(stpcpy(end, "\t"), range.first, 0);
+    *end++ = '\n';
+    return bwe_output_write(output, row, (size_t)(end - row), err);
 }
 
 static bwe_status flush_rows(void *user, bwe_error *err)
