@@ -72,6 +72,21 @@ np.save('bad.npy', x)"
     done
 }
 
+@test "long text is read alike, and its first bad line is named, for any number of threads" {
+    numpy "
+x = random.standard_normal((60000, 5)).astype('f4')
+x.tofile('expected')
+np.savetxt('good.txt', x, '%.9g')"
+    sed '40000s/ / x/; 40001s/ /\x00/; 59000s/ .*//' good.txt >word.txt
+    sed '40001s/ /\x00/; 40002s/ / x/' good.txt >zero.txt
+    for threads in 1 3; do
+        feat-copy -q -j $threads -f raw good.txt | cmp - expected
+        feat-copy -q -j $threads -f raw < <(cat good.txt) | cmp - expected
+        refuses 1 "line 40000: value 2, 'x" feat-copy -j $threads word.txt
+        refuses 1 'line 40001: holds a zero byte' feat-copy -j $threads zero.txt
+    done
+}
+
 # bats test_tags=native
 @test "data that is twice the memory limit trains to the same bytes, and leaves no file" {
     mkdir temporary

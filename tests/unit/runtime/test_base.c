@@ -85,6 +85,35 @@ TEST(the_reduction_gives_the_same_bits_for_any_number_of_threads)
     }
 }
 
+enum { OUTER_TASKS = 16, INNER_TASKS = 5 };
+
+static void count_task(void *context, size_t index, int worker)
+{
+    ((int *)context)[index] += 1 + worker;
+}
+
+typedef struct {
+    bwe_pool *pool;
+    int runs[OUTER_TASKS][INNER_TASKS];
+} nested_job;
+
+static void run_inner_tasks(void *context, size_t index, int worker)
+{
+    (void)worker;
+    nested_job *job = context;
+    bwe_parallel_for(job->pool, INNER_TASKS, count_task, job->runs[index]);
+}
+
+TEST(a_task_may_give_its_own_pool_work)
+{
+    nested_job job = {0};
+    assert_ok(bwe_pool_create(&job.pool, 3, NULL, &err));
+    bwe_parallel_for(job.pool, OUTER_TASKS, run_inner_tasks, &job);
+    bwe_pool_destroy(job.pool);
+    for (size_t i = 0; i < OUTER_TASKS; i++)
+        assert_memory_equal(job.runs[i], ((int[]){1, 1, 1, 1, 1}), sizeof job.runs[i]);
+}
+
 static const char *text_file(const char *name, const char *text)
 {
     return scratch_file(name, text, strlen(text));
@@ -184,6 +213,7 @@ int main(void)
         cmocka_unit_test(impossible_sizes_are_errors),
         cmocka_unit_test(a_large_array_grows_without_a_copy),
         cmocka_unit_test(the_reduction_gives_the_same_bits_for_any_number_of_threads),
+        cmocka_unit_test(a_task_may_give_its_own_pool_work),
         cmocka_unit_test(the_tightest_memory_limit_counts),
         cmocka_unit_test(what_does_not_fit_in_memory_goes_to_the_backing_store),
         cmocka_unit_test(the_tightest_cpu_quota_counts),
