@@ -2,6 +2,7 @@
 #include "harness.h"
 
 #include "pipeline/select.h"
+#include "train/dataset.h"
 
 static bool is_our_archive(void *user, const char *path)
 {
@@ -31,6 +32,23 @@ static uint32_t digest_of(const char *path, bwe_foreign foreign)
         require(succeeds(bwe_select_valid(&valid, reader, &dropped, &err)));
     const uint32_t digest = read_to_end(valid ? valid : reader);
     bwe_reader_destroy(valid);
+    bwe_reader_destroy(reader);
+    return digest;
+}
+
+/* A data set locates its frames first, and reads them later. */
+static uint32_t digest_of_dataset(const char *path, bwe_foreign foreign)
+{
+    bwe_reader *reader;
+    foreign.may_read = is_our_archive;
+    if (!succeeds(bwe_reader_open(&reader, &path, 1, &foreign, &err)))
+        return 0;
+    bwe_dataset *data;
+    uint32_t digest = 0;
+    if (succeeds(bwe_dataset_load(&data, reader, true, &err)))
+        digest = 1 | bwe_values_crc32(0, data->values,
+                                      data->frames * bwe_layout_width(&data->layout), NULL);
+    bwe_dataset_destroy(data);
     bwe_reader_destroy(reader);
     return digest;
 }
@@ -67,6 +85,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const uint32_t of_pipe = digest_of(as_pipe(copy, size), declared);
     /* Only an HTK header is read in the light of the file's size. */
     require(of_file == of_pipe || format == BWE_FORMAT_HTK || format == BWE_FORMAT_FEAT);
+    /* The digest of no frames is 1, and they are no data set. */
+    const uint32_t of_dataset = digest_of_dataset(as_file(copy, size), declared);
+    require(of_dataset == of_file || (of_file == 1 && !of_dataset));
     read_guessing(copy, size, format);
     return 0;
 }
