@@ -24,7 +24,8 @@ typedef struct {
     size_t *starts; /* [utterances + 1]: the first frame of each utterance, then `frames` */
 } bwe_dataset;
 
-/* Reads the whole stream. Without keep_x, the dataset has an empty x. No frames is an error. */
+/* Reads the whole stream, on the threads of bwe_reader_use_pool. Without keep_x, the dataset has an
+ * empty x. No frames is an error. Only a dataset that was loaded is destroyed. */
 BWE_MUST_USE bwe_status bwe_dataset_load(bwe_dataset **out, bwe_reader *reader, bool keep_x,
                                          bwe_error *err);
 void bwe_dataset_destroy(bwe_dataset *dataset);
