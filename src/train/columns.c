@@ -47,8 +47,8 @@ static void sum_block(void *context, size_t block, int worker, double *restrict 
     const float *group[GROUP];
     size_t count = 0;
     for (size_t t = block * length; t < end; t++) {
-        group[count] = pass->data->values + t * width;
-        count += !pass->chosen || pass->chosen[t];
+        if (!pass->chosen || pass->chosen[t])
+            group[count++] = pass->data->values + t * width;
         if (count == GROUP) {
             add_frames(group, GROUP, width, pass->mean, sums);
             count = 0;

@@ -19,6 +19,12 @@ typedef struct {
     bwe_buffer values, starts;
 } loaded_dataset;
 
+static bwe_dataset *new_dataset(void)
+{
+    loaded_dataset *self = calloc(1, sizeof *self);
+    return self ? &self->data : NULL;
+}
+
 static bwe_status make_room(loaded_dataset *self, size_t frames, bwe_error *err)
 {
     const size_t frame_bytes = bwe_layout_width(&self->data.layout) * sizeof(float);
@@ -59,7 +65,7 @@ static bwe_status mark_start(loaded_dataset *self, bwe_error *err)
 
 bwe_status bwe_dataset_begin(bwe_dataset_loader *loader, bool keep_x, bwe_error *err)
 {
-    *loader = (bwe_dataset_loader){.data = calloc(1, sizeof(loaded_dataset)), .keep_x = keep_x};
+    *loader = (bwe_dataset_loader){.data = new_dataset(), .keep_x = keep_x};
     return loader->data ? mark_start((loaded_dataset *)loader->data, err) : bwe_fail_memory(err);
 }
 
@@ -120,7 +126,7 @@ bwe_status bwe_dataset_load(bwe_dataset **out, bwe_reader *reader, bool keep_x, 
 static bwe_status separate_weights(bwe_dataset *data, bwe_dataset **out, bwe_error *err)
 {
     const size_t dim = data->layout.y.dim;
-    bwe_dataset *weights = *out = calloc(1, sizeof(loaded_dataset));
+    bwe_dataset *weights = *out = new_dataset();
     if (!weights)
         return bwe_fail_memory(err);
     weights->layout = bwe_layout_foreign(0, dim);
