@@ -46,6 +46,8 @@ static int allocate_blocks(int descriptor, size_t bytes)
     return posix_fallocate(descriptor, 0, (off_t)bytes);
 }
 
+/* Huge pages are not asked for: when memory is short, each frame that is read out of order would
+ * then bring in megabytes. */
 static void *map_file(size_t bytes)
 {
     const int descriptor = create_nameless_file();
@@ -57,11 +59,7 @@ static void *map_file(size_t bytes)
     failure = failure ? failure : errno;
     close(descriptor);
     errno = failure;
-    if (start == MAP_FAILED)
-        return NULL;
-    /* Page faults then read, and on some file systems also map, 2 MB at a time. */
-    madvise(start, bytes, MADV_HUGEPAGE);
-    return start;
+    return start == MAP_FAILED ? NULL : start;
 }
 
 static void unmap_file(void *start, size_t bytes)
