@@ -4,7 +4,9 @@
  *   A = Q T Q',  Q = H_(n-1) .. H_1
  *   D = G T G',  G = G_last .. G_1
  *
- * The eigenvectors are the columns of Q G'. */
+ * The eigenvectors are the columns of Q G'. The reduction starts at the last row of A, and leaves
+ * the large eigenvalues near its start. The QR algorithm splits them off soonest if they are at the
+ * top, so the rows of T are numbered in the reverse order of those of A. */
 #include "base/algebra.h"
 
 #include "bwekit/limits.h"
@@ -17,10 +19,13 @@
 /* An eigenvalue takes under two sweeps on average. The limit ends the work on a matrix with NaN. */
 enum { SWEEPS_PER_ROW = 8 };
 
+/* So many reflections are applied at once, to so many columns. */
+enum { GROUP = 12, STRIP = 64 };
+
 typedef struct {
     double diagonal[BWE_MAX_DIM], beside[BWE_MAX_DIM]; /* beside[i] is T[i][i + 1] */
     double negligible;                                 /* a value that counts as 0 */
-    size_t unfinished; /* from this row on, the diagonal holds eigenvalues */
+    size_t unfinished; /* the QR algorithm is done with the rows from this one on */
 } tridiagonal;
 
 /* One QR step, which rotates rows i and i + 1 for each i from `first` to first + count - 1. */
@@ -28,19 +33,11 @@ typedef struct {
     size_t first, count;
 } sweep;
 
-static double dot(const double *a, const double *b, size_t count)
-{
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += a[i] * b[i];
-    return sum;
-}
-
 /* Replaces x[count] by the v for which H = I - v v' leaves only the last element of x, and returns
  * what H makes of that element. */
 static double make_reflector(double *x, size_t count, double negligible)
 {
-    const double last = x[count - 1], rest = dot(x, x, count - 1);
+    const double last = x[count - 1], rest = bwe_dot(x, x, count - 1);
     if (rest <= negligible * negligible) {
         memset(x, 0, count * sizeof *x);
         return last;
@@ -53,15 +50,15 @@ static double make_reflector(double *x, size_t count, double negligible)
     return -length;
 }
 
-/* Works from the last row up, and leaves the v of H_k in row k, before the diagonal. H A H is
- * A - v w' - w v', where w = A v - (v'A v / 2) v. That update is put off until the next product
- * A v, so that a step passes over the matrix only once. */
+/* Works from the last row up, and leaves the v of H_k in row k, which is 0 from the diagonal on. H
+ * A H is A - v w' - w v', where w = A v - (v'A v / 2) v. That update is put off until the next
+ * product A v, so that a step passes over the matrix only once. */
 static void tridiagonalize(double *matrix, size_t n, tridiagonal *t)
 {
-    double largest = 0;
-    for (size_t i = 0; i < n * n; i++)
-        largest = fabs(matrix[i]) > largest ? fabs(matrix[i]) : largest;
-    t->negligible = DBL_EPSILON * largest;
+    double squares = 0;
+    for (size_t i = 0; i < n; i++)
+        squares += bwe_dot(matrix + i * n, matrix + i * n, i + 1);
+    t->negligible = DBL_EPSILON * sqrt(squares / (double)bwe_max(n, 1));
     t->unfinished = n;
     double w[BWE_MAX_DIM], product[BWE_MAX_DIM];
     const double *v = memset(w, 0, n * sizeof *w);
@@ -69,27 +66,45 @@ static void tridiagonalize(double *matrix, size_t n, tridiagonal *t)
         double *row = matrix + k * n;
         for (size_t j = 0; j <= k; j++)
             row[j] -= v[k] * w[j] + w[k] * v[j];
-        t->diagonal[k] = row[k];
+        t->diagonal[n - 1 - k] = row[k];
+        memset(row + k, 0, (n - k) * sizeof *row);
         if (k == 0)
             break;
-        t->beside[k - 1] = make_reflector(row, k, t->negligible);
+        t->beside[n - 1 - k] = make_reflector(row, k, t->negligible);
         bwe_doubles()->update_and_multiply(matrix, n, k, v, w, row, product);
         v = row;
-        const double half = dot(v, product, k) / 2;
+        const double half = bwe_dot(v, product, k) / 2;
         for (size_t j = 0; j < k; j++)
             w[j] = product[j] - half * v[j];
     }
 }
 
-/* Replaces z[rows][columns] by H z, where H is the reflection with the vector v[rows]. */
-static void reflect(const double *v, size_t rows, size_t columns, double *z, size_t stride)
+/* Replaces z[n][columns] by Q z, from the reflectors that tridiagonalize left. They are applied in
+ * groups: with their vectors as the rows of V, z becomes z - V'Y. Row i of Y is v_i'z, corrected
+ * for the reflections before it. */
+static void reflect(const double *reflectors, size_t n, double *z, size_t columns)
 {
-    double along[BWE_MAX_DIM];
-    memset(along, 0, columns * sizeof *along);
-    bwe_doubles()->multiply_add(&(bwe_double_product){1, columns, rows, v, 0, 1, z, stride}, 1,
-                                along, 0);
-    bwe_doubles()->multiply_add(&(bwe_double_product){rows, columns, 1, v, 1, 0, along, 0}, -1, z,
-                                stride);
+    const bwe_doubles_kernels *kernels = bwe_doubles();
+    for (size_t first = 1; first < n; first += GROUP) {
+        const size_t count = bwe_min(GROUP, n - first), rows = first + count - 1;
+        const double *v = reflectors + first * n;
+        double overlaps[GROUP][GROUP];
+        for (size_t i = 0; i < count; i++)
+            for (size_t j = 0; j < i; j++)
+                overlaps[i][j] = bwe_dot(v + i * n, v + j * n, first + j);
+        for (size_t left = 0; left < columns; left += STRIP) {
+            const size_t width = bwe_min(STRIP, columns - left);
+            _Alignas(64) double y[GROUP * STRIP] = {0};
+            kernels->multiply_add(
+                &(bwe_double_product){count, width, rows, v, n, 1, z + left, columns}, 1, y, STRIP);
+            for (size_t i = 1; i < count; i++)
+                kernels->multiply_add(
+                    &(bwe_double_product){1, width, i, overlaps[i], 0, 1, y, STRIP}, -1,
+                    y + i * STRIP, STRIP);
+            kernels->multiply_add(&(bwe_double_product){rows, width, count, v, 1, n, y, STRIP}, -1,
+                                  z + left, columns);
+        }
+    }
 }
 
 static double wilkinson_shift(const tridiagonal *t, size_t last)
@@ -99,15 +114,21 @@ static double wilkinson_shift(const tridiagonal *t, size_t last)
     return t->diagonal[last] - square / (half + copysign(sqrt(half * half + square), half));
 }
 
-/* Makes one step on the last block of T that does not split, and writes its rotations. If that
- * block is a single row, the step has no rotations, and finishes the row. */
-static sweep qr_step(tridiagonal *t, bwe_rotation *rotations)
+/* The first row of the last unfinished block of T that does not split. */
+static size_t last_block(const tridiagonal *t)
+{
+    size_t first = t->unfinished - 1;
+    while (first > 0 && fabs(t->beside[first - 1]) > t->negligible)
+        first--;
+    return first;
+}
+
+/* Makes one step on that block, and writes its rotations. If the block is a single row, the step
+ * has no rotations, and finishes the row. */
+static sweep qr_step(tridiagonal *t, size_t first, bwe_rotation *rotations)
 {
     double *d = t->diagonal, *e = t->beside;
     const size_t last = t->unfinished - 1;
-    size_t first = last;
-    while (first > 0 && fabs(e[first - 1]) > t->negligible)
-        first--;
     if (first == last) {
         t->unfinished--;
         return (sweep){first, 0};
@@ -150,17 +171,17 @@ void bwe_eigen(double *matrix, size_t n, double *vectors)
     tridiagonal t;
     tridiagonalize(matrix, n, &t);
     set_diagonal(vectors, n, 1);
-    for (size_t k = 1; k < n; k++)
-        reflect(matrix + k * n, k, k, vectors, n);
+    reflect(matrix, n, vectors, n);
     transpose(memcpy(matrix, vectors, n * n * sizeof *matrix), n, n, n, vectors);
     for (size_t steps = 0; t.unfinished && steps < SWEEPS_PER_ROW * n; steps++) {
         bwe_rotation rotations[BWE_MAX_DIM];
-        const sweep step = qr_step(&t, rotations);
-        bwe_doubles()->rotate(rotations, step.count, 1, vectors + step.first * n, n, n);
+        const sweep step = qr_step(&t, last_block(&t), rotations);
+        bwe_doubles()->rotate(rotations, step.count, 1, vectors + (n - 1 - step.first) * n,
+                              -(ptrdiff_t)n, n);
     }
     set_diagonal(matrix, n, 0);
     for (size_t i = 0; i < n; i++)
-        matrix[i * n + i] = t.diagonal[i];
+        matrix[i * n + i] = t.diagonal[n - 1 - i];
 }
 
 /* With the eigenvalues l and eigenvectors z, the floored matrix is both
@@ -169,8 +190,8 @@ void bwe_eigen(double *matrix, size_t n, double *vectors)
  * z z'
  *
  * So only the eigenvectors on one side of the floor are needed, and the side with fewer is taken.
- * The QR algorithm stops once it has their eigenvalues. Its rotations are kept, and are then
- * applied in reverse to those vectors alone. */
+ * The QR algorithm skips each block of T that has none of their eigenvalues. Its rotations are
+ * kept, and are then applied in reverse to those vectors alone. */
 struct bwe_floor_workspace {
     tridiagonal t;
     double least, side;       /* side is 1 for the eigenvalues over the floor, or -1 */
@@ -180,7 +201,7 @@ struct bwe_floor_workspace {
     size_t sweep_count, rotation_count;
 };
 
-enum { VECTOR_PAD = 8 };
+enum { VECTOR_PAD = 8 }; /* doubles in the widest SIMD vector */
 
 bwe_floor_workspace *bwe_floor_workspace_make(size_t n, bwe_arena *arena)
 {
@@ -200,35 +221,46 @@ static double excess(const bwe_floor_workspace *work, size_t row)
     return work->side * (work->t.diagonal[row] - work->least);
 }
 
-/* The number of wanted eigenvalues in the unfinished rows. By Sylvester's law of inertia, it is
- * that of the positive pivots of side (T - least I). */
-static size_t count_wanted(const bwe_floor_workspace *work)
+/* The number of wanted eigenvalues in the unfinished rows from `first` on. By Sylvester's law of
+ * inertia, it is that of the positive pivots of side (T - least I). */
+static size_t count_wanted(const bwe_floor_workspace *work, size_t first)
 {
     size_t count = 0;
     double pivot = 1;
-    for (size_t i = 0; i < work->t.unfinished; i++) {
-        const double beside = i ? work->t.beside[i - 1] : 0;
+    for (size_t i = first; i < work->t.unfinished; i++) {
+        const double beside = i > first ? work->t.beside[i - 1] : 0;
         pivot = excess(work, i) - beside * beside / (pivot != 0 ? pivot : -DBL_MIN);
         count += pivot > 0;
     }
     return count;
 }
 
-/* Returns the number of wanted eigenvalues, all of which are then in finished rows. */
+/* Returns the number of wanted eigenvalues, which are then on the diagonal. The other rows have no
+ * excess. */
 static size_t find_eigenvalues(bwe_floor_workspace *work, size_t n)
 {
-    size_t found = 0, left = count_wanted(work);
+    tridiagonal *t = &work->t;
+    size_t found = 0, block = n, left = 0;
     work->sweep_count = work->rotation_count = 0;
-    while (left && work->t.unfinished && work->sweep_count < SWEEPS_PER_ROW * n) {
-        const sweep step = qr_step(&work->t, work->rotations + work->rotation_count);
+    while (t->unfinished && work->sweep_count < SWEEPS_PER_ROW * n) {
+        /* Rounding can put an eigenvalue on the other side than it was counted on, so a block is
+         * counted again before it is skipped. */
+        const size_t first = last_block(t);
+        if (first + 1 == t->unfinished) {
+            const bool is_wanted = excess(work, --t->unfinished) > 0;
+            found += is_wanted;
+            left -= is_wanted && left;
+            continue;
+        }
+        if (first != block || !left)
+            left = count_wanted(work, block = first);
+        if (!left) {
+            t->unfinished = first;
+            continue;
+        }
+        const sweep step = qr_step(t, first, work->rotations + work->rotation_count);
         work->sweeps[work->sweep_count++] = step;
         work->rotation_count += step.count;
-        if (step.count || !(excess(work, step.first) > 0))
-            continue;
-        found++;
-        /* Rounding can put an eigenvalue on the other side than it was counted on. */
-        if (--left == 0)
-            left = count_wanted(work);
     }
     return found;
 }
@@ -240,17 +272,15 @@ static void find_eigenvectors(const bwe_floor_workspace *work, size_t n, size_t 
     memset(work->vectors, 0, n * stride * sizeof *work->vectors);
     for (size_t row = work->t.unfinished, column = 0; row < n; row++)
         if (excess(work, row) > 0)
-            work->vectors[row * stride + column++] = sqrt(excess(work, row));
+            work->vectors[(n - 1 - row) * stride + column++] = sqrt(excess(work, row));
     const bwe_rotation *end = work->rotations + work->rotation_count;
     for (size_t i = work->sweep_count; i-- > 0; end -= work->sweeps[i].count) {
         const sweep step = work->sweeps[i];
-        if (step.count)
-            bwe_doubles()->rotate(end - 1, step.count, -1,
-                                  work->vectors + (step.first + step.count) * stride, stride,
-                                  stride);
+        bwe_doubles()->rotate(end - 1, step.count, -1,
+                              work->vectors + (n - 1 - step.first - step.count) * stride,
+                              (ptrdiff_t)stride, stride);
     }
-    for (size_t k = 1; k < n; k++)
-        reflect(work->matrix + k * n, k, stride, work->vectors, stride);
+    reflect(work->matrix, n, work->vectors, stride);
 }
 
 void bwe_floor_eigenvalues(double *matrix, size_t n, double least, bwe_floor_workspace *work)
@@ -264,7 +294,7 @@ void bwe_floor_eigenvalues(double *matrix, size_t n, double least, bwe_floor_wor
     tridiagonalize(memcpy(work->matrix, matrix, n * n * sizeof *matrix), n, &work->t);
     work->least = least;
     work->side = 1;
-    if (2 * count_wanted(work) > n)
+    if (2 * count_wanted(work, 0) > n)
         work->side = -1;
     const size_t count = find_eigenvalues(work, n), stride = bwe_round_up(count, VECTOR_PAD);
     find_eigenvectors(work, n, stride);

@@ -4,6 +4,19 @@
 
 #include "base/memory.h"
 
+/* This keeps several partial sums, so that an addition need not wait for the one before. */
+static inline double bwe_dot(const double *a, const double *b, size_t count)
+{
+    double sums[4] = {0};
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4)
+        for (size_t part = 0; part < 4; part++)
+            sums[part] += a[i + part] * b[i + part];
+    for (; i < count; i++)
+        sums[0] += a[i] * b[i];
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
 /* cholesky.c */
 
 /* The equations A X = B as one matrix [A | B], where A is symmetric and only its upper triangle is

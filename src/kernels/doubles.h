@@ -22,13 +22,15 @@ typedef struct {
 typedef struct {
     /* C += factor P, where C[i][j] is c[i * c_row + j] */
     void (*multiply_add)(const bwe_double_product *product, double factor, double *c, size_t c_row);
-    /* A -= v w' + w v', and then product = A'u, where A[i][j] is a[i * a_row + j] for i, j < n */
+    /* A -= v w' + w v', and then product = A u, for a symmetric A[i][j] = a[i * a_row + j] with i,
+     * j < n. Of the upper triangle, this reads and updates only some elements near the
+     * diagonal, which are the same ones for every n. */
     void (*update_and_multiply)(double *a, size_t a_row, size_t n, const double *v, const double *w,
                                 const double *u, double *product);
-    /* Applies rotation i to rows i and i + 1, for each i < count in turn. With a direction of -1
-     * in place of 1, both the rotations and the rows are numbered backwards from the pointers. */
+    /* Applies rotations[i * direction] to rows i and i + 1, for each i < count in turn. Row i
+     * starts at rows[i * stride]. */
     void (*rotate)(const bwe_rotation *rotations, size_t count, ptrdiff_t direction, double *rows,
-                   size_t stride, size_t columns);
+                   ptrdiff_t stride, size_t columns);
 } bwe_doubles_kernels;
 
 BWE_DECLARE_KERNELS(doubles)

@@ -81,49 +81,63 @@ static void multiply_add(const bwe_double_product *product, double factor, doubl
         }
 }
 
-enum { UPDATED_ROWS = REGISTERS == 32 ? 4 : 3 };
+enum { UPDATED_ROWS = REGISTERS == 32 && DOUBLES >= 4 ? 4 : 2 }; /* as many as the registers hold */
 
-/* The elements of v, w and u that belong to some rows. */
+/* Some rows, with their elements of v, w and u, and the sums of their products with u. */
 typedef struct {
+    double *a;
+    size_t a_row;
     double v[UPDATED_ROWS], w[UPDATED_ROWS], u[UPDATED_ROWS];
-} row_factors;
+    vdouble sums[UPDATED_ROWS];
+} row_group;
 
-INLINE void update_part(size_t vectors, size_t count, size_t column, size_t rows,
-                        const row_factors *of, double *a, size_t a_row, const double *left,
-                        const double *right, double *product)
+INLINE void update_vector(size_t rows, size_t count, size_t j, row_group *group, const double *v,
+                          const double *w, const double *u, double *product, bool is_mirrored)
 {
-    EACH_VECTOR {
-        const size_t j = column + at;
-        const vdouble v_part = v_load_doubles(left + j, count),
-                      w_part = v_load_doubles(right + j, count);
-        vdouble sum = v_load_doubles(product + j, count);
-        EACH_ROW
-        {
-            double *place = a + i * a_row + j;
-            const vdouble value =
-                v_load_doubles(place, count) - of->v[i] * w_part - of->w[i] * v_part;
-            v_store_doubles(place, value, count);
-            sum += of->u[i] * value;
-        }
-        v_store_doubles(product + j, sum, count);
+    const vdouble v_part = v_load_doubles(v + j, count), w_part = v_load_doubles(w + j, count);
+    const vdouble u_part = v_load_doubles(u + j, count);
+    vdouble sum = v_load_doubles(product + j, count);
+    EACH_ROW
+    {
+        double *place = group->a + i * group->a_row + j;
+        const vdouble value =
+            v_load_doubles(place, count) - group->v[i] * w_part - group->w[i] * v_part;
+        v_store_doubles(place, value, count);
+        group->sums[i] += value * u_part;
+        sum += group->u[i] * value;
     }
+    if (is_mirrored)
+        v_store_doubles(product + j, sum, count);
 }
 
+/* The square blocks on the diagonal, one vector wide, are kept whole. An element to the left of
+ * them also stands for its mirror image. */
 INLINE void update_rows(size_t rows, size_t first, double *a, size_t a_row, size_t n,
                         const double *v, const double *w, const double *u, double *product)
 {
-    row_factors of;
+    row_group group = {a + first * a_row, a_row};
     EACH_ROW
-    of.v[i] = v[first + i], of.w[i] = w[first + i], of.u[i] = u[first + i];
-    ACROSS_COLUMNS(n, 1, update_part, rows, &of, a + first * a_row, a_row, v, w, product);
+    group.v[i] = v[first + i], group.w[i] = w[first + i], group.u[i] = u[first + i];
+    const size_t block = first - first % DOUBLES;
+    for (size_t j = 0; j < block; j += DOUBLES)
+        update_vector(rows, DOUBLES, j, &group, v, w, u, product, true);
+    update_vector(rows, rows > 1 ? DOUBLES : bwe_min(DOUBLES, n - block), block, &group, v, w, u,
+                  product, false);
+    EACH_ROW
+    {
+        double total = 0;
+        UNROLL
+        for (size_t lane = 0; lane < DOUBLES; lane++)
+            total += group.sums[i][lane];
+        product[first + i] = total;
+    }
 }
 
 static void update_and_multiply(double *a, size_t a_row, size_t n, const double *v, const double *w,
                                 const double *u, double *product)
 {
-    memset(product, 0, n * sizeof *product);
     size_t row = 0;
-    for (; row + UPDATED_ROWS <= n; row += UPDATED_ROWS)
+    for (; row + UPDATED_ROWS <= n - n % DOUBLES; row += UPDATED_ROWS)
         update_rows(UPDATED_ROWS, row, a, a_row, n, v, w, u, product);
     for (; row < n; row++)
         update_rows(1, row, a, a_row, n, v, w, u, product);
@@ -150,10 +164,10 @@ INLINE void rotate_strip(size_t vectors, size_t count, size_t column, const bwe_
 }
 
 static void rotate(const bwe_rotation *rotations, size_t count, ptrdiff_t direction, double *rows,
-                   size_t stride, size_t columns)
+                   ptrdiff_t stride, size_t columns)
 {
     ACROSS_COLUMNS(columns, WIDE, rotate_strip, rotations, (ptrdiff_t)count, direction, rows,
-                   direction * (ptrdiff_t)stride);
+                   stride);
 }
 
 BWE_DEFINE_KERNELS(doubles) = {multiply_add, update_and_multiply, rotate};

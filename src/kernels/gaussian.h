@@ -15,10 +15,14 @@ enum { BWE_NEGLIGIBLE_BITS = 76 };
 
 typedef struct {
     /* On entry, rows 1 to dim hold the features v. Standardizes them to z = (v - centre) * gain,
-     * and makes each column [1, z, z^2], or if `full`, [1, z, the upper triangle of z z' row by
-     * row]. Columns past `frames` get z = 0. */
+     * and makes each column [1, z], or with `squares`, [1, z, z^2]. Columns past `frames` get
+     * z = 0. */
     void (*expand)(float *tile, size_t frames, size_t dim, const float *centre, const float *gain,
-                   bool full);
+                   bool squares);
+    /* scores[t] = constant - |L [1, z_t]|^2, where z is a tile of dim rows. Row i of L has i + 2
+     * elements, and the rows lie end to end. */
+    void (*score_full)(const float *z, size_t frames, size_t dim, const float *triangle,
+                       float constant, float *scores);
     /* peak[t] = the greatest value in column t, ignoring NaN */
     void (*column_max)(const float *tile, size_t frames, size_t rows, float *peak);
     /* A softmax within each group of `size` rows. Row g of sums gets the sum of 2^(score - peak)
@@ -26,6 +30,11 @@ typedef struct {
      * 0. */
     void (*softmax)(float *scores, size_t frames, size_t groups, size_t size, const float *peak,
                     float *sums);
+    /* sums[t] = the sum of 2^(score - peak) over column t, less the terms that are under the
+     * precision of a float. Marks the terms over `least` as `mark` does, and puts them in place of
+     * their scores. The other scores become garbage. */
+    void (*exponentiate)(float *scores, size_t frames, size_t rows, const float *peak, float *sums,
+                         float least, uint64_t *marks);
     /* Multiplies the rows of each group g by row g of weights. */
     void (*weight_rows)(float *tile, size_t frames, size_t groups, size_t size,
                         const float *weights);
@@ -33,12 +42,8 @@ typedef struct {
     void (*column_dot)(const float *a, const float *b, size_t frames, size_t rows, float *sum);
     /* logs[t] += log2 values[t], for positive values */
     void (*add_log2)(const float *values, size_t frames, double *logs);
-    /* Sets bit t of marks[row] where tile[row][t] > least, and returns how many it set. */
-    size_t (*mark)(const float *tile, size_t frames, size_t rows, float least, uint64_t *marks);
-    /* A sparse product: sums[row][j] += the sum over the marked t of tile[row][t] terms[t][j], for
-     * j < width. width is a multiple of BWE_PAD. */
-    void (*add_marked)(const float *tile, const uint64_t *marks, size_t rows, const float *terms,
-                       size_t width, double *sums);
+    /* Sets bit t of marks[row] where tile[row][t] > least, and clears the others. */
+    void (*mark)(const float *tile, size_t frames, size_t rows, float least, uint64_t *marks);
 } bwe_gaussian_kernels;
 
 BWE_DECLARE_KERNELS(gaussian)

@@ -1,5 +1,6 @@
 #include "kernels/gaussian.h"
 
+#include "base/memory.h"
 #include "kernels/vector.h"
 
 #include <float.h>
@@ -11,19 +12,18 @@ enum { WIDE = 4 };
 #define EACH_VECTOR                                                                                \
     UNROLL                                                                                         \
     for (size_t v = 0, at = 0; v < vectors; v++, at += LANES)
-#define ACROSS_TILE(operation, ...)                                                                \
-    for (size_t t = 0; t < frames;) {                                                              \
-        if (frames - t > (WIDE - 1) * LANES) {                                                     \
-            operation(WIDE, t, __VA_ARGS__);                                                       \
-            t += WIDE * LANES;                                                                     \
-        } else {                                                                                   \
+#define ACROSS_TILE_BY(most, operation, ...)                                                       \
+    do {                                                                                           \
+        size_t t = 0;                                                                              \
+        for (; t + LANES * (most) < frames + LANES; t += LANES * (most))                           \
+            operation(most, t, __VA_ARGS__);                                                       \
+        for (; t < frames; t += LANES)                                                             \
             operation(1, t, __VA_ARGS__);                                                          \
-            t += LANES;                                                                            \
-        }                                                                                          \
-    }
+    } while (0)
+#define ACROSS_TILE(...) ACROSS_TILE_BY(WIDE, __VA_ARGS__)
 
 INLINE void expand_part(size_t vectors, size_t t, float *tile, size_t frames, size_t dim,
-                        const float *centre, const float *gain, bool full)
+                        const float *centre, const float *gain, bool squares)
 {
     float *z = tile + BWE_TILE + t, *product = z + dim * BWE_TILE;
     const vfloat lanes = __builtin_convertvector(v_lane_numbers(), vfloat) + (float)t;
@@ -35,22 +35,74 @@ INLINE void expand_part(size_t vectors, size_t t, float *tile, size_t frames, si
             vfloat value = (v_load(z + d * BWE_TILE + at) - middle) * factor;
             value = v_if_less(lanes + (float)at, v_all((float)frames), value, v_all(0));
             v_store(z + d * BWE_TILE + at, value);
-            if (!full)
+            if (squares)
                 v_store(product + d * BWE_TILE + at, value * value);
         }
-    }
-    for (size_t i = 0; full && i < dim; i++) {
-        vfloat first[WIDE];
-        EACH_VECTOR
-            first[v] = v_load(z + i * BWE_TILE + at);
-        for (size_t j = i; j < dim; j++, product += BWE_TILE)
-            EACH_VECTOR
-                v_store(product + at, first[v] * v_load(z + j * BWE_TILE + at));
     }
 }
 
 static void expand(float *tile, size_t frames, size_t dim, const float *centre, const float *gain,
-                   bool full){ACROSS_TILE(expand_part, tile, frames, dim, centre, gain, full)}
+                   bool squares)
+{
+    ACROSS_TILE(expand_part, tile, frames, dim, centre, gain, squares);
+}
+
+/* So many rows of L z are summed in registers at once. */
+enum { TRIANGLE_ROWS = 5, TRIANGLE_VECTORS = REGISTERS == 32 ? 4 : 2 };
+
+/* Takes the squares of rows `first` to first + rows - 1 from the scores. */
+INLINE void subtract_squares(size_t rows, size_t vectors, size_t first, const float *z,
+                             const float *triangle, vfloat *scores)
+{
+    const float *row[TRIANGLE_ROWS];
+    vfloat sums[TRIANGLE_ROWS][WIDE], column[WIDE];
+    UNROLL
+    for (size_t i = 0; i < rows; i++) {
+        row[i] = i ? row[i - 1] + first + i + 1 : triangle + first * (first + 3) / 2 + 1;
+        EACH_VECTOR
+            sums[i][v] = v_all(row[i][-1]);
+    }
+    for (size_t j = 0; j < first; j++) {
+        EACH_VECTOR
+            column[v] = v_load(z + j * BWE_TILE + at);
+        UNROLL
+        for (size_t i = 0; i < rows; i++)
+            EACH_VECTOR
+                sums[i][v] += row[i][j] * column[v];
+    }
+    UNROLL
+    for (size_t j = 0; j < rows; j++) {
+        EACH_VECTOR
+            column[v] = v_load(z + (first + j) * BWE_TILE + at);
+        UNROLL
+        for (size_t i = j; i < rows; i++)
+            EACH_VECTOR
+                sums[i][v] += row[i][first + j] * column[v];
+        EACH_VECTOR
+            scores[v] -= sums[j][v] * sums[j][v];
+    }
+}
+
+INLINE void score_part(size_t vectors, size_t t, const float *z, size_t dim, const float *triangle,
+                       float constant, float *scores)
+{
+    vfloat score[WIDE];
+    EACH_VECTOR
+        score[v] = v_all(constant);
+    size_t row = 0;
+    for (; row < dim % TRIANGLE_ROWS; row++)
+        subtract_squares(1, vectors, row, z + t, triangle, score);
+    for (; row < dim; row += TRIANGLE_ROWS)
+        subtract_squares(TRIANGLE_ROWS, vectors, row, z + t, triangle, score);
+    EACH_VECTOR
+        v_store(scores + t + at, score[v]);
+}
+
+static void score_full(const float *z, size_t frames, size_t dim, const float *triangle,
+                       float constant, float *scores)
+{
+    ACROSS_TILE_BY(TRIANGLE_VECTORS, score_part, z, dim, triangle, constant, scores);
+}
 
 INLINE void max_part(size_t vectors, size_t t, const float *tile, size_t rows, float *peak)
 {
@@ -64,8 +116,10 @@ INLINE void max_part(size_t vectors, size_t t, const float *tile, size_t rows, f
         v_store(peak + t + at, best[v]);
 }
 
-static void column_max(const float *tile, size_t frames, size_t rows,
-                       float *peak){ACROSS_TILE(max_part, tile, rows, peak)}
+static void column_max(const float *tile, size_t frames, size_t rows, float *peak)
+{
+    ACROSS_TILE(max_part, tile, rows, peak);
+}
 
 INLINE void scale_rows(size_t vectors, float *rows, size_t count, const vfloat *factor)
 {
@@ -74,9 +128,10 @@ INLINE void scale_rows(size_t vectors, float *rows, size_t count, const vfloat *
             v_store(row + at, v_load(row + at) * factor[v]);
 }
 
-INLINE vfloat likelihood(vfloat bits)
+/* 2^bits, or 0 if that is under 2^-cutoff */
+INLINE vfloat likelihood(vfloat bits, float cutoff)
 {
-    return v_if_less(v_all(-BWE_NEGLIGIBLE_BITS), bits, v_exp2(bits), v_all(0));
+    return v_if_less(v_all(-cutoff), bits, v_exp2(bits), v_all(0));
 }
 
 INLINE void softmax_part(size_t vectors, size_t t, float *scores, size_t groups, size_t size,
@@ -91,7 +146,7 @@ INLINE void softmax_part(size_t vectors, size_t t, float *scores, size_t groups,
             sum[v] = v_all(0);
         for (float *row = rows; row < rows + size * BWE_TILE; row += BWE_TILE)
             EACH_VECTOR {
-                const vfloat value = likelihood(v_load(row + at) - best[v]);
+                const vfloat value = likelihood(v_load(row + at) - best[v], BWE_NEGLIGIBLE_BITS);
                 sum[v] += value;
                 v_store(row + at, size > 1 ? value : v_if_less(v_all(0), value, v_all(1), value));
             }
@@ -108,11 +163,57 @@ INLINE void softmax_part(size_t vectors, size_t t, float *scores, size_t groups,
 static void softmax(float *scores, size_t frames, size_t groups, size_t size, const float *peak,
                     float *sums)
 {
-    if (size > 1) {
-        ACROSS_TILE(softmax_part, scores, groups, size, peak, sums)
-    } else {
-        ACROSS_TILE(softmax_part, scores, groups, 1, peak, sums)
+    if (size > 1)
+        ACROSS_TILE(softmax_part, scores, groups, size, peak, sums);
+    else
+        ACROSS_TILE(softmax_part, scores, groups, 1, peak, sums);
+}
+
+enum { LISTED_ROWS = 64, TILE_VECTORS = BWE_TILE / LANES };
+
+/* Lists the offsets of the vectors in which some score is over the bound of its column, and returns
+ * how many there are. */
+static size_t list_vectors(const float *scores, size_t rows, const vfloat *bounds, uint16_t *list)
+{
+    size_t count = 0;
+    for (size_t first = 0; first < rows * BWE_TILE; first += BWE_TILE) {
+        UNROLL
+        for (size_t v = 0; v < TILE_VECTORS; v++) {
+            list[count] = (uint16_t)(first + v * LANES);
+            count += v_less_bits(bounds[v], v_load(scores + first + v * LANES)) != 0;
+        }
     }
+    return count;
+}
+
+/* Few Gaussians matter to a frame, and they are much the same for its neighbours, so most vectors
+ * need no exponential. Listing the others first avoids a branch that could not be predicted. */
+static void exponentiate(float *scores, size_t frames, size_t rows, const float *peak, float *sums,
+                         float least, uint64_t *marks)
+{
+    const vfloat lanes = __builtin_convertvector(v_lane_numbers(), vfloat);
+    vfloat best[TILE_VECTORS], bounds[TILE_VECTORS], sum[TILE_VECTORS];
+    for (size_t v = 0; v < TILE_VECTORS; v++) {
+        best[v] = v_if_less(lanes + (float)(v * LANES), v_all((float)frames),
+                            v_load(peak + v * LANES), v_all(INFINITY));
+        bounds[v] = best[v] - (FLT_MANT_DIG + 1);
+        sum[v] = v_all(0);
+    }
+    memset(marks, 0, rows * sizeof *marks);
+    for (size_t row = 0; row < rows; row += LISTED_ROWS) {
+        uint16_t list[LISTED_ROWS * TILE_VECTORS];
+        float *values = scores + row * BWE_TILE;
+        const size_t count = list_vectors(values, bwe_min(LISTED_ROWS, rows - row), bounds, list);
+        for (size_t i = 0; i < count; i++) {
+            const size_t at = list[i], t = at % BWE_TILE;
+            const vfloat value = likelihood(v_load(values + at) - best[t / LANES], FLT_MANT_DIG);
+            v_store(values + at, value);
+            sum[t / LANES] += value;
+            marks[row + at / BWE_TILE] |= (uint64_t)v_less_bits(v_all(least), value) << t;
+        }
+    }
+    for (size_t t = 0; t < frames; t += LANES)
+        v_store(sums + t, sum[t / LANES]);
 }
 
 INLINE void weight_part(size_t vectors, size_t t, float *tile, size_t groups, size_t size,
@@ -129,7 +230,7 @@ INLINE void weight_part(size_t vectors, size_t t, float *tile, size_t groups, si
 static void weight_rows(float *tile, size_t frames, size_t groups, size_t size,
                         const float *weights)
 {
-    ACROSS_TILE(weight_part, tile, groups, size, weights)
+    ACROSS_TILE(weight_part, tile, groups, size, weights);
 }
 
 static void column_dot(const float *a, const float *b, size_t frames, size_t rows, float *sum)
@@ -148,49 +249,16 @@ static void add_log2(const float *values, size_t frames, double *logs)
         v_add_to_doubles(logs + t, v_log2(v_load(values + t)));
 }
 
-static size_t mark(const float *tile, size_t frames, size_t rows, float least, uint64_t *marks)
+static void mark(const float *tile, size_t frames, size_t rows, float least, uint64_t *marks)
 {
-    const uint64_t present = UINT64_MAX >> (BWE_TILE - frames);
-    size_t count = 0;
     for (size_t row = 0; row < rows; row++) {
         uint64_t bits = 0;
         UNROLL
         for (size_t t = 0; t < BWE_TILE; t += LANES)
             bits |= (uint64_t)v_less_bits(v_all(least), v_load(tile + row * BWE_TILE + t)) << t;
-        marks[row] = bits & present;
-        count += (size_t)__builtin_popcountll(marks[row]);
-    }
-    return count;
-}
-
-enum { STRIP = LANES == 4 ? 2 * BWE_PAD : 3 * BWE_PAD }; /* floats that are summed in registers */
-
-INLINE void add_strip(size_t vectors, const float *tile, const uint64_t *marks, size_t rows,
-                      const float *terms, size_t width, double *sums)
-{
-    for (size_t row = 0; row < rows; row++) {
-        if (!marks[row])
-            continue;
-        vfloat sum[STRIP / LANES] = {0};
-        for (uint64_t bits = marks[row]; bits; bits &= bits - 1) {
-            const size_t t = (size_t)__builtin_ctzll(bits);
-            EACH_VECTOR
-                sum[v] += tile[row * BWE_TILE + t] * v_load(terms + t * width + at);
-        }
-        EACH_VECTOR
-            v_add_to_doubles(sums + row * width + at, sum[v]);
+        marks[row] = bits & UINT64_MAX >> (BWE_TILE - frames);
     }
 }
 
-static void add_marked(const float *tile, const uint64_t *marks, size_t rows, const float *terms,
-                       size_t width, double *sums)
-{
-    size_t done = 0;
-    for (; done + STRIP <= width; done += STRIP)
-        add_strip(STRIP / LANES, tile, marks, rows, terms + done, width, sums + done);
-    for (; done < width; done += BWE_PAD)
-        add_strip(BWE_PAD / LANES, tile, marks, rows, terms + done, width, sums + done);
-}
-
-BWE_DEFINE_KERNELS(gaussian) = {expand,     column_max, softmax, weight_rows,
-                                column_dot, add_log2,   mark,    add_marked};
+BWE_DEFINE_KERNELS(gaussian) = {expand,      score_full, column_max, softmax, exponentiate,
+                                weight_rows, column_dot, add_log2,   mark};

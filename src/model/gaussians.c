@@ -11,8 +11,8 @@
 
 static const double tolerated_bits = 0.01 * M_LOG2E;
 
-/* Near a Gaussian's mean, the magnitudes of the summands of its score add up to at most 4 times the
- * `magnitude` that prepare_one computes. Each summand is rounded to float. */
+/* Near a Gaussian's mean, the summands of its score, each of which is rounded to float, weigh at
+ * most 4 times the magnitude that expand_diagonal or expand_full returns. */
 static const double rounding_per_magnitude = 4 * FLT_EPSILON;
 
 /* A frame that scores this far under the peak of every Gaussian has such large terms that its
@@ -28,11 +28,11 @@ void bwe_gaussians_init(bwe_gaussians *g, const bwe_mixture *mixture, size_t fir
                         bwe_arena *arena)
 {
     const size_t count = mixture->count;
-    *g =
-        (bwe_gaussians){mixture, first, dim, 1 + dim + (mixture->full ? dim * (dim + 1) / 2 : dim)};
+    *g = (bwe_gaussians){mixture, first, dim, 1 + (mixture->full ? dim : 2 * dim),
+                         .width = mixture->full ? dim * (dim + 3) / 2 : 2 * dim};
     g->gain = BWE_NEW(arena, dim, float);
     g->constants = BWE_NEW(arena, count, float);
-    g->coefficients = BWE_NEW(arena, (g->terms - 1) * count, float);
+    g->coefficients = BWE_NEW(arena, g->width * count, float);
     g->whiteners = BWE_NEW(arena, whitener_size(g) * count, double);
     g->log_normalizers = BWE_NEW(arena, count, double);
     g->rounding = BWE_NEW(arena, count, double);
@@ -45,6 +45,7 @@ void bwe_tile_init(bwe_tile *tile, const bwe_gaussians *g, bwe_arena *arena)
                        .responsibilities = BWE_NEW(arena, g->mixture->count * BWE_TILE, float),
                        .emissions = BWE_NEW(arena, g->mixture->states * BWE_TILE, float),
                        .level = BWE_NEW(arena, BWE_TILE, double),
+                       .marks = BWE_NEW(arena, g->mixture->count, uint64_t),
                        .exact = BWE_NEW(arena, g->dim + g->mixture->count, double)};
 }
 
@@ -80,47 +81,61 @@ static double whiten(const bwe_gaussians *g, size_t k, double *whitener)
     return log_determinant;
 }
 
-/* Element (i, j) of the inverse covariance, for i <= j. */
-static double precision(const bwe_gaussians *g, const double *whitener, size_t i, size_t j)
+/* How large z is near the mean. */
+static double extent_of_z(const bwe_gaussians *g, size_t k, size_t i)
 {
-    if (!g->mixture->full)
-        return whitener[i] * whitener[i];
-    double sum = 0;
-    for (size_t row = j; row < g->dim; row++)
-        sum += whitener[row * g->dim + i] * whitener[row * g->dim + j];
-    return sum;
+    return fabs(mean_of_z(g, k, i)) + sqrt(covariance_of_z(g, k, i, i));
 }
 
-/* Expands the score, log_normalizer - log2(e) (z - mean)' W'W (z - mean) / 2, in powers of z. */
+/* The score is log_normalizer - log2(e) |W (z - mean)|^2 / 2. This expands it in powers of z. */
+static double expand_diagonal(const bwe_gaussians *g, size_t k, const double *whitener)
+{
+    float *linear = g->coefficients + k * g->width, *quadratic = linear + g->dim;
+    double constant = g->log_normalizers[k], magnitude = 0;
+    for (size_t i = 0; i < g->dim; i++) {
+        const double factor = -0.5 * M_LOG2E * (whitener[i] * whitener[i]);
+        const double mean = mean_of_z(g, k, i), extent = extent_of_z(g, k, i);
+        linear[i] = (float)(-2 * factor * mean);
+        quadratic[i] = (float)factor;
+        constant += factor * mean * mean;
+        magnitude -= factor * extent * extent;
+    }
+    g->constants[k] = (float)constant;
+    return magnitude;
+}
+
+/* This writes the rows [-W mean | W], times the root of log2(e) / 2. The rounding errors of
+ * different rows are independent, so they add as squares. */
+static double expand_full(const bwe_gaussians *g, size_t k, const double *whitener)
+{
+    const double factor = sqrt(0.5 * M_LOG2E);
+    double mean[BWE_MAX_FULL_DIM], extent[BWE_MAX_FULL_DIM], squares = 0;
+    float *row = g->coefficients + k * g->width;
+    for (size_t i = 0; i < g->dim; row += i + 2, whitener += g->dim, i++) {
+        mean[i] = mean_of_z(g, k, i);
+        extent[i] = extent_of_z(g, k, i);
+        double at_mean = 0, magnitude = 0;
+        for (size_t j = 0; j <= i; j++) {
+            row[1 + j] = (float)(factor * whitener[j]);
+            at_mean += row[1 + j] * mean[j];
+            magnitude += fabs(whitener[j]) * extent[j];
+        }
+        row[0] = (float)-at_mean;
+        squares += magnitude * magnitude;
+    }
+    g->constants[k] = (float)g->log_normalizers[k];
+    return sqrt(squares);
+}
+
 static void prepare_one(void *context, size_t k, int worker)
 {
     (void)worker;
     const bwe_gaussians *g = context;
-    const size_t dim = g->dim;
     double *whitener = g->whiteners + k * whitener_size(g);
-    g->log_normalizers[k] =
-        log2(g->mixture->weights[k]) + whiten(g, k, whitener) - 0.5 * (double)dim * log2(2 * M_PI);
-    double mean[BWE_MAX_DIM], extent[BWE_MAX_DIM], slope[BWE_MAX_DIM];
-    for (size_t i = 0; i < dim; i++) {
-        mean[i] = mean_of_z(g, k, i);
-        extent[i] = fabs(mean[i]) + sqrt(covariance_of_z(g, k, i, i));
-        slope[i] = 0;
-    }
-    float *linear = g->coefficients + k * (g->terms - 1), *quadratic = linear + dim;
-    double constant = g->log_normalizers[k], magnitude = 0;
-    for (size_t i = 0; i < dim; i++) {
-        for (size_t j = i; j < (g->mixture->full ? dim : i + 1); j++) {
-            const double factor = (i == j ? -0.5 : -1) * M_LOG2E * precision(g, whitener, i, j);
-            *quadratic++ = (float)factor;
-            slope[i] -= factor * mean[j];
-            slope[j] -= factor * mean[i];
-            constant += factor * mean[i] * mean[j];
-            magnitude += fabs(factor) * extent[i] * extent[j];
-        }
-        linear[i] = (float)slope[i];
-    }
-    g->constants[k] = (float)constant;
-    g->rounding[k] = rounding_per_magnitude * magnitude;
+    g->log_normalizers[k] = log2(g->mixture->weights[k]) + whiten(g, k, whitener) -
+                            0.5 * (double)g->dim * log2(2 * M_PI);
+    g->rounding[k] =
+        rounding_per_magnitude * (g->mixture->full ? expand_full : expand_diagonal)(g, k, whitener);
 }
 
 bwe_status bwe_gaussians_prepare(bwe_gaussians *g, bwe_executor *executor, const char *name,
@@ -136,7 +151,7 @@ bwe_status bwe_gaussians_prepare(bwe_gaussians *g, bwe_executor *executor, const
     g->ill_count = 0;
     g->lowest_safe_score = INFINITY;
     for (size_t k = 0; k < m->count; k++) {
-        if (!isfinite(g->log_normalizers[k]) || !isfinite(g->constants[k]))
+        if (!isfinite(g->constants[k]) || !(g->rounding[k] < FLT_MAX))
             return bwe_fail(err, BWE_EDATA, "%s: Gaussian %zu has an impossible mean or covariance",
                             name, k);
         if (g->rounding[k] > tolerated_bits)
@@ -155,20 +170,7 @@ void bwe_tile_load(bwe_tile *tile, const bwe_gaussians *g, const float *values, 
     bwe_dense()->transpose(values + g->first, stride, frames, g->dim, tile->terms + BWE_TILE,
                            BWE_TILE);
     bwe_gaussian()->expand(tile->terms, frames, g->dim, g->mixture->centre + g->first, g->gain,
-                           g->mixture->full);
-}
-
-/* This keeps four partial sums, so that an addition need not wait for the one before. */
-static double dot(const double *a, const double *b, size_t count)
-{
-    double sums[4] = {0};
-    size_t i = 0;
-    for (; i + 4 <= count; i += 4)
-        for (size_t part = 0; part < 4; part++)
-            sums[part] += a[i + part] * b[i + part];
-    for (; i < count; i++)
-        sums[0] += a[i] * b[i];
-    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+                           !g->mixture->full);
 }
 
 static double exact_score(const bwe_tile *tile, const bwe_gaussians *g, size_t k, size_t frame)
@@ -180,7 +182,7 @@ static double exact_score(const bwe_tile *tile, const bwe_gaussians *g, size_t k
     double *difference = tile->exact, distance = 0;
     for (size_t i = 0; i < dim; i++) {
         difference[i] = (values[i] - mean[i]) * g->gain[i];
-        const double whitened = g->mixture->full ? dot(whitener + i * dim, difference, i + 1)
+        const double whitened = g->mixture->full ? bwe_dot(whitener + i * dim, difference, i + 1)
                                                  : whitener[i] * difference[i];
         distance += whitened * whitened;
     }
@@ -220,16 +222,21 @@ static double rescore_frame(bwe_tile *tile, const bwe_gaussians *g, size_t frame
     return best;
 }
 
-void bwe_tile_score(bwe_tile *tile, const bwe_gaussians *g)
+/* Leaves the scores in the responsibilities. A score less peak[t] is relative to the level. */
+static void score(bwe_tile *tile, const bwe_gaussians *g, float *peak)
 {
     const bwe_mixture *m = g->mixture;
     const bwe_gaussian_kernels *kernels = bwe_gaussian();
     const size_t frames = tile->frames;
-    bwe_dense()->multiply(&(bwe_product){m->count, bwe_round_up(frames, BWE_PAD), g->terms - 1,
-                                         g->coefficients, g->terms - 1, 1, tile->terms + BWE_TILE,
-                                         BWE_TILE, g->constants},
-                          tile->responsibilities, BWE_TILE);
-    float peak[BWE_TILE];
+    const float *z = tile->terms + BWE_TILE;
+    for (size_t k = 0; m->full && k < m->count; k++)
+        kernels->score_full(z, frames, g->dim, g->coefficients + k * g->width, g->constants[k],
+                            tile->responsibilities + k * BWE_TILE);
+    if (!m->full)
+        bwe_dense()->multiply(&(bwe_product){m->count, bwe_round_up(frames, BWE_PAD), g->width,
+                                             g->coefficients, g->width, 1, z, BWE_TILE,
+                                             g->constants},
+                              tile->responsibilities, BWE_TILE);
     kernels->column_max(tile->responsibilities, frames, m->count, peak);
     if (g->ill_count && rescore_ill_conditioned(tile, g, peak))
         kernels->column_max(tile->responsibilities, frames, m->count, peak);
@@ -244,12 +251,21 @@ void bwe_tile_score(bwe_tile *tile, const bwe_gaussians *g)
             tile->level[t] = rescore_frame(tile, g, t);
             peak[t] = 0;
         }
-    kernels->softmax(tile->responsibilities, frames, m->states, m->per_state, peak,
-                     tile->emissions);
+}
+
+void bwe_tile_score(bwe_tile *tile, const bwe_gaussians *g)
+{
+    float peak[BWE_TILE];
+    score(tile, g, peak);
+    bwe_gaussian()->softmax(tile->responsibilities, tile->frames, g->mixture->states,
+                            g->mixture->per_state, peak, tile->emissions);
 }
 
 void bwe_tile_score_density(bwe_tile *tile, const bwe_gaussians *g)
 {
-    bwe_tile_score(tile, g);
+    float peak[BWE_TILE] = {0};
+    score(tile, g, peak);
+    bwe_gaussian()->exponentiate(tile->responsibilities, tile->frames, g->mixture->count, peak,
+                                 tile->emissions, BWE_LEAST_POSTERIOR, tile->marks);
     bwe_gaussian()->add_log2(tile->emissions, tile->frames, tile->level);
 }

@@ -4,11 +4,11 @@
  *
  *   log2(weight_k N(z; mean_k, covariance_k))
  *
- * This is linear in the terms [1, z, products of z], where the products are the squares, or for
- * full covariances the upper triangle of z z'. So one matrix product scores all Gaussians on all
- * frames.
+ * With diagonal covariances, this is linear in the terms [1, z, z^2]. So one matrix product scores
+ * all Gaussians on all frames. With full ones, it is a constant less the squared length of the
+ * whitened frame, which is a triangular matrix times the terms [1, z].
  *
- * That form loses precision by cancellation in two cases. One is a narrow Gaussian far from the
+ * Both forms lose precision by cancellation in two cases. One is a narrow Gaussian far from the
  * centre, which is called ill-conditioned here, and the other is a frame far from every Gaussian.
  * Where the rounding error could pass 0.01 nats, the score is computed again in double, from the
  * difference between the frame and the mean. */
@@ -19,14 +19,19 @@
 #include "kernels/dispatch.h"
 #include "model/mixture.h"
 
+/* EM may leave posteriors under this out of its statistics. On speech most are that small, and the
+ * log-likelihood that EM reaches changes by about 1e-5 nats per frame. */
+#define BWE_LEAST_POSTERIOR 1e-5F
+
 typedef struct {
     const bwe_mixture *mixture;
     size_t first, dim;   /* the range of columns */
     size_t terms;        /* the number of terms */
     float *gain;         /* [dim]: 1 / scale */
     double log_jacobian; /* log2 of the product of the gains; add it to get a density of v */
-    float *constants;    /* [count]: the coefficient of the term 1 in each score */
-    float *coefficients; /* [count][terms - 1]: those of the other terms */
+    size_t width;        /* the coefficients of each Gaussian */
+    float *constants;    /* [count]: the constant in each score */
+    float *coefficients; /* [count][width]: those of z and z^2, or the triangular matrix */
     double *whiteners; /* [count][dim or dim * dim]: inverse Cholesky factors of covariances of z */
     double *log_normalizers; /* [count]: each Gaussian's score at its own mean */
     double *rounding;        /* [count]: a bound on the rounding error of a score near the mean */
@@ -44,6 +49,7 @@ typedef struct {
     float *responsibilities;
     float *emissions; /* [states][BWE_TILE]: each state's density of z, divided by 2^level */
     double *level;    /* [BWE_TILE]: the best score of each frame, which keeps emissions in range */
+    uint64_t *marks;  /* [count]: a bit for each frame whose posterior is worth adding */
     double *exact;    /* [dim + count]: scratch for work in double */
 } bwe_tile;
 
@@ -64,7 +70,9 @@ void bwe_tile_load(bwe_tile *tile, const bwe_gaussians *gaussians, const float *
 /* Fills in the responsibilities, emissions and levels of the frames that were loaded. */
 void bwe_tile_score(bwe_tile *tile, const bwe_gaussians *gaussians);
 
-/* The same for a GMM, except that each level becomes log2 of the density of z. */
+/* The same for a GMM, except that each level becomes log2 of the density of z. It also fills in the
+ * marks. Only the marked responsibilities are valid, and they have yet to be divided by the
+ * emissions. */
 void bwe_tile_score_density(bwe_tile *tile, const bwe_gaussians *gaussians);
 
 #endif

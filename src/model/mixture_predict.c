@@ -5,6 +5,7 @@
  * over the Gaussians k, where C_k is the covariance. If that is diagonal, the second term is 0. In
  * an HMM, P(k | x) is conditioned on the x of all frames so far, by the forward recursion. */
 #include "kernels/dense.h"
+#include "kernels/doubles.h"
 #include "kernels/gaussian.h"
 #include "model/gaussians.h"
 #include "model/kind.h"
@@ -33,41 +34,50 @@ typedef struct {
     bool continues; /* false at the start of an utterance */
 } mixture_predictor;
 
-/* Writes the slope of column j of y on z in Gaussian k. It is the inverse covariance of z, which is
- * W'W for the whitener W, times the covariance of z with that column. */
-static void regress(const mixture_model *self, size_t k, size_t j, double *slope)
+/* Writes slopes[x_dim][y_dim], those of y on z in Gaussian k. They are the inverse covariance of z,
+ * which is W'W for the whitener W, times the covariance of z with y. As many values again after
+ * them serve as scratch. */
+static void regress(const mixture_model *self, size_t k, double *slopes)
 {
-    const bwe_mixture *m = &self->mixture;
-    const size_t x_dim = self->model.x_dim, column = x_dim + j;
+    const size_t x_dim = self->model.x_dim, y_dim = self->model.y_dim, size = x_dim * y_dim;
     const double *whitener = self->of_x.whiteners + k * x_dim * x_dim;
-    memset(slope, 0, x_dim * sizeof *slope);
-    for (size_t row = 0; row < x_dim; row++) {
-        double whitened = 0;
-        for (size_t i = 0; i <= row; i++)
-            whitened += whitener[row * x_dim + i] * self->of_x.gain[i] *
-                        bwe_mixture_covariance(m, k, i, column);
-        for (size_t i = 0; i <= row; i++)
-            slope[i] += whitener[row * x_dim + i] * whitened;
-    }
+    for (size_t i = 0; i < x_dim; i++)
+        for (size_t j = 0; j < y_dim; j++)
+            slopes[i * y_dim + j] =
+                self->of_x.gain[i] * bwe_mixture_covariance(&self->mixture, k, i, x_dim + j);
+    double *whitened = memset(slopes + size, 0, size * sizeof *slopes);
+    bwe_doubles()->multiply_add(
+        &(bwe_double_product){x_dim, y_dim, x_dim, whitener, x_dim, 1, slopes, y_dim}, 1, whitened,
+        y_dim);
+    memset(slopes, 0, size * sizeof *slopes);
+    bwe_doubles()->multiply_add(
+        &(bwe_double_product){x_dim, y_dim, x_dim, whitener, 1, x_dim, whitened, y_dim}, 1, slopes,
+        y_dim);
 }
 
-static void prepare_regressions(mixture_model *self, double *slope)
+static bwe_status prepare_regressions(mixture_model *self, bwe_error *err)
 {
+    BWE_SCRATCH(scratch);
     const bwe_mixture *m = &self->mixture;
-    const size_t x_dim = self->model.x_dim;
-    for (size_t k = 0; k < m->count; k++)
-        for (size_t j = 0; j < self->model.y_dim; j++) {
-            const double *mean = m->means + k * m->dim;
+    const size_t x_dim = self->model.x_dim, y_dim = self->model.y_dim;
+    double *slopes = BWE_NEW(&scratch, m->full ? 2 * x_dim * y_dim : 0, double);
+    BWE_TRY(bwe_arena_check(&scratch, err));
+    for (size_t k = 0; k < m->count; k++) {
+        const double *mean = m->means + k * m->dim;
+        if (m->full)
+            regress(self, k, slopes);
+        for (size_t j = 0; j < y_dim; j++) {
             float *regression = self->regressions + j * self->inputs * m->count + k;
             double offset = mean[x_dim + j] - m->centre[x_dim + j];
-            if (m->full)
-                regress(self, k, j, slope);
             for (size_t i = 0; i + 1 < self->inputs; i++) {
-                regression[(1 + i) * m->count] = (float)slope[i];
-                offset -= slope[i] * (mean[i] - m->centre[i]) * self->of_x.gain[i];
+                const double slope = slopes[i * y_dim + j];
+                regression[(1 + i) * m->count] = (float)slope;
+                offset -= slope * (mean[i] - m->centre[i]) * self->of_x.gain[i];
             }
             regression[0] = (float)offset;
         }
+    }
+    return BWE_OK;
 }
 
 static bwe_status mixture_open(bwe_model *model, bwe_error *err)
@@ -79,13 +89,12 @@ static bwe_status mixture_open(bwe_model *model, bwe_error *err)
     bwe_markov_init(&self->markov, m, &model->arena);
     self->inputs = m->full ? 1 + model->x_dim : 1;
     self->regressions = BWE_NEW(&model->arena, model->y_dim * self->inputs * m->count, float);
-    double *slope = BWE_NEW(&model->arena, model->x_dim, double);
     BWE_TRY(bwe_arena_check(&model->arena, err));
     BWE_TRY(bwe_gaussians_prepare(&self->of_x, NULL, bwe_container_name(model->container), err));
     bwe_markov_prepare(&self->markov, m);
-    prepare_regressions(self, slope);
+    BWE_TRY(prepare_regressions(self, err));
     model->has_memory = m->is_hmm;
-    model->multiplications = m->count * (self->of_x.terms - 1 + model->y_dim * self->inputs) +
+    model->multiplications = m->count * (self->of_x.width + model->y_dim * self->inputs) +
                              (m->is_hmm ? m->states * (m->states + 1) : 0);
     return BWE_OK;
 }

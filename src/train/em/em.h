@@ -22,16 +22,24 @@
 #define BWEKIT_TRAIN_EM_EM_H
 
 #include "bwekit/training.h"
+#include "kernels/moments.h"
 #include "model/gaussians.h"
 #include "parallel/parallel.h"
 
 typedef struct bwe_baum_welch bwe_baum_welch;
 
+/* The frames that wait to be added to the moments of one Gaussian with a full covariance. */
+typedef struct {
+    size_t count;
+    const float *frames[BWE_SCATTER_FRAMES];
+    float posteriors[BWE_SCATTER_FRAMES];
+} bwe_pending_frames;
+
 /* One thread's scratch. */
 typedef struct {
     bwe_tile tile;
-    float *terms;    /* [BWE_TILE][moments]: the terms of the tile, transposed */
-    uint64_t *marks; /* [count]: for each Gaussian, a bit for each frame with g_tk worth adding */
+    float *rows;                 /* a frame in each, for the kernels of kernels/moments.h */
+    bwe_pending_frames *pending; /* [count], if the covariances are full */
 } bwe_em_worker;
 
 /* The E-step, which is one pass over the data. */
@@ -48,7 +56,7 @@ typedef struct {
 
     /* sums[width] holds, in this order:
      *   the total score in bits, and the number of frames;
-     *   from BWE_SUM_MOMENTS on, [count][moments]: the sum of g_tk times each term of the tile;
+     *   from BWE_SUM_MOMENTS on, [count][moments]: see moments.c;
      *   for an HMM, the expected counts. */
     double *sums;
     size_t width, moments;
@@ -68,9 +76,30 @@ BWE_MUST_USE bwe_status bwe_em_pass_init(bwe_em_pass *pass, const bwe_mixture *m
 BWE_MUST_USE bwe_status bwe_em_expect(bwe_em_pass *pass, bool accumulates, double *log_likelihood,
                                       bwe_error *err);
 
-/* Adds the worker's tile to the moments in sums. Its responsibilities must hold g, and may be
- * changed. */
-void bwe_em_add_moments(const bwe_em_pass *pass, const bwe_em_worker *worker, double *sums);
+/* moments.c */
+
+/* Sets pass->moments, and allocates the workers. The caller checks the arena. */
+void bwe_em_moments_init(bwe_em_pass *pass, bwe_arena *arena);
+
+/* Adds the worker's tile to the moments in sums. Its responsibilities must hold g. */
+void bwe_em_add_moments(const bwe_em_pass *pass, bwe_em_worker *worker, double *sums);
+
+/* The same for a tile as bwe_tile_score_density leaves it. */
+void bwe_em_add_scored_moments(const bwe_em_pass *pass, bwe_em_worker *worker, double *sums);
+
+/* With full covariances, this must follow the last tile of a block, and the frames of all its tiles
+ * must stay in place until then. */
+void bwe_em_finish_moments(const bwe_em_pass *pass, const bwe_em_worker *worker, double *sums);
+
+/* The occupancy of Gaussian k after a pass. */
+static inline double bwe_em_occupancy(const bwe_em_pass *pass, size_t k)
+{
+    return pass->sums[BWE_SUM_MOMENTS + k * pass->moments];
+}
+
+/* For a positive occupancy, replaces the mean[dim] with which Gaussian k made the pass by that of
+ * its frames, and gives their covariance[covariance_size] in the units of z. */
+void bwe_em_sample_moments(const bwe_em_pass *pass, size_t k, double *mean, double *covariance);
 
 /* maximization.c */
 

@@ -80,7 +80,7 @@ static bwe_status copy_parameters(bwe_mixture *m, const bwe_mixture *source, bwe
 
 /* Gives each Gaussian its codeword as its mean, and the variances of the data. These parameters
  * score no frame. They only show which Gaussians are ill-conditioned, and need their moments in
- * double. */
+ * double, and give the points about which full covariances are summed. */
 static void place_on_codewords(bwe_mixture *gmm, const float *codewords)
 {
     for (size_t k = 0; k < gmm->count; k++) {

@@ -21,32 +21,25 @@ static void estimate_one(void *context, size_t k, int worker)
 {
     const estimation *job = context;
     bwe_mixture *m = job->mixture;
-    const double *sums = job->pass->sums + BWE_SUM_MOMENTS + k * job->pass->moments;
     const float *gain = job->pass->gaussians.gain;
     const size_t dim = m->dim;
-    m->weights[k] = sums[0];
-    if (sums[0] < min_occupancy)
+    m->weights[k] = bwe_em_occupancy(job->pass, k);
+    if (m->weights[k] < min_occupancy)
         return;
-    double *mean = m->means + k * dim, *covariance = m->covariances + k * m->covariance_size;
-    for (size_t i = 0; i < dim; i++)
-        mean[i] = sums[1 + i] / sums[0];
-    for (size_t i = 0, term = 1 + dim; i < dim; i++)
-        for (size_t j = i; j < (m->full ? dim : i + 1); j++) {
-            const double value = sums[term++] / sums[0] - mean[i] * mean[j];
-            if (i == j)
-                job->variances[k * dim + i] = fmax(value, 0) / gain[i] / gain[i];
-            if (m->full)
-                covariance[i * dim + j] = covariance[j * dim + i] = value;
-            else
-                covariance[i] = fmax(value, BWE_VARIANCE_FLOOR) / gain[i] / gain[i];
-        }
-    if (m->full)
-        bwe_floor_eigenvalues(covariance, dim, BWE_VARIANCE_FLOOR, job->floors[worker]);
+    double *covariance = m->covariances + k * m->covariance_size;
+    bwe_em_sample_moments(job->pass, k, m->means + k * dim, covariance);
     for (size_t i = 0; i < dim; i++) {
-        mean[i] = m->centre[i] + mean[i] / gain[i];
-        for (size_t j = 0; m->full && j < dim; j++)
-            covariance[i * dim + j] /= (double)gain[i] * gain[j];
+        const double variance = covariance[m->full ? i * dim + i : i];
+        job->variances[k * dim + i] = fmax(variance, 0) / gain[i] / gain[i];
+        if (!m->full)
+            covariance[i] = fmax(variance, BWE_VARIANCE_FLOOR) / gain[i] / gain[i];
     }
+    if (!m->full)
+        return;
+    bwe_floor_eigenvalues(covariance, dim, BWE_VARIANCE_FLOOR, job->floors[worker]);
+    for (size_t i = 0; i < dim; i++)
+        for (size_t j = 0; j < dim; j++)
+            covariance[i * dim + j] /= (double)gain[i] * gain[j];
 }
 
 /* Finds the Gaussian and the column with the greatest sum of squared deviations, and splits that

@@ -41,7 +41,7 @@ static void load_frames(const bwe_prediction_loss *loss, const float *const *fra
         for (size_t j = 0, i = x_dim; j < loss->y_dim; j++, i++)
             y[j * BWE_TILE + t] = (frames[t][i] - loss->centre[i]) * loss->gain[i];
     }
-    bwe_gaussian()->expand(terms, count, x_dim, loss->centre, loss->gain, false);
+    bwe_gaussian()->expand(terms, count, x_dim, loss->centre, loss->gain, true);
 }
 
 static void find_posteriors(const bwe_prediction_loss *loss, const float *parameters, size_t count,

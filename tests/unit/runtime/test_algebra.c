@@ -52,7 +52,10 @@ TEST(updates_and_rotations_match_a_plain_loop)
 {
     enum { N = 43, STRIDE = 45, SIZE = N * STRIDE };
     bwe_random random = bwe_random_start(2, 0);
-    const double *a = random_doubles(&random, SIZE), *v = a + 5, *w = a + 99, *u = a + 200;
+    double *a = random_doubles(&random, SIZE);
+    for (size_t i = 0; i < N * N; i++)
+        a[i / N * STRIDE + i % N] = a[i % N * STRIDE + i / N];
+    const double *v = a + 5, *w = a + 99, *u = a + 200;
     const bwe_rotation rotations[] = {{0.6, 0.8}, {-0.28, 0.96}, {0, -1}};
     double *updated = copy_of(a, SIZE), *rotated = copy_of(a, SIZE), expected[STRIDE] = {0};
     for (size_t i = 0; i < N; i++)
@@ -68,11 +71,12 @@ TEST(updates_and_rotations_match_a_plain_loop)
         const bwe_doubles_kernels *kernels = bwe_doubles_for(isa);
         double *c = copy_of(a, SIZE), product[STRIDE] = {9};
         kernels->update_and_multiply(c, STRIDE, N, v, w, u, product);
-        check_same(c, updated, SIZE, 1e-13);
+        for (size_t i = 0; i < N; i++)
+            check_same(c + i * STRIDE, updated + i * STRIDE, i + 1, 1e-13);
         check_same(product, expected, STRIDE, 1e-12);
         kernels->rotate(rotations, 3, 1, memcpy(c, a, SIZE * sizeof *c), STRIDE, N);
         check_same(c, rotated, SIZE, 1e-14);
-        kernels->rotate(rotations + 2, 3, -1, c + 3 * STRIDE, STRIDE, N); /* undoes them */
+        kernels->rotate(rotations + 2, 3, -1, c + 3 * STRIDE, -STRIDE, N); /* undoes them */
         check_same(c, a, SIZE, 1e-14);
     }
 }

@@ -2,6 +2,7 @@
 #include "../support.h"
 #include "kernels/gaussian.h"
 #include "kernels/hmm.h"
+#include "kernels/moments.h"
 
 static const size_t frame_counts[] = {1, 15, 17, 49, 64};
 #define EACH_CASE(isa, frames)                                                                     \
@@ -16,24 +17,48 @@ static float *copy_of(const float *values, size_t count)
 
 TEST(expanding_gives_the_standardized_terms)
 {
-    enum { DIM = 3, ROWS = 10 };
+    enum { DIM = 3, ROWS = 7 };
     bwe_random random = bwe_random_start(1, 0);
     const float *values = random_floats(&random, ROWS * BWE_TILE);
     const float *centre = random_floats(&random, DIM), *gain = random_floats(&random, DIM);
     EACH_CASE(isa, frames)
-    for (int full = 0; full < 2; full++) {
+    for (int squares = 0; squares < 2; squares++) {
         float *tile = copy_of(values, ROWS * BWE_TILE);
-        bwe_gaussian_for(isa)->expand(tile, frames, DIM, centre, gain, full);
+        bwe_gaussian_for(isa)->expand(tile, frames, DIM, centre, gain, squares);
         for (size_t t = 0; t < frames; t++) {
             double z[DIM];
             for (size_t i = 0; i < DIM; i++)
                 z[i] = ((double)values[(1 + i) * BWE_TILE + t] - centre[i]) * gain[i];
             assert_near(tile[t], 1, 0);
-            for (size_t i = 0, row = 1 + DIM; i < DIM; i++) {
+            for (size_t i = 0; i < DIM; i++) {
+                const size_t square = (1 + DIM + i) * BWE_TILE + t;
                 assert_near(tile[(1 + i) * BWE_TILE + t], z[i], 1e-5);
-                for (size_t j = i; j < (full ? DIM : i + 1); j++)
-                    assert_near(tile[row++ * BWE_TILE + t], z[i] * z[j], 1e-4);
+                assert_near(tile[square], squares ? z[i] * z[i] : values[square], 1e-4);
             }
+        }
+    }
+}
+
+TEST(full_scores_match_a_double_loop)
+{
+    enum { MOST = 17 };
+    bwe_random random = bwe_random_start(7, 0);
+    const float *z = random_floats(&random, MOST * BWE_TILE);
+    const float *triangle = random_floats(&random, MOST * (MOST + 3) / 2);
+    EACH_CASE(isa, frames)
+    for (size_t dim = 0; dim <= MOST; dim++) {
+        float scores[BWE_TILE];
+        bwe_gaussian_for(isa)->score_full(z, frames, dim, triangle, -3, scores);
+        for (size_t t = 0; t < frames; t++) {
+            double expected = -3;
+            const float *next = triangle;
+            for (size_t i = 0; i < dim; i++) {
+                double whitened = *next++;
+                for (size_t j = 0; j <= i; j++)
+                    whitened += (double)*next++ * z[j * BWE_TILE + t];
+                expected -= whitened * whitened;
+            }
+            assert_near(scores[t], expected, -1e-6 * expected);
         }
     }
 }
@@ -78,6 +103,78 @@ TEST(the_softmax_matches_a_double_loop)
         check_softmax(isa, frames, scores, 9 / size, size);
 }
 
+TEST(exponentials_are_summed_and_marked_as_in_a_double_loop)
+{
+    enum { ROWS = 70 };
+    bwe_random random = bwe_random_start(8, 0);
+    float *scores = random_floats(&random, ROWS * BWE_TILE), peak[BWE_TILE];
+    for (size_t i = 0; i < ROWS * BWE_TILE; i++)
+        scores[i] = 6 * scores[i] - (i / 24 % 3 ? 40.0F : 0); /* whole vectors are negligible */
+    scores[5] = NAN;
+    bwe_gaussian()->column_max(scores, BWE_TILE, ROWS, peak);
+    EACH_CASE(isa, frames)
+    {
+        float *tile = copy_of(scores, ROWS * BWE_TILE), sums[BWE_TILE];
+        uint64_t marks[ROWS];
+        bwe_gaussian_for(isa)->exponentiate(tile, frames, ROWS, peak, sums, 1e-5F, marks);
+        for (size_t t = 0; t < BWE_TILE; t++) {
+            double sum = 0;
+            for (size_t row = 0, at = t; row < ROWS; row++, at += BWE_TILE) {
+                const double term = t < frames ? fmax(exp2((double)scores[at] - peak[t]), 0) : 0;
+                sum += term;
+                assert_int_equal(marks[row] >> t & 1, term > 1e-5);
+                if (term > 1e-5)
+                    assert_near(tile[at], term, 1e-5 * term);
+            }
+            if (t < frames)
+                assert_near(sums[t], sum, 1e-6 * sum);
+        }
+    }
+}
+
+TEST(rows_of_terms_and_scatter_matrices_match_a_double_loop)
+{
+    enum { MOST = 53, COUNT = 19, WIDTH = 2 * MOST + 2 };
+    bwe_random random = bwe_random_start(9, 0);
+    const float *values = random_floats(&random, COUNT * MOST), *frames[COUNT];
+    const float *centre = random_floats(&random, MOST), *gain = random_floats(&random, MOST);
+    float weights[COUNT], *scratch = test_memory(COUNT * bwe_scatter_stride(MOST), sizeof(float));
+    double z[COUNT][MOST];
+    for (size_t t = 0; t < COUNT; t++) {
+        frames[t] = values + t * MOST;
+        weights[t] = (float)bwe_random_uniform(&random);
+        for (size_t i = 0; i < MOST; i++)
+            z[t][i] = ((double)frames[t][i] - centre[i]) * gain[i];
+    }
+    EACH_ISA (isa)
+        for (size_t dim = 1; dim <= MOST; dim += 1 + dim / 20) {
+            const bwe_standardizer standardizer = {dim, centre, gain};
+            float rows[COUNT][WIDTH] = {0};
+            double *sums = test_memory(bwe_scatter_size(dim), sizeof *sums);
+            bwe_moments_for(isa)->expand_rows(&standardizer, values, MOST, COUNT, weights, *rows,
+                                              WIDTH);
+            bwe_moments_for(isa)->add_scatter(&standardizer, frames, weights, COUNT, scratch, sums);
+            for (size_t t = 0; t < COUNT; t++) {
+                assert_near(rows[t][0], weights[t], 0);
+                assert_near(rows[t][1 + 2 * dim], 0, 0);
+                sums[0] -= weights[t];
+                for (size_t i = 0; i < dim; i++) {
+                    assert_near(rows[t][1 + i], weights[t] * z[t][i], 1e-5);
+                    assert_near(rows[t][1 + dim + i], weights[t] * z[t][i] * z[t][i], 1e-4);
+                    sums[BWE_SCATTER_FIRST + i] -= weights[t] * z[t][i];
+                    for (size_t j = 0; j <= i; j++)
+                        sums[bwe_scatter_row(dim, i) + j] -= weights[t] * z[t][i] * z[t][j];
+                }
+            }
+            assert_near(sums[0], 0, 1e-5);
+            for (size_t i = 0; i < dim; i++) {
+                assert_near(sums[BWE_SCATTER_FIRST + i], 0, 1e-4);
+                for (size_t j = 0; j <= i; j++)
+                    assert_near(sums[bwe_scatter_row(dim, i) + j], 0, 3e-4);
+            }
+        }
+}
+
 TEST(dot_products_and_logarithms_match_a_double_loop)
 {
     bwe_random random = bwe_random_start(3, 0);
@@ -104,7 +201,7 @@ TEST(dot_products_and_logarithms_match_a_double_loop)
 
 TEST(marked_posteriors_are_summed_as_in_a_double_loop)
 {
-    enum { ROWS = 5, WIDTH = 7 * BWE_PAD };
+    enum { ROWS = 67, WIDTH = 7 * BWE_PAD };
     bwe_random random = bwe_random_start(6, 0);
     float *tile = random_floats(&random, ROWS * BWE_TILE);
     const float *terms = random_floats(&random, BWE_TILE * WIDTH), least = tile[7];
@@ -113,17 +210,14 @@ TEST(marked_posteriors_are_summed_as_in_a_double_loop)
     {
         uint64_t marks[ROWS];
         double sums[ROWS][WIDTH] = {0};
-        const size_t marked = bwe_gaussian_for(isa)->mark(tile, frames, ROWS, least, marks);
-        bwe_gaussian_for(isa)->add_marked(tile, marks, ROWS, terms, WIDTH, *sums);
-        size_t expected = 0;
+        bwe_gaussian_for(isa)->mark(tile, frames, ROWS, least, marks);
+        bwe_moments_for(isa)->add_marked(tile, marks, ROWS, terms, WIDTH, *sums);
         for (size_t row = 0; row < ROWS; row++)
             for (size_t t = 0; t < frames; t++) {
                 const double posterior = tile[row * BWE_TILE + t];
-                expected += posterior > least;
                 for (size_t j = 0; posterior > least && j < WIDTH; j++)
                     sums[row][j] -= posterior * terms[t * WIDTH + j];
             }
-        assert_int_equal(marked, expected);
         for (size_t i = 0; i < ROWS * WIDTH; i++)
             assert_near(sums[i / WIDTH][i % WIDTH], 0, 2e-5);
     }
@@ -162,6 +256,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(expanding_gives_the_standardized_terms),
         cmocka_unit_test(the_softmax_matches_a_double_loop),
+        cmocka_unit_test(full_scores_match_a_double_loop),
+        cmocka_unit_test(exponentials_are_summed_and_marked_as_in_a_double_loop),
+        cmocka_unit_test(rows_of_terms_and_scatter_matrices_match_a_double_loop),
         cmocka_unit_test(dot_products_and_logarithms_match_a_double_loop),
         cmocka_unit_test(marked_posteriors_are_summed_as_in_a_double_loop),
         cmocka_unit_test(forward_and_backward_steps_match_a_double_loop),

@@ -283,6 +283,31 @@ TEST(likelihood_never_falls)
     }
 }
 
+/* One Gaussian on columns that are all multiples of one: its covariance has the eigenvalue WIDE
+ * along that direction, and is floored in all others. */
+TEST(a_wide_covariance_of_rank_one_is_floored_and_scored)
+{
+    enum { WIDE = 101, FRAMES = 300 };
+    bwe_random random = bwe_random_start(5, 0);
+    const float *factors = random_floats(&random, FRAMES);
+    bwe_dataset data = {bwe_layout_foreign(WIDE - 1, 1), FRAMES, 1,
+                        test_memory(FRAMES * WIDE, sizeof(float)), (size_t[]){0, FRAMES}};
+    for (size_t i = 0; i < FRAMES * WIDE; i++)
+        data.values[i] = ldexpf(factors[i / WIDE], (int)(i % WIDE % 3));
+    const trained model = train(&data, (bwe_mixture_shape){0, 1, true}, NULL, 2);
+    double expected =
+        -0.5 * (1 + WIDE * log(2 * M_PI) + log(WIDE) + (WIDE - 1) * log(BWE_VARIANCE_FLOOR));
+    for (size_t i = 0; i < WIDE; i++) {
+        expected -= log((double)model.m.scale[i]);
+        for (size_t j = 0; j < WIDE; j++)
+            assert_near(bwe_mixture_covariance(&model.m, 0, i, j) / model.m.scale[i] /
+                            model.m.scale[j],
+                        1 + BWE_VARIANCE_FLOOR * ((i == j) - 1.0 / WIDE), 1e-6);
+    }
+    assert_near(model.result.log_likelihood, expected, 1e-3);
+    bwe_container_destroy(model.container);
+}
+
 TEST(gaussians_and_states_without_frames_are_reseeded)
 {
     const bwe_dataset elsewhere = draw_utterances(70, 9, 0, 1e3, 1),
@@ -331,6 +356,7 @@ int main(void)
         cmocka_unit_test(a_frame_far_from_every_gaussian_is_scored_and_predicted),
         cmocka_unit_test(an_hmm_of_one_state_is_the_gmm),
         cmocka_unit_test(likelihood_never_falls),
+        cmocka_unit_test(a_wide_covariance_of_rank_one_is_floored_and_scored),
         cmocka_unit_test(gaussians_and_states_without_frames_are_reseeded),
         cmocka_unit_test(one_frame_utterances_leave_rows_that_sum_to_one),
         cmocka_unit_test(impossible_parameters_are_refused),
