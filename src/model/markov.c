@@ -1,13 +1,12 @@
 #include "model/markov.h"
 
-#include "kernels/dense.h"
 #include "kernels/hmm.h"
 
 #include <string.h>
 
 void bwe_markov_init(bwe_markov *markov, const bwe_mixture *mixture, bwe_arena *arena)
 {
-    const size_t states = mixture->states, width = bwe_round_up(states, BWE_PAD);
+    const size_t states = mixture->states, width = bwe_markov_width(states);
     *markov = (bwe_markov){states, width, BWE_NEW(arena, width, float),
                            BWE_NEW(arena, states * width, float)};
 }
@@ -28,9 +27,7 @@ void bwe_markov_step(const bwe_markov *markov, const float *before, const float 
 {
     const size_t width = markov->width;
     if (before)
-        bwe_dense()->multiply(&(bwe_product){count, width, markov->states, before, width, 1,
-                                             markov->transitions, width},
-                              alpha, width);
+        bwe_hmm()->propagate(before, markov->transitions, count, markov->states, width, alpha);
     for (size_t row = 0; !before && row < count; row++)
         memcpy(alpha + row * width, markov->initial, width * sizeof *alpha);
     bwe_hmm()->forward(alpha, emissions, count, width, scales);

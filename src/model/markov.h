@@ -2,13 +2,21 @@
 #ifndef BWEKIT_MODEL_MARKOV_H
 #define BWEKIT_MODEL_MARKOV_H
 
+#include "kernels/dispatch.h"
 #include "model/mixture.h"
 
 typedef struct {
-    size_t states, width; /* width is the number of states, rounded up to BWE_PAD */
+    size_t states, width; /* see bwe_markov_width */
     float *initial;       /* [width] */
     float *transitions;   /* [states][width]: the probability of going from the row to the column */
 } bwe_markov;
+
+/* The number of states with padding. In a large matrix, an odd number of cache lines spreads a
+ * column over all cache sets. */
+static inline size_t bwe_markov_width(size_t states)
+{
+    return bwe_round_up(states, BWE_PAD) | (states > 256 ? BWE_PAD : 0);
+}
 
 /* The first only allocates, and the caller checks the arena. The second copies the mixture's
  * current probabilities. */

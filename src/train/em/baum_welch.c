@@ -34,6 +34,7 @@ typedef struct {
     float *scales;            /* [rows] */
     float *responsibilities;  /* those of every tile, if states have several Gaussians */
     float *posteriors;        /* [BWE_TILE][width]: of the states */
+    float *alpha_tile;        /* [states][BWE_TILE] */
     float *frames;            /* [BWE_TILE][dim] */
 } workspace;
 
@@ -88,6 +89,7 @@ static void make_workspace(workspace *space, const bwe_mixture *m, size_t width,
                          .responsibilities =
                              BWE_NEW(arena, m->per_state > 1 ? MAX_ROWS * m->count : 0, float),
                          .posteriors = BWE_NEW(arena, BWE_TILE * width, float),
+                         .alpha_tile = BWE_NEW(arena, m->states * BWE_TILE, float),
                          .frames = BWE_NEW(arena, BWE_TILE * m->dim, float)};
 }
 
@@ -166,10 +168,8 @@ static void backward_step(const batch_job *self, size_t row, float *posteriors)
     const workspace *space = &self->space;
     const size_t states = self->markov->states, width = self->markov->width;
     const size_t lanes = self->batch.lanes, frames_so_far = row / lanes + 1;
-    bwe_dense()->multiply(&(bwe_product){lanes, width, states,
-                                         space->emissions + (row + lanes) * width, width, 1,
-                                         self->pass->baum_welch->transposed, width},
-                          posteriors, width);
+    bwe_hmm()->propagate(space->emissions + (row + lanes) * width,
+                         self->pass->baum_welch->transposed, lanes, states, width, posteriors);
     for (size_t lane = 0; lane < self->batch.count; lane++)
         for (size_t s = 0; self->batch.segments[lane].frames == frames_so_far && s < states; s++)
             posteriors[lane * width + s] = 1;
@@ -186,12 +186,6 @@ static void backward_tile(batch_job *self, size_t index, double *sums)
     const size_t width = self->markov->width, lanes = self->batch.lanes, top = index * BWE_TILE;
     for (size_t t = BWE_TILE; t > 0; t -= lanes)
         backward_step(self, top + t - lanes, space->posteriors + (t - lanes) * width);
-    /* The expected count of a transition is the sum over t of alpha_t[from] a[from][to]
-     * message_(t+1)[to]. The factor a is left out here, and is applied in the M-step. */
-    bwe_dense()->multiply_sum(&(bwe_product){m->states, width, BWE_TILE, space->alpha + top * width,
-                                             1, width, space->emissions + (top + lanes) * width,
-                                             width},
-                              counts + width, width);
     for (size_t lane = 0; index == 0 && lane < lanes; lane++)
         for (size_t s = 0; s < m->states; s++)
             counts[s] += space->posteriors[lane * width + s];
@@ -200,6 +194,15 @@ static void backward_tile(batch_job *self, size_t index, double *sums)
     float *of_states =
         m->per_state > 1 ? self->own.tile.emissions : self->own.tile.responsibilities;
     bwe_dense()->transpose(space->posteriors, width, BWE_TILE, m->states, of_states, BWE_TILE);
+    /* The expected count of a transition is the sum over t of alpha_t[from] a[from][to]
+     * message_(t+1)[to]. The factor a is left out here, and is applied in the M-step. The counts
+     * from a state add up to its posterior, so only the frames where it has one are summed. */
+    uint64_t *marks = self->own.tile.marks;
+    bwe_gaussian()->mark(of_states, BWE_TILE, m->states, 0, marks);
+    bwe_dense()->transpose(space->alpha + top * width, width, BWE_TILE, m->states,
+                           space->alpha_tile, BWE_TILE);
+    bwe_moments()->add_marked(space->alpha_tile, marks, m->states,
+                              space->emissions + (top + lanes) * width, width, counts + width);
     if (m->per_state > 1)
         bwe_gaussian()->weight_rows(self->own.tile.responsibilities, BWE_TILE, m->states,
                                     m->per_state, of_states);
@@ -259,17 +262,38 @@ bwe_status bwe_baum_welch_init(bwe_em_pass *pass, bwe_arena *arena, bwe_error *e
     return bwe_arena_check(arena, err);
 }
 
-void bwe_baum_welch_maximize(const bwe_em_pass *pass, bwe_mixture *m)
+/* The M-step shares the rows among the threads. Row 0 holds the initial probabilities, and the
+ * transitions follow. */
+enum { TASK_ROWS = 64 };
+
+static void count_rows(void *context, size_t task, int worker)
 {
-    assert(m->per_state > 0);
+    (void)worker;
+    const bwe_em_pass *pass = context;
     const bwe_markov *markov = &pass->baum_welch->markov;
-    const size_t states = m->states, width = markov->width;
+    const size_t states = markov->states, width = markov->width;
     const double *counts = pass->sums + counts_offset(pass);
-    double *rows = m->initial; /* the transitions follow as further rows */
-    for (size_t row = 0; row <= states; row++)
+    double *rows = pass->gaussians.mixture->initial;
+    for (size_t row = task * TASK_ROWS; row < bwe_min((task + 1) * TASK_ROWS, 1 + states); row++)
         for (size_t to = 0; to < states; to++)
             rows[row * states + to] =
                 counts[row * width + to] * (row ? markov->transitions[(row - 1) * width + to] : 1);
+}
+
+static void normalize_rows(void *context, size_t task, int worker)
+{
+    (void)worker;
+    const bwe_mixture *m = context;
+    for (size_t row = task * TASK_ROWS; row < bwe_min((task + 1) * TASK_ROWS, 1 + m->states); row++)
+        bwe_normalize_transitions(m->initial + row * m->states, m->states);
+}
+
+void bwe_baum_welch_maximize(const bwe_em_pass *pass, bwe_mixture *m)
+{
+    assert(m->per_state > 0 && m == pass->gaussians.mixture);
+    const size_t states = m->states, tasks = bwe_divide_up(1 + states, TASK_ROWS);
+    double *rows = m->initial;
+    bwe_parallel_for(pass->pool, tasks, count_rows, (void *)pass);
     for (size_t state = 0; state < states; state++) {
         bool reseeded = true;
         for (size_t k = state * m->per_state; k < (state + 1) * m->per_state; k++)
@@ -285,7 +309,6 @@ void bwe_baum_welch_maximize(const bwe_em_pass *pass, bwe_mixture *m)
         for (size_t row = 0; row <= states; row++)
             rows[row * states + state] = rows[row * states + source] /= 2;
     }
-    for (size_t row = 0; row <= states; row++)
-        bwe_normalize_transitions(rows + row * states, states);
+    bwe_parallel_for(pass->pool, tasks, normalize_rows, m);
     load_transitions(pass->baum_welch, m);
 }

@@ -45,17 +45,18 @@ static bwe_status iterate(bwe_mixture *mixture, const bwe_dataset *data,
     BWE_SCRATCH(arena);
     bwe_em_pass pass;
     BWE_TRY(prepare_pass(&pass, mixture, data, training->pool, &arena, err));
+    pass.training = training;
     for (bwe_em_result *result = &state->result;;) {
         const double before = result->log_likelihood;
         const bool last = result->iterations >= training->iterations;
+        pass.progress = (bwe_progress){mixture->is_hmm ? "baum-welch" : "em", mixture->count,
+                                       result->iterations};
         BWE_TRY(bwe_em_expect(&pass, !last, &result->log_likelihood, err));
         const double score = result->log_likelihood;
-        const bwe_progress progress = {mixture->is_hmm ? "baum-welch" : "em",
-                                       mixture->count,
-                                       result->iterations,
-                                       "log_likelihood",
-                                       score,
-                                       result->iterations / fmax(training->iterations, 1)};
+        bwe_progress progress = pass.progress;
+        progress.measure = "log_likelihood";
+        progress.score = score;
+        progress.done = result->iterations / fmax(training->iterations, 1);
         /* The tolerance is relative to the log-likelihood of the standardized frames, since that
          * does not depend on the units of the features. */
         const double standard_score = score - M_LN2 * pass.gaussians.log_jacobian;

@@ -53,6 +53,8 @@ typedef struct {
     bwe_baum_welch *baum_welch; /* NULL for a GMM */
     const uint32_t *cells; /* if set, g_tk is 1 for k = cells[t], and the frames are not scored */
     bool accumulates;      /* if false, the frames are only scored */
+    const bwe_training *training; /* if set, a long pass tells it how far it is */
+    bwe_progress progress;        /* with this stage, size and iteration */
 
     /* sums[width] holds, in this order:
      *   the total score in bits, and the number of frames;

@@ -1,4 +1,5 @@
 /* The E-step of a GMM. */
+#include "model/markov.h"
 #include "train/em/em.h"
 
 #include <math.h>
@@ -52,10 +53,30 @@ bwe_status bwe_em_pass_init(bwe_em_pass *pass, const bwe_mixture *mixture, const
     bwe_em_moments_init(pass, arena);
     pass->width = BWE_SUM_MOMENTS + mixture->count * pass->moments;
     if (mixture->is_hmm)
-        pass->width += (1 + mixture->states) * bwe_round_up(mixture->states, BWE_PAD);
+        pass->width += (1 + mixture->states) * bwe_markov_width(mixture->states);
     pass->sums = BWE_NEW(arena, pass->width, double);
     pass->split_from = BWE_NEW(arena, mixture->count, size_t);
     return bwe_arena_check(arena, err);
+}
+
+/* Whether a pass takes some seconds of one core. */
+static bool is_long(const bwe_em_pass *pass)
+{
+    const bwe_mixture *m = pass->gaussians.mixture;
+    const size_t per_frame = m->count * pass->gaussians.width + m->states * m->states;
+    return (double)pass->data->frames * (double)per_frame > 1e11;
+}
+
+/* Worker 0 is the thread that called the trainer, and blocks are started in order. */
+static void accumulate_and_advance(void *context, size_t block, int worker, double *sums)
+{
+    const bwe_em_pass *pass = context;
+    if (worker == 0 && pass->training && pass->training->advance && is_long(pass)) {
+        bwe_progress progress = pass->progress;
+        progress.done = (double)block / (double)pass->blocks;
+        pass->training->advance(pass->training->user, &progress);
+    }
+    pass->accumulate(context, block, worker, sums);
 }
 
 bwe_status bwe_em_expect(bwe_em_pass *pass, bool accumulates, double *log_likelihood,
@@ -64,7 +85,7 @@ bwe_status bwe_em_expect(bwe_em_pass *pass, bool accumulates, double *log_likeli
     BWE_TRY(
         bwe_gaussians_prepare(&pass->gaussians, bwe_pool_executor(pass->pool), "the model", err));
     pass->accumulates = accumulates;
-    BWE_TRY(bwe_reduce(pass->pool, pass->blocks, pass->accumulate, pass, pass->sums,
+    BWE_TRY(bwe_reduce(pass->pool, pass->blocks, accumulate_and_advance, pass, pass->sums,
                        accumulates ? pass->width : BWE_SUM_MOMENTS, err));
     const double bits = pass->sums[BWE_SUM_SCORE] / pass->sums[BWE_SUM_FRAMES];
     *log_likelihood = M_LN2 * (bits + pass->gaussians.log_jacobian);

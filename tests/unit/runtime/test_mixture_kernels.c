@@ -223,6 +223,32 @@ TEST(marked_posteriors_are_summed_as_in_a_double_loop)
     }
 }
 
+TEST(sparse_and_dense_rows_are_propagated_to_the_same_bits)
+{
+    enum { COUNT = 5, STATES = 101, WIDTH = 7 * BWE_PAD };
+    bwe_random random = bwe_random_start(10, 0);
+    const float *matrix = random_floats(&random, STATES * WIDTH);
+    for (size_t one_in = 1; one_in <= 64; one_in *= 2) {
+        float from[COUNT][WIDTH] = {0}, together[COUNT][WIDTH], alone[WIDTH];
+        for (size_t i = 0; i < COUNT * STATES; i++)
+            if (!bwe_random_below(&random, one_in))
+                from[i / STATES][i % STATES] = (float)bwe_random_uniform(&random);
+        EACH_ISA (isa) {
+            bwe_hmm_for(isa)->propagate(*from, matrix, COUNT, STATES, WIDTH, *together);
+            for (size_t row = 0; row < COUNT; row++) {
+                bwe_hmm_for(isa)->propagate(from[row], matrix, 1, STATES, WIDTH, alone);
+                assert_memory_equal(alone, together[row], sizeof alone);
+                for (size_t j = 0; j < WIDTH; j++) {
+                    double expected = 0;
+                    for (size_t s = 0; s < STATES; s++)
+                        expected += (double)from[row][s] * matrix[s * WIDTH + j];
+                    assert_near(alone[j], expected, 2e-5);
+                }
+            }
+        }
+    }
+}
+
 TEST(forward_and_backward_steps_match_a_double_loop)
 {
     enum { COUNT = 3, WIDTH = 3 * BWE_PAD, SIZE = COUNT * WIDTH };
@@ -261,6 +287,7 @@ int main(void)
         cmocka_unit_test(rows_of_terms_and_scatter_matrices_match_a_double_loop),
         cmocka_unit_test(dot_products_and_logarithms_match_a_double_loop),
         cmocka_unit_test(marked_posteriors_are_summed_as_in_a_double_loop),
+        cmocka_unit_test(sparse_and_dense_rows_are_propagated_to_the_same_bits),
         cmocka_unit_test(forward_and_backward_steps_match_a_double_loop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
