@@ -21,9 +21,6 @@ static const float peak_rate = 0.03F;
 /* A weight must not underflow, since the model takes its logarithm. */
 static const double least_weight = 1e-200;
 
-/* The optimizer gets all the parameters as its extras, beside a network without weights. */
-static const bwe_network no_network = {.layers = 1, .stride = BWE_PAD};
-
 typedef struct {
     const bwe_dataset *data;
     const bwe_training *training;
@@ -33,9 +30,10 @@ typedef struct {
     const float *scale; /* [dim]: undoes the gains of the loss, and is 0 for a constant y */
     size_t size;        /* of the parameters, with padding */
     bwe_random randoms[BWE_GROUPS];
-    const float *frames[BWE_LANES];       /* the minibatch */
+    const float *frames[BWE_LANES]; /* the minibatch */
+    bwe_prediction_expansion expansion;
     bwe_prediction_workspace *workspaces; /* [workers] */
-    float *gradients;                     /* [BWE_GROUPS][size] */
+    float *sums;                          /* [BWE_GROUPS][bwe_prediction_sum_size] */
 } trainer;
 
 /* The columns are measured again without the outliers, which may have inflated the model's own
@@ -104,10 +102,8 @@ static void from_parameters(const trainer *self, const float *row, bwe_mixture *
 }
 
 /* An estimate depends on its own frame alone, so the frames are drawn independently. */
-static void fill_batch(void *user, size_t first, float *rows)
+static void draw_frames(trainer *self, size_t first)
 {
-    (void)rows;
-    trainer *self = user;
     bwe_random random = self->randoms[first / BWE_GROUP_LANES];
     for (size_t lane = first; lane < first + BWE_GROUP_LANES;) {
         const size_t frame = bwe_random_below(&random, self->data->frames);
@@ -118,22 +114,32 @@ static void fill_batch(void *user, size_t first, float *rows)
     self->randoms[first / BWE_GROUP_LANES] = random;
 }
 
-static void group_gradient(void *user, const float *parameters, size_t first, const float *rows,
-                           float *deltas, int worker)
+static void begin_batch(void *user, const float *parameters)
 {
-    (void)rows, (void)deltas;
-    const trainer *self = user;
-    bwe_prediction_gradient(&self->loss, parameters, self->frames + first, BWE_GROUP_LANES,
-                            &self->workspaces[worker],
-                            self->gradients + first / BWE_GROUP_LANES * self->size);
+    trainer *self = user;
+    bwe_prediction_expand(&self->loss, parameters, &self->expansion);
 }
 
-static void sum_gradients(void *user, float *restrict gradient)
+static void sum_group(void *user, const float *parameters, size_t first, const float *rows,
+                      float *deltas, int worker)
+{
+    (void)parameters, (void)rows, (void)deltas;
+    trainer *self = user;
+    draw_frames(self, first);
+    bwe_prediction_sum(&self->loss, &self->expansion, self->frames + first, BWE_GROUP_LANES,
+                       &self->workspaces[worker],
+                       self->sums + first / BWE_GROUP_LANES * bwe_prediction_sum_size(&self->loss));
+}
+
+static void finish_batch(void *user, float *gradient)
 {
     const trainer *self = user;
-    for (size_t group = 0; group < BWE_GROUPS; group++)
-        for (size_t i = 0; i < self->size; i++)
-            gradient[i] += self->gradients[group * self->size + i];
+    const size_t size = bwe_prediction_sum_size(&self->loss);
+    float *total = self->sums;
+    for (size_t group = 1; group < BWE_GROUPS; group++)
+        for (size_t i = 0; i < size; i++)
+            total[i] += total[group * size + i];
+    bwe_prediction_gradient(&self->loss, &self->expansion, total, gradient);
 }
 
 /* The error of the model as it would be saved and used. */
@@ -166,43 +172,33 @@ static bwe_status validate(void *user, const float *parameters, double *loss, bw
     return status == BWE_ENOMEM ? status : BWE_OK;
 }
 
-static void report_with_size(void *user, const bwe_progress *progress)
-{
-    const trainer *self = user;
-    bwe_progress sized = *progress;
-    sized.size = self->candidate.count;
-    if (self->training->report)
-        self->training->report(self->training->user, &sized);
-}
-
 static bwe_status optimize(trainer *self, float *parameters, bwe_error *err)
 {
     BWE_SCRATCH(scratch);
     const size_t workers = bwe_min(BWE_GROUPS, (size_t)bwe_pool_threads(self->training->pool));
-    self->gradients = BWE_NEW(&scratch, BWE_GROUPS * self->size, float);
+    self->sums = BWE_NEW(&scratch, BWE_GROUPS * bwe_prediction_sum_size(&self->loss), float);
+    bwe_prediction_expansion_init(&self->expansion, &self->loss, &scratch);
     self->workspaces = BWE_NEW(&scratch, workers, bwe_prediction_workspace);
     for (size_t i = 0; self->workspaces && i < workers; i++)
         bwe_prediction_workspace_init(&self->workspaces[i], &self->loss, &scratch);
     BWE_TRY(bwe_arena_check(&scratch, err));
     bwe_training training = *self->training;
     training.iterations = EPOCHS;
-    training.report = report_with_size;
-    training.user = self;
     for (size_t group = 0; group < BWE_GROUPS; group++)
         self->randoms[group] = bwe_random_start(training.seed, group);
     const size_t epoch_frames =
         bwe_max(LEAST_EPOCH_FRAMES, PASSES_PER_EPOCH * self->split.training.frames);
-    const bwe_objective objective = {.network = &no_network,
-                                     .extras = self->size,
+    const bwe_objective objective = {.extras = self->size,
                                      .epoch_frames = epoch_frames,
                                      .rate = peak_rate,
                                      .extra_rate = peak_rate,
                                      .stage = "prediction",
                                      .measure = "held-out error",
+                                     .reported_size = self->candidate.count,
                                      .user = self,
-                                     .fill_batch = fill_batch,
-                                     .loss_gradient = group_gradient,
-                                     .finish_batch = sum_gradients,
+                                     .begin_batch = begin_batch,
+                                     .loss_gradient = sum_group,
+                                     .finish_batch = finish_batch,
                                      .validate = validate};
     BWE_TRY(bwe_checkpoint_register(&training, "frame_draws", self->randoms, sizeof self->randoms,
                                     err));

@@ -32,29 +32,46 @@ static inline size_t bwe_prediction_row(const bwe_prediction_loss *loss)
     return 1 + 2 * loss->x_dim + loss->y_dim;
 }
 
+/* What all the frames of a minibatch need of the parameters. */
+typedef struct {
+    const float *parameters;
+    float *precisions;   /* [count][x_dim] */
+    float *coefficients; /* [count][1 + 2 x_dim]: those of the terms in log2(e) s */
+} bwe_prediction_expansion;
+
 /* One thread's scratch. The arrays up to `deltas` are tiles, with a frame in each column. */
 typedef struct {
     float *terms;      /* [1 | z | z^2 | y], in which e and then v e take the place of y */
     float *estimates;  /* [y_dim] */
     float *posteriors; /* g[count] */
     float *deltas;     /* d[count] */
-    float *precisions; /* [count][x_dim] */
-    float *expansion;  /* [count][1 + 2 x_dim]: the coefficients of the terms in log2(e) s */
     float *transposed; /* [BWE_TILE][columns]: the factor on the right of a sum over frames */
-    float *sums;       /* [count][columns]: that sum */
 } bwe_prediction_workspace;
 
-/* This only allocates, and the caller checks the arena. */
+/* These only allocate, and the caller checks the arena. */
+void bwe_prediction_expansion_init(bwe_prediction_expansion *expansion,
+                                   const bwe_prediction_loss *loss, bwe_arena *arena);
 void bwe_prediction_workspace_init(bwe_prediction_workspace *workspace,
                                    const bwe_prediction_loss *loss, bwe_arena *arena);
 
-/* Writes the gradient of the sum of E over frames[count], in the shape of the parameters. count is
- * a multiple of BWE_PAD, and at most BWE_TILE.
+/* The gradient of a minibatch takes three steps. The first expands the parameters, which must then
+ * stay as they are. */
+void bwe_prediction_expand(const bwe_prediction_loss *loss, const float *parameters,
+                           bwe_prediction_expansion *expansion);
+
+/* The second writes sums[bwe_prediction_sum_size] over frames[count]. The sums of several calls may
+ * be added. count is a multiple of BWE_PAD, and at most BWE_TILE. */
+size_t bwe_prediction_sum_size(const bwe_prediction_loss *loss);
+void bwe_prediction_sum(const bwe_prediction_loss *loss, const bwe_prediction_expansion *expansion,
+                        const float *const *frames, size_t count,
+                        const bwe_prediction_workspace *workspace, float *sums);
+
+/* The third writes the gradient of the sum of E over those frames, in the shape of the parameters.
  *
  * The derivatives by u_kj are divided by v_j. Adam's steps do not depend on such a factor until it
  * is so small that they stop, which would leave a column in small units untrained. */
-void bwe_prediction_gradient(const bwe_prediction_loss *loss, const float *parameters,
-                             const float *const *frames, size_t count,
-                             const bwe_prediction_workspace *workspace, float *gradient);
+void bwe_prediction_gradient(const bwe_prediction_loss *loss,
+                             const bwe_prediction_expansion *expansion, const float *sums,
+                             float *gradient);
 
 #endif

@@ -36,7 +36,8 @@ static void fill_batch(void *user, size_t first, float *rows)
 {
     trainer *self = user;
     const bwe_network *network = &self->detector.network;
-    for (size_t lane = first; lane < first + BWE_GROUP_LANES; lane++, rows += network->stride) {
+    for (size_t lane = first; lane < first + BWE_SMALL_GROUP_LANES;
+         lane++, rows += network->stride) {
         bwe_minibatch *batch = &self->batches[lane % CLASSES];
         bwe_random *random = &batch->cursors[lane].random;
         const bool has_begun = batch->cursors[lane].end;
@@ -54,7 +55,7 @@ static void loss_gradient(void *user, const float *parameters, size_t first, con
 {
     (void)parameters, (void)worker;
     const bwe_network *network = &((trainer *)user)->detector.network;
-    for (size_t i = 0; i < BWE_GROUP_LANES; i++) {
+    for (size_t i = 0; i < BWE_SMALL_GROUP_LANES; i++) {
         const size_t at = i * network->stride + network->first_output;
         deltas[at] = 1 / (1 + expf(-rows[at])) - (float)((first + i) % CLASSES);
     }
@@ -116,6 +117,7 @@ bwe_status bwe_detector_train(bwe_detector *detector, const bwe_context *predict
     bwe_random random = bwe_random_start(training->seed, 0);
     bwe_network_randomize(network, &random, weights);
     const bwe_objective objective = {.network = network,
+                                     .group_lanes = BWE_SMALL_GROUP_LANES,
                                      .epoch_frames = bwe_min(EPOCH_FRAMES, 8 * others.frames),
                                      .rate = peak_rate,
                                      .decay = weight_decay,

@@ -70,7 +70,8 @@ static void fill_batch(void *user, size_t first, float *rows)
 {
     trainer *self = user;
     const bwe_network *network = &self->mlp.network;
-    for (size_t lane = first; lane < first + BWE_GROUP_LANES; lane++, rows += network->stride) {
+    for (size_t lane = first; lane < first + BWE_SMALL_GROUP_LANES;
+         lane++, rows += network->stride) {
         bwe_random *random = &self->batch.cursors[lane].random;
         for (size_t steps = 1 + bwe_random_below(random, LONGEST_STEP); steps > 0; steps--)
             bwe_lane_advance(&self->batch, lane);
@@ -132,7 +133,7 @@ static void loss_gradient(void *user, const float *parameters, size_t first, con
     (void)parameters, (void)worker;
     trainer *self = user;
     const bwe_network *network = &self->mlp.network;
-    for (size_t i = 0; i < BWE_GROUP_LANES; i++) {
+    for (size_t i = 0; i < BWE_SMALL_GROUP_LANES; i++) {
         const size_t at = i * network->stride + network->first_output;
         lane_gradient(self, first + i, rows + at, deltas + at);
     }
@@ -208,6 +209,7 @@ static bwe_status optimize(trainer *self, float *weights, bwe_error *err)
     const hyperparameters chosen = choose_hyperparameters(self->split.training.frames);
     self->effect_share = chosen.effect_share;
     const bwe_objective objective = {.network = &self->mlp.network,
+                                     .group_lanes = BWE_SMALL_GROUP_LANES,
                                      .epoch_frames = self->split.training.frames,
                                      .rate = chosen.peak_rate,
                                      .decay = chosen.weight_decay,

@@ -7,14 +7,21 @@
 #include <string.h>
 
 enum {
-    BLOCK_ROWS = 48,
     LEAST_STEPS = 32, /* in an epoch, since one pass over very little data would learn nothing */
     WARM_UP_STEPS = 100,
     AVERAGED_ONE_IN = 10, /* the average covers about the last tenth of the steps so far */
     PATIENCE = 12,        /* epochs without a gain, after which training stops */
-    LEAST_WEIGHTS_FOR_THREADS =
-        1 << 12, /* with fewer, a step is over before another thread could wake */
 };
+
+/* With fewer parameters than this for each thread, a step is over before they could all wake. */
+enum { LEAST_PARAMETERS_PER_THREAD = 2048 };
+
+/* Within an epoch, progress is shown after so many updates of a parameter, or some seconds. */
+enum { WORK_PER_ADVANCE = 1 << 28 };
+
+/* Blocks of the weights have so many rows, or BWE_PAD if a thread would get too few of them for the
+ * work to be even. */
+enum { BLOCK_ROWS = 48, LEAST_BLOCKS_PER_THREAD = 4 };
 
 /* Each is an array as long as the parameters: their present values, Adam's two moments, the running
  * average, and the best average so far. */
@@ -28,35 +35,64 @@ typedef struct {
 
 typedef struct {
     const bwe_objective *objective;
-    size_t size, epoch_steps;
+    size_t weights, size; /* the parameters of the network, and all of them */
+    size_t epoch_steps, group_lanes, threads;
     bwe_pool *pool;
     float *sets, *transposed;
-    float *rows, *deltas;           /* of the batch */
-    float *derivatives, *gradients; /* for each worker */
+    float *rows, *deltas, *derivatives; /* of the batch */
+    float *gradients;                   /* for each worker */
     size_t gradient_size;
     bwe_row_block *block;
     size_t blocks;
     bwe_adam adam;
 } optimizer;
 
+static size_t reported_size(const bwe_objective *objective)
+{
+    return objective->network ? bwe_network_weights(objective->network) : objective->reported_size;
+}
+
 static float *set_of(const optimizer *self, size_t set)
 {
     return self->sets + set * self->size;
 }
 
-static void pass_group(void *context, size_t group, int worker)
+/* Takes up to BWE_GROUP_LANES lanes through the network and back. */
+static void pass_lanes(const optimizer *self, size_t first, size_t count, float *derivatives,
+                       int worker)
+{
+    const bwe_objective *objective = self->objective;
+    const bwe_network *network = objective->network;
+    const float *parameters = set_of(self, CURRENT);
+    const size_t stride = network->stride;
+    for (size_t lane = first; lane < first + count; lane += self->group_lanes)
+        objective->fill_batch(objective->user, lane, self->rows + lane * stride);
+    bwe_network_forward(network, parameters, self->rows + first * stride, derivatives, count);
+    for (size_t lane = first; lane < first + count; lane += self->group_lanes)
+        objective->loss_gradient(objective->user, parameters, lane, self->rows + lane * stride,
+                                 self->deltas + lane * stride, worker);
+    bwe_network_backward(network, self->transposed, derivatives, self->deltas + first * stride,
+                         count);
+}
+
+static size_t lane_shares(const optimizer *self)
+{
+    return bwe_min(self->threads, BWE_LANES / self->group_lanes);
+}
+
+/* A share is a run of whole groups, and is the same at every step. */
+static void pass_share(void *context, size_t share, int worker)
 {
     const optimizer *self = context;
     const bwe_objective *objective = self->objective;
-    const bwe_network *network = objective->network;
-    const size_t first = group * BWE_GROUP_LANES;
-    float *rows = self->rows + first * network->stride;
-    float *deltas = self->deltas + first * network->stride;
-    float *derivatives = self->derivatives + (size_t)worker * BWE_GROUP_LANES * network->stride;
-    objective->fill_batch(objective->user, first, rows);
-    bwe_network_forward(network, set_of(self, CURRENT), rows, derivatives, BWE_GROUP_LANES);
-    objective->loss_gradient(objective->user, set_of(self, CURRENT), first, rows, deltas, worker);
-    bwe_network_backward(network, self->transposed, derivatives, deltas, BWE_GROUP_LANES);
+    const size_t groups = BWE_LANES / self->group_lanes, shares = lane_shares(self);
+    const size_t first = share * groups / shares * self->group_lanes;
+    const size_t end = (share + 1) * groups / shares * self->group_lanes;
+    for (size_t lane = first; objective->network && lane < end; lane += BWE_GROUP_LANES)
+        pass_lanes(self, lane, bwe_min(BWE_GROUP_LANES, end - lane),
+                   self->derivatives + first * objective->network->stride, worker);
+    for (size_t lane = first; !objective->network && lane < end; lane += self->group_lanes)
+        objective->loss_gradient(objective->user, set_of(self, CURRENT), lane, NULL, NULL, worker);
 }
 
 static void update_extras(const optimizer *self, float *gradient)
@@ -68,13 +104,12 @@ static void update_extras(const optimizer *self, float *gradient)
     bwe_adam adam = self->adam;
     adam.decay_factor = 1;
     adam.rate *= objective->extra_rate / objective->rate;
-    bwe_neural()->update(&adam, gradient, objective->network->size, objective->extras);
+    bwe_neural()->update(&adam, gradient, self->weights, objective->extras);
 }
 
 /* Task 0 updates the extras, and each of the others one block of the weights. */
-static void update_block(void *context, size_t index, int worker)
+static void update_block(const optimizer *self, size_t index, int worker)
 {
-    const optimizer *self = context;
     const bwe_network *network = self->objective->network;
     float *gradient = self->gradients + (size_t)worker * self->gradient_size;
     if (index == 0) {
@@ -102,73 +137,83 @@ static void schedule(optimizer *self, double step, double steps)
     self->adam.average_rate = (float)fmin(1, AVERAGED_ONE_IN / step);
 }
 
-typedef struct {
-    optimizer *self;
-    bwe_task *task;
-    size_t count, shares;
-} shared_step;
-
-static void run_share(void *context, size_t share, int worker)
+static size_t update_shares(const optimizer *self)
 {
-    const shared_step *step = context;
-    for (size_t i = share; i < step->count; i += step->shares)
-        step->task(step->self, i, worker);
+    return bwe_min(self->threads, 1 + self->blocks);
 }
 
-/* Each thread gets the same tasks at every step, so that their data stays in its cache. */
-static void share_tasks(optimizer *self, size_t count, bwe_task *task)
+/* A share has the same blocks at every step, so that their data stays in its thread's cache. */
+static void update_share(void *context, size_t share, int worker)
 {
-    shared_step step = {self, task, count, bwe_min(count, bwe_pool_threads(self->pool))};
-    bwe_parallel_for(self->pool, step.shares, run_share, &step);
+    const optimizer *self = context;
+    for (size_t i = share; i < 1 + self->blocks; i += update_shares(self))
+        update_block(self, i, worker);
 }
 
-static void run_epoch(optimizer *self, int epoch, int epochs)
+static void run_epoch(optimizer *self, int epoch, const bwe_training *training)
 {
+    const bwe_objective *objective = self->objective;
     for (size_t step = 1; step <= self->epoch_steps; step++) {
         schedule(self, (double)self->epoch_steps * epoch + (double)step,
-                 (double)self->epoch_steps * epochs);
-        share_tasks(self, BWE_GROUPS, pass_group);
-        share_tasks(self, 1 + self->blocks, update_block);
+                 (double)self->epoch_steps * training->iterations);
+        if (objective->begin_batch)
+            objective->begin_batch(objective->user, set_of(self, CURRENT));
+        bwe_parallel_for(self->pool, lane_shares(self), pass_share, self);
+        bwe_parallel_for(self->pool, update_shares(self), update_share, self);
+        if (training->advance && step % bwe_divide_up(WORK_PER_ADVANCE, self->size) == 0)
+            training->advance(training->user,
+                              &(bwe_progress){objective->stage, reported_size(objective), epoch,
+                                              .done = (double)step / (double)self->epoch_steps});
     }
 }
 
 /* Counts the row blocks, and lists them unless `blocks` is NULL. They are cut from the end of each
  * matrix, so that no two of them write to the same cache line of the transposed weights. */
-static size_t cut_blocks(const bwe_network *network, bwe_row_block *blocks)
+static size_t cut_blocks(const bwe_network *network, size_t block_rows, bwe_row_block *blocks)
 {
     size_t count = 0;
     for (size_t l = 0; l < network->layers; l++)
         for (size_t end = network->layer[l].fan_in, rows; end > 0; end -= rows, count++) {
-            rows = end < BLOCK_ROWS + BWE_PAD ? end : BLOCK_ROWS;
+            rows = end < block_rows + BWE_PAD / 2 ? end : block_rows;
             if (blocks)
                 blocks[count] = (bwe_row_block){l, end - rows, rows};
         }
     return count;
 }
 
-static bwe_status prepare(optimizer *self, bwe_pool *pool, bwe_arena *arena, bwe_error *err)
+static void prepare_network(optimizer *self, const bwe_network *network, bwe_arena *arena)
 {
-    const bwe_objective *objective = self->objective;
-    const bwe_network *network = objective->network;
-    self->size = network->size + objective->extras;
-    self->epoch_steps = bwe_max(LEAST_STEPS, bwe_divide_up(objective->epoch_frames, BWE_LANES));
-    self->pool = self->size >= LEAST_WEIGHTS_FOR_THREADS ? pool : NULL;
-    self->blocks = cut_blocks(network, NULL);
-    self->gradient_size = objective->extras;
+    const bool are_enough =
+        cut_blocks(network, BLOCK_ROWS, NULL) >= LEAST_BLOCKS_PER_THREAD * self->threads;
+    const size_t block_rows = are_enough ? BLOCK_ROWS : BWE_PAD;
+    self->blocks = cut_blocks(network, block_rows, NULL);
+    self->block = BWE_NEW(arena, self->blocks, bwe_row_block);
+    cut_blocks(network, block_rows, self->block);
     for (size_t l = 0; l < network->layers; l++)
         self->gradient_size =
-            bwe_max(self->gradient_size, (BLOCK_ROWS + BWE_PAD) * network->layer[l].columns);
-    const size_t workers = (size_t)bwe_pool_threads(self->pool);
-    self->sets = BWE_NEW(arena, (SETS * self->size), float);
+            bwe_max(self->gradient_size, (block_rows + BWE_PAD) * network->layer[l].columns);
     self->transposed = BWE_NEW(arena, network->transposed_size, float);
     self->rows = bwe_network_rows(network, BWE_LANES, arena);
     self->deltas = BWE_NEW(arena, (BWE_LANES * network->stride), float);
     self->derivatives = BWE_NEW(arena, (BWE_LANES * network->stride), float);
-    self->gradients =
-        BWE_NEW(arena, bwe_min(workers, self->blocks + 1) * self->gradient_size, float);
-    self->block = BWE_NEW(arena, self->blocks, bwe_row_block);
+}
+
+static bwe_status prepare(optimizer *self, bwe_pool *pool, bwe_arena *arena, bwe_error *err)
+{
+    const bwe_objective *objective = self->objective;
+    self->weights = objective->network ? objective->network->size : 0;
+    self->size = self->weights + objective->extras;
+    self->epoch_steps = bwe_max(LEAST_STEPS, bwe_divide_up(objective->epoch_frames, BWE_LANES));
+    self->group_lanes = objective->group_lanes ? objective->group_lanes : BWE_GROUP_LANES;
+    self->pool = pool;
+    self->threads = bwe_min((size_t)bwe_pool_threads(pool),
+                            bwe_max(1, self->size / LEAST_PARAMETERS_PER_THREAD));
+    self->gradient_size = objective->extras;
+    if (objective->network)
+        prepare_network(self, objective->network, arena);
+    self->sets = BWE_NEW(arena, (SETS * self->size), float);
+    self->gradients = BWE_NEW(arena, update_shares(self) * self->gradient_size, float);
     BWE_TRY(bwe_arena_check(arena, err));
-    cut_blocks(network, self->block);
     self->adam = (bwe_adam){.epsilon = 1e-6F,
                             .weights = set_of(self, CURRENT),
                             .mean = set_of(self, MEAN),
@@ -186,7 +231,7 @@ static bwe_status run(optimizer *self, early_stopping *state, const bwe_training
                               self->transposed);
     while (state->epochs < training->iterations &&
            state->epochs - state->epochs_at_gain < PATIENCE) {
-        run_epoch(self, state->epochs++, training->iterations);
+        run_epoch(self, state->epochs++, training);
         double loss;
         BWE_TRY(objective->validate(objective->user, set_of(self, AVERAGE), &loss, err));
         if (loss < state->best_loss) {
@@ -199,8 +244,7 @@ static bwe_status run(optimizer *self, early_stopping *state, const bwe_training
             state->epochs_at_gain = state->epochs;
         }
         BWE_TRY(bwe_training_step(training,
-                                  &(bwe_progress){objective->stage,
-                                                  bwe_network_weights(objective->network),
+                                  &(bwe_progress){objective->stage, reported_size(objective),
                                                   state->epochs, objective->measure, loss,
                                                   (double)state->epochs / training->iterations},
                                   err));

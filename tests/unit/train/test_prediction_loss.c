@@ -72,10 +72,15 @@ static void check_gradient(size_t gaussians, size_t x_dim, size_t y_dim, size_t 
     BWE_SCRATCH(arena);
     bwe_prediction_workspace workspace;
     bwe_prediction_workspace_init(&workspace, &loss, &arena);
+    bwe_prediction_expansion expansion;
+    bwe_prediction_expansion_init(&expansion, &loss, &arena);
+    float *sums = random_floats(&random, bwe_prediction_sum_size(&loss));
     assert_ok(bwe_arena_check(&arena, &err));
+    bwe_prediction_expand(&loss, parameters, &expansion);
     /* The second call shows that the first leaves nothing behind in the workspace. */
     for (int call = 0; call < 2; call++)
-        bwe_prediction_gradient(&loss, parameters, frames, count, &workspace, gradient);
+        bwe_prediction_sum(&loss, &expansion, frames, count, &workspace, sums);
+    bwe_prediction_gradient(&loss, &expansion, sums, gradient);
     for (size_t i = 0; i < size; i++) {
         const size_t column = i % row, first_y = row - y_dim;
         const double weight = column < first_y ? 1 : loss.error_weights[column - first_y];
