@@ -21,6 +21,7 @@
 #ifndef BWEKIT_TRAIN_EM_EM_H
 #define BWEKIT_TRAIN_EM_EM_H
 
+#include "base/algebra.h"
 #include "bwekit/training.h"
 #include "kernels/moments.h"
 #include "model/gaussians.h"
@@ -40,6 +41,7 @@ typedef struct {
     bwe_tile tile;
     float *rows;                 /* a frame in each, for the kernels of kernels/moments.h */
     bwe_pending_frames *pending; /* [count], if the covariances are full */
+    bwe_floor_workspace *floor;  /* for the M-step of those */
 } bwe_em_worker;
 
 /* The E-step, which is one pass over the data. */

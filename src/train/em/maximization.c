@@ -13,7 +13,6 @@ typedef struct {
     const bwe_em_pass *pass;
     bwe_mixture *mixture;
     double *variances; /* [count][dim]: variances in the features' units, before the floor */
-    bwe_floor_workspace **floors; /* [workers], if full */
 } estimation;
 
 /* Sets the mean and the covariance of one Gaussian. Its weight is left holding the occupancy. */
@@ -36,7 +35,7 @@ static void estimate_one(void *context, size_t k, int worker)
     }
     if (!m->full)
         return;
-    bwe_floor_eigenvalues(covariance, dim, BWE_VARIANCE_FLOOR, job->floors[worker]);
+    bwe_floor_eigenvalues(covariance, dim, BWE_VARIANCE_FLOOR, job->pass->workers[worker].floor);
     for (size_t i = 0; i < dim; i++)
         for (size_t j = 0; j < dim; j++)
             covariance[i * dim + j] /= (double)gain[i] * gain[j];
@@ -70,11 +69,7 @@ static size_t reseed(const estimation *job, size_t unused)
 bwe_status bwe_em_maximize(const bwe_em_pass *pass, bwe_mixture *m, bwe_error *err)
 {
     BWE_SCRATCH(arena);
-    const size_t workers = (size_t)bwe_pool_threads(pass->pool);
-    estimation job = {pass, m, BWE_NEW(&arena, m->count * m->dim, double),
-                      BWE_NEW(&arena, workers, bwe_floor_workspace *)};
-    for (size_t i = 0; m->full && job.floors && i < bwe_min(workers, m->count); i++)
-        job.floors[i] = bwe_floor_workspace_make(m->dim, &arena);
+    estimation job = {pass, m, BWE_NEW(&arena, m->count * m->dim, double)};
     BWE_TRY(bwe_arena_check(&arena, err));
     bwe_parallel_for(pass->pool, m->count, estimate_one, &job);
     for (size_t k = 0; k < m->count; k++)

@@ -23,6 +23,8 @@ void bwe_em_moments_init(bwe_em_pass *pass, bwe_arena *arena)
         bwe_tile_init(&worker->tile, g, arena);
         worker->rows = BWE_NEW(arena, row_values, float);
         worker->pending = BWE_NEW(arena, full ? g->mixture->count : 0, bwe_pending_frames);
+        if (full && i < g->mixture->count)
+            worker->floor = bwe_floor_workspace_make(g->dim, arena);
     }
 }
 
