@@ -98,7 +98,16 @@ typedef struct {
     size_t trained, validated, outliers;
     size_t first_outlier; /* its number in the dataset */
     bool is_linear;       /* see bwe_pvq_train */
+    /* If a detector of non-speech was trained, the mean squared error of its probabilities.
+     * Guessing gives 0.25. */
+    double detector_error;
 } bwe_network_result;
+
+/* As bwe_linear_train, but leaves out the frames with a wild value if they harm the fit on the
+ * others, and counts them in the result. With a NULL result, it leaves out none. */
+BWE_MUST_USE bwe_status bwe_linear_train_robustly(bwe_container **out, const bwe_dataset *data,
+                                                  bool intercept, const bwe_training *training,
+                                                  bwe_network_result *result, bwe_error *err);
 
 /* A diagonal GMM that is trained as by bwe_mixture_train, and then by Adam for the squared error of
  * its estimate of y. It is never worse on the validation frames than EM left it. It is no density,

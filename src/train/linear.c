@@ -14,6 +14,7 @@
 #include "kernels/doubles.h"
 #include "parallel/parallel.h"
 #include "train/columns.h"
+#include "train/split.h"
 
 #include <string.h>
 
@@ -24,6 +25,10 @@ enum { BLOCK_FRAMES = 2048, CHUNK_FRAMES = 128, BAND_ROWS = 192, TRIANGLE_ROWS =
 /* The ridge that is added to the diagonal. It is just above the rounding error, so it makes the
  * matrix invertible when columns are constant or dependent, and otherwise has no visible effect. */
 static const double least_ridge = 1e-14;
+
+/* Outliers may raise the squared error on the other frames by this factor. */
+static const double tolerated_harm = 1.02;
+enum { COMPARED_FRAMES = 2048 };
 
 typedef struct {
     const bwe_dataset *data;
@@ -184,8 +189,61 @@ bwe_status bwe_linear_fit(bwe_linear_map *map, const bwe_dataset *data, const bo
     return BWE_OK;
 }
 
-bwe_status bwe_linear_train(bwe_container **out, const bwe_dataset *data, bool intercept,
-                            const bwe_training *training, bwe_error *err)
+/* Sets *error to the sum of the squared errors of a map on up to COMPARED_FRAMES inliers. */
+static bwe_status error_on_inliers(const bwe_linear_map *map, const bwe_dataset *data,
+                                   const bool *is_inlier, double *error, bwe_error *err)
+{
+    BWE_SCRATCH(scratch);
+    const size_t x_dim = data->layout.x.dim, y_dim = data->layout.y.dim;
+    double *x = BWE_NEW(&scratch, COMPARED_FRAMES * x_dim, double);
+    double *errors = BWE_NEW(&scratch, COMPARED_FRAMES * y_dim, double);
+    BWE_TRY(bwe_arena_check(&scratch, err));
+    size_t count = 0;
+    for (size_t t = 0; t < data->frames; t += bwe_divide_up(data->frames, COMPARED_FRAMES)) {
+        const float *frame = bwe_frame_of(data, t);
+        for (size_t i = 0; i < x_dim; i++)
+            x[count * x_dim + i] = frame[i];
+        for (size_t j = 0; j < y_dim; j++)
+            errors[count * y_dim + j] = map->intercept[j] - frame[x_dim + j];
+        count += is_inlier[t];
+    }
+    bwe_doubles()->multiply_add(
+        &(bwe_double_product){count, y_dim, x_dim, x, x_dim, 1, map->weights, y_dim}, 1, errors,
+        y_dim);
+    *error = bwe_dot(errors, errors, count * y_dim);
+    return BWE_OK;
+}
+
+/* A value that is far from all others may be a true one, as in a column that marks rare frames. So
+ * the map is replaced only if such frames have harmed it on the others. */
+static bwe_status refit_without_outliers(bwe_linear_map *map, const bwe_dataset *data,
+                                         bool intercept, const bwe_training *training,
+                                         bwe_network_result *result, bwe_arena *arena,
+                                         bwe_error *err)
+{
+    *result = (bwe_network_result){.trained = data->frames};
+    bool *is_inlier = BWE_NEW(arena, data->frames, bool);
+    BWE_TRY(bwe_arena_check(arena, err));
+    bwe_split split = {0};
+    BWE_TRY(bwe_find_outliers(&split, data, training->pool, is_inlier, err));
+    if (!split.outliers)
+        return BWE_OK;
+    bwe_linear_map robust;
+    double before, after;
+    BWE_TRY(bwe_linear_fit(&robust, data, is_inlier, intercept, training, arena, err));
+    BWE_TRY(error_on_inliers(map, data, is_inlier, &before, err));
+    BWE_TRY(error_on_inliers(&robust, data, is_inlier, &after, err));
+    if (before > tolerated_harm * after) {
+        *map = robust;
+        *result = (bwe_network_result){data->frames - split.outliers, 0, split.outliers,
+                                       split.first_outlier};
+    }
+    return BWE_OK;
+}
+
+bwe_status bwe_linear_train_robustly(bwe_container **out, const bwe_dataset *data, bool intercept,
+                                     const bwe_training *training, bwe_network_result *result,
+                                     bwe_error *err)
 {
     *out = NULL;
     const size_t x_dim = data->layout.x.dim, y_dim = data->layout.y.dim;
@@ -199,9 +257,17 @@ bwe_status bwe_linear_train(bwe_container **out, const bwe_dataset *data, bool i
     if (map.frames < (double)(x_dim + intercept))
         return bwe_fail(err, BWE_EDATA, "%.0f frames cannot settle %zu weights per column of y",
                         map.frames, x_dim + intercept);
+    if (result)
+        BWE_TRY(refit_without_outliers(&map, data, intercept, training, result, &scratch, err));
     const bwe_array arrays[] = {{"weights", BWE_FLOAT64, x_dim, y_dim, map.weights},
                                 {"intercept", BWE_FLOAT64, 1, y_dim, map.intercept},
                                 {"centre", BWE_FLOAT32, 1, x_dim, map.centre}};
     return bwe_container_build(out, "linear", &data->layout, training->settings, arrays,
                                BWE_COUNT(arrays), err);
+}
+
+bwe_status bwe_linear_train(bwe_container **out, const bwe_dataset *data, bool intercept,
+                            const bwe_training *training, bwe_error *err)
+{
+    return bwe_linear_train_robustly(out, data, intercept, training, NULL, err);
 }

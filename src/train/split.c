@@ -1,5 +1,6 @@
 #include "train/split.h"
 
+#include "parallel/parallel.h"
 #include "train/columns.h"
 
 #include <math.h>
@@ -16,26 +17,33 @@ enum { MOST_RUNS = 8, SHORTEST_RUN = 128 };
  * utterance must make several. */
 enum { SHORTEST_SEGMENT = 8, LONGEST_SEGMENT = 2048 };
 
+enum { CLIPPED_FRAMES = 8192 }; /* in a block */
+
+typedef struct {
+    const bwe_dataset *data;
+    const float *centre, *scale;
+    bool *is_inlier;
+} clipping;
+
 /* Clears is_inlier[t] for the frames that are outliers by these statistics, and counts them. */
-static size_t clip(const bwe_dataset *data, const float *centre, const float *scale,
-                   bool *is_inlier)
+static void clip_block(void *context, size_t block, int worker, double *found)
 {
-    const size_t width = bwe_layout_width(&data->layout);
-    size_t found = 0;
-    for (size_t t = 0; t < data->frames; t++) {
-        const float *frame = bwe_frame_of(data, t);
+    (void)worker;
+    const clipping job = *(const clipping *)context;
+    const size_t width = bwe_layout_width(&job.data->layout), first = block * CLIPPED_FRAMES;
+    for (size_t t = first; t < bwe_min(first + CLIPPED_FRAMES, job.data->frames); t++) {
+        const float *frame = bwe_frame_of(job.data, t);
         int far = 0;
         for (size_t d = 0; d < width; d++)
-            far += fabsf(frame[d] - centre[d]) > outlier_deviations * scale[d];
-        found += far && is_inlier[t];
-        is_inlier[t] &= !far;
+            far += fabsf(frame[d] - job.centre[d]) > outlier_deviations * job.scale[d];
+        *found += far && job.is_inlier[t];
+        job.is_inlier[t] &= !far;
     }
-    return found;
 }
 
 /* A large outlier inflates the deviation and hides smaller ones, so the clipping is repeated. */
-static bwe_status find_outliers(bwe_split *split, const bwe_dataset *data, bwe_pool *pool,
-                                bool *is_inlier, bwe_error *err)
+bwe_status bwe_find_outliers(bwe_split *split, const bwe_dataset *data, bwe_pool *pool,
+                             bool *is_inlier, bwe_error *err)
 {
     BWE_SCRATCH(scratch);
     bool *trial = BWE_NEW(&scratch, data->frames, bool);
@@ -44,15 +52,19 @@ static bwe_status find_outliers(bwe_split *split, const bwe_dataset *data, bwe_p
     memset(trial, true, data->frames);
     for (int pass = 0; pass < MOST_CLIPPING_PASSES; pass++) {
         float centre[BWE_MAX_DIM], scale[BWE_MAX_DIM];
-        double frames;
+        double frames, found;
         BWE_TRY(bwe_measure_columns(data, is_inlier, pool, centre, scale, &frames, err));
-        const size_t found = clip(data, centre, scale, trial);
-        if (!found || split->outliers + found > bwe_divide_up(data->frames, OUTLIERS_ONE_IN))
+        BWE_TRY(bwe_reduce(pool, bwe_divide_up(data->frames, CLIPPED_FRAMES), clip_block,
+                           &(clipping){data, centre, scale, trial}, &found, 1, err));
+        const size_t outliers = split->outliers + (size_t)found;
+        if (found == 0 ||
+            outliers > bwe_divide_up((size_t)frames + split->outliers, OUTLIERS_ONE_IN))
             break;
-        split->outliers += found;
+        split->outliers = outliers;
         memcpy(is_inlier, trial, data->frames);
     }
-    while (split->outliers && is_inlier[split->first_outlier])
+    while (split->outliers && split->first_outlier < data->frames &&
+           is_inlier[split->first_outlier])
         split->first_outlier++;
     return BWE_OK;
 }
@@ -178,7 +190,7 @@ bwe_status bwe_split_data(bwe_split *split, const bwe_dataset *data, bwe_pool *p
     BWE_TRY(bwe_arena_check(&scratch, err));
     BWE_TRY(bwe_arena_check(arena, err));
     *split = (bwe_split){.is_training = is_training, .is_inlier = is_inlier};
-    BWE_TRY(find_outliers(split, data, pool, is_inlier, err));
+    BWE_TRY(bwe_find_outliers(split, data, pool, is_inlier, err));
     hold_out(data, list, held);
     for (size_t t = 0; t < data->frames; t++) {
         is_training[t] = is_inlier[t] && !held[t];

@@ -24,6 +24,11 @@ typedef struct {
 BWE_MUST_USE bwe_status bwe_split_data(bwe_split *split, const bwe_dataset *data, bwe_pool *pool,
                                        bwe_arena *arena, bwe_error *err);
 
+/* The part of that which fills is_inlier[frames], and counts the outliers of all ranks in a split
+ * that is zeroed. */
+BWE_MUST_USE bwe_status bwe_find_outliers(bwe_split *split, const bwe_dataset *data, bwe_pool *pool,
+                                          bool *is_inlier, bwe_error *err);
+
 /* What a trainer reports of the split. */
 bwe_network_result bwe_split_summary(const bwe_split *split);
 

@@ -126,6 +126,24 @@ np.c_[x, y].astype('f4').tofile('xy.f32')"
     gmm-train -q -j 3 -P -n 120 -i 1 "$(features mfcc test)" | cmp - model
 }
 
+@test "a few wild values do not spoil a linear map or a GMM, and a rare mark is kept" {
+    numpy "x = random.normal(size=(8000, 2)); y = x @ [[2], [1]] + 0.3 * random.normal(size=(8000, 1))
+frames = np.c_[x, 0 * y, y]; frames.astype('f4').tofile('plain.f32')
+marked = frames.copy(); marked[[7, 900], 2:] += [1, 5]; marked.astype('f4').tofile('marked.f32')
+frames[[100, 5000], 0] = -9999; frames.astype('f4').tofile('wild.f32')
+frames[[100, 5000], 0] = [1e15, -1e9]; frames[200, 3] = 1e12; frames.astype('f4').tofile('huge.f32')"
+    for trainer in linear-train "gmm-train -F -n 4" "gmm-train -n 32"; do
+        $trainer -q -l 3+1 plain.f32 >plain
+        $trainer -l 3+1 wild.f32 >wild 2>>log
+        near "$(gain wild -l 3+1 plain.f32)" "$(gain plain -l 3+1 plain.f32)" 0.5
+        $trainer -q -l 3+1 huge.f32 >huge
+    done
+    grep 'linear-train: warning: left out 2 frames .* frame 100 ' log
+    linear-train -l 3+1 marked.f32 >marked 2>log
+    run ! grep warning log
+    near "$(model-export -q -f text -P weights marked | tail -1)" 5 1
+}
+
 @test "-P learns in unlike units, beside constant columns and wild values" {
     numpy "x = random.normal(size=(8000, 2)); y = np.tanh(x @ [[2, 1], [-1, 2]]) + 0.1 * random.normal(size=(8000, 2))
 frames = np.c_[x, 0 * x[:, 0], y, 0 * x[:, 0]]

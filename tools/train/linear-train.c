@@ -22,8 +22,10 @@ int main(int argc, char **argv)
     cli_parse(&tool, argc, argv);
     const cli_corpus corpus = cli_load_corpus(0);
     bwe_container *model;
-    cli_check(bwe_linear_train(&model, corpus.data, !through_origin,
-                               cli_start_training(&corpus, NULL), &cli_error));
+    bwe_network_result use;
+    cli_check(bwe_linear_train_robustly(&model, corpus.data, !through_origin,
+                                        cli_start_training(&corpus, NULL), &use, &cli_error));
+    cli_warn_of_outliers(&use);
     cli_save(model);
     return 0;
 }

@@ -16,14 +16,19 @@ bwe_network_design cli_network_design(void)
     return design;
 }
 
-bwe_string cli_describe_frames(const bwe_network_result *result)
+void cli_warn_of_outliers(const bwe_network_result *result)
 {
-    bwe_string text;
     if (result->outliers)
         cli_note(
             "warning: left out %zu frame%s with a value far from all others, such as frame %zu "
             "of the training data",
             result->outliers, result->outliers > 1 ? "s" : "", result->first_outlier);
+}
+
+bwe_string cli_describe_frames(const bwe_network_result *result)
+{
+    bwe_string text;
+    cli_warn_of_outliers(result);
     snprintf(text.text, sizeof text.text, "frames %zu validation_frames %zu", result->trained,
              result->validated);
     return text;

@@ -121,6 +121,9 @@ bwe_network_design cli_network_design(void);
 /* The frames that were trained and validated on, for the summary. Warns of any outliers. */
 bwe_string cli_describe_frames(const bwe_network_result *result);
 
+/* Only the warning. */
+void cli_warn_of_outliers(const bwe_network_result *result);
+
 /* Loads the container that -I names, which must be of this type, or returns NULL without -I. Since
  * it gives the network's shape, none of the options in `letters` may be given with it. */
 const bwe_container *cli_load_start(const char *path, const char *type, const char *letters);

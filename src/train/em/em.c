@@ -4,6 +4,7 @@
 #include "train/checkpoint.h"
 #include "train/columns.h"
 #include "train/distinct.h"
+#include "train/split.h"
 
 #include <math.h>
 
@@ -84,6 +85,28 @@ static bwe_status check_resumed(const bwe_mixture *mixture, const bwe_layout *la
     return status == BWE_ENOMEM ? status : bwe_checkpoint_check(training, status == BWE_OK, err);
 }
 
+/* The floors are relative to the scales, so a few wild values must not inflate those. The frames
+ * still count in EM. So a scale shrinks only so far that their squares stay well within the
+ * precision of a double, for the eigenvalues of a full covariance, or else within the range of a
+ * float. */
+static bwe_status discount_outliers(bwe_mixture *m, const bwe_dataset *data, bwe_pool *pool,
+                                    bwe_error *err)
+{
+    BWE_SCRATCH(arena);
+    bool *is_inlier = BWE_NEW(&arena, data->frames, bool);
+    float *scale = BWE_NEW(&arena, m->dim, float);
+    BWE_TRY(bwe_arena_check(&arena, err));
+    bwe_split split = {0};
+    BWE_TRY(bwe_find_outliers(&split, data, pool, is_inlier, err));
+    if (!split.outliers)
+        return BWE_OK;
+    double frames;
+    BWE_TRY(bwe_measure_columns(data, is_inlier, pool, m->centre, scale, &frames, err));
+    for (size_t d = 0; d < m->dim; d++)
+        m->scale[d] = fminf(m->scale[d], fmaxf(scale[d], (m->full ? 1e-2F : 1e-9F) * m->scale[d]));
+    return BWE_OK;
+}
+
 /* With `prediction`, EM is followed by training for prediction error, whose result goes there. */
 static bwe_status train(bwe_container **out, const bwe_dataset *data, bwe_mixture_shape shape,
                         const bwe_container *start, const bwe_training *training,
@@ -101,6 +124,7 @@ static bwe_status train(bwe_container **out, const bwe_dataset *data, bwe_mixtur
     if (frames < (double)mixture.count)
         return bwe_fail(err, BWE_EDATA, "%.0f frames are too few for %zu Gaussians", frames,
                         mixture.count);
+    BWE_TRY(discount_outliers(&mixture, data, training->pool, err));
     const bwe_vectors vectors = {data->frames, data->values, .stride = mixture.dim};
     BWE_TRY(bwe_require_distinct(training->pool, &vectors, mixture.dim, mixture.count, "Gaussians",
                                  err));
