@@ -155,6 +155,11 @@ for i in range(20): random.normal(size=4).astype('f4').tofile(f'tiny{i}')"
     done
 }
 
+@test "a wide network is the same bytes when dozens of threads share its lanes and weights" {
+    mlp-train -q -n 300 -i 1 -j 1 "$(features mfcc test)" >whole
+    mlp-train -q -n 300 -i 1 -j 27 "$(features mfcc test)" | cmp - whole
+}
+
 @test "unfit data and shapes are refused" {
     test=$(features mfcc test)
     feat-copy -n 500 "$test" >sampled
