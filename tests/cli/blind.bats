@@ -109,7 +109,10 @@ assert loud.sum() > 50 and lost.mean() < 1.5 and lost.max() < 6, (lost.mean(), l
     sox -R -n -r 8000 -b 16 other.wav synth 0.25 square 250-800 fade 0.01 0 0.1 gain -20 repeat 20
     mfcc-extract -q -x learned.wav >tones
     mlp-train -q -i 1 -n 16 "$(features mfcc test)" >plain
-    mlp-train -q -i 1 -n 16 -j 1 -N tones "$(features mfcc test)" >detecting
+    mlp-train -i 1 -n 16 -j 1 -N tones "$(features mfcc test)" >detecting 2>log
+    run ! grep warning log
+    mlp-train -i 1 -n 16 -N "$(features mfcc test)" "$(features mfcc test)" 2>&1 >/dev/null |
+        grep 'warning: the detector can hardly tell'
     mlp-train -q -i 1 -n 16 -j 3 -N tones "$(features mfcc test)" | cmp detecting
     mlp-train -q -i 0 -I detecting "$(features mfcc test)" >kept
     for model in plain detecting kept; do

@@ -29,6 +29,9 @@ static const cli_tool tool = {
     .options = {options, cli_training_options, cli_feature_options},
 };
 
+/* Guessing has an error of 0.25. */
+static const double useless_detector_error = 0.125;
+
 static void summarize(const bwe_container *result, const bwe_network_result *use,
                       const cli_corpus *corpus)
 {
@@ -73,6 +76,10 @@ int main(int argc, char **argv)
     bwe_network_result use;
     cli_check(bwe_mlp_train(&result, corpus.data, &design, cli_start_training(&corpus, start), &use,
                             &cli_error));
+    if (use.detector_error > useless_detector_error)
+        cli_note("warning: the detector can hardly tell %s from the speech, which will also lose "
+                 "its upper band; give -N only sounds that are not speech",
+                 non_speech_path);
     if (!cli.quiet)
         summarize(result, &use, &corpus);
     cli_save(result);

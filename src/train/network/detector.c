@@ -88,7 +88,7 @@ static bwe_status validate(void *user, const float *parameters, double *loss, bw
 bwe_status bwe_detector_train(bwe_detector *detector, const bwe_context *predictor,
                               const bwe_dataset *speech, const bwe_split *split,
                               const bwe_dataset *non_speech, const bwe_training *training,
-                              bwe_arena *arena, bwe_error *err)
+                              double *error, bwe_arena *arena, bwe_error *err)
 {
     BWE_TRY(bwe_layout_match(&non_speech->layout, "the non-speech", &speech->layout,
                              "the training data", BWE_USES_X | BWE_USES_TIME, err));
@@ -131,6 +131,7 @@ bwe_status bwe_detector_train(bwe_detector *detector, const bwe_context *predict
     own.checkpoint = NULL;
     own.iterations = MOST_EPOCHS;
     BWE_TRY(bwe_optimize(&objective, &own, weights, err));
+    BWE_TRY(validate(self, weights, error, err));
     *detector = self->detector;
     detector->weights = weights;
     return BWE_OK;

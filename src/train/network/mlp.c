@@ -295,7 +295,8 @@ bwe_status bwe_mlp_train(bwe_container **out, const bwe_dataset *data, const bwe
             "how unsure it is of the upper band; train a new one on such features");
     if (design->non_speech)
         BWE_TRY(bwe_detector_train(&self.mlp.detector, &self.mlp.context, data, &self.split,
-                                   design->non_speech, training, &scratch, err));
+                                   design->non_speech, training, &result->detector_error, &scratch,
+                                   err));
     float *weights = BWE_NEW(&scratch, self.mlp.network.size, float);
     BWE_TRY(bwe_arena_check(&scratch, err));
     BWE_TRY(initialize(&self, weights, err));
