@@ -1,7 +1,7 @@
 /* Each algorithm here works on a range of rows by halving it: it finishes one half, takes that
  * half's part out of the other by a matrix product, and then finishes the other. So nearly all the
  * arithmetic is in large products. */
-#include "base/algebra.h"
+#include "algebra/algebra.h"
 
 #include "kernels/doubles.h"
 

@@ -7,7 +7,7 @@
  * The eigenvectors are the columns of Q G'. The reduction starts at the last row of A, and leaves
  * the large eigenvalues near its start. The QR algorithm splits them off soonest if they are at the
  * top, so the rows of T are numbered in the reverse order of those of A. */
-#include "base/algebra.h"
+#include "algebra/algebra.h"
 
 #include "bwekit/limits.h"
 #include "kernels/doubles.h"

@@ -1,6 +1,6 @@
 #include "model/gaussians.h"
 
-#include "base/algebra.h"
+#include "algebra/algebra.h"
 #include "bwekit/limits.h"
 #include "kernels/dense.h"
 #include "kernels/gaussian.h"

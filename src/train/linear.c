@@ -10,7 +10,7 @@
  * They are solved in double, by a Cholesky factorization of the correlation matrix of x. */
 #include "train/linear.h"
 
-#include "base/algebra.h"
+#include "algebra/algebra.h"
 #include "kernels/doubles.h"
 #include "parallel/parallel.h"
 #include "train/columns.h"

@@ -21,7 +21,7 @@
 #ifndef BWEKIT_TRAIN_EM_EM_H
 #define BWEKIT_TRAIN_EM_EM_H
 
-#include "base/algebra.h"
+#include "algebra/algebra.h"
 #include "bwekit/training.h"
 #include "kernels/moments.h"
 #include "model/gaussians.h"

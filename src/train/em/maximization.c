@@ -1,6 +1,5 @@
 /* The M-step for the Gaussians. The moments are those of the standardized frames z, so the floors
  * are applied in those units, and the results are then converted to the units of the features. */
-#include "base/algebra.h"
 #include "train/em/em.h"
 
 #include <math.h>

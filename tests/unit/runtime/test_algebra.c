@@ -1,5 +1,5 @@
 #include "../support.h"
-#include "base/algebra.h"
+#include "algebra/algebra.h"
 #include "kernels/doubles.h"
 
 #include <math.h>

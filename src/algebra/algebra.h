@@ -1,6 +1,6 @@
 /* Dense linear algebra in double precision. Matrices are row-major. */
-#ifndef BWEKIT_BASE_ALGEBRA_H
-#define BWEKIT_BASE_ALGEBRA_H
+#ifndef BWEKIT_ALGEBRA_ALGEBRA_H
+#define BWEKIT_ALGEBRA_ALGEBRA_H
 
 #include "base/memory.h"
 
