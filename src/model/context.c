@@ -9,10 +9,9 @@
  * tilted toward the top of the band. They tell the network of the speaker, the noise and the
  * channel. */
 enum { ALL, RECENT, LOUD, QUIET, TREBLE, MEANS };
-_Static_assert((int)MEANS == BWE_CONTEXT_MEANS, "the header counts the means");
 
 /* The state begins with these scalars: the total weight of the frames in each mean, and the peak
- * and trough of the first column. Then come means[MEANS][x_dim], and frames[][x_dim], the newest
+ * and trough of the first column. Then come means[][x_dim], and frames[][x_dim], the newest
  * first. */
 enum { WEIGHT_SUM, PEAK = WEIGHT_SUM + MEANS, TROUGH, SCALARS };
 
@@ -25,19 +24,20 @@ enum { RECENT_FRAMES = 8 };
  * Scaling them down makes weight decay act harder on them. */
 static const float mean_gain = 0.5F;
 
-static size_t frames_held(const bwe_context *context)
+/* The state and the inputs have the same number of blocks of x_dim values. */
+static size_t blocks(const bwe_context *context)
 {
-    return context->lookahead + 1 + BWE_CONTEXT_PAST_FRAMES;
+    return bwe_context_means(context) + bwe_context_frames(context);
 }
 
 size_t bwe_context_inputs(const bwe_context *context)
 {
-    return context->x_dim ? (MEANS + frames_held(context)) * context->x_dim + SCALAR_INPUTS : 0;
+    return context->x_dim ? blocks(context) * context->x_dim + SCALAR_INPUTS : 0;
 }
 
 size_t bwe_context_state(const bwe_context *context)
 {
-    return SCALARS + (MEANS + frames_held(context)) * context->x_dim;
+    return SCALARS + blocks(context) * context->x_dim;
 }
 
 static void standardize(const bwe_context *context, const float *x, float *restrict z)
@@ -62,7 +62,7 @@ static void update_statistics(const bwe_context *context, float *restrict state,
     const float loudness = z[0] - means[0], tilt = dim > 1 ? z[1] - means[1] : 0;
     const float weights[MEANS] = {1, 1, frame_weight(loudness), frame_weight(-loudness),
                                   frame_weight(-tilt)};
-    for (size_t m = 0; m < MEANS; m++) {
+    for (size_t m = 0; m < bwe_context_means(context); m++) {
         state[WEIGHT_SUM + m] +=
             weights[m] - (m == RECENT ? recent_leak : slow_leak) * state[WEIGHT_SUM + m];
         const float rate = weights[m] / state[WEIGHT_SUM + m];
@@ -81,11 +81,11 @@ void bwe_context_begin(const bwe_context *context, float *state, const float *x)
         return;
     float *first = state + SCALARS;
     standardize(context, x, first);
-    for (size_t copy = 1; copy < MEANS + frames_held(context); copy++)
+    for (size_t copy = 1; copy < blocks(context); copy++)
         memcpy(first + copy * dim, first, dim * sizeof *first);
     memset(state + WEIGHT_SUM, 0, MEANS * sizeof *state);
     state[PEAK] = state[TROUGH] = first[0];
-    update_statistics(context, state, first, first + MEANS * dim);
+    update_statistics(context, state, first, first + bwe_context_means(context) * dim);
 }
 
 void bwe_context_observe(const bwe_context *context, float *state, const float *x)
@@ -93,15 +93,15 @@ void bwe_context_observe(const bwe_context *context, float *state, const float *
     const size_t dim = context->x_dim;
     if (!dim)
         return;
-    float *frames = state + SCALARS + MEANS * dim;
-    memmove(frames + dim, frames, (frames_held(context) - 1) * dim * sizeof *frames);
+    float *frames = state + SCALARS + bwe_context_means(context) * dim;
+    memmove(frames + dim, frames, (bwe_context_frames(context) - 1) * dim * sizeof *frames);
     standardize(context, x, frames);
     update_statistics(context, state, state + SCALARS, frames);
 }
 
 static const float *current_frame(const bwe_context *context, const float *state)
 {
-    return state + SCALARS + (MEANS + context->lookahead) * context->x_dim;
+    return state + SCALARS + (bwe_context_means(context) + context->lookahead) * context->x_dim;
 }
 
 static float *put_difference(float *restrict inputs, const float *a, const float *b, size_t dim)
@@ -122,12 +122,13 @@ void bwe_context_write_inputs(const bwe_context *context, const float *state,
     if (context->x_level)
         inputs[0] = 0;
     inputs = put_difference(inputs + dim, now, mean, dim);
-    for (size_t m = 1; m < MEANS; m++)
+    const size_t means = bwe_context_means(context);
+    for (size_t m = 1; m < means; m++)
         for (size_t d = 0; d < dim; d++)
             *inputs++ = mean_gain * (mean[m * dim + d] - mean[d]);
-    for (size_t held = 0; held < frames_held(context); held++)
+    for (size_t held = 0; held < bwe_context_frames(context); held++)
         if (held != context->lookahead)
-            inputs = put_difference(inputs, mean + (MEANS + held) * dim, now, dim);
+            inputs = put_difference(inputs, mean + (means + held) * dim, now, dim);
     inputs[0] = state[PEAK] - mean[0];
     inputs[1] = state[TROUGH] - mean[0];
     /* Twice the standard error of the running mean. */
@@ -182,9 +183,10 @@ bwe_status bwe_context_save(const bwe_context *context, bwe_container *container
 {
     const size_t width = context->x_dim + context->y_dim;
     const int32_t settings[] = {(int32_t)context->lookahead, context->x_level, context->y_level,
-                                (int32_t)context->span};
-    BWE_TRY(bwe_container_add(
-        container, (bwe_array){"context", BWE_INT32, 1, BWE_COUNT(settings), settings}, err));
+                                (int32_t)context->span, context->is_short};
+    const size_t stored = BWE_COUNT(settings) - !context->is_short;
+    BWE_TRY(
+        bwe_container_add(container, (bwe_array){"context", BWE_INT32, 1, stored, settings}, err));
     BWE_TRY(bwe_container_add(container,
                               (bwe_array){"centre", BWE_FLOAT32, 1, width, context->centre}, err));
     return bwe_container_add(container, (bwe_array){"scale", BWE_FLOAT32, 1, width, context->scale},
@@ -200,11 +202,12 @@ bwe_status bwe_context_load(bwe_context *context, const bwe_container *container
     BWE_TRY(bwe_container_get(container, &settings, err));
     BWE_TRY(bwe_container_get(container, &centre, err));
     BWE_TRY(bwe_container_get(container, &scale, err));
-    int32_t setting[] = {-1, 0, 0, BWE_CONTEXT_LONG_SPAN};
-    if (settings.columns == 3 || settings.columns == 4)
+    int32_t setting[] = {-1, 0, 0, BWE_CONTEXT_LONG_SPAN, 0};
+    if (settings.columns >= 3 && settings.columns <= BWE_COUNT(setting))
         memcpy(setting, settings.values, settings.columns * sizeof *setting);
-    *context = (bwe_context){layout->x.dim, layout->y.dim, (size_t)setting[0], setting[1],
-                             setting[2],    centre.values, scale.values,       (size_t)setting[3]};
+    *context =
+        (bwe_context){layout->x.dim, layout->y.dim, (size_t)setting[0], setting[1], setting[2],
+                      centre.values, scale.values,  (size_t)setting[3], setting[4]};
     bool valid = setting[3] >= 3 && context->y_dim && context->lookahead <= BWE_MAX_LOOKAHEAD &&
                  (context->x_dim || !context->y_level);
     for (size_t d = 0; d < width; d++)

@@ -10,6 +10,9 @@
  *   the running peak and trough of the first column, less its mean; and a value that falls toward
  *   zero as the running mean gathers frames
  *
+ * The short form has none of the four more means, and only the last two frames. It is for a
+ * closed-loop coder, which learns more from the decoded y than the rest could tell it.
+ *
  * Only the first block is absolute. So where the first column of x is a level in dB, setting one
  * input to zero hides the recording gain from the network.
  *
@@ -23,16 +26,24 @@
 
 #include <math.h>
 
-/* The running means, and the blocks of inputs that come before the neighbouring frames. */
-enum { BWE_CONTEXT_MEANS = 5, BWE_CONTEXT_FIRST_NEIGHBOUR = BWE_CONTEXT_MEANS + 1 };
-enum { BWE_CONTEXT_PAST_FRAMES = 6 };
-
 typedef struct {
     size_t x_dim, y_dim, lookahead;
     bool x_level, y_level;       /* whether the first column follows the recording gain */
     const float *centre, *scale; /* [x_dim + y_dim]: the means and deviations of the columns */
     size_t span;                 /* the running statistics forget over about this many frames */
+    bool is_short;
 } bwe_context;
+
+static inline size_t bwe_context_means(const bwe_context *context)
+{
+    return context->is_short ? 1 : 5;
+}
+
+/* The frames of the look-ahead, the current one, and those before it. */
+static inline size_t bwe_context_frames(const bwe_context *context)
+{
+    return context->lookahead + 1 + (context->is_short ? 2 : 6);
+}
 
 /* The span of a predictor, which is ten seconds at the usual hop. Format version 1 had no other. */
 enum { BWE_CONTEXT_LONG_SPAN = 512 };

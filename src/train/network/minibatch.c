@@ -74,11 +74,10 @@ static void draw_noise(bwe_random *random, float noise[NOISE_VALUES])
  * mean and a difference, get no noise, and the first column, which is the level, is not scaled. */
 static void augment_inputs(const bwe_context *context, bwe_random *random, float *restrict inputs)
 {
-    const size_t dim = context->x_dim, blocks = BWE_CONTEXT_FIRST_NEIGHBOUR + context->lookahead +
-                                                BWE_CONTEXT_PAST_FRAMES;
+    const size_t dim = context->x_dim, means = bwe_context_means(context);
+    const size_t blocks = means + bwe_context_frames(context);
     float noise[NOISE_VALUES];
-    for (size_t first = 2 * dim, end = BWE_CONTEXT_FIRST_NEIGHBOUR * dim; first < end;
-         first += NOISE_VALUES) {
+    for (size_t first = 2 * dim, end = (means + 1) * dim; first < end; first += NOISE_VALUES) {
         draw_noise(random, noise);
         for (size_t i = 0; i < bwe_min(NOISE_VALUES, end - first); i++)
             inputs[first + i] += largest_noise * noise[i];
