@@ -14,7 +14,19 @@
 
 enum { FRAMES = 600, UTTERANCES = 20, X_DIM = 2, Y_DIM = 4, WIDTH = X_DIM + Y_DIM };
 enum { MAX_STEPS = 500, MAX_REGIONS = 32 };
-enum { FULL_VQ, SPLIT_VQ, MULTISTAGE_VQ, GMM, FULL_GMM, HMM, MLP, PVQ, JOBS };
+enum {
+    FULL_VQ,
+    SPLIT_VQ,
+    MULTISTAGE_VQ,
+    VARIABLE_VQ,
+    GMM,
+    FULL_GMM,
+    HMM,
+    MLP,
+    PVQ,
+    VARIABLE_PVQ,
+    JOBS
+};
 
 /* Changes the region at a place, which wraps around to fit. */
 typedef struct {
@@ -60,13 +72,21 @@ static bwe_status run_trainer(bwe_container **out, size_t job, const bwe_trainin
     if (job <= MULTISTAGE_VQ)
         return bwe_lbg_train(out, training, &dataset, &codebooks[job],
                              job == SPLIT_VQ ? BWE_WEIGHTS_SD : BWE_WEIGHTS_NONE, &err);
+    if (job == VARIABLE_VQ)
+        return bwe_lbg_train_design(out, training, &dataset,
+                                    &(bwe_lbg_design){codebooks[MULTISTAGE_VQ], .mean_bits = 3},
+                                    &err);
     if (job <= HMM)
         return bwe_mixture_train(out, &dataset, mixtures[job - GMM], NULL, training,
                                  &(bwe_em_result){0}, &err);
     if (job == MLP)
         return bwe_mlp_train(out, &dataset, &(bwe_mlp_design){network, 1}, training,
                              &(bwe_network_result){0}, &err);
-    const bwe_pvq_design design = {network, {BWE_FULL, Y_DIM, 1, 1, {{.size = 2, .width = Y_DIM}}}};
+    const bool is_variable = job == VARIABLE_PVQ;
+    const bwe_pvq_design design = {
+        network,
+        {BWE_FULL, Y_DIM, 1, 1, {{.size = is_variable ? 6 : 2, .width = Y_DIM}}},
+        .mean_bits = is_variable ? 2 : 0};
     return bwe_pvq_train(out, &dataset, &design, training, &(bwe_network_result){0}, &err);
 }
 
