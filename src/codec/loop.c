@@ -6,20 +6,19 @@
 /* U is full up to 16 columns. Beyond that its band narrows, to keep about this many outputs. */
 enum { MOST_CHOLESKY_TERMS = 240 };
 
-/* Format version 1 lacks the last field, and has the basic memory. */
-enum { STRUCTURE, SURVIVORS, PARTS, MEMORY_FORM, DESIGN_FIELDS };
+/* Fields after PARTS may be missing, as in format version 1, and are then 0. */
+enum { STRUCTURE, SURVIVORS, PARTS, MEMORY_FORM, HAS_DEVIATIONS, DESIGN_FIELDS };
 
 static size_t count_inputs(const bwe_loop *loop)
 {
-    const bwe_context shape = {loop->layout.x.dim, loop->dim};
-    return bwe_context_inputs(&shape) + bwe_memory_size(loop);
+    return bwe_context_inputs(&loop->context) + bwe_memory_size(loop);
 }
 
 /* Works out the loop's sizes, and returns the number of the network's outputs. */
 static size_t lay_out(bwe_loop *loop)
 {
     loop->dim = loop->layout.y.dim;
-    loop->width = loop->dim + BWE_LATENT;
+    loop->width = loop->dim + loop->latents;
     loop->band = bwe_min(loop->dim - 1, MOST_CHOLESKY_TERMS / loop->dim);
     for (size_t p = 0; p < loop->codebook.parts; p++)
         loop->first_block[p + 1] =
@@ -27,7 +26,7 @@ static size_t lay_out(bwe_loop *loop)
     loop->first_loading = 2 * loop->dim;
     for (size_t row = 0; row < loop->dim; row++)
         loop->first_loading += bwe_loop_terms_in_row(loop, row);
-    return loop->first_loading + loop->dim * BWE_LATENT;
+    return bwe_loop_first_deviation(loop) + (loop->has_deviations ? loop->dim : 0);
 }
 
 /* Returns NULL if the codebook suits the loop, and otherwise a text that says why not. */
@@ -38,6 +37,8 @@ static const char *validate(const bwe_loop *loop)
         return reason;
     if (loop->codebook.dim != loop->layout.y.dim)
         return "the codebook is not as wide as y";
+    if (loop->latents > BWE_MOST_LATENTS)
+        return "its codewords have too many latent values";
     size_t codewords = 0;
     for (size_t p = 0; p < loop->codebook.parts; p++) {
         if (loop->codebook.part[p].gap)
@@ -55,6 +56,7 @@ bwe_status bwe_loop_plan(bwe_loop *loop, const bwe_network_design *design, bwe_e
 {
     if (validate(loop))
         return bwe_fail(err, BWE_EINVAL, "%s", validate(loop));
+    loop->latents = BWE_LATENTS;
     loop->memory_form = bwe_layout_is_lsf(&loop->layout) ? BWE_MEMORY_LSFS
                         : loop->context.y_level          ? BWE_MEMORY_STATISTICS
                                                          : BWE_MEMORY_BASIC;
@@ -88,6 +90,14 @@ void bwe_loop_scales(const bwe_loop *loop, const float *outputs, float *scales)
         const float below = output < BWE_MOST_LOG_SCALE ? output : BWE_MOST_LOG_SCALE;
         scales[j] = exp2f((below > BWE_LEAST_LOG_SCALE ? below : BWE_LEAST_LOG_SCALE) - 1);
     }
+}
+
+void bwe_loop_deviations(const bwe_loop *loop, const float *outputs, const float *scales,
+                         float *deviations)
+{
+    const float *log_ratios = outputs + bwe_loop_first_deviation(loop);
+    for (size_t j = 0; j < loop->dim; j++)
+        deviations[j] = scales[j] * exp2f(bwe_clamp_magnitude(log_ratios[j], BWE_MOST_LOG_SCALE));
 }
 
 void bwe_loop_reconstruct(const bwe_loop *loop, const float *outputs, const float *scales,
@@ -139,32 +149,36 @@ bwe_status bwe_loop_save(const bwe_loop *loop, bwe_container *container, bwe_err
 {
     BWE_SCRATCH(scratch);
     bwe_codebook codebook = loop->codebook;
-    const float *latents[BWE_MAX_PARTS];
+    bwe_latents latents = {loop->latents};
     for (size_t p = 0; p < codebook.parts; p++) {
         bwe_part *part = &codebook.part[p];
         part->codewords = get_columns(loop, p, part->first, part->width, &scratch);
-        latents[p] = get_columns(loop, p, loop->dim, BWE_LATENT, &scratch);
+        latents.part[p] = get_columns(loop, p, loop->dim, loop->latents, &scratch);
     }
     BWE_TRY(bwe_arena_check(&scratch, err));
     const int32_t design[DESIGN_FIELDS] = {codebook.structure, (int32_t)codebook.survivors,
-                                           (int32_t)codebook.parts, loop->memory_form};
+                                           (int32_t)codebook.parts, loop->memory_form,
+                                           loop->has_deviations};
     BWE_TRY(bwe_context_save(&loop->context, container, err));
     BWE_TRY(bwe_network_save(&loop->network, loop->parameters, "layer", container, err));
     BWE_TRY(bwe_container_add(container, (bwe_array){"design", BWE_INT32, 1, DESIGN_FIELDS, design},
                               err));
-    return bwe_codebook_add_parts(&codebook, latents, container, err);
+    return bwe_codebook_add_parts(&codebook, &latents, container, err);
 }
 
 static bwe_status load_design(bwe_loop *loop, const bwe_container *container, bwe_error *err)
 {
     bwe_array array = {"design", BWE_INT32, 1};
     BWE_TRY(bwe_container_get(container, &array, err));
-    const uint32_t *design = array.values;
-    const uint32_t form = array.columns == DESIGN_FIELDS ? design[MEMORY_FORM] : BWE_MEMORY_BASIC;
-    if (array.columns < MEMORY_FORM || array.columns > DESIGN_FIELDS || form >= BWE_MEMORY_FORMS)
+    uint32_t design[DESIGN_FIELDS] = {0};
+    memcpy(design, array.values, bwe_min(array.columns, DESIGN_FIELDS) * sizeof *design);
+    if (array.columns <= PARTS || array.columns > DESIGN_FIELDS ||
+        design[MEMORY_FORM] >= BWE_MEMORY_FORMS ||
+        design[HAS_DEVIATIONS] > !bwe_layout_is_lsf(&loop->layout))
         return bwe_fail(err, BWE_EDATA, "%s: is damaged: its design is out of range",
                         bwe_container_name(container));
-    loop->memory_form = form;
+    loop->memory_form = design[MEMORY_FORM];
+    loop->has_deviations = design[HAS_DEVIATIONS];
     loop->codebook =
         (bwe_codebook){design[STRUCTURE], loop->layout.y.dim, design[PARTS], design[SURVIVORS]};
     return BWE_OK;
@@ -176,8 +190,10 @@ bwe_status bwe_loop_load(bwe_loop *loop, const bwe_container *container, bwe_are
     *loop = (bwe_loop){*bwe_container_layout(container)};
     BWE_TRY(bwe_context_load(&loop->context, container, err));
     BWE_TRY(load_design(loop, container, err));
-    const float *latents[BWE_MAX_PARTS];
-    BWE_TRY(bwe_codebook_get_parts(&loop->codebook, latents, container, err));
+    bwe_latents latents = {0};
+    BWE_TRY(bwe_codebook_get_parts(&loop->codebook, &latents, container, err));
+    loop->latents = latents.columns;
+    loop->lambda = loop->codebook.lambda;
     const char *reason = loop->context.lookahead ? "it looks ahead" : validate(loop);
     if (reason)
         return bwe_fail(err, BWE_EDATA, "%s: is damaged: %s", bwe_container_name(container),
@@ -190,7 +206,7 @@ bwe_status bwe_loop_load(bwe_loop *loop, const bwe_container *container, bwe_are
     for (size_t p = 0; p < loop->codebook.parts; p++) {
         const bwe_part *part = &loop->codebook.part[p];
         bwe_loop_put_columns(loop, p, part->first, part->width, part->codewords, codewords);
-        bwe_loop_put_columns(loop, p, loop->dim, BWE_LATENT, latents[p], codewords);
+        bwe_loop_put_columns(loop, p, loop->dim, loop->latents, latents.part[p], codewords);
     }
     loop->parameters = parameters;
     return BWE_OK;

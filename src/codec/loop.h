@@ -4,7 +4,7 @@
  * the context of x and from the decoder's memory, a network predicts the distribution of the
  * target: a nearly Gaussian Student t, with mean m and scale matrix (S U)(S U)'. S = diag(s) holds
  * a scale for each column, and U is lower triangular with ones on its diagonal, so S U is a
- * Cholesky factor. A codeword [c | l] has a value c for each column and BWE_LATENT latent values l.
+ * Cholesky factor. A codeword [c | l] has a value c for each column and a few latent values l.
  * It is reconstructed as the target
  *
  *   m + S (U c + B l)
@@ -22,6 +22,10 @@
 #include "vq/codebook.h"
 #include "vq/mbest.h"
 
+/* The latent values of a new coder, and the most that a stored one may have. More than two do not
+ * lower the distortion, and each adds to the cost of every codeword in the search. */
+enum { BWE_LATENTS = 2, BWE_MOST_LATENTS = 8 };
+
 /* What the decoder remembers; see loop_memory.c. Files store these numbers. */
 typedef enum {
     BWE_MEMORY_BASIC,
@@ -37,9 +41,15 @@ typedef struct {
     bwe_codebook codebook; /* only its shape: the codewords are among the parameters */
     bwe_memory_form memory_form;
     size_t dim;           /* of a target */
-    size_t width;         /* of a codeword: dim + BWE_LATENT */
+    size_t latents;       /* of a codeword */
+    size_t width;         /* of a codeword: dim + latents */
     size_t band;          /* U is zero further than this below its diagonal */
     size_t first_loading; /* the place of B among the network's outputs */
+    /* At a variable rate, the best cells are of about one size however unsure the prediction is. So
+     * S may be left to scale the codebook alone, and the scales of the distribution are then other
+     * outputs, the deviations. The caller of bwe_loop_plan sets this. */
+    bool has_deviations;
+    float lambda; /* of a variable rate, for one bit; in training, the codebook's is for less */
     /* Codewords lie in blocks of BWE_PAD, one in each SIMD lane. These number each part's first
      * block, and last the end of all. */
     size_t first_block[BWE_MAX_PARTS + 1];
@@ -84,7 +94,8 @@ void bwe_loop_sum_codewords(const bwe_loop *loop, const uint32_t *indices, float
  *   m[dim]
  *   log2(2 s)[dim], so that an output of 0 means half the deviation of the column
  *   the Cholesky terms: row by row, the entries of U that lie in its band below the diagonal
- *   B[dim][BWE_LATENT]
+ *   B[dim][latents]
+ *   log2(d / s)[dim], if there are deviations d
  *
  * This gives the number of Cholesky terms in a row. */
 static inline size_t bwe_loop_terms_in_row(const bwe_loop *loop, size_t row)
@@ -104,6 +115,15 @@ static inline float bwe_loop_log_scale_slope(const bwe_loop *loop, const float *
     const float output = outputs[loop->dim + column];
     return output > BWE_LEAST_LOG_SCALE && output < BWE_MOST_LOG_SCALE ? (float)M_LN2 : 0;
 }
+
+static inline size_t bwe_loop_first_deviation(const bwe_loop *loop)
+{
+    return loop->first_loading + loop->dim * loop->latents;
+}
+
+/* Writes the scales of the distribution, d[dim], from s[dim]. They may be the same array. */
+void bwe_loop_deviations(const bwe_loop *loop, const float *outputs, const float *scales,
+                         float *deviations);
 
 /* Writes s[dim]. */
 void bwe_loop_scales(const bwe_loop *loop, const float *outputs, float *scales);
@@ -133,7 +153,7 @@ float *bwe_memory_last_lsfs(float *memory);
 /* One thread's scratch for the search. */
 typedef struct {
     float *transformed; /* the codewords of one part, as the search compares them */
-    float *gains, *residual;
+    float *gains, *residual, *weights;
     float *discounts; /* [parts][dim] if there is a split, see loop_search.c; otherwise NULL */
     bwe_mbest mbest;
 } bwe_loop_search_state;
@@ -142,7 +162,8 @@ typedef struct {
 bwe_loop_search_state bwe_loop_search_reserve(const bwe_loop *loop, bwe_arena *arena);
 
 /* Finds the indices[parts] whose reconstruction lies nearest to the target under the weights. With
- * several parts this is an M-best search, which may miss the very nearest. */
+ * several parts this is an M-best search, which may miss the very nearest. A variable rate adds the
+ * cost of the bits, as loop_search.c explains. */
 void bwe_loop_search(const bwe_loop *loop, bwe_loop_search_state *search, const float *outputs,
                      const float *scales, const float *target, const float *weights,
                      uint32_t *indices);

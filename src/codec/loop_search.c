@@ -43,6 +43,7 @@ bwe_loop_search_state bwe_loop_search_reserve(const bwe_loop *loop, bwe_arena *a
     return (bwe_loop_search_state){.transformed = BWE_NEW(arena, (largest * loop->dim), float),
                                    .gains = BWE_NEW(arena, loop->dim, float),
                                    .residual = BWE_NEW(arena, loop->dim, float),
+                                   .weights = BWE_NEW(arena, loop->dim, float),
                                    .discounts = has_split ? find_discounts(codebook, arena) : NULL,
                                    .mbest = bwe_mbest_reserve(arena, codebook, survivors)};
 }
@@ -52,7 +53,7 @@ static void transform_part(const bwe_loop *loop, bwe_loop_search_state *search,
 {
     const size_t dim = loop->dim, blocks = loop->first_block[part + 1] - loop->first_block[part];
     const bwe_codeword_transform transform = {
-        dim,          loop->band, BWE_LATENT, outputs + 2 * dim, outputs + loop->first_loading,
+        dim,          loop->band, loop->latents, outputs + 2 * dim, outputs + loop->first_loading,
         search->gains};
     bwe_neural()->transform(
         &transform, loop->parameters + loop->network.size + bwe_loop_codeword_at(loop, part, 0),
@@ -61,10 +62,33 @@ static void transform_part(const bwe_loop *loop, bwe_loop_search_state *search,
         search->transformed[(blocks - 1) * dim * BWE_PAD + spare % BWE_PAD] = INFINITY;
 }
 
+/* The share of a frame's squared error that is taken to pass into the next prediction error. */
+static const float carried_error = 0.7F;
+
+/* At a variable rate an error costs bits later, since the next frame is predicted from this one. A
+ * column whose prediction error has the weighted variance v takes about log2(v) / 2 bits, so an
+ * error e adds lambda k e / (2 ln 2 v) to the next frame's cost, with k as above. That matters in
+ * steady sounds, where v is small. v is taken as no less than the usual error, lambda / (2 ln 2).
+ */
+static const float *add_future_cost(const bwe_loop *loop, bwe_loop_search_state *search,
+                                    const float *outputs, const float *scales, const float *weights)
+{
+    const float usual_error = loop->lambda / (float)(2 * M_LN2);
+    float *deviations = search->gains;
+    bwe_loop_deviations(loop, outputs, scales, deviations);
+    for (size_t j = 0; j < loop->dim; j++) {
+        const float variance = usual_error + weights[j] * deviations[j] * deviations[j];
+        search->weights[j] = weights[j] * (1 + carried_error * (usual_error / variance));
+    }
+    return search->weights;
+}
+
 void bwe_loop_search(const bwe_loop *loop, bwe_loop_search_state *search, const float *outputs,
                      const float *scales, const float *target, const float *weights,
                      uint32_t *indices)
 {
+    if (loop->has_deviations && loop->lambda > 0)
+        weights = add_future_cost(loop, search, outputs, scales, weights);
     for (size_t j = 0; j < loop->dim; j++) {
         search->gains[j] = sqrtf(weights[j]) * scales[j];
         search->residual[j] = sqrtf(weights[j]) * (target[j] - outputs[j]);

@@ -148,7 +148,7 @@ static bwe_status add_rows(bwe_container *container, const bwe_part *part, bwe_a
     return bwe_container_add(container, array, err);
 }
 
-bwe_status bwe_codebook_add_parts(const bwe_codebook *codebook, const float *const *latents,
+bwe_status bwe_codebook_add_parts(const bwe_codebook *codebook, const bwe_latents *latents,
                                   bwe_container *container, bwe_error *err)
 {
     int32_t gaps[BWE_MAX_PARTS];
@@ -161,7 +161,8 @@ bwe_status bwe_codebook_add_parts(const bwe_codebook *codebook, const float *con
                                     bwe_lengths_array_name(p)};
         const bwe_array arrays[] = {
             {names[0].text, BWE_FLOAT32, part->size, part->width, part->codewords},
-            {names[1].text, BWE_FLOAT32, part->size, BWE_LATENT, latents ? latents[p] : NULL},
+            {names[1].text, BWE_FLOAT32, part->size, latents ? latents->columns : 0,
+             latents ? latents->part[p] : NULL},
             {names[2].text, BWE_BYTE, part->size, 1, part->lengths}};
         for (size_t i = 0; i < BWE_COUNT(arrays); i++)
             if (i == 0 || arrays[i].values)
@@ -222,7 +223,7 @@ static bwe_status get_lengths(bwe_codebook *codebook, const bwe_container *conta
     return BWE_OK;
 }
 
-bwe_status bwe_codebook_get_parts(bwe_codebook *codebook, const float **latents,
+bwe_status bwe_codebook_get_parts(bwe_codebook *codebook, bwe_latents *latents,
                                   const bwe_container *container, bwe_error *err)
 {
     bwe_array gaps = {"gaps", BWE_INT32, 1, codebook->parts};
@@ -244,9 +245,11 @@ bwe_status bwe_codebook_get_parts(bwe_codebook *codebook, const float **latents,
         return refuse(container, reason, err);
     for (size_t p = 0; latents && p < codebook->parts; p++) {
         const bwe_string name = bwe_part_array_name(true, p);
-        bwe_array latent = {name.text, .rows = codebook->part[p].size, .columns = BWE_LATENT};
+        bwe_array latent = {name.text, .rows = codebook->part[p].size,
+                            .columns = p ? latents->columns : 0};
         BWE_TRY(bwe_codebook_get_array(container, &latent, err));
-        latents[p] = latent.values;
+        latents->columns = latent.columns;
+        latents->part[p] = latent.values;
     }
     return bwe_container_has(container, "lambda") ? get_lengths(codebook, container, err) : BWE_OK;
 }

@@ -5,8 +5,12 @@
 #include "bwekit/quantizer.h"
 #include "kernels/vectors.h"
 
-/* The values that a codeword of a closed-loop coder has besides those for y; see codec/loop.h. */
-enum { BWE_LATENT = 8 };
+/* The values that the codewords of a closed-loop coder have besides those for y; see codec/loop.h.
+ */
+typedef struct {
+    size_t columns;
+    const float *part[BWE_MAX_PARTS]; /* each [size][columns] */
+} bwe_latents;
 
 /* The column of y that column j of a part's codewords stands for. */
 static inline size_t bwe_part_column(const bwe_part *part, size_t j)
@@ -91,15 +95,15 @@ void bwe_codebook_attach(bwe_codebook *codebook, const float *codewords);
 /* y[dim] = the sum of the codewords that indices[parts] choose. */
 void bwe_codebook_sum(const bwe_codebook *codebook, const uint32_t *indices, float *y);
 
-/* The parts are stored as the arrays part1, part2 and so on. Unless latents is NULL, latents[p] is
- * a matrix [size][BWE_LATENT] for each part, stored as latent1, latent2 and so on. Getting the
+/* The parts are stored as the arrays part1, part2 and so on. Unless latents is NULL, those are
+ * stored as latent1, latent2 and so on. Getting the
  * parts completes a codebook whose other fields are set, and validates it. If any part is
  * interleaved, the array `gaps` has the gap of each. A variable rate adds `lambda`, and the bytes
  * lengths1, lengths2 and so on, by which each part's codewords are sorted as they are stored. */
 BWE_MUST_USE bwe_status bwe_codebook_add_parts(const bwe_codebook *codebook,
-                                               const float *const *latents,
-                                               bwe_container *container, bwe_error *err);
-BWE_MUST_USE bwe_status bwe_codebook_get_parts(bwe_codebook *codebook, const float **latents,
+                                               const bwe_latents *latents, bwe_container *container,
+                                               bwe_error *err);
+BWE_MUST_USE bwe_status bwe_codebook_get_parts(bwe_codebook *codebook, bwe_latents *latents,
                                                const bwe_container *container, bwe_error *err);
 
 /* The name of one of those arrays, for a part counted from 0. */

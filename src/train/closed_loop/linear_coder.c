@@ -66,12 +66,13 @@ bwe_status bwe_linear_coder_train(bwe_loop *loop, const bwe_dataset *data, const
     BWE_SCRATCH(scratch);
     const bwe_network *network = &loop->network;
     bwe_codebook codebook = loop->codebook;
-    const size_t span = loop->context.span;
+    const bwe_context before = loop->context;
     float *parameters = BWE_NEW(arena, network->size + bwe_loop_codeword_values(loop), float);
     float *codewords = BWE_NEW(&scratch, bwe_codebook_values(&codebook), float);
     BWE_TRY(
         bwe_context_fit(&loop->context, data, chosen, BWE_LEVELS_NO, training->pool, arena, err));
-    loop->context.span = span;
+    loop->context.span = before.span;
+    loop->context.is_short = before.is_short;
     bwe_linear_map map;
     BWE_TRY(bwe_linear_fit(&map, data, chosen, true, training, &scratch, err));
     bwe_vectors residuals;

@@ -32,7 +32,7 @@ void bwe_backpropagate_to_codeword(const bwe_loop *loop, const bwe_decoding *fra
 {
     const float *cholesky = frame->outputs + 2 * loop->dim,
                 *loading = frame->outputs + loop->first_loading;
-    memset(codeword_gradient + loop->dim, 0, BWE_LATENT * sizeof *codeword_gradient);
+    memset(codeword_gradient + loop->dim, 0, loop->latents * sizeof *codeword_gradient);
     for (size_t i = 0; i < loop->dim; i++) {
         const float scaled = codeword_gradient[i] = frame->gradient[i] * frame->scales[i];
         for (size_t j = i - bwe_loop_terms_in_row(loop, i); j < i; j++)
@@ -48,7 +48,7 @@ static float whiten(const bwe_loop *loop, const bwe_decoding *frame, const float
 {
     const float *cholesky = frame->outputs + 2 * loop->dim;
     float squared_length = 0;
-    memset(z + loop->dim, 0, BWE_LATENT * sizeof *z);
+    memset(z + loop->dim, 0, loop->latents * sizeof *z);
     for (size_t i = 0; i < loop->dim; i++) {
         float value = (target[i] - frame->outputs[i]) / frame->scales[i];
         for (size_t j = i - bwe_loop_terms_in_row(loop, i); j < i; j++)
@@ -94,6 +94,20 @@ double bwe_likelihood_loss(const bwe_loop *loop, bwe_decoding *frame, const floa
         frame->deltas[dim + j] += weight * bwe_loop_log_scale_slope(loop, frame->outputs, j);
         bits += log2f(frame->scales[j]);
     }
+    return bits;
+}
+
+/* log d is the sum of two outputs, and the chain rule for scales has served the first. */
+double bwe_likelihood_loss_of_deviations(const bwe_loop *loop, bwe_decoding *frame,
+                                         const float *target, float weight, float *whitened)
+{
+    const size_t first = bwe_loop_first_deviation(loop);
+    bwe_loop_deviations(loop, frame->outputs, frame->scales, frame->scales);
+    const double bits = bwe_likelihood_loss(loop, frame, target, weight, whitened);
+    for (size_t j = 0; j < loop->dim; j++)
+        if (fabsf(frame->outputs[first + j]) < BWE_MOST_LOG_SCALE)
+            frame->deltas[first + j] +=
+                (float)M_LN2 * (weight + frame->gradient[j] * (target[j] - frame->outputs[j]));
     return bits;
 }
 

@@ -9,6 +9,8 @@
  *   z = (S U)^-1 (t - m)                                        the whitened prediction error
  *   L_likelihood = (n + D) / 2 ln(1 + |z|^2 / n) + sum_j ln s[j]
  *
+ * Where the loop has deviations d, they take the place of s in this loss, once there is a codebook.
+ *
  * The distortion loss is the error of the reconstruction r = m + S (U c + B l) from the codeword
  * that the search chose, in units of a fixed normalizer N, which is the mean error when its stage
  * begins:
@@ -48,6 +50,10 @@ typedef struct {
  * Adds `weight` times its derivatives in nats to the deltas, and overwrites frame->gradient. */
 double bwe_likelihood_loss(const bwe_loop *loop, bwe_decoding *frame, const float *target,
                            float weight, float *whitened);
+
+/* The same with the deviations, which replace frame->scales. */
+double bwe_likelihood_loss_of_deviations(const bwe_loop *loop, bwe_decoding *frame,
+                                         const float *target, float weight, float *whitened);
 
 /* Returns L_distortion, and sets frame->gradient. Past e = 25 the loss goes on as a straight line
  * in sqrt(e), like Huber's. Its gradient then stops growing, so that no single frame can upset the

@@ -13,7 +13,7 @@ enum { LEAST_LANE_FRAMES = 200 };
  * of this deviation whenever it starts afresh, and adds it to its targets, as another microphone
  * would. The network must then find a speaker's upper band in its memory of decoded frames, and
  * cannot store it in its weights. */
-static const float channel_offset = 0.13F;
+static const float channel_offset = 0.12F;
 
 /* On a steady sound the best prediction of LSFs is nearly the last frame, and a decoder that learns
  * so keeps an error for as long as the sound lasts. In training, the network therefore sees that
@@ -25,7 +25,7 @@ static const float dither = 0.03F;
 
 /* The gradient of the distortion is mostly quantization noise, so the likelihood stays in the loss.
  */
-static const float likelihood_weight = 0.5F;
+static const float likelihood_weight = 1.2F;
 
 /* A corrupted decoder gets a new error when its gap g is under this, or after this many frames. The
  * corrupted lanes thus spend most of their time where errors are slow to fade. */
@@ -34,7 +34,7 @@ enum { LONGEST_RECOVERY = 100, LOST_ONE_IN = 4 };
 
 /* The search is the largest cost of training stages, and codewords that were trained with this many
  * paths serve a wider search well. */
-enum { MOST_SURVIVORS = 8 };
+enum { MOST_SURVIVORS = 4 };
 
 struct bwe_rollout_workspace {
     bwe_loop loop;      /* with the parameters of this step */
@@ -117,6 +117,7 @@ bwe_status bwe_rollout_start(bwe_rollout *self, const bwe_dataset *data,
     self->bits = (float)(self->mean_bits > 0 ? self->mean_bits : bits);
     self->batch = (bwe_minibatch){data, segments, &loop->context};
     bwe_minibatch_start(&self->batch, training->seed, number * BWE_LANES, arena);
+    self->is_in_order = false;
     memset(self->lanes, 0, sizeof self->lanes);
     self->memories = BWE_NEW(arena, (BWE_LANES * bwe_memory_size(loop)), float);
     self->indices = BWE_NEW(arena, (BWE_LANES * loop->codebook.parts), uint32_t);
@@ -145,6 +146,41 @@ static void write_memory(const bwe_rollout *self, size_t lane, uint64_t noise_se
                   &(bwe_random){noise_seed});
 }
 
+/* As bwe_lane_advance. A lane that has not begun has its first frame in `end`. */
+static bool advance_in_order(bwe_minibatch *batch, size_t lane)
+{
+    bwe_cursor *cursor = &batch->cursors[lane];
+    if (cursor->at + 1 < cursor->end)
+        return bwe_lane_advance(batch, lane);
+    const bwe_segment *segments = batch->segments->segment;
+    cursor->at = cursor->end;
+    if (cursor->at == segments[cursor->segment].end) {
+        cursor->segment = (cursor->segment + 1) % batch->segments->count;
+        cursor->at = segments[cursor->segment].first;
+    }
+    cursor->end = segments[cursor->segment].end;
+    bwe_context_begin(batch->context, bwe_lane_state(batch, lane),
+                      bwe_frame_of(batch->data, cursor->at));
+    return true;
+}
+
+/* Puts the clean decoders of these groups at equal distances along the segments. */
+static void spread_lanes(bwe_rollout *self, size_t groups)
+{
+    const bwe_segments *segments = self->batch.segments;
+    const size_t count = groups * clean_lanes(self);
+    for (size_t i = 0, s = 0, before = 0; i < count; i++) {
+        const size_t place = i * segments->frames / count;
+        for (; before + segments->segment[s].end - segments->segment[s].first <= place; s++)
+            before += segments->segment[s].end - segments->segment[s].first;
+        bwe_cursor *cursor =
+            &self->batch.cursors[i / clean_lanes(self) * BWE_GROUP_LANES + i % clean_lanes(self)];
+        cursor->segment = s;
+        cursor->at = cursor->end = segments->segment[s].first + place - before;
+    }
+    self->is_in_order = true;
+}
+
 void bwe_rollout_fill(bwe_rollout *self, size_t first, bool augment, float *rows)
 {
     const bwe_loop *loop = self->loop;
@@ -152,7 +188,8 @@ void bwe_rollout_fill(bwe_rollout *self, size_t first, bool augment, float *rows
     const size_t memory_bytes = bwe_memory_size(loop) * sizeof(float);
     float *inputs = rows + loop->network.first_input;
     for (size_t lane = first; lane < first + clean_lanes(self); lane++, inputs += stride) {
-        const bool begins = bwe_lane_advance(&self->batch, lane);
+        const bool begins =
+            (self->is_in_order ? advance_in_order : bwe_lane_advance)(&self->batch, lane);
         if (begins) {
             memset(memory_of(self, lane), 0, memory_bytes);
             self->lanes[lane].offset_seed =
@@ -292,7 +329,8 @@ static double step_with_codebook(bwe_rollout *self, bwe_rollout_workspace *work,
         loss += step_corrupted(self, work, lane, weights);
     bwe_backpropagate_to_outputs(loop, frame, work->codeword, frame->decoded);
     add_noise(work->target, loop->dim, dither, random_of(self, lane));
-    bwe_likelihood_loss(loop, frame, work->target, likelihood_weight, work->whitened);
+    (loop->has_deviations ? bwe_likelihood_loss_of_deviations : bwe_likelihood_loss)(
+        loop, frame, work->target, likelihood_weight, work->whitened);
     return loss;
 }
 
@@ -302,6 +340,7 @@ double bwe_rollout_decode(bwe_rollout *self, const float *parameters, size_t fir
     bwe_rollout_workspace *work = &self->workspaces[worker];
     work->loop.parameters = parameters;
     work->loop.codebook.lambda = self->loop->codebook.lambda;
+    work->loop.lambda = self->loop->lambda;
     const bwe_loop *loop = &work->loop;
     const bwe_network *network = &loop->network;
     const size_t dim = loop->dim;
@@ -367,7 +406,7 @@ static void evaluate_group(void *context, size_t group, int worker, double *sums
     float *rows = job->rows + first * loop->network.stride,
           *deltas = job->deltas + first * loop->network.stride;
     for (size_t step = 0; step < job->steps; step++) {
-        bwe_rollout_fill(job->rollout, first, false, rows);
+        bwe_rollout_fill(job->rollout, first, job->rollout->evaluates_augmented, rows);
         bwe_network_forward(&loop->network, job->parameters, rows, NULL, BWE_GROUP_LANES);
         *sums += bwe_rollout_decode(job->rollout, job->parameters, first, rows, deltas, worker);
         if (job->rollout->counts)
@@ -387,9 +426,10 @@ bwe_status bwe_rollout_evaluate(bwe_rollout *self, const float *parameters, bwe_
         groups /= 2;
     const bwe_network *network = &self->loop->network;
     const size_t lanes = groups * BWE_GROUP_LANES;
+    spread_lanes(self, groups);
     evaluation job = {self,
                       parameters,
-                      bwe_divide_up(frames, lanes),
+                      bwe_divide_up(frames, groups * clean_lanes(self)),
                       bwe_network_rows(network, lanes, &scratch),
                       BWE_NEW(&scratch, (lanes * network->stride), float),
                       results};

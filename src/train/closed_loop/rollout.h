@@ -21,14 +21,15 @@ typedef struct bwe_rollout_workspace bwe_rollout_workspace;
 typedef struct {
     const bwe_loop *loop; /* its parameters are not used: each call is given some */
     /* Before there is a codebook, noise stands in for the quantizer, and the loss is L_likelihood.
-     * With one, the loss is L_distortion + L_recovery + L_likelihood / 2. */
+     * With one, the loss is L_distortion + L_recovery + 1.2 L_likelihood. */
     bool has_codebook;
     /* The last lanes of each group are corrupted decoders. The i-th of them is paired with lane i.
      */
     size_t corrupted_lanes;
     bwe_loss_settings settings;
     bool searches_as_encoder; /* with all survivors and any rescoring, which is slower */
-    double mean_bits;         /* of a variable rate, or 0 */
+    bool evaluates_augmented;
+    double mean_bits; /* of a variable rate, or 0 */
     /* At a variable rate, wrong indices are drawn in proportion to these, one part after the other,
      * since damaged bits mostly decode to short codes. If it is NULL, all are equally likely. */
     const double *frequencies;
@@ -39,6 +40,7 @@ typedef struct {
     /* bwe_rollout_start sets the rest. */
     float bits; /* per frame */
     bwe_minibatch batch;
+    bool is_in_order; /* the lanes go from each segment to the next, as in an evaluation */
     bwe_lane_extras lanes[BWE_LANES];
     float *memories; /* [lane][bwe_memory_size] */
     /* What each clean decoder found in the last step. Without a codebook, a result is the whitened
@@ -73,7 +75,8 @@ void bwe_rollout_add_codeword_gradient(const bwe_rollout *rollout, float *gradie
 /* Adds the indices of a group's last step to counts, which cover one part after the other. */
 void bwe_rollout_count(const bwe_rollout *rollout, size_t first, double *counts);
 
-/* Runs for about this many frames without augmenting or learning, and gives the mean loss. Unless
+/* Runs for about this many frames without learning, and gives the mean loss. The lanes start evenly
+ * spread over the segments, so with as many frames as those hold, each is coded about once. Unless
  * `results` is NULL, it gets those of every frame, and `frames` must be a multiple of BWE_LANES. */
 BWE_MUST_USE bwe_status bwe_rollout_evaluate(bwe_rollout *rollout, const float *parameters,
                                              bwe_pool *pool, size_t frames, float *results,

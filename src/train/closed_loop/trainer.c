@@ -31,13 +31,14 @@ typedef enum {
     STAGES
 } stage;
 
-/* The numbers of the random streams: for the first weights, each stage's rollout, validation, and
- * measuring a variable rate. */
+/* The numbers of the random streams: for the first weights, each stage's rollout, validation,
+ * measuring a variable rate, and the first latent values. */
 enum {
     WEIGHT_STREAM,
     STAGE_STREAMS,
     VALIDATION_STREAM = STAGE_STREAMS + COMPARISON_STAGE,
-    RATE_STREAM
+    RATE_STREAM,
+    LATENT_STREAM
 };
 
 enum {
@@ -54,8 +55,14 @@ enum {
 enum { CONTEXT_SPAN = 7 };
 
 /* Peak learning rates. That of the codewords is in units of the quantizer's step size. */
-static const float likelihood_rate = 4e-3F, coding_rate = 1e-3F, codeword_rate = 2e-2F;
-static const float weight_decay = 0.3F;
+static const float likelihood_rate = 8e-3F, coding_rate = 1.6e-3F, lsf_coding_rate = 1e-3F;
+static const float codeword_rate = 3e-2F;
+static const float weight_decay = 0.08F;
+
+/* Chance moves the held-out loss of coding by more than a late epoch gains, and the lengths of a
+ * variable rate suit the latest weights. So the loss is discounted as training goes on, at last by
+ * this factor, and an earlier epoch is kept only if it is clearly better. */
+static const double final_discount = 0.75;
 
 /* The closed loop must bring the distortion under this share of the linear coder's. The margin
  * covers the noise of the validation set, and what the linear coder gains from being trained on all
@@ -67,7 +74,7 @@ static const float lsf_outlier_weight = 0.5F;
 
 /* The recovery weight trades distortion on a clean channel against the speed of recovery. The
  * other forms of the memory keep more of what was decoded than the basic one, and need more. */
-static const float basic_recovery_weight = 8, recovery_weight = 40;
+static const float basic_recovery_weight = 16, recovery_weight = 70;
 
 typedef struct {
     const bwe_dataset *data;
@@ -79,11 +86,18 @@ typedef struct {
     float *parameters;
     bwe_rollout rollout;
     bwe_loop_rate rate;
+    uint64_t coding_steps;
 } trainer;
 
 static bool has_variable_rate(const trainer *self)
 {
     return self->rate.mean_bits != 0;
+}
+
+static double share_of_coding_done(const trainer *self)
+{
+    const double frames = (double)self->split.training.frames * fmax(1, self->training->iterations);
+    return fmin(1, (double)self->coding_steps * BWE_LANES / frames);
 }
 
 static void fill_batch(void *user, size_t first, float *rows)
@@ -101,8 +115,10 @@ static void finish_batch(void *user, float *gradient)
 {
     trainer *self = user;
     bwe_rollout_add_codeword_gradient(&self->rollout, gradient);
+    self->coding_steps++;
     if (has_variable_rate(self))
-        bwe_loop_rate_step(&self->rate, &self->rollout);
+        bwe_loop_rate_step(&self->rate, &self->rollout, self->coding_steps,
+                           share_of_coding_done(self));
 }
 
 /* Every validation draws the same frames and the same noise, so that their losses are comparable.
@@ -125,6 +141,7 @@ static bwe_status validate(void *user, const float *parameters, double *loss, bw
         *loss = exp2(*loss / (double)self->loop.dim);
     if (rollout.counts)
         *loss = bwe_loop_rate_score(&self->rate, *loss, rollout.counts);
+    *loss *= pow(final_discount, share_of_coding_done(self));
     return BWE_OK;
 }
 
@@ -161,7 +178,7 @@ static bwe_status train_likelihood(trainer *self, bwe_error *err)
     BWE_TRY(start_rollout(self, LIKELIHOOD_STAGE, &scratch, err));
     const bwe_objective objective = {.rate = likelihood_rate, .stage = "likelihood"};
     /* This is only a starting point, and the last stage goes on with the likelihood. */
-    return optimize(self, objective, 1 + self->training->iterations / 2, err);
+    return optimize(self, objective, 1 + self->training->iterations / 4, err);
 }
 
 /* The quantizer's resolution in one column, relative to the size of the prediction error. */
@@ -170,31 +187,21 @@ static float step_size(const trainer *self)
     return exp2f(-self->rollout.bits / (float)self->loop.dim);
 }
 
-/* Copies LBG's codewords into the parameters. Their latent values start as small products of pairs
- * of their first columns. B l is then a quadratic function of c, which can bend or skew the
- * codebook; with l = 0, neither B nor l would get a gradient. The squares in the first part have a
- * mean of 1, which is removed so that B does not shift the prediction. Later stages are too small
- * for that to matter. */
+/* Copies LBG's codewords into the parameters. Their latent values start small and random; with
+ * l = 0, neither B nor l would get a gradient. */
 static void initialize_codewords(trainer *self, const bwe_codebook *codebook)
 {
-    static const size_t pairs[BWE_LATENT][2] = {{0, 0}, {0, 1}, {1, 1}, {0, 2},
-                                                {1, 2}, {2, 2}, {0, 3}, {1, 3}};
     const bwe_loop *loop = &self->loop;
-    /* The latent values of a split disturb the columns of the earlier splits, which nothing
-     * corrects. They must therefore be small against the quantizer's step. */
-    const bool ends_in_split = codebook->part[codebook->parts - 1].first > 0;
-    const float latent_scale = fminf(0.15F, ends_in_split ? step_size(self) / 2 : 1);
+    const double deviation = fmin(0.015, step_size(self) / 4);
+    bwe_random random = bwe_random_start(self->training->seed, LATENT_STREAM * (uint64_t)BWE_LANES);
     float *codewords = self->parameters + loop->network.size;
     for (size_t p = 0; p < codebook->parts; p++) {
         const bwe_part *part = &codebook->part[p];
         bwe_loop_put_columns(loop, p, part->first, part->width, part->codewords, codewords);
         for (size_t k = 0; k < part->size; k++)
-            for (size_t l = 0; l < BWE_LATENT; l++) {
-                const float *codeword = part->codewords + k * part->width;
-                const size_t a = pairs[l][0] % part->width, b = pairs[l][1] % part->width;
-                codewords[bwe_loop_codeword_at(loop, p, k) + (loop->dim + l) * BWE_PAD] =
-                    latent_scale * (codeword[a] * codeword[b] - (a == b && p == 0));
-            }
+            for (size_t j = loop->dim; j < loop->width; j++)
+                codewords[bwe_loop_codeword_at(loop, p, k) + j * BWE_PAD] =
+                    (float)(deviation * bwe_random_normal(&random));
     }
 }
 
@@ -230,6 +237,7 @@ static bwe_status train_coding(trainer *self, bwe_error *err)
 {
     BWE_SCRATCH(scratch);
     bwe_rollout *rollout = &self->rollout;
+    const bool is_lsf = bwe_layout_is_lsf(&self->loop.layout);
     if (has_variable_rate(self))
         BWE_TRY(bwe_loop_rate_start(&self->rate, &self->loop, self->arena, err));
     rollout->frequencies = self->rate.control.counts;
@@ -239,22 +247,22 @@ static bwe_status train_coding(trainer *self, bwe_error *err)
     double mean_error;
     BWE_TRY(validate(self, self->parameters, &mean_error, err));
     rollout->settings = (bwe_loss_settings){
-        (float)fmax(mean_error, 1e-12),
-        bwe_layout_is_lsf(&self->loop.layout) ? lsf_outlier_weight : 0,
+        (float)fmax(mean_error, 1e-12), is_lsf ? lsf_outlier_weight : 0,
         self->loop.memory_form == BWE_MEMORY_BASIC ? basic_recovery_weight : recovery_weight};
     rollout->corrupted_lanes = CORRUPTED_LANES;
     BWE_TRY(start_rollout(self, CODING_STAGE, &scratch, err));
     const bwe_objective objective = {.extras = bwe_loop_codeword_values(&self->loop),
-                                     .rate = coding_rate,
+                                     .rate = is_lsf ? lsf_coding_rate : coding_rate,
                                      .extra_rate = codeword_rate * step_size(self),
                                      .stage = "closed loop",
                                      .finish_batch = finish_batch};
-    if (!has_variable_rate(self))
-        return optimize(self, objective, self->training->iterations, err);
-    BWE_TRY(bwe_loop_rate_register(&self->rate, err));
+    BWE_TRY(bwe_checkpoint_register(self->training, "coding_steps", &self->coding_steps,
+                                    sizeof self->coding_steps, err));
+    if (has_variable_rate(self))
+        BWE_TRY(bwe_loop_rate_register(&self->rate, err));
     BWE_TRY(optimize(self, objective, self->training->iterations, err));
-    bwe_checkpoint_unregister(self->training, BWE_LOOP_RATE_REGIONS);
-    return bwe_loop_rate_finish(&self->rate, err);
+    bwe_checkpoint_unregister(self->training, 1 + has_variable_rate(self) * BWE_LOOP_RATE_REGIONS);
+    return has_variable_rate(self) ? bwe_loop_rate_finish(&self->rate, err) : BWE_OK;
 }
 
 /* Makes the loop a linear coder, with the rate that was asked for. */
@@ -337,6 +345,9 @@ static bwe_status plan(trainer *self, const bwe_pvq_design *design, bwe_error *e
     BWE_TRY(bwe_context_fit(&loop->context, data, self->split.is_training, design->network.levels,
                             self->training->pool, self->arena, err));
     loop->context.span = CONTEXT_SPAN;
+    loop->context.is_short = loop->context.y_level;
+    loop->has_deviations =
+        loop->context.y_level && has_variable_rate(self) && !bwe_layout_is_lsf(&loop->layout);
     BWE_TRY(bwe_loop_plan(loop, &design->network, err));
     /* LBG gets dithered vectors, so it would not notice itself that too few are distinct. */
     const bwe_vectors y = {data->frames, data->values + data->layout.x.dim,

@@ -8,6 +8,7 @@ enum {
     STARTING_PASSES = 10,
     STARTING_FRAMES = 1 << 14,
     MOST_FINISHING_FRAMES = 1 << 18,
+    USUAL_FINISHING_PASSES = 8,
     STEPS_PER_UPDATE = 32,
 };
 
@@ -15,31 +16,53 @@ enum {
  * between two updates hold few speakers, so both must average over many updates. */
 static const double kept_counts = 0.9, steering_gain = 0.2;
 
-/* The score of the last epoch is multiplied by this, which is about 2% for each of 16 epochs. */
-static const double final_discount = 0.7;
+static void share_lambda(const bwe_loop_rate *self)
+{
+    self->loop->lambda = (float)self->control.state.lambda;
+}
 
-/* Every pass draws the same frames, so that the rate is a function of lambda alone. */
+static void report_pass(bwe_loop_rate *self)
+{
+    const bwe_training *training = self->training;
+    const double expected = self->is_finishing ? USUAL_FINISHING_PASSES : STARTING_PASSES;
+    const bwe_progress progress = {"code lengths", self->control.codewords,
+                                   .done = fmin(1, ++self->passes / expected)};
+    if (training->advance)
+        training->advance(training->user, &progress);
+}
+
+/* Every pass draws the same frames, so that the rate is a function of lambda alone. A network codes
+ * the speakers that it was trained on in fewer bits than others, so cepstra are augmented as in
+ * training, which makes them more like new speakers. */
 static bwe_status count_indices(void *user, double *counts, double *error, bwe_error *err)
 {
-    const bwe_loop_rate *self = user;
+    bwe_loop_rate *self = user;
     BWE_SCRATCH(scratch);
-    bwe_rollout rollout = {self->loop, .has_codebook = true, .settings.normalizer = 1,
-                           .searches_as_encoder = self->is_finishing, .counts = counts};
+    share_lambda(self);
+    bwe_rollout rollout = {self->loop,
+                           .has_codebook = true,
+                           .settings.normalizer = 1,
+                           .searches_as_encoder = self->is_finishing,
+                           .evaluates_augmented = self->loop->context.y_level,
+                           .counts = counts};
     BWE_TRY(bwe_rollout_start(&rollout, self->data, self->segments, self->training, self->stream,
                               &scratch, err));
     const size_t frames =
         self->is_finishing ? bwe_min(self->segments->frames, MOST_FINISHING_FRAMES) : 0;
-    return bwe_rollout_evaluate(&rollout, self->loop->parameters, self->training->pool,
-                                bwe_max(frames, STARTING_FRAMES), NULL, error, err);
+    BWE_TRY(bwe_rollout_evaluate(&rollout, self->loop->parameters, self->training->pool,
+                                 bwe_max(frames, STARTING_FRAMES), NULL, error, err));
+    report_pass(self);
+    return BWE_OK;
 }
 
 bwe_status bwe_loop_rate_start(bwe_loop_rate *self, bwe_loop *loop, bwe_arena *arena,
                                bwe_error *err)
 {
     self->loop = loop;
-    self->steps = 0;
+    self->passes = 0;
     self->is_finishing = false;
     BWE_TRY(bwe_rate_start(&self->control, &loop->codebook, self->mean_bits, arena, err));
+    self->control.resists_one_bit = loop->has_deviations;
     self->recent = BWE_NEW(arena, self->control.codewords, double);
     BWE_TRY(bwe_arena_check(arena, err));
     for (int i = 0; i < STARTING_PASSES; i++) {
@@ -50,6 +73,7 @@ bwe_status bwe_loop_rate_start(bwe_loop_rate *self, bwe_loop *loop, bwe_arena *a
         else
             bwe_rate_update(&self->control, BWE_IDEAL_LENGTHS);
     }
+    share_lambda(self);
     return BWE_OK;
 }
 
@@ -58,7 +82,7 @@ bwe_status bwe_loop_rate_register(bwe_loop_rate *self, bwe_error *err)
     const bwe_training *training = self->training;
     const size_t codewords = self->control.codewords;
     BWE_TRY(bwe_rate_register(&self->control, training, err));
-    BWE_TRY(bwe_checkpoint_register(training, "rate_steps", &self->steps, sizeof self->steps, err));
+    share_lambda(self);
     BWE_TRY(bwe_checkpoint_register(training, "recent_counts", self->recent,
                                     codewords * sizeof *self->recent, err));
     bool valid = true;
@@ -67,39 +91,32 @@ bwe_status bwe_loop_rate_register(bwe_loop_rate *self, bwe_error *err)
     return bwe_checkpoint_check(training, valid, err);
 }
 
-static double epochs_done(const bwe_loop_rate *self)
-{
-    return (double)self->steps * BWE_LANES / (double)self->segments->frames;
-}
-
-void bwe_loop_rate_step(bwe_loop_rate *self, const bwe_rollout *rollout)
+void bwe_loop_rate_step(bwe_loop_rate *self, const bwe_rollout *rollout, uint64_t steps,
+                        double done)
 {
     bwe_rate_control *control = &self->control;
     for (size_t first = 0; first < BWE_LANES; first += BWE_GROUP_LANES)
         bwe_rollout_count(rollout, first, self->recent);
-    if (++self->steps % STEPS_PER_UPDATE)
+    if (steps % STEPS_PER_UPDATE)
         return;
     for (size_t k = 0; k < control->codewords; k++)
         control->counts[k] = kept_counts * control->counts[k] + self->recent[k];
-    bwe_rate_fit_lengths(control, 2 * epochs_done(self) < self->training->iterations
-                                      ? BWE_IDEAL_LENGTHS
-                                      : BWE_HUFFMAN_LENGTHS);
+    bwe_rate_fit_lengths(control, done < 0.5 ? BWE_IDEAL_LENGTHS : BWE_HUFFMAN_LENGTHS);
     bwe_rate_steer(control, bwe_rate_measure(control, self->recent), steering_gain);
+    share_lambda(self);
     memset(self->recent, 0, control->codewords * sizeof *self->recent);
 }
 
-/* Losses at different rates are compared by what they would be at the target. The lengths and
- * lambda belong to the latest parameters, and chance moves the loss by more than a late epoch
- * gains. So a later epoch is preferred, unless it is clearly worse. */
 double bwe_loop_rate_score(const bwe_loop_rate *self, double loss, const double *counts)
 {
     const double excess = bwe_rate_measure(&self->control, counts) - self->mean_bits;
-    const double progress = fmin(1, epochs_done(self) / fmax(1, self->training->iterations));
-    return loss * exp2(2 * excess / (double)self->loop->dim) * pow(final_discount, progress);
+
+    return loss * exp2(2 * excess / (double)self->loop->dim);
 }
 
 bwe_status bwe_loop_rate_finish(bwe_loop_rate *self, bwe_error *err)
 {
     self->is_finishing = true;
+    self->passes = 0;
     return bwe_rate_finish(&self->control, count_indices, self, err);
 }

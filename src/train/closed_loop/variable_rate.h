@@ -19,7 +19,7 @@ typedef struct {
     bwe_rate_control control;
     bool is_finishing;
     double *recent; /* [codewords]: the counts since the lengths were last fitted */
-    uint64_t steps;
+    int passes;     /* in starting or in finishing, for the progress report */
 } bwe_loop_rate;
 
 /* Gives the loop's codebook lengths, in the arena, and a lambda that roughly suit its parameters.
@@ -27,13 +27,15 @@ typedef struct {
 BWE_MUST_USE bwe_status bwe_loop_rate_start(bwe_loop_rate *rate, bwe_loop *loop, bwe_arena *arena,
                                             bwe_error *err);
 
-enum { BWE_LOOP_RATE_REGIONS = BWE_RATE_REGIONS + 2 };
+enum { BWE_LOOP_RATE_REGIONS = BWE_RATE_REGIONS + 1 };
 BWE_MUST_USE bwe_status bwe_loop_rate_register(bwe_loop_rate *rate, bwe_error *err);
 
-/* Follows a step of training, whose indices are in the rollout. */
-void bwe_loop_rate_step(bwe_loop_rate *rate, const bwe_rollout *rollout);
+/* Follows a step of training, whose indices are in the rollout. `steps` have then been taken, which
+ * are the share `done` of all. */
+void bwe_loop_rate_step(bwe_loop_rate *rate, const bwe_rollout *rollout, uint64_t steps,
+                        double done);
 
-/* The score by which epochs are compared, from a validation's mean loss and its counts. */
+/* What a validation's mean loss would be at the target rate, given its counts. */
 double bwe_loop_rate_score(const bwe_loop_rate *rate, double loss, const double *counts);
 
 /* Makes the lengths and lambda final, for the loop's parameters. */

@@ -23,6 +23,9 @@ typedef struct {
     bwe_codebook *codebook;
     double mean_bits; /* that a frame is to take */
     size_t codewords; /* in all parts */
+    /* A code of 1 bit attracts frames until it has earned its length, even where 2 bits would have
+     * been better. With this set, a codeword must have half of the frames before it gets one. */
+    bool resists_one_bit;
     uint8_t *lengths;
     double *counts; /* how often each codeword was chosen; the caller fills them in */
     struct {
