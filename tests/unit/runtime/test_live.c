@@ -97,6 +97,8 @@ typedef struct {
     size_t joins_at;             /* the receiver's first packet */
     size_t first_lost, end_lost; /* these packets are muted, and have no bits */
     unsigned flags_when_lost;
+    bool pads_bits;     /* the receiver is told only how many bytes a packet has */
+    size_t *bit_counts; /* unless NULL, gets those of the first PACKETS packets */
 } call;
 
 /* Returns what the receiver plays, aligned with `wide`. */
@@ -118,8 +120,10 @@ static float *play(call how)
     for (size_t p = 0; p < PACKETS + 10; p++) {
         static const float muted[CORE];
         uint8_t bits[2];
-        const size_t count =
-            sender ? bwe_send_float(sender, wide + p * WIDE, core + p * CORE, bits) : 0;
+        size_t count = sender ? bwe_send_float(sender, wide + p * WIDE, core + p * CORE, bits) : 0;
+        if (how.bit_counts && p < PACKETS)
+            how.bit_counts[p] = count;
+        count = how.pads_bits ? bwe_round_up(count, 8) : count;
         const bool lost = p >= how.first_lost && p < how.end_lost;
         if (p >= how.joins_at)
             bwe_receive_float(receiver, lost ? muted : core + p * CORE, lost ? NULL : bits, count,
@@ -186,6 +190,39 @@ static bwe_dataset clip_features(void)
     const bwe_mfcc_settings settings = bwe_mfcc_defaults();
     return (bwe_dataset){*bwe_container_layout(blind), PACKETS, 1,
                          analyse(&settings, wide, PACKETS), starts};
+}
+
+TEST(packets_of_a_variable_rate_are_decoded_after_others_were_lost)
+{
+    enum { MEAN_BITS = 4, FIRST_LOST = 30, END_LOST = 33 };
+    const bwe_dataset data = clip_features();
+    bwe_coder *start;
+    bwe_container *coder;
+    assert_ok(bwe_coder_open(&start, layer, NULL, &err));
+    assert_ok(bwe_pvq_train(&coder, &data,
+                            &(bwe_pvq_design){.start = start, .mean_bits = MEAN_BITS},
+                            &(bwe_training){.seed = 1}, &(bwe_network_result){0}, &err));
+    size_t counts[PACKETS], least = SIZE_MAX, most = 0, total = 0;
+    const float *clean = play((call){coder, .bit_counts = counts});
+    for (size_t p = 0; p < PACKETS; p++) {
+        least = bwe_min(least, counts[p]);
+        most = bwe_max(most, counts[p]);
+        total += counts[p];
+    }
+    assert_true(least < MEAN_BITS && most > MEAN_BITS);
+    assert_near((double)total / PACKETS, MEAN_BITS, 0.5);
+    assert_true(envelope_distance(clean, wide, 0, PACKETS) < 3.5);
+    assert_memory_equal(play((call){coder, .pads_bits = true}), clean,
+                        PACKETS * WIDE * sizeof(float));
+
+    const float *lossy = play((call){coder, .first_lost = FIRST_LOST, END_LOST, BWE_CONCEALED});
+    assert_memory_equal(lossy, clean, (FIRST_LOST * WIDE - DELAY) * sizeof(float));
+    assert_true(envelope_distance(lossy, clean, FIRST_LOST, END_LOST) > 5);
+    assert_true(envelope_distance(lossy, clean, 70, PACKETS) < 0.5);
+    const float *late = play((call){coder, .joins_at = END_LOST});
+    assert_true(envelope_distance(late, wide, END_LOST + 10, PACKETS) < 4);
+    bwe_container_destroy(coder);
+    bwe_coder_destroy(start);
 }
 
 /* The codebook holds the residual of every frame of the clip, so only frames that are paired with
@@ -385,6 +422,7 @@ int main(void)
         cmocka_unit_test(an_impulse_comes_out_10_ms_later_wherever_it_lies_in_its_packet),
         cmocka_unit_test(side_information_restores_the_envelope_whatever_the_delay_of_the_core),
         cmocka_unit_test(a_receiver_that_is_told_of_concealment_recovers_sooner),
+        cmocka_unit_test(packets_of_a_variable_rate_are_decoded_after_others_were_lost),
         cmocka_unit_test(a_look_ahead_is_paid_once_also_after_a_late_join),
         cmocka_unit_test(
             any_band_window_and_hop_gets_its_envelope_and_keeps_the_lower_band_in_place),
