@@ -136,15 +136,6 @@ remade() {
     [[ $output == *"absent: no such file"* ]]
 }
 
-# timit FORM DIRECTORY: 6,300 short utterances, with TIMIT's speakers per dialect region.
-timit() {
-    for second in 0 1 2 3 4 5 6; do
-        sox "$DEMO/test/en/vm-saveoper.flac" -t sph "clip$second" trim "0.$((second + 3))" 0.07
-        sox -t sph "clip$second" -t wav "clip$second.wav"
-    done
-    /usr/bin/python3 "$ROOT/tests/cli/make_timit.py" "$ROOT/data/timit/core-test-speakers" "$@"
-}
-
 @test "every form of TIMIT gives the papers' sets, and the same tables" {
     for form in upper lower doubled; do
         timit $form $form
