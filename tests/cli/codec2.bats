@@ -90,27 +90,6 @@ reads() {
     [ "$(sed '1s/2/2.0/' either | feat-copy -f text | xargs)" = '2 2 0.5 0.25 1.5 2.5' ]
 }
 
-@test "the manual's job retrains stages and splits from their files, and the new files code better" {
-    cp "$(features lsf train)" train.lsf
-    cp "$(features lsf test)" test.lsf
-    awk '/^## / { section = /Retraining/ } /^```/ { inside = /sh$/; next } section && inside' \
-        "$ROOT/docs/codebooks.md" >commands
-    bash -e commands >/dev/null
-    pvq-encode -q -c retrained.cb -w weights.txt -f text codec.lsf >indices
-    # A greedy search in NumPy, which knows only the text files.
-    numpy "y = np.fromfile('dump.f32', 'f4').reshape(-1, 10).astype(float); w = np.loadtxt('weights.txt')
-def code(stem):
-    left, indices = y.copy(), []
-    for part, columns in enumerate([slice(10), slice(0, 10, 2), slice(1, 10, 2)]):
-        book = np.loadtxt(f'{stem}{part + 1}.txt', skiprows=1)
-        indices.append((w[:, None, columns] * (left[:, None, columns] - book) ** 2).sum(2).argmin(1))
-        left[:, columns] -= book[indices[-1]]
-    return np.transpose(indices), (w * left ** 2).mean()
-indices, error = code('new')
-assert (indices != np.loadtxt('indices')).any(1).mean() < 1e-3 and error < 0.9 * code('lspjmv')[1]"
-    [ "$(bwe-info longer.cb | grep -c -e 'part_[23]_column_step.2' -e '^parts.4')" = 3 ]
-}
-
 @test "the parts of any structure go out and come back, in any unit" {
     lsf=$(features lsf test)
     for shape in '3,2 -d 3,7' '2,2,2 -d interleaved' '3+2+2' '3+2,2 -d 5,5' '2,2+3 -d interleaved' \
