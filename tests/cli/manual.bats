@@ -22,9 +22,9 @@ follow() {
     cd ..
 }
 
-@test "the README's commands run, and print a gain" {
+@test "the README's commands widen a file, and train a coder that works" {
     follow README "$ROOT/README.md" >printed
-    grep -q pg_db printed
+    holds "$(figure dcep_db <printed)" '<' 1.9
     [ "$(soxi -r README.dir/wide.wav)" = 16000 ]
 }
 
@@ -35,10 +35,20 @@ follow() {
     holds "$(cat ./*.dir/commands | wc -l)" '>' 50
 }
 
-@test "every link in the README and the manual leads to a file, and the README lists every page" {
-    for page in "$ROOT/README.md" "$ROOT"/docs/*.md; do
-        grep -oP '\]\(\K[^)#:]+(?=[#)])' "$page" | sed "s|^|${page%/*}/|" | xargs -r -d '\n' ls >/dev/null ||
-            [ "${PIPESTATUS[2]}" -eq 0 ]
-        [[ $page != */docs/* ]] || grep -qF "(docs/${page##*/})" "$ROOT/README.md"
-    done
+# anchors PAGE: its headings, as links name them.
+anchors() {
+    sed -n 's/^##* //p' "$1" | tr '[:upper:] ' '[:lower:]-' | tr -cd '[:alnum:]_\n-'
+}
+
+@test "every link leads to a file and to a heading in it, and the README lists every page" {
+    cd "$ROOT"
+    for page in README.md docs/*.md docs/guides/*.md; do
+        [ "$page" = README.md ] || grep -qF "($page)" README.md || echo "README.md lacks $page"
+        while IFS='#' read -r file anchor; do
+            target=$(dirname "$page")/${file:-${page##*/}}
+            [ -e "$target" ] && { [ -z "$anchor" ] || grep -qxF "$anchor" <(anchors "$target"); } ||
+                echo "$page: no $file#$anchor"
+        done < <(grep -oP '\]\(\K[^):]+(?=\))' "$page")
+    done >"$BATS_TEST_TMPDIR/faults"
+    diff /dev/null "$BATS_TEST_TMPDIR/faults"
 }
