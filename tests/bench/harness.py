@@ -15,7 +15,7 @@ THREADS = int(os.environ.get("THREADS", "2"))
 
 
 def shell(command: str, threads: int = THREADS) -> str:
-    # An OPENBLAS_ setting could only hold a peer back.
+    # An inherited OPENBLAS_ setting could hold a peer back.
     env = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
     env["OMP_NUM_THREADS"] = str(threads)
     argv = ["bash", "-eo", "pipefail", "-c", command]

@@ -56,17 +56,32 @@ def faiss_search(x: Array, codebook: Array) -> Result:
     return min((timed(lambda: index.search(x, 1)[1][:, 0]) for _ in range(3)), key=lambda r: r[0])
 
 
-def sklearn_em(x: Array, weights: Array, means: Array, variances: Array, iterations: int) -> Result:
+def faiss_stages(x: Array, stages: int, survivors: int) -> Result:
+    """Returns the seconds of training and of encoding, and the decoded vectors."""
+    import faiss
+
+    quantizer = faiss.ResidualQuantizer(x.shape[1], stages, 8)
+    quantizer.train_type = faiss.ResidualQuantizer.Train_default
+    quantizer.max_beam_size = survivors
+    training, _ = timed(lambda: quantizer.train(x))
+    quantizer.use_beam_LUT = 1
+    quantizer.compute_codebook_tables()
+    encoding, codes = min(
+        (timed(lambda: quantizer.compute_codes(x)) for _ in range(2)), key=lambda r: r[0]
+    )
+    return training, encoding, quantizer.decode(codes)
+
+
+def sklearn_fit(x: Array, iterations: int, weights: Array, means: Array, **settings: Any) -> Result:
     from sklearn.mixture import GaussianMixture
 
     gmm = GaussianMixture(
         len(weights),
-        covariance_type="diag",
         tol=0,
         init_params="random_from_data",
         weights_init=weights / weights.sum(),
         means_init=means,
-        precisions_init=1 / variances,
+        **settings,
     )
 
     def run(n: int) -> float:
@@ -74,6 +89,28 @@ def sklearn_em(x: Array, weights: Array, means: Array, variances: Array, iterati
 
     run(2)  # faults in its temporaries
     return per_iteration(run, iterations), gmm.weights_, gmm.means_, gmm.covariances_
+
+
+def sklearn_full_em(
+    x: Array, weights: Array, means: Array, covariances: Array, iterations: int
+) -> Result:
+    """On one thread. The columns have unit variance, so reg_covar stands for our floor."""
+    from threadpoolctl import threadpool_limits
+
+    inverses = np.linalg.inv(covariances.astype(float))
+    precisions = ((inverses + inverses.transpose(0, 2, 1)) / 2).astype(np.float32)
+    import scipy.linalg  # noqa: F401 - loads its BLAS, so that the limit reaches it
+
+    with threadpool_limits(1):
+        return sklearn_fit(
+            x, iterations, weights, means, precisions_init=precisions, reg_covar=1e-3
+        )
+
+
+def sklearn_em(x: Array, weights: Array, means: Array, variances: Array, iterations: int) -> Result:
+    return sklearn_fit(
+        x, iterations, weights, means, covariance_type="diag", precisions_init=1 / variances
+    )
 
 
 def vlfeat_em(x: Array, weights: Array, means: Array, variances: Array, iterations: int) -> Result:
