@@ -75,9 +75,7 @@ INLINE void score_panel(const bwe_image_pairs *pairs, size_t query, size_t first
             int32_t pair;
             memcpy(&pair, row + q * pairs->stride + j, sizeof pair);
             EACH (v, VECTORS)
-                /* Spare rows of queries may hold anything, so their sums must be free to wrap. */
-                sums[q][v] = (vint)((vbits)sums[q][v] +
-                                    (vbits)v_multiply_pairs(codewords[v], (vint){0} + pair));
+                sums[q][v] = v_add_products(sums[q][v], codewords[v], (vint){0} + pair);
         }
     }
 }

@@ -19,6 +19,7 @@ enum {
      * [dim][BWE_FANOUT] with one codeword in each column. */
     BWE_FANOUT = BWE_PAD,
     BWE_QUERIES = 32,    /* the most that are searched at once */
+    BWE_PATH_UNIT = 4,   /* paths that are extended at once */
     BWE_TREE_LEVELS = 4, /* of inner nodes, in the tree of the largest codebook */
 };
 
@@ -70,14 +71,15 @@ typedef struct {
     /* Extends the paths of an M-best search. Writes errors[paths][count][BWE_FANOUT], the
      * unweighted squared distances between residuals[paths][dim] and the codewords of `count`
      * adjacent blocks, after multiplying component j of each codeword by scales[j].
-     * minima[paths][BWE_FANOUT] gets their least over the blocks. `paths` is a multiple of 4. */
+     * minima[paths][BWE_FANOUT] gets their least over the blocks. `paths` is a multiple of
+     * BWE_PATH_UNIT. */
     void (*extend)(const float *residuals, size_t paths, const float *scales, size_t dim,
                    const float *blocks, size_t count, float *errors, float *minima);
 
-    /* Returns the greatest radii[i] + sqrt(errors[i] * ratios[i]) for i < count. train/lbg/groups.h
-     * derives this bound. */
+    /* Writes search_radii[BWE_QUERIES]: radii[i] + sqrt(errors[i] * ratios[i]) for i < count, and
+     * returns the greatest. train/lbg/groups.h derives this bound. */
     float (*search_radius)(const float *errors, const float *radii, const float *ratios,
-                           size_t count);
+                           size_t count, float *search_radii);
 
     /* Returns an upper bound on the rank-th least of errors[blocks][BWE_FANOUT], which is usually
      * close to it. `bins` is scratch for 2 * rank + BWE_FANOUT floats. */

@@ -307,7 +307,7 @@ static size_t traverse(const bwe_tree *tree, const bwe_vectors *vectors, bwe_tre
     return self.cost;
 }
 
-enum { PATHS = 4, BLOCKS = 2 };
+enum { PATHS = BWE_PATH_UNIT, BLOCKS = 2 };
 
 /* The errors of four paths against LANES codewords from each of two blocks. */
 INLINE void extend_panel(const float *residuals, const float *scales, size_t dim,
@@ -353,13 +353,15 @@ static void extend(const float *residuals, size_t paths, const float *scales, si
 }
 
 static float search_radius(const float *errors, const float *radii, const float *ratios,
-                           size_t count)
+                           size_t count, float *search_radii)
 {
     vfloat most = v_all(0);
     for (size_t i = 0; i < count; i += LANES) {
         const size_t width = bwe_min(LANES, count - i);
         const vfloat squared = v_load_first(errors + i, width) * v_load_first(ratios + i, width);
-        most = v_max(v_load_first(radii + i, width) + v_sqrt(squared), most);
+        const vfloat radius = v_load_first(radii + i, width) + v_sqrt(squared);
+        v_store(search_radii + i, radius);
+        most = v_max(radius, most);
     }
     return -v_least(-most)[0];
 }

@@ -66,6 +66,9 @@ INLINE void add_listed(bool weighted, size_t vectors, const bwe_summands *summan
         prefetch(bwe_values_at(&in.vectors, later), vectors * sizeof(vfloat));
         if (weighted)
             prefetch(bwe_weights_at(&in.vectors, later), vectors * sizeof(vfloat));
+        __builtin_prefetch(in.cells + later);
+        __builtin_prefetch(in.errors + later);
+        __builtin_prefetch(bwe_values_at(&in.vectors, later) + in.dim - 1);
         prefetch(sums + in.cells[soon] * width, (weighted ? 4 : 2) * LINE_BYTES);
         const size_t i = list[next];
         add_columns(weighted, 0, vectors, &in, i, is_included(&in, i, 0, vectors),

@@ -256,6 +256,13 @@ INLINE vfloat v_rounded(vfloat value)
     return value;
 }
 
+/* sum + v_multiply_pairs(a, b), modulo 2^32. The compiler may not reorder a chain of these, since
+ * it would hold all their products at once and run out of registers. */
+INLINE vint v_add_products(vint sum, vint a, vint b)
+{
+    return (vint)v_rounded((vfloat)((vbits)sum + (vbits)v_multiply_pairs(a, b)));
+}
+
 /* The least lane, in every lane. */
 INLINE vfloat v_least(vfloat value)
 {
@@ -348,18 +355,27 @@ INLINE uint32_t *v_list_bits(uint32_t *end, uint32_t first, unsigned bits)
     _mm512_storeu_si512(
         end, _mm512_mask_compress_epi32((__m512i)numbers, (__mmask16)bits, (__m512i)numbers));
     return end + __builtin_popcount(bits);
+#elif LANES == 8
+    /* For each byte, the positions of its set bits, one in each byte of the entry. */
+#define PLACE(b, i)                                                                                \
+    ((uint64_t)((b) >> (i)&1) * (i) << 8 * __builtin_popcount((b) & ((1 << (i)) - 1)))
+#define SET_1(b)                                                                                   \
+    PLACE(b, 1) | PLACE(b, 2) | PLACE(b, 3) | PLACE(b, 4) | PLACE(b, 5) | PLACE(b, 6) | PLACE(b, 7)
+#define SET_4(b) FOUR_LANES(SET_1, 4 * (b))
+#define SET_16(b) SET_4(4 * (b)), SET_4(4 * (b) + 1), SET_4(4 * (b) + 2), SET_4(4 * (b) + 3)
+#define SET_64(b) SET_16(4 * (b)), SET_16(4 * (b) + 1), SET_16(4 * (b) + 2), SET_16(4 * (b) + 3)
+    static const uint64_t set[256] = {SET_64(0), SET_64(1), SET_64(2), SET_64(3)};
+    const __m256i positions = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&set[bits]));
+    v_store((float *)end, (vfloat)((vbits)positions + first));
+    return end + __builtin_popcount(bits);
 #else
     typedef uint32_t four __attribute__((vector_size(16), aligned(4), may_alias));
     static const four set[16] = {{0},    {0},       {1},       {0, 1},      {2},    {0, 2},
                                  {1, 2}, {0, 1, 2}, {3},       {0, 3},      {1, 3}, {0, 1, 3},
                                  {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
     static const uint8_t counts[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
-    UNROLL
-    for (unsigned lane = 0; lane < LANES; lane += 4) {
-        *(four *)end = set[bits >> lane & 15] + (first + lane);
-        end += counts[bits >> lane & 15];
-    }
-    return end;
+    *(four *)end = set[bits] + first;
+    return end + counts[bits];
 #endif
 }
 

@@ -5,9 +5,6 @@
 #include <float.h>
 #include <math.h>
 
-/* The kernel extends this many paths at once. */
-enum { PATH_UNIT = 4 };
-
 enum { INDEX_RUN = 4 }; /* indices that are copied at once */
 
 /* From this many codewords on, the best extension is found faster with the tree. */
@@ -21,7 +18,7 @@ static bwe_paths reserve_paths(bwe_arena *arena, const bwe_codebook *codebook, s
 
 bwe_mbest bwe_mbest_reserve(bwe_arena *arena, const bwe_codebook *codebook, size_t survivors)
 {
-    const size_t paths = bwe_round_up(survivors, PATH_UNIT);
+    const size_t paths = bwe_round_up(survivors, BWE_PATH_UNIT);
     size_t extensions = paths;
     bool has_split = false;
     for (size_t p = 0; p < codebook->parts; p++) {
@@ -133,7 +130,7 @@ static void compare_residuals(bwe_mbest *self, const float *blocks, size_t block
                 self->scaled_residuals[path * dim + j] =
                     residuals[path * dim + j] * self->root_weights[j];
         kernels->extend(self->weights ? self->scaled_residuals : residuals,
-                        bwe_round_up(count, PATH_UNIT), self->root_weights, dim, blocks,
+                        bwe_round_up(count, BWE_PATH_UNIT), self->root_weights, dim, blocks,
                         block_count, self->errors, self->least_errors);
     }
     if (self->penalized)

@@ -15,7 +15,7 @@ enum {
 
 /* The data may change. So the cost of a level that is not in use shrinks by this factor with each
  * batch, until the level is tried again. */
-static const float forgetting = 1 - 1.0F / 256;
+static const float forgetting = 1 - 1.0F / 1024;
 
 /* The search for one batch of queries on one level. */
 typedef struct {

@@ -1,27 +1,100 @@
 #include "train/lbg/assign.h"
 
+#include "kernels/bounds.h"
+#include "vq/rank.h"
+
 #include <math.h>
 
 /* The sizes of codebook for which the groups are used. A smaller one is scanned whole. In a larger
  * one, finding the distance from each pivot to every codeword costs more than the tree does. */
 enum { TOO_FEW_FOR_GROUPS = 24, MAX_FOR_GROUPS = 20000, MAX_WITH_WEIGHTS = 6000 };
 
-struct bwe_assigner_scratch {
-    bwe_query_scratch queries;
-    float *from_pivot; /* the squared distance from the pivot to each codeword */
-    uint32_t *list;
-    bool *listed;
+enum {
+    LEAST_TO_SCREEN = 64, /* candidates */
+    SCREENING_GAIN = 2,   /* how many times faster screening is than a scan */
+    /* With this many codewords, it pays to sort each group by the search radii of its vectors. */
+    LEAST_TO_SORT = 2500,
+    FARTHEST =
+        8, /* vectors of a group, which need so many candidates that they get a batch apart */
 };
 
-bwe_assigner_scratch *bwe_assigner_reserve(bwe_arena *arena, int threads, size_t size, size_t dim)
+struct bwe_assigner_scratch {
+    bwe_query_scratch queries;
+    float *from_pivots; /* [BWE_PATH_UNIT][padded size]: the squared distance to each codeword */
+    const float *from_pivot; /* the row of the group at hand */
+    uint32_t *list, *screened;
+    bool *listed;
+    float *gathered; /* one batch of vectors, and their weights */
+};
+
+bwe_assigner bwe_assigner_reserve(bwe_arena *arena, const bwe_search_index *search_index,
+                                  int threads, size_t size)
 {
-    const size_t padded = bwe_round_up(size, BWE_FANOUT);
-    bwe_assigner_scratch *scratch = BWE_NEW(arena, (size_t)threads, bwe_assigner_scratch);
-    for (int i = 0; scratch && i < threads; i++)
-        scratch[i] = (bwe_assigner_scratch){
-            bwe_query_scratch_reserve(arena, size, dim), BWE_NEW(arena, padded, float),
-            BWE_NEW(arena, padded + BWE_FANOUT, uint32_t), BWE_NEW(arena, size, bool)};
-    return scratch;
+    const size_t padded = bwe_round_up(size, BWE_FANOUT), dim = search_index->tree.dim;
+    bwe_assigner self = {search_index, BWE_NEW(arena, (size_t)threads, bwe_assigner_scratch)};
+    for (int i = 0; self.scratch && i < threads; i++)
+        self.scratch[i] = (bwe_assigner_scratch){bwe_query_scratch_reserve(arena, size, dim),
+                                                 BWE_NEW(arena, BWE_PATH_UNIT * padded, float),
+                                                 NULL,
+                                                 BWE_NEW(arena, padded + BWE_FANOUT, uint32_t),
+                                                 BWE_NEW(arena, padded + 1, uint32_t),
+                                                 BWE_NEW(arena, size, bool),
+                                                 BWE_NEW(arena, 2 * BWE_QUERIES * dim, float)};
+    if (dim <= BWE_MAX_SCREEN_DIM)
+        self.screen.rows =
+            BWE_NEW(arena, bwe_min(size, MAX_FOR_GROUPS) * bwe_screen_row(dim), int32_t);
+    return self;
+}
+
+static bool uses_groups(const bwe_assigner *job)
+{
+    const size_t size = job->search_index->tree.size;
+    return job->groups.count && size > TOO_FEW_FOR_GROUPS &&
+           size <= (job->groups.vectors.weights ? MAX_WITH_WEIGHTS : MAX_FOR_GROUPS);
+}
+
+static bool screens(const bwe_assigner *job)
+{
+    return job->screen.rows && !job->groups.vectors.weights;
+}
+
+/* The ball is centred on the box around the codewords, and reaches well beyond its corners. */
+static void fit_ball(bwe_screen_images *images, const bwe_tree *tree)
+{
+    const size_t dim = images->dim = tree->dim;
+    float low[BWE_MAX_SCREEN_DIM], high[BWE_MAX_SCREEN_DIM], squared = 0;
+    for (size_t j = 0; j < dim; j++)
+        low[j] = high[j] = tree->codewords[j];
+    for (const float *c = tree->codewords; c < tree->codewords + tree->size * dim; c += dim)
+        for (size_t j = 0; j < dim; j++) {
+            low[j] = c[j] < low[j] ? c[j] : low[j];
+            high[j] = c[j] > high[j] ? c[j] : high[j];
+        }
+    for (size_t j = 0; j < dim; j++) {
+        images->origin[j] = (low[j] + high[j]) / 2;
+        squared += (high[j] - low[j]) * (high[j] - low[j]);
+    }
+    images->scale = BWE_IMAGE_RADIUS / fmaxf(1.25F * sqrtf(squared), 1e-15F);
+}
+
+void bwe_assigner_update(bwe_assigner *job)
+{
+    if (!uses_groups(job) || !screens(job))
+        return;
+    const bwe_tree *tree = &job->search_index->tree;
+    const bwe_bounds_kernels *kernels = bwe_bounds();
+    const size_t dim = tree->dim, length = bwe_screen_row(dim);
+    fit_ball(&job->screen, tree);
+    float centred[BWE_IMAGE_PAD] = {0};
+    int16_t image[BWE_IMAGE_PAD];
+    for (size_t k = 0; k < tree->size; k++) {
+        int32_t *row = job->screen.rows + k * length;
+        kernels->centre(tree->codewords + k * dim, job->screen.origin, job->screen.scale, dim,
+                        centred);
+        kernels->round(centred, -1, BWE_IMAGE_PAD, image);
+        row[0] = kernels->squared_length(image, BWE_IMAGE_PAD) / 2;
+        memcpy(row + 1, image, (length - 1) * sizeof *row);
+    }
 }
 
 /* Lists the codewords that are named in cells[count], each once. */
@@ -51,25 +124,69 @@ static size_t list_central(const bwe_search_index *search_index, bwe_assigner_sc
     return bwe_max(1, kernels->select(scratch->from_pivot, 0, blocks, limit, scratch->list));
 }
 
-/* Lists, in order of index, the codewords that may be nearest to one of the loaded vectors. A scan
- * of some guesses first bounds the error of each vector, which gives a radius about the pivot. */
-static size_t list_candidates(const bwe_assigner *job, bwe_assigner_scratch *scratch, size_t first,
-                              size_t count)
+/* Loads a batch, and bounds the error of each vector by a scan of some guesses. That gives each a
+ * search radius about the pivot. Returns the greatest. */
+static float bound_errors(const bwe_assigner *job, bwe_assigner_scratch *scratch, size_t first,
+                          size_t count, float *radii)
 {
     const bwe_nearest_kernels *kernels = bwe_nearest();
     const bwe_search_index *search_index = job->search_index;
+    const bwe_vectors batch = bwe_vectors_slice(&job->groups.vectors, first, count);
     bwe_scan *scan = &scratch->queries.scan;
+    bwe_load_queries(&scratch->queries, &batch, search_index->tree.dim);
     const size_t guesses = job->hinted ? list_distinct(scratch, job->cells + first, count)
                                        : list_central(search_index, scratch);
     kernels->scan(scan, search_index->tree.codewords, scratch->list, guesses);
-    const float radius = kernels->search_radius(scan->errors, job->groups.radii + first,
-                                                job->groups.ratios + first, count);
+    return kernels->search_radius(scan->errors, job->groups.radii + first,
+                                  job->groups.ratios + first, count, radii);
+}
+
+/* Lists, in order of index, the codewords within a radius of the pivot. Unless `listed` is 0, the
+ * list holds so many for a greater radius. Returns 0 if the radius has overflowed. */
+static size_t list_candidates(const bwe_assigner *job, bwe_assigner_scratch *scratch, float radius,
+                              size_t listed)
+{
     /* The margins cover the rounding and the underflow of the distances. */
-    const float limit = radius * radius * (1 + (float)(scan->dim + 8) * 0x1p-21F) + 1e-34F;
+    const size_t dim = job->search_index->tree.dim;
+    const float limit = radius * radius * (1 + (float)(dim + 8) * 0x1p-21F) + 1e-34F;
     if (!(limit < INFINITY))
-        return search_index->tree.size;
-    return kernels->select(scratch->from_pivot, 0, bwe_search_index_blocks(search_index), limit,
-                           scratch->list);
+        return 0;
+    const float *from_pivot = scratch->from_pivot;
+    uint32_t *list = scratch->list;
+    if (listed == 0)
+        return bwe_nearest()->select(from_pivot, 0, bwe_search_index_blocks(job->search_index),
+                                     limit, list);
+    size_t kept = 0;
+    for (size_t i = 0; i < listed; i++) {
+        const uint32_t codeword = list[kept] = list[i];
+        kept += from_pivot[codeword] <= limit;
+    }
+    return kept;
+}
+
+static bool rules_out_enough(const bwe_assigner *job, const bwe_assigner_scratch *scratch,
+                             size_t queries, size_t candidates)
+{
+    const size_t size = job->search_index->tree.size;
+    /* Unlike a scan, screening costs less for fewer queries. */
+    const size_t cost = screens(job) ? candidates / SCREENING_GAIN : candidates;
+    queries = screens(job) ? bwe_min(2 * queries, BWE_QUERIES) : queries;
+    return candidates && cost <= size - size / 8 &&
+           !bwe_tree_is_faster(&scratch->queries, queries, cost);
+}
+
+/* Searches the candidates for the loaded vectors, whose errors are bounded by those of the scan. */
+static void search_candidates(const bwe_assigner *job, bwe_assigner_scratch *scratch,
+                              size_t candidates, size_t queries, uint32_t *cells, float *errors)
+{
+    const uint32_t *list = scratch->list;
+    if (screens(job) && candidates >= LEAST_TO_SCREEN) {
+        candidates = bwe_screen()->screen(&scratch->queries.scan, queries, &job->screen, list,
+                                          candidates, scratch->screened);
+        list = scratch->screened;
+    }
+    bwe_scan_candidates(job->search_index, &scratch->queries, list, candidates, queries, cells,
+                        errors);
 }
 
 static void assign_by_index(const bwe_assigner *job, bwe_assigner_scratch *scratch, size_t first,
@@ -87,30 +204,101 @@ static void assign_by_index(const bwe_assigner *job, bwe_assigner_scratch *scrat
                          job->errors + first);
 }
 
-static void assign_in_group(const bwe_assigner *job, bwe_assigner_scratch *scratch, size_t group,
-                            size_t first, size_t end)
+static void assign_in_order(const bwe_assigner *job, bwe_assigner_scratch *scratch, size_t first,
+                            size_t end)
 {
-    const bwe_search_index *search_index = job->search_index;
-    const size_t dim = search_index->tree.dim, size = search_index->tree.size;
-    bwe_nearest()->distances(job->groups.pivots + group * dim,
-                             job->groups.vectors.weights ? job->groups.weights + group * dim : NULL,
-                             dim, search_index->blocks, dim * BWE_FANOUT,
-                             bwe_search_index_blocks(search_index), scratch->from_pivot);
     for (; first < end; first += BWE_QUERIES) {
-        const bwe_vectors batch =
-            bwe_vectors_slice(&job->groups.vectors, first, bwe_min(BWE_QUERIES, end - first));
-        bwe_load_queries(&scratch->queries, &batch, dim);
-        const size_t candidates = list_candidates(job, scratch, first, batch.count);
+        const size_t count = bwe_min(BWE_QUERIES, end - first);
+        float radii[BWE_QUERIES];
+        const size_t candidates =
+            list_candidates(job, scratch, bound_errors(job, scratch, first, count, radii), 0);
         /* If too little was ruled out, give up on the rest of the group too. Its vectors lie
          * farther from the pivot, so their bounds would be no tighter. */
-        if (candidates == 0 || candidates > size - size / 8 ||
-            bwe_tree_is_faster(&scratch->queries, batch.count, candidates)) {
+        if (!rules_out_enough(job, scratch, count, candidates)) {
             assign_by_index(job, scratch, first, end - first);
             return;
         }
-        bwe_scan_candidates(search_index, &scratch->queries, scratch->list, candidates, batch.count,
-                            job->cells + first, job->errors + first);
+        search_candidates(job, scratch, candidates, count, job->cells + first, job->errors + first);
     }
+}
+
+/* Assigns the batch of vectors that keys[count] name by their radii and their numbers. Their cells
+ * and errors hold guesses. Returns how many candidates it has left in the list. */
+static size_t assign_keys(const bwe_assigner *job, bwe_assigner_scratch *scratch, size_t first,
+                          const uint64_t *keys, size_t count, size_t listed)
+{
+    const size_t dim = job->search_index->tree.dim;
+    size_t order[BWE_QUERIES];
+    uint32_t cells[BWE_QUERIES];
+    float errors[BWE_QUERIES];
+    uint64_t greatest = 0;
+    for (size_t i = 0; i < count; i++) {
+        order[i] = first + bwe_key_number(keys[i]);
+        cells[i] = job->cells[order[i]];
+        scratch->queries.scan.errors[i] = job->errors[order[i]];
+        greatest = keys[i] > greatest ? keys[i] : greatest;
+    }
+    const bwe_vectors batch =
+        bwe_vectors_gather(&job->groups.vectors, dim, order, count, scratch->gathered);
+    listed = list_candidates(job, scratch, bwe_key_value(greatest), listed);
+    if (rules_out_enough(job, scratch, count, listed)) {
+        bwe_load_queries(&scratch->queries, &batch, dim);
+        search_candidates(job, scratch, listed, count, cells, errors);
+    } else {
+        bwe_find_nearest(job->search_index, &scratch->queries, &batch, BWE_HINTED, cells, errors);
+    }
+    for (size_t i = 0; i < count; i++) {
+        job->cells[order[i]] = cells[i];
+        job->errors[order[i]] = errors[i];
+    }
+    return listed;
+}
+
+/* A batch needs the candidates of its greatest radius, so it is best made of like radii. The
+ * batches are taken by falling radius, and each picks its candidates from those of the one before.
+ */
+static void assign_by_radius(const bwe_assigner *job, bwe_assigner_scratch *scratch, size_t first,
+                             size_t end)
+{
+    const size_t total = end - first;
+    uint64_t keys[BWE_LARGEST_GROUP];
+    for (size_t done = 0; done < total; done += BWE_QUERIES) {
+        const size_t count = bwe_min(BWE_QUERIES, total - done);
+        float radii[BWE_QUERIES];
+        bound_errors(job, scratch, first + done, count, radii);
+        for (size_t i = 0; i < count; i++) {
+            job->cells[first + done + i] = scratch->queries.scan.cells[i];
+            job->errors[first + done + i] = scratch->queries.scan.errors[i];
+            keys[done + i] = bwe_key(radii[i], done + i);
+        }
+    }
+    const size_t usual = total - bwe_min(total, FARTHEST);
+    bwe_keys_select(keys, total, usual);
+    bwe_keys_sort(keys, usual, BWE_QUERIES);
+    size_t listed = assign_keys(job, scratch, first, keys + usual, total - usual, 0);
+    for (size_t batch = bwe_divide_up(usual, BWE_QUERIES); batch-- > 0;)
+        listed = assign_keys(job, scratch, first, keys + batch * BWE_QUERIES,
+                             bwe_min(BWE_QUERIES, usual - batch * BWE_QUERIES), listed);
+}
+
+/* Sets from_pivot for a group, which is number `position` in a run of groups. Without weights,
+ * several pivots share one pass over the codewords. */
+static void measure_pivot(const bwe_assigner *job, bwe_assigner_scratch *scratch, size_t group,
+                          size_t position)
+{
+    const bwe_search_index *search_index = job->search_index;
+    const size_t dim = search_index->tree.dim, blocks = bwe_search_index_blocks(search_index);
+    const float *pivot = job->groups.pivots + group * dim,
+                *weights = job->groups.weights + group * dim;
+    const size_t row = job->groups.vectors.weights ? 0 : position % BWE_PATH_UNIT;
+    float minima[BWE_PATH_UNIT * BWE_FANOUT];
+    if (job->groups.vectors.weights)
+        bwe_nearest()->distances(pivot, weights, dim, search_index->blocks, dim * BWE_FANOUT,
+                                 blocks, scratch->from_pivots);
+    else if (row == 0) /* the weights are all 1 */
+        bwe_nearest()->extend(pivot, BWE_PATH_UNIT, weights, dim, search_index->blocks, blocks,
+                              scratch->from_pivots, minima);
+    scratch->from_pivot = scratch->from_pivots + row * blocks * BWE_FANOUT;
 }
 
 /* Finds the group of a vector by binary search. */
@@ -129,12 +317,16 @@ void bwe_assign(void *assigner, size_t first, size_t count, int worker)
     const bwe_assigner *job = assigner;
     const bwe_groups *groups = &job->groups;
     bwe_assigner_scratch *scratch = &job->scratch[worker];
-    const size_t size = job->search_index->tree.size, end = first + count;
-    const size_t most = groups->vectors.weights ? MAX_WITH_WEIGHTS : MAX_FOR_GROUPS;
-    if (groups->count == 0 || size <= TOO_FEW_FOR_GROUPS || size > most) {
+    const size_t end = first + count;
+    if (!uses_groups(job)) {
         assign_by_index(job, scratch, first, count);
         return;
     }
-    for (size_t group = group_of(groups, first); first < end; first = groups->starts[++group])
-        assign_in_group(job, scratch, group, first, bwe_min(groups->starts[group + 1], end));
+    const bool sorts = job->search_index->tree.size >= LEAST_TO_SORT;
+    for (size_t group = group_of(groups, first), done = 0; first < end;
+         first = groups->starts[++group]) {
+        measure_pivot(job, scratch, group, done++);
+        (sorts ? assign_by_radius : assign_in_order)(job, scratch, first,
+                                                     bwe_min(groups->starts[group + 1], end));
+    }
 }

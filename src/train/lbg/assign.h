@@ -5,6 +5,7 @@
 #ifndef BWEKIT_TRAIN_LBG_ASSIGN_H
 #define BWEKIT_TRAIN_LBG_ASSIGN_H
 
+#include "kernels/screen.h"
 #include "train/lbg/groups.h"
 #include "vq/search_index.h"
 
@@ -15,13 +16,19 @@ typedef struct {
     bwe_assigner_scratch *scratch; /* one for each thread */
     bwe_groups groups;
     bwe_images images; /* of the vectors under the index's projection; the rows may be NULL */
-    uint32_t *cells;   /* the cell of each vector */
-    float *errors;     /* its error there */
-    bool hinted;       /* the cells hold an earlier assignment, which affects only the speed */
+    bwe_screen_images screen; /* of narrow codewords; the rows may be NULL */
+    uint32_t *cells;          /* the cell of each vector */
+    float *errors;            /* its error there */
+    bool hinted; /* the cells hold an earlier assignment, which affects only the speed */
 } bwe_assigner;
 
-/* Allocates for up to `size` codewords. The caller checks the arena. */
-bwe_assigner_scratch *bwe_assigner_reserve(bwe_arena *arena, int threads, size_t size, size_t dim);
+/* Allocates for up to `size` codewords. The caller checks the arena, and sets the groups, the cells
+ * and the errors. */
+bwe_assigner bwe_assigner_reserve(bwe_arena *arena, const bwe_search_index *search_index,
+                                  int threads, size_t size);
+
+/* Must follow each change of the codewords, after that of the search index. */
+void bwe_assigner_update(bwe_assigner *assigner);
 
 /* Writes the cells and errors of `count` vectors from `first` on, as bwe_find_nearest would. It
  * has the form of the callback in bwe_cells. */

@@ -1,6 +1,6 @@
 /* There are two ways to sum the cells on several threads. With a small codebook, each block of
- * vectors gets its own sums, and those are reduced. With a large one, a span of vectors is sorted
- * by cell, and each task sums some of the cells. Neither result depends on the number of threads.
+ * vectors gets its own sums, and those are reduced. With a large one, each task owns a range of
+ * cells, and a span of vectors is sorted by task. Neither result depends on the number of threads.
  */
 #include "train/lbg/centroids.h"
 
@@ -15,7 +15,7 @@ enum {
     CHUNK = 4096,
     CHUNK_VALUES = 1 << 16,
     /* The sums of a block must stay in the cache too. */
-    MOST_SUMS_FOR_BLOCKS = 1 << 16,
+    MOST_SUMS_FOR_BLOCKS = 1 << 18,
     /* A span has this many chunks, or if that is more, this many vectors per codeword. It is not
      * all the vectors, since those may have to be read from a disk. */
     SPAN_CHUNKS = 64,
@@ -27,7 +27,7 @@ enum {
      * own, in chunks. */
     BLOCKS_PER_THREAD = 8,
     MAX_SIZE_FOR_BLOCKS = 2048, /* codewords */
-    VALUES_PER_TASK = 1 << 15,
+    SUMS_PER_TASK = 1 << 13,
     SMALL_CELL = 8, /* vectors */
 };
 
@@ -38,7 +38,8 @@ typedef struct {
     bool assigned;
     size_t chunk, block; /* their sizes, in vectors */
     size_t first, end;   /* the vectors at hand */
-    uint32_t *by_cell;   /* those of a span, counted from its first and sorted by cell */
+    uint32_t *by_task;   /* those of a span, counted from its first and sorted by task */
+    uint32_t *starts;    /* [tasks + 2]: where each task's begin in that */
 } sum_job;
 
 static bwe_summands members_from(const sum_job *job, size_t first)
@@ -91,53 +92,45 @@ static bwe_status sum_blocks(sum_job *job, bwe_error *err)
                       cells->size * bwe_cells_width(cells), err);
 }
 
-/* A counting sort, which keeps the vectors of each cell in order. */
-static void sort_span(const sum_job *job, uint32_t *places)
+/* A task has 2 to this power cells. */
+static int task_bits(const bwe_cells *cells)
 {
-    const uint32_t *cells = job->cells->members.cells + job->first;
-    const size_t count = job->end - job->first;
-    memset(places, 0, (job->cells->size + 1) * sizeof *places);
-    for (size_t i = 0; i < count; i++)
-        places[cells[i] + 1]++;
-    for (size_t cell = 1; cell < job->cells->size; cell++)
-        places[cell] += places[cell - 1];
-    for (uint32_t i = 0; i < count; i++)
-        job->by_cell[places[cells[i]]++] = i;
-}
-
-/* The first position from this one on at which a cell begins. */
-static size_t cell_boundary(const sum_job *job, size_t position)
-{
-    const uint32_t *cells = job->cells->members.cells + job->first, *by_cell = job->by_cell;
-    const size_t count = job->end - job->first;
-    while (position && position < count && cells[by_cell[position]] == cells[by_cell[position - 1]])
-        position++;
-    return bwe_min(position, count);
-}
-
-static void sum_some_cells(void *context, size_t task, int worker)
-{
-    (void)worker;
-    const sum_job *job = context;
-    const size_t from = cell_boundary(job, task * job->chunk);
-    const size_t to = cell_boundary(job, (task + 1) * job->chunk);
-    const bwe_summands members = members_from(job, job->first);
-    bwe_sums()->add(&members, job->by_cell + from, to - from, job->sums);
-}
-
-static size_t cells_per_task(const bwe_cells *cells)
-{
-    return bwe_divide_up(VALUES_PER_TASK, bwe_cells_width(cells));
+    return 63 - __builtin_clzll(bwe_divide_up(SUMS_PER_TASK, bwe_cells_width(cells)));
 }
 
 size_t bwe_cells_tasks(const bwe_cells *cells)
 {
-    return bwe_divide_up(cells->size, cells_per_task(cells));
+    return bwe_divide_up(cells->size, (size_t)1 << task_bits(cells));
 }
 
 size_t bwe_cells_task_start(const bwe_cells *cells, size_t task)
 {
-    return bwe_min(task * cells_per_task(cells), cells->size);
+    return bwe_min(task << task_bits(cells), cells->size);
+}
+
+/* A counting sort, which keeps the vectors of each task in order. */
+static void sort_span(const sum_job *job)
+{
+    const uint32_t *cells = job->cells->members.cells + job->first;
+    const size_t count = job->end - job->first, tasks = bwe_cells_tasks(job->cells);
+    const int bits = task_bits(job->cells);
+    uint32_t *places = job->starts + 1;
+    memset(places, 0, (tasks + 1) * sizeof *places);
+    for (size_t i = 0; i < count; i++)
+        places[(cells[i] >> bits) + 1]++;
+    for (size_t task = 1; task < tasks; task++)
+        places[task] += places[task - 1];
+    for (uint32_t i = 0; i < count; i++)
+        job->by_task[places[cells[i] >> bits]++] = i;
+}
+
+static void sum_own_cells(void *context, size_t task, int worker)
+{
+    (void)worker;
+    const sum_job *job = context;
+    const bwe_summands members = members_from(job, job->first);
+    bwe_sums()->add(&members, job->by_task + job->starts[task],
+                    job->starts[task + 1] - job->starts[task], job->sums);
 }
 
 static void clear_sums(void *context, size_t task, int worker)
@@ -156,17 +149,16 @@ static bwe_status sum_spans(sum_job *job, bwe_error *err)
     const bwe_cells *cells = job->cells;
     const size_t count = cells->members.vectors.count;
     const size_t span = bwe_max(SPAN_CHUNKS * job->chunk, SPAN_PER_CODEWORD * cells->size);
-    job->by_cell = BWE_NEW(&arena, bwe_min(span, count), uint32_t);
-    uint32_t *places = BWE_NEW(&arena, cells->size + 1, uint32_t);
+    job->by_task = BWE_NEW(&arena, bwe_min(span, count), uint32_t);
+    job->starts = BWE_NEW(&arena, bwe_cells_tasks(cells) + 2, uint32_t);
     BWE_TRY(bwe_arena_check(&arena, err));
     bwe_parallel_for(cells->pool, bwe_cells_tasks(cells), clear_sums, job);
     for (; job->first < count; job->first = job->end) {
         job->end = bwe_min(job->first + span, count);
         if (!job->assigned)
             assign_chunks(job);
-        sort_span(job, places);
-        bwe_parallel_for(cells->pool, bwe_divide_up(job->end - job->first, job->chunk),
-                         sum_some_cells, job);
+        sort_span(job);
+        bwe_parallel_for(cells->pool, bwe_cells_tasks(cells), sum_own_cells, job);
     }
     bwe_sum_ranks(cells->pool, job->sums, cells->size * bwe_cells_width(cells));
     return BWE_OK;

@@ -10,7 +10,7 @@
 
 enum {
     TYPICAL_GROUP = 256, /* vectors */
-    LARGEST_GROUP = 3 * TYPICAL_GROUP,
+
     MAX_CENTRES = 96, /* of one k-means */
     SAMPLE_PER_CENTRE = 16,
     ITERATIONS = 3,
@@ -105,6 +105,13 @@ static bwe_vectors gather(table rows, size_t first, const bwe_vectors *from, con
     return table_rows(rows, first, count);
 }
 
+bwe_vectors bwe_vectors_gather(const bwe_vectors *from, size_t dim, const size_t *order,
+                               size_t count, float *buffer)
+{
+    return gather((table){buffer, from->weights ? buffer + count * dim : NULL, dim}, 0, from, order,
+                  count);
+}
+
 static const uint32_t *nearest_centres(const clustering *step, workspace *space,
                                        const bwe_vectors *batch)
 {
@@ -193,8 +200,9 @@ static void divide_cluster(void *context, size_t centre, int worker)
     grouping *job = parent->job;
     const size_t first = parent->starts[centre], count = parent->starts[centre + 1] - first;
     /* If k-means makes no progress, as with equal vectors, the cluster is cut at any rows. */
-    if (count <= LARGEST_GROUP || count == parent->vectors.count || parent->depth == MAX_DEPTH) {
-        for (size_t row = 0; row < count; row += LARGEST_GROUP)
+    if (count <= BWE_LARGEST_GROUP || count == parent->vectors.count ||
+        parent->depth == MAX_DEPTH) {
+        for (size_t row = 0; row < count; row += BWE_LARGEST_GROUP)
             job->begins_group[first + row] = 1;
         return;
     }
@@ -259,8 +267,8 @@ static void finish_group(const grouping *job, size_t group, workspace *space)
     if (members.weights)
         average(weights, members.weights, count, dim);
 
-    float radii[LARGEST_GROUP], ratios[LARGEST_GROUP];
-    uint64_t keys[LARGEST_GROUP];
+    float radii[BWE_LARGEST_GROUP], ratios[BWE_LARGEST_GROUP];
+    uint64_t keys[BWE_LARGEST_GROUP];
     for (size_t i = 0; i < count; i += BWE_QUERIES) {
         const bwe_vectors batch = bwe_vectors_slice(&members, i, BWE_QUERIES);
         bwe_load_queries(&space->queries, &batch, dim);
@@ -304,7 +312,7 @@ static workspace *reserve_spaces(bwe_arena *arena, size_t count, const bwe_vecto
         spaces[i] = (workspace){.queries = bwe_query_scratch_reserve(arena, 0, dim),
                                 .centres = BWE_NEW(arena, MAX_CENTRES * dim, float),
                                 .sums = BWE_NEW(arena, MAX_CENTRES * dim, float),
-                                .rows = reserve_table(arena, like, LARGEST_GROUP, dim)};
+                                .rows = reserve_table(arena, like, BWE_LARGEST_GROUP, dim)};
     return spaces;
 }
 
@@ -313,7 +321,7 @@ bwe_status bwe_groups_form(bwe_groups *groups, bwe_arena *arena, bwe_pool *pool,
 {
     const size_t count = vectors->count;
     *groups = (bwe_groups){*vectors};
-    if (count <= LARGEST_GROUP)
+    if (count <= BWE_LARGEST_GROUP)
         return BWE_OK;
     BWE_SCRATCH(scratch);
     grouping job = {.groups = groups,
@@ -341,7 +349,7 @@ bwe_status bwe_groups_form(bwe_groups *groups, bwe_arena *arena, bwe_pool *pool,
     *groups = (bwe_groups){.vectors = table_rows(job.rows, 0, count),
                            .count = found,
                            .starts = BWE_NEW(arena, found + 1, size_t),
-                           .pivots = BWE_NEW(arena, found * dim, float),
+                           .pivots = BWE_NEW(arena, (found + BWE_PATH_UNIT) * dim, float),
                            .weights = BWE_NEW(arena, found * dim, float),
                            .radii = BWE_NEW(arena, count, float),
                            .ratios = BWE_NEW(arena, count, float)};

@@ -18,11 +18,13 @@
 #include "kernels/vectors.h"
 #include <stdint.h>
 
+enum { BWE_LARGEST_GROUP = 768 }; /* vectors */
+
 typedef struct {
     bwe_vectors vectors;     /* group after group, and in each roughly by rising radius */
     size_t count;            /* the number of groups, or 0 if the vectors are not grouped */
     size_t *starts;          /* [count + 1]: the first vector of each group, and then the end */
-    float *pivots, *weights; /* [count][dim]: p and m */
+    float *pivots, *weights; /* [count][dim]: p and m; a few rows of zeros follow the pivots */
     float *radii, *ratios;   /* r and s of each vector */
 } bwe_groups;
 
@@ -30,6 +32,11 @@ typedef struct {
  * set that is no larger than one group is left as it is. */
 BWE_MUST_USE bwe_status bwe_groups_form(bwe_groups *groups, bwe_arena *arena, bwe_pool *pool,
                                         const bwe_vectors *vectors, size_t dim, bwe_error *err);
+
+/* Copies the vectors that order[count] names to `buffer`, which has room for them and their
+ * weights, and returns them. */
+bwe_vectors bwe_vectors_gather(const bwe_vectors *from, size_t dim, const size_t *order,
+                               size_t count, float *buffer);
 
 /* A stratified sample: copies one vector, drawn at random, from each run of `step` vectors. The
  * caller checks the arena. */

@@ -130,6 +130,7 @@ static bwe_status assign(trainer *self, bwe_error *err)
                                self->cells.size);
         self->refits_left = REFITS_PER_BUILD;
     }
+    bwe_assigner_update(&self->assigner);
     BWE_TRY(bwe_cells_update(&self->cells, err));
     self->assigner.hinted = true;
     self->state.passes++;
@@ -306,9 +307,8 @@ bwe_status bwe_lloyd_train(const bwe_lbg_job *job, const bwe_part *part, const c
     if (job->projection)
         bwe_search_index_project(&self.search_index, &arena, job->projection, size,
                                  bwe_pool_threads(training->pool));
-    self.assigner.search_index = &self.search_index;
-    self.assigner.scratch =
-        bwe_assigner_reserve(&arena, bwe_pool_threads(training->pool), size, dim);
+    self.assigner =
+        bwe_assigner_reserve(&arena, &self.search_index, bwe_pool_threads(training->pool), size);
     self.cells = (bwe_cells){training->pool, .codewords = (float *)part->codewords,
                              .members = {*job->vectors, dim}, .assign = bwe_assign,
                              .context = &self.assigner};

@@ -153,10 +153,14 @@ TEST(the_search_radius_is_that_of_the_farthest_vector)
     const float *radii = values + BWE_QUERIES, *ratios = radii + BWE_QUERIES;
     double most = 0;
     for (size_t i = 0; i < BWE_QUERIES; i++) {
-        most = fmax(most, radii[i] + sqrt((double)values[i] * ratios[i]));
-        EACH_ISA (isa)
-            assert_near(bwe_nearest_for(isa)->search_radius(values, radii, ratios, i + 1), most,
-                        1e-6);
+        const double own = radii[i] + sqrt((double)values[i] * ratios[i]);
+        most = fmax(most, own);
+        EACH_ISA (isa) {
+            float each[BWE_QUERIES];
+            assert_near(bwe_nearest_for(isa)->search_radius(values, radii, ratios, i + 1, each),
+                        most, 1e-6);
+            assert_near(each[i], own, 1e-6);
+        }
     }
 }
 

@@ -76,19 +76,20 @@ static double checksum(const bwe_vectors *vectors, size_t dim)
 
 TEST(pruning_by_groups_gives_the_bits_of_the_exhaustive_search)
 {
-    static const size_t dims[] = {1, 2, 5, 10, 64};
+    static const size_t dims[] = {1, 2, 5, 10, 64, 7, 10},
+                        sizes[] = {101, 101, 401, 101, 43, 2600, 2501};
     bwe_random random = bwe_random_start(1, 0);
     for (size_t trial = 0; trial < BWE_COUNT(dims) * DATA_KINDS * 2; trial++) {
         BWE_SCRATCH(arena);
         const data_kind kind = trial / 2 % DATA_KINDS;
-        const size_t dim = dims[trial / 2 / DATA_KINDS], size = dim < 64 ? 101 : 43;
+        const size_t dim = dims[trial / 2 / DATA_KINDS], size = sizes[trial / 2 / DATA_KINDS];
         const size_t count = dim == 1 && trial % 2 ? 26000 : dim < 64 ? 1500 : 800;
         const bwe_vectors vectors = draw_vectors(&random, kind, count, dim, trial % 2);
         bwe_search_index search_index = bwe_search_index_reserve(&arena, size, dim);
         bwe_query_scratch scratch = bwe_query_scratch_reserve(&arena, size, dim);
-        bwe_assigner job = {&search_index, bwe_assigner_reserve(&arena, 1, size, dim),
-                            .cells = BWE_NEW(&arena, count, uint32_t),
-                            .errors = BWE_NEW(&arena, count, float)};
+        bwe_assigner job = bwe_assigner_reserve(&arena, &search_index, 1, size);
+        job.cells = BWE_NEW(&arena, count, uint32_t);
+        job.errors = BWE_NEW(&arena, count, float);
         assert_ok(bwe_groups_form(&job.groups, &arena, NULL, &vectors, dim, &err));
         assert_true(job.groups.count > 1);
         assert_near(checksum(&job.groups.vectors, dim) / checksum(&vectors, dim), 1, 1e-10);
@@ -97,6 +98,7 @@ TEST(pruning_by_groups_gives_the_bits_of_the_exhaustive_search)
             if (round != 1)
                 bwe_search_index_build(&search_index, NULL, draw_values(&random, kind, size, dim),
                                        size);
+            bwe_assigner_update(&job);
             check_assignment(&job, &scratch);
         }
     }
