@@ -38,8 +38,10 @@ typedef struct {
     bool assigned;
     size_t chunk, block; /* their sizes, in vectors */
     size_t first, end;   /* the vectors at hand */
-    uint32_t *by_task;   /* those of a span, counted from its first and sorted by task */
-    uint32_t *starts;    /* [tasks + 2]: where each task's begin in that */
+    int bits;            /* a task that sums a span owns 2 to this power cells */
+    size_t tasks;
+    uint32_t *by_task; /* those of a span, counted from its first and sorted by task */
+    uint32_t *starts;  /* [tasks + 2]: where each task's begin in that */
 } sum_job;
 
 static bwe_summands members_from(const sum_job *job, size_t first)
@@ -92,28 +94,40 @@ static bwe_status sum_blocks(sum_job *job, bwe_error *err)
                       cells->size * bwe_cells_width(cells), err);
 }
 
-/* A task has 2 to this power cells. */
-static int task_bits(const bwe_cells *cells)
+static size_t cells_per_task(const bwe_cells *cells)
 {
-    return 63 - __builtin_clzll(bwe_divide_up(SUMS_PER_TASK, bwe_cells_width(cells)));
+    return bwe_divide_up(SUMS_PER_TASK, bwe_cells_width(cells));
 }
 
 size_t bwe_cells_tasks(const bwe_cells *cells)
 {
-    return bwe_divide_up(cells->size, (size_t)1 << task_bits(cells));
+    return bwe_divide_up(cells->size, cells_per_task(cells));
 }
 
 size_t bwe_cells_task_start(const bwe_cells *cells, size_t task)
 {
-    return bwe_min(task << task_bits(cells), cells->size);
+    return bwe_min(task * cells_per_task(cells), cells->size);
+}
+
+/* Wide vectors are summed fastest into few cells, which stay in the cache. Narrow ones share cache
+ * lines, so each thread should take its vectors in one sweep. The sums are the same either way. */
+static void divide_cells(sum_job *job)
+{
+    enum { WIDE = 48 };
+    const bwe_cells *cells = job->cells;
+    const size_t owned = cells->members.dim >= WIDE
+                             ? cells_per_task(cells)
+                             : bwe_divide_up(cells->size, (size_t)bwe_pool_threads(cells->pool));
+    job->bits = 63 - __builtin_clzll(owned);
+    job->tasks = bwe_divide_up(cells->size, (size_t)1 << job->bits);
 }
 
 /* A counting sort, which keeps the vectors of each task in order. */
 static void sort_span(const sum_job *job)
 {
     const uint32_t *cells = job->cells->members.cells + job->first;
-    const size_t count = job->end - job->first, tasks = bwe_cells_tasks(job->cells);
-    const int bits = task_bits(job->cells);
+    const size_t count = job->end - job->first, tasks = job->tasks;
+    const int bits = job->bits;
     uint32_t *places = job->starts + 1;
     memset(places, 0, (tasks + 1) * sizeof *places);
     for (size_t i = 0; i < count; i++)
@@ -150,7 +164,8 @@ static bwe_status sum_spans(sum_job *job, bwe_error *err)
     const size_t count = cells->members.vectors.count;
     const size_t span = bwe_max(SPAN_CHUNKS * job->chunk, SPAN_PER_CODEWORD * cells->size);
     job->by_task = BWE_NEW(&arena, bwe_min(span, count), uint32_t);
-    job->starts = BWE_NEW(&arena, bwe_cells_tasks(cells) + 2, uint32_t);
+    divide_cells(job);
+    job->starts = BWE_NEW(&arena, job->tasks + 2, uint32_t);
     BWE_TRY(bwe_arena_check(&arena, err));
     bwe_parallel_for(cells->pool, bwe_cells_tasks(cells), clear_sums, job);
     for (; job->first < count; job->first = job->end) {
@@ -158,7 +173,7 @@ static bwe_status sum_spans(sum_job *job, bwe_error *err)
         if (!job->assigned)
             assign_chunks(job);
         sort_span(job);
-        bwe_parallel_for(cells->pool, bwe_cells_tasks(cells), sum_own_cells, job);
+        bwe_parallel_for(cells->pool, job->tasks, sum_own_cells, job);
     }
     bwe_sum_ranks(cells->pool, job->sums, cells->size * bwe_cells_width(cells));
     return BWE_OK;
