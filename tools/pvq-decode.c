@@ -50,7 +50,8 @@ static void open_indices(void)
     static const bwe_format formats[] = {[CLI_INDICES_AS_BITS] = BWE_FORMAT_FEAT,
                                          [CLI_INDICES_AS_TEXT] = BWE_FORMAT_TEXT,
                                          [CLI_INDICES_AS_NPY] = BWE_FORMAT_NPY};
-    const bwe_foreign declared = {formats[format], .may_read = cli.foreign.may_read};
+    const bwe_foreign declared = {formats[format], .may_read = cli.foreign.may_read,
+                                  .report_unread = cli.foreign.report_unread};
     cli_check(bwe_indices_reader_open(&received.indices, cli.operands, cli.operand_count, &declared,
                                       &received.code, &cli_error));
     bwe_reader_use_pool(received.indices, cli_pool());

@@ -80,6 +80,9 @@ typedef struct {
     size_t kept_first, kept_end;
     /* If this is not NULL, the frames are expected to be codewords for the y of this layout. */
     const bwe_layout *codebook_of;
+    /* If this is not NULL, it is called for each directory that holds files which are not read.
+     * `extensions` lists theirs, as in ".len .tsv". */
+    void (*report_unread)(void *user, const char *directory, size_t files, const char *extensions);
 } bwe_foreign;
 
 typedef struct bwe_reader bwe_reader;

@@ -2,8 +2,10 @@
 
 #include "base/memory.h"
 #include "bwekit/limits.h"
+#include "io/identify.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -54,9 +56,9 @@ bool bwe_is_directory(const char *path)
     return strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISDIR(file.st_mode);
 }
 
-/* A file's content cannot tell whether it is meant: the lengths and labels that scripts keep beside
- * their shards are tables of numbers too. The second list is of extensions that such files, and
- * audio, also have. They count only in a tree that has none of the first. */
+/* Feature files are chosen by extension, because the lengths and labels that scripts keep beside
+ * their shards are tables of numbers too. Such files, and audio, often have an extension of the
+ * second list, which therefore counts only in a tree that has no file of the first. */
 static const char *const feature_extensions[] = {"npy feat lsf ark htk mfc mfcc fbk plp f32 f64",
                                                  "txt csv raw"};
 
@@ -86,6 +88,8 @@ typedef struct {
     size_t before; /* the files that the list had */
     const char *extensions;
     const bwe_foreign *foreign;
+    size_t unread;
+    char unread_extensions[128]; /* each between two spaces */
 } feature_search;
 
 /* Whether the last file that was found is in or below this entry. */
@@ -97,23 +101,83 @@ static bool holds_last_file(const feature_search *search, const FTSENT *entry)
            last[entry->fts_pathlen] == '/';
 }
 
+/* A converted copy beside its original would count twice. The names come sorted, so any that differ
+ * from this one only after its last dot are among the last few. */
+static bwe_status refuse_copy(const feature_search *search, const FTSENT *entry, bwe_error *err)
+{
+    const char *path = entry->fts_path, *extension = strrchr(entry->fts_name, '.');
+    const size_t stem = extension ? entry->fts_pathlen - strlen(extension + 1) : 0;
+    for (size_t i = search->list->count; stem && i > search->before; i--) {
+        const char *earlier = search->list->files[i - 1].path;
+        if (strncmp(earlier, path, stem) != 0)
+            break;
+        if (!strpbrk(earlier + stem, "./"))
+            return bwe_fail(err, BWE_EDATA,
+                            "%s and %s differ only in their extensions, so they may hold the same "
+                            "frames; move one, or name the files",
+                            earlier, path);
+    }
+    return BWE_OK;
+}
+
+/* A file whose magic number shows features must not be left out because of its name. One that
+ * cannot be opened is no error, since nothing says that it is needed. */
+static bwe_status refuse_misnamed(const FTSENT *entry, bwe_error *err)
+{
+    bwe_input *input;
+    if (entry->fts_info != FTS_F || has_extension(entry->fts_name, feature_extensions[1]) ||
+        bwe_input_open(&input, entry->fts_path, NULL) != BWE_OK)
+        return BWE_OK;
+    bwe_content content;
+    const bwe_status status = bwe_input_identify(input, &content, err);
+    bwe_input_destroy(input);
+    BWE_TRY(status);
+    if (content != BWE_CONTENT_FEATURES && content != BWE_CONTENT_NPY && content != BWE_CONTENT_ARK)
+        return BWE_OK;
+    return bwe_fail(err, BWE_EDATA,
+                    "%s: is %s, but its extension is none of %s; rename it, move it, or name the "
+                    "files",
+                    entry->fts_path, bwe_content_name(content), feature_extensions[0]);
+}
+
+static void count_unread(feature_search *search, const char *name)
+{
+    char *list = search->unread_extensions, word[32];
+    const char *extension = strrchr(name, '.');
+    snprintf(word, sizeof word, " %.20s ", extension ? extension : name);
+    if (!strstr(list, word) && strlen(list) + strlen(word) < sizeof search->unread_extensions)
+        stpcpy(strchr(list, '\0'), word + (search->unread > 0));
+    search->unread++;
+}
+
+static bwe_status check_may_read(const bwe_foreign *foreign, const char *path, bwe_error *err)
+{
+    if (foreign->may_read && !foreign->may_read(foreign->user, path))
+        return bwe_fail(err, BWE_EIO, "%s: may not be read", path);
+    return BWE_OK;
+}
+
 /* A dangling link is added, so that the attempt to read it is an error. Without an extension, it
  * may have been a whole directory of shards. */
 static bwe_status add_if_features(void *context, const FTSENT *entry, size_t root, bwe_error *err)
 {
-    const feature_search *search = context;
+    feature_search *search = context;
     const int kind = entry->fts_info;
+    if (kind == FTS_DP && entry->fts_level > FTS_ROOTLEVEL && holds_last_file(search, entry))
+        return check_may_read(search->foreign, entry->fts_path, err);
+    if (kind == FTS_D || kind == FTS_DP)
+        return BWE_OK;
     const bool is_broken = kind == FTS_NS || kind == FTS_SLNONE;
     const bool is_wanted =
         ((kind == FTS_F || is_broken) && has_extension(entry->fts_name, search->extensions)) ||
         (is_broken && !strchr(entry->fts_name, '.'));
-    const bool is_used =
-        kind == FTS_DP && entry->fts_level > FTS_ROOTLEVEL && holds_last_file(search, entry);
-    const bwe_foreign *foreign = search->foreign;
-    if ((is_wanted || is_used) && foreign->may_read &&
-        !foreign->may_read(foreign->user, entry->fts_path))
-        return bwe_fail(err, BWE_EIO, "%s: may not be read", entry->fts_path);
-    return is_wanted ? add_file(search->list, entry->fts_path, root, err) : BWE_OK;
+    if (!is_wanted) {
+        count_unread(search, entry->fts_name);
+        return refuse_misnamed(entry, err);
+    }
+    BWE_TRY(check_may_read(search->foreign, entry->fts_path, err));
+    BWE_TRY(refuse_copy(search, entry, err));
+    return add_file(search->list, entry->fts_path, root, err);
 }
 
 bwe_status bwe_list_features(bwe_file_list *list, const char *path, const bwe_foreign *foreign,
@@ -124,8 +188,14 @@ bwe_status bwe_list_features(bwe_file_list *list, const char *path, const bwe_fo
     for (size_t i = 0, before = list->count; i < BWE_COUNT(feature_extensions); i++) {
         feature_search search = {list, before, feature_extensions[i], foreign};
         BWE_TRY(bwe_walk_tree(path, add_if_features, &search, err));
-        if (list->count > before)
-            return BWE_OK;
+        if (list->count == before)
+            continue;
+        if (search.unread && foreign->report_unread) {
+            *strrchr(search.unread_extensions, ' ') = '\0';
+            foreign->report_unread(foreign->user, path, search.unread,
+                                   search.unread_extensions + 1);
+        }
+        return BWE_OK;
     }
     return bwe_fail(err, BWE_EDATA,
                     "%s: is a directory with no features in or below it; name the files, unless "

@@ -31,7 +31,8 @@ typedef struct {
 
 /* Adds the path or, if it is a directory, the feature files in and below it, which are known by
  * their extensions. foreign->may_read is asked about those, and about the subdirectories that hold
- * them. With a NULL `foreign`, a directory is added as any other path. */
+ * them, and foreign->report_unread is told of the other files. With a NULL `foreign`, a directory
+ * is added as any other path. */
 BWE_MUST_USE bwe_status bwe_list_features(bwe_file_list *list, const char *path,
                                           const bwe_foreign *foreign, bwe_error *err);
 void bwe_file_list_release(bwe_file_list *list);

@@ -31,6 +31,28 @@ np.save('in/.cache/a.npy', x)"
     [ "$(feat-copy -q in | eval-pg in | figure dcep_db)" = 0.0000 ]
 }
 
+@test "the files that are not read are counted, and their extensions listed" {
+    cp in/a10.len in/b/a2.len
+    numpy "np.savez('in/b/more', np.zeros((3, 6)))"
+    for tool in lbg-train feat-copy bwe-info; do
+        $tool -o out in 2>&1 |
+            grep -x "$tool: warning: in: 6 files are not taken for features: .len .part .npz .txt .tsv"
+    done
+    [ -z "$(bwe-info -o out in/b/deep 2>&1)" ]
+}
+
+@test "features under another extension, or under two, are an error" {
+    cp in/a10.npy in/b/shard.7
+    refuses 1 'in/b/shard.7: is a NumPy array, but its extension' lbg-train in
+    feat-copy -q -o in/b/shard.7 in/a10.npy
+    refuses 1 'in/b/shard.7: is a feature stream, but its extension' lbg-train in
+    rm in/b/shard.7
+    cp in/a10.npy in/a10.more.npy
+    [ "$(bwe-info -qu in | wc -l)" -eq 5 ]
+    feat-copy -q -f htk -o in/a10.htk in/a10.npy
+    refuses 1 'in/a10.htk and in/a10.npy differ only in their extensions' lbg-train in
+}
+
 @test "a directory that feat-copy wrote is read back, in every format" {
     feat-copy -q -f raw -o expected in
     for format in feat raw text npy htk ark; do
@@ -48,6 +70,7 @@ np.save('in/.cache/a.npy', x)"
 }
 
 @test "a bad shard, or none, is an error that names it" {
+    rm in/*.{len,tsv,txt,part}
     mkdir none
     echo 1 >none/a.len
     refuses 1 'none: is a directory with no features' feat-copy none
@@ -105,5 +128,5 @@ indices[9, 1] = 4
 np.save('bad.npy', indices)"
     pvq-decode -c book -T npy -o out lost.npy 2>&1 | grep '300 frames, 1 lost'
     refuses 1 'bad.npy: frame 9: 4 is no index of part 2' pvq-decode -c book bad.npy
-    refuses 1 'has 6 values in a frame, but book takes 2' pvq-decode -c book in
+    refuses 1 'has 6 values in a frame, but book takes 2' pvq-decode -c book in/b
 }

@@ -111,6 +111,13 @@ static bool may_read(void *user, const char *path)
     return true;
 }
 
+static void report_unread(void *user, const char *directory, size_t files, const char *extensions)
+{
+    (void)user;
+    cli_note("warning: %s: %zu file%s not taken for features: %s", directory, files,
+             files == 1 ? " is" : "s are", extensions);
+}
+
 /* If a standard stream is closed, the next file that we open takes its descriptor, and may receive
  * what is meant for that stream. So /dev/null is opened in its place, in the opposite direction, so
  * that using the stream still fails. */
@@ -126,6 +133,7 @@ void cli_prepare_files(void)
 {
     fill_closed_streams();
     cli.foreign.may_read = may_read;
+    cli.foreign.report_unread = report_unread;
     cli_handle_signals();
 
     output_is_file = stat_regular_file(cli_output_path, STDOUT_FILENO, &output_file);
