@@ -19,9 +19,9 @@ static const char *choose_directory(void)
 {
     const char *given = getenv("TMPDIR");
     struct statfs system;
-    if (given && *given && (statfs(given, &system) != 0 || system.f_type != TMPFS_MAGIC))
-        return given;
-    return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+    if (!given || !*given || (statfs(given, &system) == 0 && system.f_type == TMPFS_MAGIC))
+        return "/var/tmp";
+    return given;
 }
 
 static int create_nameless_file(void)
