@@ -1,4 +1,4 @@
-# `make` builds the library and the tools into $(BUILD). README.md lists the other targets.
+# `make` builds the library and the tools into $(BUILD). docs/architecture.md lists the other targets.
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config

@@ -25,9 +25,10 @@ typedef struct {
 } bwe_dataset;
 
 /* Reads the whole stream, on the threads of bwe_reader_use_pool. Without keep_x, the dataset has an
- * empty x. No frames is an error. Only a dataset that was loaded is destroyed. */
+ * empty x. No frames is an error. */
 BWE_MUST_USE bwe_status bwe_dataset_load(bwe_dataset **out, bwe_reader *reader, bool keep_x,
                                          bwe_error *err);
+/* Only for a dataset that the library has loaded, and never for one that the caller filled in. */
 void bwe_dataset_destroy(bwe_dataset *dataset);
 
 /* What a trainer reports after an iteration. */
@@ -42,8 +43,7 @@ typedef struct {
 
 typedef struct bwe_checkpoint bwe_checkpoint;
 
-/* What every trainer is given: threads, a stopping rule, and where to report and keep its progress.
- */
+/* What every trainer is given: threads, a stopping rule, and where to report and save progress. */
 typedef struct {
     bwe_pool *pool;
     uint64_t seed;

@@ -41,9 +41,10 @@ void bwe_set_backing_store(const bwe_backing_store *backing_store)
     store = backing_store;
 }
 
-/* A quarter of the limit is left for the stacks, for small arrays, and for the pages of the mapped
- * ones. A large array must also leave room for smaller ones, which are used more often. The array
- * takes the place of one that has `replaced` bytes. */
+/* A quarter of the limit is kept free for the stacks, for small arrays, and for the cached pages of
+ * mapped arrays. An array must also leave a quarter of its own size free, so that the smaller ones
+ * that follow, which are used more often, still fit. `replaced` is the size of the block that a
+ * growing array gives up, or 0. */
 static bool belongs_on_heap(size_t bytes, size_t replaced)
 {
     return !store || bytes < LEAST_MAPPED ||
@@ -148,7 +149,8 @@ void bwe_describe_shortage(const bwe_arena *arena, bwe_error *err)
  * twice. A small block may get another alignment. */
 static bool grow_on_heap(bwe_buffer *buffer, size_t bytes)
 {
-    const ptrdiff_t offset = (char *)buffer->data - (char *)buffer->arena.newest;
+    /* Without volatile, GCC may move the subtraction after realloc, and then warn of it. */
+    const volatile ptrdiff_t offset = (char *)buffer->data - (char *)buffer->arena.newest;
     block *start = on_heap(realloc(buffer->arena.newest, ALIGNMENT + bytes), ALIGNMENT + bytes);
     if (!start)
         return false;

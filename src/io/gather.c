@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <string.h>
 
-/* So many values stay in the cache between reading and checking. */
+/* The values that are read at once: few enough to be still in the cache when they are checked. */
 enum { STEP_VALUES = 1 << 15 };
 
 /* A bwe_extent that outlives its reader: the names are offsets into those of the gather. */

@@ -14,8 +14,8 @@ enum {
     BURST_VALUES = 512, /* a pipe that gives this many without a pause is busy, and not live */
 };
 
-/* BATCH_VALUES of wide frames would be too few to share. So their batch grows with the threads,
- * which also read it. */
+/* With WIDE columns or more, BATCH_VALUES would give each thread too few frames. Such a batch
+ * therefore grows with the number of threads, and they also share its reading. */
 enum {
     WIDE = 128,
     WIDE_VALUES_PER_THREAD = 1 << 20,

@@ -6,9 +6,11 @@
 #include "parallel/parallel.h"
 #include "pipeline/batch.h"
 
-/* Blocks are multiples of the kernels' tile of frames, and less work than the last figure is not
- * worth waking a thread. */
-enum { RESULT_VALUES = 1 << 20, TILE_FRAMES = 64, LEAST_SHARED_VALUES = 1 << 16 };
+enum {
+    RESULT_VALUES = 1 << 20,       /* the most that a batch gives */
+    TILE_FRAMES = 64,              /* the kernels' tile, of which a block is a multiple */
+    LEAST_SHARED_VALUES = 1 << 16, /* less work is not worth waking a thread for */
+};
 
 /* A batch may continue one utterance and leave another unfinished. Each of those has a state of its
  * own, and the states of the threads follow. */

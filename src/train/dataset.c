@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A task covers whole huge pages for the most part, so that two threads seldom wait for one. */
+/* TASK_BYTES is two huge pages, so that two threads seldom wait for the same page fault. */
 enum { READ_VALUES = 1 << 15, TASK_BYTES = 4 << 20, CRC_BLOCKS = BWE_MAX_THREADS };
 
 /* A data set that this file has made, and not the caller. */
@@ -33,8 +33,8 @@ static bwe_status make_room(loaded_dataset *self, size_t frames, bwe_error *err)
     return BWE_OK;
 }
 
-/* Frames that the gather takes get their room at the end, so that the array of a data set that
- * consists of such frames is allocated once. */
+/* Frames that can be located in their files are read later, on all threads, and only then get their
+ * room. If all frames are of that kind, the array is allocated once and never has to grow. */
 static bwe_status read_utterance(bwe_dataset_loader *loader, bwe_reader *reader, float *buffer,
                                  bwe_error *err)
 {

@@ -19,8 +19,9 @@ BWE_MUST_USE bwe_status bwe_dataset_begin(bwe_dataset_loader *loader, bool keep_
 BWE_MUST_USE bwe_status bwe_dataset_append(bwe_dataset_loader *loader, bwe_reader *reader,
                                            bwe_error *err);
 
-/* Reads the frames that have only been located, and releases the loader. so_far is the status of
- * the calls before. If that is a failure, it is returned unless an earlier frame has one. */
+/* Reads the frames that have only been located, and releases the loader. Call it after a failure
+ * too, with that status as so_far. An error in the located frames is then returned in its place,
+ * since they come earlier in the stream. */
 BWE_MUST_USE bwe_status bwe_dataset_finish(bwe_dataset **out, bwe_dataset_loader *loader,
                                            bwe_status so_far, bwe_pool *pool, bwe_error *err);
 
