@@ -112,13 +112,14 @@ static void widen_file(const bwe_corpus *corpus, bwe_synthesis_totals *totals)
 
 static void summarize(const bwe_corpus *corpus, const bwe_synthesis_totals *totals)
 {
-    char files[64] = "", rest[160] = "";
+    char files[64] = "", rest[256] = "";
     if (corpus->count > 1)
         sprintf(files, "%zu file%s, ", totals->files, totals->files == 1 ? "" : "s");
     if (totals->replaced && corpus->count > 1)
-        sprintf(rest, ", in %zu of them in place of what was there", totals->replaced);
+        sprintf(rest, "; the input's own upper band was replaced in %zu file%s", totals->replaced,
+                totals->replaced == 1 ? "" : "s");
     else if (totals->replaced)
-        sprintf(rest, ", in place of what was there");
+        sprintf(rest, "; the input's own upper band was replaced");
     if (corpus->copies)
         sprintf(strchr(rest, '\0'), "; %zu left out as a copy of another", corpus->copies);
     if (totals->skipped)

@@ -8,6 +8,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { READ_STEP = 4096 };
 
@@ -112,6 +113,21 @@ static bwe_status describe_fault(const corpus_job *job, const bwe_recording *fil
     return status == BWE_ENOMEM ? status : BWE_OK;
 }
 
+/* The staging directory knows only the utterance, so this names the two files that share one. */
+static bwe_status create_output(const corpus_job *job, worker *self, const bwe_recording *file)
+{
+    const bwe_status status =
+        bwe_staging_create(job->how->directory, file->name, &self->output, &self->error);
+    for (const bwe_recording *other = job->corpus->recordings; status == BWE_EDATA && other < file;
+         other++)
+        if (strcmp(other->name, file->name) == 0)
+            return bwe_fail(&self->error, status,
+                            "%s and %s would both be written as %s.%s in %s; rename one",
+                            other->path, file->path, file->name, job->how->directory->extension,
+                            job->how->directory->path);
+    return status;
+}
+
 /* The lock is held at the start and at the end, but not while the audio is widened. */
 static bwe_status run_job(corpus_job *job, worker *self, size_t index)
 {
@@ -121,7 +137,7 @@ static bwe_status run_job(corpus_job *job, worker *self, size_t index)
     if (job->settings->reader && has_utterance(job, index))
         BWE_TRY(store_side_information(job, self, file));
     if (!is_bad)
-        BWE_TRY(bwe_staging_create(how->directory, file->name, &self->output, &self->error));
+        BWE_TRY(create_output(job, self, file));
     pthread_mutex_unlock(&job->lock);
     bwe_synthesis_totals done = {.skipped = 1};
     const bwe_status status =

@@ -141,7 +141,7 @@ make_calls() {
     [[ $output == *"1 left out as a copy"* && $(soxi -c wide/a.wav) == 2 ]]
     sox -M "$NARROW" "$NARROW" calls/a.flac
     run -1 bwe-synth -m "$(model)" -o other/ calls
-    [[ $output == *"would share this file"* ]]
+    [[ $output == *"calls/a.flac and calls/a.wav would both be written as a.wav in other/"* ]]
 }
 
 @test "a directory is written whole or not at all, and never over its input" {
@@ -157,7 +157,7 @@ make_calls() {
     [ "$(find wide -type f | wc -l)" = 3 ]
     sox "$NARROW" calls/monday/a.au trim 1
     run -1 bwe-synth -m "$(model)" -k -o again/ calls
-    [[ $output == *"would share this file"* && ! -e again ]]
+    [[ $output == *"calls/monday/a.au and calls/monday/a.wav would both"* && ! -e again ]]
 }
 
 @test "side information for a directory is paired by name" {
