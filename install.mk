@@ -12,7 +12,8 @@ $(BUILD)/man/%.1: $(BUILD)/bin/%
 	@mkdir -p $(@D)
 	$(call STEP,MAN) $(EMULATOR) $< --man > $@
 
-# The tools find share/bwekit beside their own bin, so an installed tree can be moved.
+# The tools find share/bwekit beside their own bin, so an installed tree can be moved. The symlinks
+# beside the manual give it the paths that it has in the source tree.
 install: private SHELL := bash
 install: private .SHELLFLAGS := -o pipefail -c
 install: all man
@@ -28,6 +29,8 @@ install: all man
 	install -m 644 docs/man/*.7 "$(ROOT)"/share/man/man7
 	tar -c --exclude=out recipes examples -C data . | tar -x --no-same-owner -C "$(ROOT)"/share/bwekit
 	tar -c --exclude=man README.md CHANGELOG.md LICENSE docs | tar -x --no-same-owner -C "$(ROOT)"/share/doc/bwekit
+	ln -sfn ../../bwekit "$(ROOT)"/share/doc/bwekit/data
+	ln -sf ../../bwekit/examples ../../bwekit/recipes ../../../include "$(ROOT)"/share/doc/bwekit
 	for file in $(PC_FILES); do \
 	    { printf 'prefix=%s\n' "$(PREFIX)" | sed 's/ /\\ /g'; sed 's/@VERSION@/$(VERSION)/' $$file.in; } \
 	        > "$(ROOT)"/lib/pkgconfig/$$file || exit; \

@@ -10,7 +10,10 @@ project_make() {
     mv "stage$PWD/prefix" prefix
     PATH=$PWD/prefix/bin:${PATH#"$BUILD/bin:"}
     run ! grep -rlF "$ROOT" prefix/share/bwekit/recipes prefix/lib/pkgconfig
-    [ "$(find prefix -type l -printf '%p %l')" = 'prefix/lib/libbwekit.so libbwekit.so.0' ]
+    [ -z "$(find prefix -xtype l -o -lname '/*')" ]
+    for page in prefix/share/doc/bwekit/{.,docs,docs/guides}/*.md; do
+        sed -n 's/](/\n&/gp' "$page" | sed -n "s,^](\([^):#]\+\)[)#].*,${page%/*}/\1,p"
+    done | xargs ls -dL >/dev/null
 
     bwe-synth -o wide.wav "$REFERENCE/clip8k.wav"
     [ "$(soxi -r wide.wav)" = 16000 ]
