@@ -3,7 +3,7 @@
 #ifndef BWEKIT_LIMITS_H
 #define BWEKIT_LIMITS_H
 
-#define BWE_VERSION "0.1.0"
+#define BWE_VERSION "0.2.0"
 
 enum {
     BWE_FORMAT_VERSION = 2,    /* of streams, bitstreams, models, codebooks and checkpoints */
