@@ -15,6 +15,9 @@ typedef struct {
     const float *values;
     const bwe_segments *segments;
     float *results; /* [worker][BWE_FILTER_STEP][y dim] */
+    const bwe_score_progress *progress;
+    /* Worker 0 takes the frames that it has scored, out of its likely share, for the progress. */
+    size_t own_frames, own_share;
     void *states[BWE_MAX_THREADS];
 } scoring;
 
@@ -43,9 +46,17 @@ static double sum_errors(const scoring *job, size_t first, size_t frames, const 
     return sum;
 }
 
+static void show_progress(scoring *job, size_t frames)
+{
+    const size_t before = 100 * job->own_frames / job->own_share;
+    job->own_frames += frames;
+    if (100 * job->own_frames / job->own_share > before)
+        job->progress->show(job->progress->user, (double)job->own_frames / (double)job->own_share);
+}
+
 static void score_segment(void *context, size_t index, int worker, double *sums)
 {
-    const scoring *job = context;
+    scoring *job = context;
     const bwe_segment segment = job->segments->segment[index];
     const size_t width = bwe_layout_width(job->layout);
     float *results = job->results + (size_t)worker * BWE_FILTER_STEP * job->layout->y.dim;
@@ -56,19 +67,22 @@ static void score_segment(void *context, size_t index, int worker, double *sums)
                                              count, results);
         sums[TOTAL] += due ? sum_errors(job, scored, due, results) : 0;
         scored += due;
+        if (worker == 0 && job->progress)
+            show_progress(job, count);
     }
     sums[FRAMES] = (double)(segment.end - segment.first);
 }
 
 bwe_status bwe_score(const bwe_filter *filter, bwe_measure measure, const bwe_layout *layout,
                      const float *values, const bwe_segments *segments, bwe_pool *pool,
-                     double *mean, bwe_error *err)
+                     const bwe_score_progress *progress, double *mean, bwe_error *err)
 {
     BWE_SCRATCH(scratch);
     const size_t workers = bwe_min(segments->count, (size_t)bwe_pool_threads(pool));
     scoring job = {filter,   measure,
                    layout,   values,
-                   segments, BWE_NEW(&scratch, workers * BWE_FILTER_STEP * layout->y.dim, float)};
+                   segments, BWE_NEW(&scratch, workers * BWE_FILTER_STEP * layout->y.dim, float),
+                   progress, .own_share = 1 + segments->frames / bwe_max(workers, 1)};
     bwe_status status = bwe_arena_check(&scratch, err);
     for (size_t worker = 0; status == BWE_OK && worker < workers; worker++)
         status = filter->create_state(filter, &job.states[worker], err);

@@ -19,11 +19,17 @@ typedef enum {
     BWE_SPECTRAL_DISTORTION, /* in dB, for whole LSF vectors */
 } bwe_measure;
 
+/* `show` is called on the caller's thread for about every hundredth of the frames. */
+typedef struct {
+    void (*show)(const void *user, double done);
+    const void *user;
+} bwe_score_progress;
+
 /* Runs the filter, whose results must be estimates of y, over these segments of values[][width].
- * Gives the mean of the measure over the frames of all ranks. */
+ * Gives the mean of the measure over the frames of all ranks. `progress` may be NULL. */
 BWE_MUST_USE bwe_status bwe_score(const bwe_filter *filter, bwe_measure measure,
                                   const bwe_layout *layout, const float *values,
-                                  const bwe_segments *segments, bwe_pool *pool, double *mean,
-                                  bwe_error *err);
+                                  const bwe_segments *segments, bwe_pool *pool,
+                                  const bwe_score_progress *progress, double *mean, bwe_error *err);
 
 #endif

@@ -17,10 +17,12 @@ BWE_MUST_USE bwe_status bwe_segments_cut(const bwe_dataset *data, const bool *ch
                                          size_t longest, bwe_segments *segments, bwe_arena *arena,
                                          bwe_error *err);
 
-/* As bwe_coding_distortion, for these segments, or for all the data if they are NULL. */
+/* As bwe_coding_distortion, for these segments, or for all the data if they are NULL. Of
+ * `training`, only the pool and `advance` matter. */
 BWE_MUST_USE bwe_status bwe_segments_distortion(const bwe_container *codebook,
                                                 const bwe_dataset *data,
-                                                const bwe_segments *segments, bwe_pool *pool,
-                                                double *distortion, bwe_error *err);
+                                                const bwe_segments *segments,
+                                                const bwe_training *training, double *distortion,
+                                                bwe_error *err);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "bwekit/lbg.h"
+#include "train/segments.h"
 #include "vq/codebook.h"
 
 #include <ctype.h>
@@ -136,7 +137,8 @@ bwe_string cli_describe_distortion(const bwe_container *result, const cli_corpus
     bwe_string summary = {""};
     for (size_t i = 0; i < BWE_COUNT(sets) && sets[i] && !cli.quiet; i++) {
         double distortion;
-        cli_check(bwe_coding_distortion(result, sets[i], cli_pool(), &distortion, &cli_error));
+        cli_check(
+            bwe_segments_distortion(result, sets[i], NULL, &cli_training, &distortion, &cli_error));
         sprintf(strchr(summary.text, '\0'), " %s%s %.6g", i ? "held_out_" : "", measure,
                 distortion);
     }

@@ -292,7 +292,7 @@ static bwe_status validation_distortion(const trainer *self, const bwe_loop *loo
     bwe_container *container;
     BWE_TRY(store(&container, self, loop, err));
     const bwe_status status = bwe_segments_distortion(
-        container, self->data, &self->split.validation, self->training->pool, distortion, err);
+        container, self->data, &self->split.validation, self->training, distortion, err);
     bwe_container_destroy(container);
     return status;
 }

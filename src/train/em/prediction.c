@@ -155,7 +155,7 @@ static bwe_status validation_error(const trainer *self, const bwe_mixture *gmm, 
     if (status == BWE_OK) {
         const bwe_filter filter = bwe_prediction_filter(model, BWE_PREDICT);
         status = bwe_score(&filter, BWE_SQUARED_ERROR, &data->layout, data->values,
-                           &self->split.validation, self->training->pool, error, err);
+                           &self->split.validation, self->training->pool, NULL, error, err);
     }
     bwe_model_destroy(model);
     bwe_container_destroy(container);

@@ -187,7 +187,7 @@ static bwe_status validate(void *user, const float *parameters, double *loss, bw
     self->mlp.weights = parameters;
     const bwe_filter filter = bwe_prediction_filter(&self->mlp.model, BWE_PREDICT);
     return bwe_score(&filter, BWE_SQUARED_ERROR, &self->data->layout, self->data->values,
-                     &self->split.validation, self->training->pool, loss, err);
+                     &self->split.validation, self->training->pool, NULL, loss, err);
 }
 
 static bwe_status optimize(trainer *self, float *weights, bwe_error *err)
