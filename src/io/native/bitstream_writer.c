@@ -6,8 +6,8 @@
 
 enum {
     /* A block ends after the item that takes it to this size. Its size and its checksum then cost
-     * under 0.2%, and a reader of a pipe does not wait long for it. */
-    FULL_BLOCK_BYTES = 4096,
+     * under 0.05%. */
+    FULL_BLOCK_BYTES = 1 << 14,
     MOST_RUN_BYTES = 1 << 15, /* of the frames of one item */
     SIZE_BYTES = sizeof(uint16_t),
 };

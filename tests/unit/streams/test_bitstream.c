@@ -128,11 +128,11 @@ TEST(any_names_come_back)
 
 TEST(a_missing_block_is_an_error)
 {
-    const bwe_code code = {bwe_layout_foreign(0, 4), 7, 9, 3, {1024, 1024, 1024}};
+    const bwe_code code = {bwe_layout_foreign(0, 4), 7, 9, 3, {1 << 20, 1 << 20, 1 << 20}};
     memset(indices, 0, sizeof indices);
     size_t size;
     unsigned char *bytes =
-        read_whole_file(write_bits("long.bits", &code, (size_t[]){2000, 2000, 9}, 3), &size);
+        read_whole_file(write_bits("long.bits", &code, (size_t[]){2400, 2400, 9}, 3), &size);
     const size_t second = ITEMS + bytes[HEADER] + 256 * bytes[HEADER + 1] + 4;
     const size_t third = second + 2 + bytes[second] + 256 * bytes[second + 1] + 4;
     assert_true(third < size);
