@@ -9,6 +9,8 @@
  */
 enum { LEAST_LANE_FRAMES = 200 };
 
+enum { STEPS_PER_ADVANCE = 64 }; /* of an evaluation's progress */
+
 /* If y is a cepstrum with a level (the context's y_level), a lane in training draws a random offset
  * of this deviation whenever it starts afresh, and adds it to its targets, as another microphone
  * would. The network must then find a speaker's upper band in its memory of decoded frames, and
@@ -31,10 +33,6 @@ static const float likelihood_weight = 1.2F;
  * corrupted lanes thus spend most of their time where errors are slow to fade. */
 static const float recovered_gap = 0.05F;
 enum { LONGEST_RECOVERY = 100, LOST_ONE_IN = 4 };
-
-/* The search is the largest cost of training stages, and codewords that were trained with this many
- * paths serve a wider search well. */
-enum { MOST_SURVIVORS = 4 };
 
 struct bwe_rollout_workspace {
     bwe_loop loop;      /* with the parameters of this step */
@@ -89,7 +87,7 @@ static void reserve_workspace(const bwe_rollout *self, bwe_rollout_workspace *wo
     work->y = BWE_NEW(arena, (BWE_GROUP_LANES * loop->dim), float);
     work->weights = BWE_NEW(arena, (BWE_GROUP_LANES * loop->dim), float);
     if (!self->searches_as_encoder)
-        work->loop.codebook.survivors = bwe_min(loop->codebook.survivors, MOST_SURVIVORS);
+        work->loop.codebook.survivors = bwe_min(loop->codebook.survivors, BWE_TRAINING_SURVIVORS);
     work->search = rescores(self) ? bwe_loop_rescoring_reserve(&work->loop, arena)
                                   : bwe_loop_search_reserve(&work->loop, arena);
     float **vectors[] = {&work->target,
@@ -392,10 +390,21 @@ void bwe_rollout_count(const bwe_rollout *self, size_t first, double *counts)
 
 typedef struct {
     bwe_rollout *rollout;
+    const bwe_training *training;
     const float *parameters;
-    size_t steps;
+    size_t groups, steps;
     float *rows, *deltas, *results;
 } evaluation;
+
+/* Groups are started in order, so that of the calling thread tells how far the others are. */
+static void show_progress(const evaluation *job, size_t group, size_t step)
+{
+    const bwe_training *training = job->training;
+    const size_t done = group * job->steps + step, all = job->groups * job->steps;
+    if (training->advance && done % STEPS_PER_ADVANCE == STEPS_PER_ADVANCE - 1)
+        training->advance(training->user, &(bwe_progress){"coding", all * BWE_GROUP_LANES,
+                                                          .done = (double)done / (double)all});
+}
 
 /* The sums are the loss, and then any counts. */
 static void evaluate_group(void *context, size_t group, int worker, double *sums)
@@ -409,6 +418,8 @@ static void evaluate_group(void *context, size_t group, int worker, double *sums
         bwe_rollout_fill(job->rollout, first, job->rollout->evaluates_augmented, rows);
         bwe_network_forward(&loop->network, job->parameters, rows, NULL, BWE_GROUP_LANES);
         *sums += bwe_rollout_decode(job->rollout, job->parameters, first, rows, deltas, worker);
+        if (worker == 0)
+            show_progress(job, group, step);
         if (job->rollout->counts)
             bwe_rollout_count(job->rollout, first, sums + 1);
         if (job->results)
@@ -417,8 +428,9 @@ static void evaluate_group(void *context, size_t group, int worker, double *sums
     }
 }
 
-bwe_status bwe_rollout_evaluate(bwe_rollout *self, const float *parameters, bwe_pool *pool,
-                                size_t frames, float *results, double *loss, bwe_error *err)
+bwe_status bwe_rollout_evaluate(bwe_rollout *self, const float *parameters,
+                                const bwe_training *training, size_t frames, float *results,
+                                double *loss, bwe_error *err)
 {
     BWE_SCRATCH(scratch);
     size_t groups = BWE_GROUPS;
@@ -428,7 +440,9 @@ bwe_status bwe_rollout_evaluate(bwe_rollout *self, const float *parameters, bwe_
     const size_t lanes = groups * BWE_GROUP_LANES;
     spread_lanes(self, groups);
     evaluation job = {self,
+                      training,
                       parameters,
+                      groups,
                       bwe_divide_up(frames, groups * clean_lanes(self)),
                       bwe_network_rows(network, lanes, &scratch),
                       BWE_NEW(&scratch, (lanes * network->stride), float),
@@ -438,7 +452,7 @@ bwe_status bwe_rollout_evaluate(bwe_rollout *self, const float *parameters, bwe_
         counted += self->loop->codebook.part[p].size;
     double *sums = BWE_NEW(&scratch, 1 + counted, double);
     BWE_TRY(bwe_arena_check(&scratch, err));
-    BWE_TRY(bwe_reduce(pool, groups, evaluate_group, &job, sums, 1 + counted, err));
+    BWE_TRY(bwe_reduce(training->pool, groups, evaluate_group, &job, sums, 1 + counted, err));
     *loss = *sums / (double)(job.steps * groups * clean_lanes(self));
     if (self->counts)
         memcpy(self->counts, sums + 1, counted * sizeof *sums);

@@ -16,6 +16,10 @@ typedef struct {
     size_t frames_since_error; /* of a corrupted decoder, or 0 if it is due for a new error */
 } bwe_lane_extras;
 
+/* The search is the largest cost of training stages, and codewords that were trained with this many
+ * paths serve a wider search well. */
+enum { BWE_TRAINING_SURVIVORS = 4 };
+
 typedef struct bwe_rollout_workspace bwe_rollout_workspace;
 
 typedef struct {
@@ -79,7 +83,7 @@ void bwe_rollout_count(const bwe_rollout *rollout, size_t first, double *counts)
  * spread over the segments, so with as many frames as those hold, each is coded about once. Unless
  * `results` is NULL, it gets those of every frame, and `frames` must be a multiple of BWE_LANES. */
 BWE_MUST_USE bwe_status bwe_rollout_evaluate(bwe_rollout *rollout, const float *parameters,
-                                             bwe_pool *pool, size_t frames, float *results,
-                                             double *loss, bwe_error *err);
+                                             const bwe_training *training, size_t frames,
+                                             float *results, double *loss, bwe_error *err);
 
 #endif

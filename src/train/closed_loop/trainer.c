@@ -132,7 +132,7 @@ static bwe_status validate(void *user, const float *parameters, double *loss, bw
         rollout.counts = BWE_NEW(&scratch, self->rate.control.codewords, double);
     BWE_TRY(bwe_rollout_start(&rollout, self->data, &self->split.validation, self->training,
                               VALIDATION_STREAM, &scratch, err));
-    BWE_TRY(bwe_rollout_evaluate(&rollout, parameters, self->training->pool,
+    BWE_TRY(bwe_rollout_evaluate(&rollout, parameters, self->training,
                                  bwe_max(LEAST_VALIDATION_FRAMES, self->split.validation.frames),
                                  NULL, loss, err));
     /* The optimizer judges relative gains, which need a positive loss, but bits may be negative. 2
@@ -220,9 +220,10 @@ static bwe_status train_codebook(trainer *self, bwe_error *err)
     float *codewords = BWE_NEW(&scratch, bwe_codebook_values(&codebook), float);
     BWE_TRY(start_rollout(self, LBG_STAGE, &scratch, err));
     double loss;
-    BWE_TRY(bwe_rollout_evaluate(&self->rollout, self->parameters, self->training->pool, frames,
-                                 results, &loss, err));
+    BWE_TRY(bwe_rollout_evaluate(&self->rollout, self->parameters, self->training, frames, results,
+                                 &loss, err));
     /* A rough codebook will do, since the last stage moves the codewords anyway. */
+    codebook.survivors = bwe_min(codebook.survivors, BWE_TRAINING_SURVIVORS);
     bwe_training rough = *self->training;
     rough.iterations = LBG_ITERATIONS;
     rough.tolerance = 1e-3;

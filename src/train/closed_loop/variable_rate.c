@@ -8,7 +8,6 @@ enum {
     STARTING_PASSES = 10,
     STARTING_FRAMES = 1 << 14,
     MOST_FINISHING_FRAMES = 1 << 18,
-    USUAL_FINISHING_PASSES = 8,
     STEPS_PER_UPDATE = 32,
 };
 
@@ -21,22 +20,12 @@ static void share_lambda(const bwe_loop_rate *self)
     self->loop->lambda = (float)self->control.state.lambda;
 }
 
-static void report_pass(bwe_loop_rate *self)
-{
-    const bwe_training *training = self->training;
-    const double expected = self->is_finishing ? USUAL_FINISHING_PASSES : STARTING_PASSES;
-    const bwe_progress progress = {"code lengths", self->control.codewords,
-                                   .done = fmin(1, ++self->passes / expected)};
-    if (training->advance)
-        training->advance(training->user, &progress);
-}
-
 /* Every pass draws the same frames, so that the rate is a function of lambda alone. A network codes
  * the speakers that it was trained on in fewer bits than others, so cepstra are augmented as in
  * training, which makes them more like new speakers. */
 static bwe_status count_indices(void *user, double *counts, double *error, bwe_error *err)
 {
-    bwe_loop_rate *self = user;
+    const bwe_loop_rate *self = user;
     BWE_SCRATCH(scratch);
     share_lambda(self);
     bwe_rollout rollout = {self->loop,
@@ -49,17 +38,14 @@ static bwe_status count_indices(void *user, double *counts, double *error, bwe_e
                               &scratch, err));
     const size_t frames =
         self->is_finishing ? bwe_min(self->segments->frames, MOST_FINISHING_FRAMES) : 0;
-    BWE_TRY(bwe_rollout_evaluate(&rollout, self->loop->parameters, self->training->pool,
-                                 bwe_max(frames, STARTING_FRAMES), NULL, error, err));
-    report_pass(self);
-    return BWE_OK;
+    return bwe_rollout_evaluate(&rollout, self->loop->parameters, self->training,
+                                bwe_max(frames, STARTING_FRAMES), NULL, error, err);
 }
 
 bwe_status bwe_loop_rate_start(bwe_loop_rate *self, bwe_loop *loop, bwe_arena *arena,
                                bwe_error *err)
 {
     self->loop = loop;
-    self->passes = 0;
     self->is_finishing = false;
     BWE_TRY(bwe_rate_start(&self->control, &loop->codebook, self->mean_bits, arena, err));
     self->control.resists_one_bit = loop->has_deviations;
@@ -117,6 +103,5 @@ double bwe_loop_rate_score(const bwe_loop_rate *self, double loss, const double 
 bwe_status bwe_loop_rate_finish(bwe_loop_rate *self, bwe_error *err)
 {
     self->is_finishing = true;
-    self->passes = 0;
     return bwe_rate_finish(&self->control, count_indices, self, err);
 }

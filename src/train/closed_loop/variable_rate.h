@@ -19,7 +19,6 @@ typedef struct {
     bwe_rate_control control;
     bool is_finishing;
     double *recent; /* [codewords]: the counts since the lengths were last fitted */
-    int passes;     /* in starting or in finishing, for the progress report */
 } bwe_loop_rate;
 
 /* Gives the loop's codebook lengths, in the arena, and a lambda that roughly suit its parameters.
