@@ -63,7 +63,7 @@ static void transform_part(const bwe_loop *loop, bwe_loop_search_state *search,
 }
 
 /* The share of a frame's squared error that is taken to pass into the next prediction error. */
-static const float carried_error = 0.7F;
+static const float carried_error = 0.9F;
 
 /* At a variable rate an error costs bits later, since the next frame is predicted from this one. A
  * column whose prediction error has the weighted variance v takes about log2(v) / 2 bits, so an

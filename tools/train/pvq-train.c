@@ -1,7 +1,14 @@
 #include "bwekit/lbg.h"
 #include "train.h"
 
-enum { EPOCHS = 12, LSF_EPOCHS = 8, VARIABLE_RATE_EPOCHS = 24, ENOUGH_LSF_FRAMES = 150000 };
+/* What -i and -n are if they are not given. Each was the best for its time on held-out speakers. */
+typedef struct {
+    int epochs;
+    const char *widths;
+} defaults;
+static const defaults usual = {14, "64,64,64,64,64"}, for_variable_rate = {32, "96,96,96,96,96"},
+                      for_lsfs = {10, "96,96,96"}, for_few_lsfs = {16, "96,96,96"};
+enum { ENOUGH_LSF_FRAMES = 150000 };
 
 static const char *bits, *widths, *start_path;
 static int survivors;
@@ -28,32 +35,28 @@ static const cli_tool tool = {
         "and the codebook is shifted and scaled by that prediction. With an empty x this is a "
         "predictive quantizer, such as for LSFs. Give the result to -c of pvq-encode and "
         "pvq-decode, without -m.\n"
-        "An iteration is an epoch in closed loop; the default is 24 with -A, and for LSFs 8, or 16 "
-        "under 150000 frames. "
-        "Training stops "
-        "early as in mlp-train. If the "
-        "network does not clearly beat the linear predictor with a codebook of the same structure, "
-        "that pair is saved instead. The "
-        "summary gives the saved coder's distortion: sd_db for LSFs, and otherwise dcep_db.",
+        "An iteration is an epoch in closed loop, and training stops early as in mlp-train. LSFs "
+        "default to -n 96,96,96 -i 10, or -i 16 under 150000 frames, and other data with -A to -n "
+        "96,96,96,96,96 -i 32.\n"
+        "If the network does not clearly beat the linear predictor with a codebook of the same "
+        "structure, that pair is saved instead. The summary gives the saved coder's distortion: "
+        "sd_db for LSFs, and otherwise dcep_db.",
     .example = "pvq-train -b 6 -t test.feat train.feat > six.pvq\n"
                "pvq-train -b 7+7+7 -o lsf21.pvq train.lsf",
     .options = {options, cli_training_options, cli_feature_options},
 };
 
-/* A variable rate gains most from further epochs. LSFs gain little, once there are enough steps. */
-static int default_epochs(const bwe_dataset *data, double mean_bits)
+static defaults choose_defaults(const bwe_dataset *data, double mean_bits)
 {
-    if (mean_bits > 0)
-        return VARIABLE_RATE_EPOCHS;
-    if (!bwe_layout_is_lsf(&data->layout))
-        return EPOCHS;
-    return data->frames < ENOUGH_LSF_FRAMES ? 2 * LSF_EPOCHS : LSF_EPOCHS;
+    if (bwe_layout_is_lsf(&data->layout))
+        return data->frames < ENOUGH_LSF_FRAMES ? for_few_lsfs : for_lsfs;
+    return mean_bits > 0 ? for_variable_rate : usual;
 }
 
 int main(int argc, char **argv)
 {
-    cli_hidden_widths = "96,96,96";
-    cli_training.iterations = EPOCHS;
+    cli_hidden_widths = usual.widths;
+    cli_training.iterations = usual.epochs;
     cli_training.tolerance = 1e-4;
     cli_parse(&tool, argc, argv);
     bwe_pvq_design design = {cli_network_design(), cli_parse_codebook(bits, NULL, widths)};
@@ -68,8 +71,12 @@ int main(int argc, char **argv)
     design.start = start_coder;
     design.mean_bits = cli_checked_rate(start && bwe_coder_code(start_coder)->is_variable);
     const cli_corpus corpus = cli_load_corpus(0);
+    const defaults chosen = choose_defaults(corpus.data, design.mean_bits);
     if (!cli_given('i'))
-        cli_training.iterations = default_epochs(corpus.data, design.mean_bits);
+        cli_training.iterations = chosen.epochs;
+    if (!cli_given('n'))
+        cli_hidden_widths = chosen.widths;
+    design.network = cli_network_design();
     cli_check_held_out(&corpus, BWE_USES_TIME, "the training data");
     if (corpus.data->layout.y.dim)
         cli_assign_columns(&design.codebook, widths, corpus.data->layout.y.dim);

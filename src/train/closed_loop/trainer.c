@@ -57,7 +57,9 @@ enum { CONTEXT_SPAN = 7 };
 /* Peak learning rates. That of the codewords is in units of the quantizer's step size. */
 static const float likelihood_rate = 8e-3F, coding_rate = 1.6e-3F, lsf_coding_rate = 1e-3F;
 static const float codeword_rate = 3e-2F;
-static const float weight_decay = 0.08F;
+
+/* A variable rate is trained for longer, and so overfits more. */
+static const float weight_decay = 0.08F, variable_rate_decay = 0.11F;
 
 /* Chance moves the held-out loss of coding by more than a late epoch gains, and the lengths of a
  * variable rate suit the latest weights. So the loss is discounted as training goes on, at last by
@@ -74,7 +76,7 @@ static const float lsf_outlier_weight = 0.5F;
 
 /* The recovery weight trades distortion on a clean channel against the speed of recovery. The
  * other forms of the memory keep more of what was decoded than the basic one, and need more. */
-static const float basic_recovery_weight = 16, recovery_weight = 70;
+static const float basic_recovery_weight = 16, recovery_weight = 60;
 
 typedef struct {
     const bwe_dataset *data;
@@ -158,7 +160,7 @@ static bwe_status optimize(trainer *self, bwe_objective objective, int epochs, b
     training.iterations = epochs;
     objective.network = &self->loop.network;
     objective.epoch_frames = self->split.training.frames;
-    objective.decay = weight_decay;
+    objective.decay = self->loop.has_deviations ? variable_rate_decay : weight_decay;
     objective.measure = "held-out loss";
     objective.user = self;
     objective.fill_batch = fill_batch;

@@ -15,19 +15,22 @@ enum {
  * between two updates hold few speakers, so both must average over many updates. */
 static const double kept_counts = 0.9, steering_gain = 0.2;
 
-static void share_lambda(const bwe_loop_rate *self)
+/* A network codes the speakers that it was trained on in fewer bits than others, by some 5% on an
+ * hour of speech. Two things allow for part of that: cepstra are augmented as in training while
+ * the rate is measured, and the bits beyond one for each part are aimed at this share. */
+static const double share_for_known_speakers = 0.988;
+
+static void copy_lambda_to_loop(const bwe_loop_rate *self)
 {
     self->loop->lambda = (float)self->control.state.lambda;
 }
 
-/* Every pass draws the same frames, so that the rate is a function of lambda alone. A network codes
- * the speakers that it was trained on in fewer bits than others, so cepstra are augmented as in
- * training, which makes them more like new speakers. */
+/* Every pass draws the same frames, so that the rate is a function of lambda alone. */
 static bwe_status count_indices(void *user, double *counts, double *error, bwe_error *err)
 {
     const bwe_loop_rate *self = user;
     BWE_SCRATCH(scratch);
-    share_lambda(self);
+    copy_lambda_to_loop(self);
     bwe_rollout rollout = {self->loop,
                            .has_codebook = true,
                            .settings.normalizer = 1,
@@ -59,7 +62,7 @@ bwe_status bwe_loop_rate_start(bwe_loop_rate *self, bwe_loop *loop, bwe_arena *a
         else
             bwe_rate_update(&self->control, BWE_IDEAL_LENGTHS);
     }
-    share_lambda(self);
+    copy_lambda_to_loop(self);
     return BWE_OK;
 }
 
@@ -68,7 +71,7 @@ bwe_status bwe_loop_rate_register(bwe_loop_rate *self, bwe_error *err)
     const bwe_training *training = self->training;
     const size_t codewords = self->control.codewords;
     BWE_TRY(bwe_rate_register(&self->control, training, err));
-    share_lambda(self);
+    copy_lambda_to_loop(self);
     BWE_TRY(bwe_checkpoint_register(training, "recent_counts", self->recent,
                                     codewords * sizeof *self->recent, err));
     bool valid = true;
@@ -89,7 +92,7 @@ void bwe_loop_rate_step(bwe_loop_rate *self, const bwe_rollout *rollout, uint64_
         control->counts[k] = kept_counts * control->counts[k] + self->recent[k];
     bwe_rate_fit_lengths(control, done < 0.5 ? BWE_IDEAL_LENGTHS : BWE_HUFFMAN_LENGTHS);
     bwe_rate_steer(control, bwe_rate_measure(control, self->recent), steering_gain);
-    share_lambda(self);
+    copy_lambda_to_loop(self);
     memset(self->recent, 0, control->codewords * sizeof *self->recent);
 }
 
@@ -103,5 +106,8 @@ double bwe_loop_rate_score(const bwe_loop_rate *self, double loss, const double 
 bwe_status bwe_loop_rate_finish(bwe_loop_rate *self, bwe_error *err)
 {
     self->is_finishing = true;
+    const double parts = (double)self->loop->codebook.parts;
+    if (self->loop->context.y_level && self->mean_bits > parts)
+        self->control.mean_bits = parts + share_for_known_speakers * (self->mean_bits - parts);
     return bwe_rate_finish(&self->control, count_indices, self, err);
 }

@@ -72,7 +72,7 @@ TEST(a_variable_rate_adds_the_cost_of_the_bits_now_and_in_the_next_frame)
         for (size_t j = 0; j < DIM; j++) {
             const double ratio = exp2(fmin(fmax(outputs[loop.network.outputs - DIM + j], -3), 3));
             const double variance = weights[j] * pow(scales[j] * ratio, 2);
-            raised[j] = (float)(weights[j] * (1 + 0.7 / (1 + 2 * M_LN2 * variance / 0.3)));
+            raised[j] = (float)(weights[j] * (1 + 0.9 / (1 + 2 * M_LN2 * variance / 0.3)));
         }
         uint32_t found, best[2] = {0};
         bwe_loop_search(&loop, &search, outputs, scales, target, weights, &found);
