@@ -4,9 +4,10 @@
 
 #include "base/memory.h"
 
-/* The commonest come first, since they get the shortest codes. COPY + k repeats field k of the same
- * name, as where a file's name begins with that of its directory. */
-enum { SAME, DIGITS, END, SUCCESSOR, TEXT, COPY };
+/* The commonest come first, since they get the shortest codes. SAME also ends a name where the
+ * previous one ended. FIRST repeats the first field of the same name, as where a file's name begins
+ * with that of its directory, and COPY + k repeats field k + 1. */
+enum { SAME, SAME_WIDTH, FIRST, DIGITS, SUCCESSOR, TEXT, END, COPY };
 
 enum { MOST_DIGITS = 7, DIGIT_COUNT_BITS = 3, COPIED_FIELDS = 16 };
 
@@ -55,26 +56,32 @@ static uint32_t choose_operation(const char *name, field now, field above)
 {
     if (fields_equal(now, above))
         return SAME;
-    if (is_digit(*now.text) && is_digit(*above.text) && now.length == above.length &&
-        value_of(now) == value_of(above) + 1)
+    if (!now.length)
+        return END;
+    const bool is_as_wide =
+        is_digit(*now.text) && is_digit(*above.text) && now.length == above.length;
+    if (is_as_wide && value_of(now) == value_of(above) + 1)
         return SUCCESSOR;
     field earlier = field_at(name);
     for (uint32_t k = 0; k < COPIED_FIELDS && earlier.text < now.text; k++) {
         if (fields_equal(earlier, now))
-            return COPY + k;
+            return k ? COPY + k - 1 : FIRST;
         earlier = field_after(earlier);
     }
-    return is_digit(*now.text) ? DIGITS : TEXT;
+    return is_as_wide ? SAME_WIDTH : is_digit(*now.text) ? DIGITS : TEXT;
 }
 
 void bwe_put_name(bwe_bit_writer *to, const char *name, const char *previous)
 {
-    for (field now = field_at(name), above = field_at(previous); now.length;
+    for (field now = field_at(name), above = field_at(previous);;
          now = field_after(now), above = field_after(above)) {
         const uint32_t operation = choose_operation(name, now, above);
         bwe_put_number(to, operation);
-        if (operation == DIGITS) {
+        if (!now.length)
+            return;
+        if (operation == DIGITS)
             bwe_put_bits(to, (uint32_t)now.length, DIGIT_COUNT_BITS);
+        if (operation == DIGITS || operation == SAME_WIDTH) {
             bwe_put_bits(to, value_of(now), number_bits[now.length]);
         } else if (operation == TEXT) {
             bwe_put_number(to, (uint32_t)now.length - 1);
@@ -82,7 +89,6 @@ void bwe_put_name(bwe_bit_writer *to, const char *name, const char *previous)
                 bwe_put_bits(to, (unsigned char)now.text[i], 8);
         }
     }
-    bwe_put_number(to, END);
 }
 
 /* A value that needs more digits gives an empty field. */
@@ -102,8 +108,9 @@ static field get_field(bwe_bit_reader *from, uint32_t operation, const char *nam
         return above;
     if (operation == SUCCESSOR && is_digit(*above.text))
         return write_number(spelled, value_of(above) + 1, above.length);
-    if (operation == DIGITS) {
-        const size_t length = bwe_get_bits(from, DIGIT_COUNT_BITS);
+    if (operation == DIGITS || (operation == SAME_WIDTH && is_digit(*above.text))) {
+        const size_t length =
+            operation == DIGITS ? bwe_get_bits(from, DIGIT_COUNT_BITS) : above.length;
         return write_number(spelled, bwe_get_bits(from, number_bits[length]), length);
     }
     if (operation == TEXT) {
@@ -112,10 +119,12 @@ static field get_field(bwe_bit_reader *from, uint32_t operation, const char *nam
             spelled[i] = (char)bwe_get_bits(from, 8);
         return (field){spelled, length};
     }
-    if (operation < COPY || operation >= COPY + COPIED_FIELDS)
+    if (operation == FIRST)
+        return field_at(name);
+    if (operation < COPY || operation >= COPY + COPIED_FIELDS - 1)
         return (field){name, 0};
     field earlier = field_at(name);
-    for (uint32_t k = COPY; k < operation; k++)
+    for (uint32_t k = COPY; k <= operation; k++)
         earlier = field_after(earlier);
     return earlier;
 }
@@ -126,7 +135,8 @@ void bwe_get_name(bwe_bit_reader *from, char *name, const char *previous)
     size_t length = 0;
     *name = '\0';
     field above = field_at(previous);
-    for (uint32_t operation; (operation = bwe_get_number(from)) != END;) {
+    for (uint32_t operation;
+         (operation = bwe_get_number(from)) != END && (operation != SAME || above.length);) {
         const field now = get_field(from, operation, name, above, spelled);
         from->failed |=
             !now.length || length + now.length > BWE_MAX_NAME || memchr(now.text, '\0', now.length);

@@ -7,7 +7,7 @@
 #include "bwekit/limits.h"
 #include "io/native/bit_string.h"
 
-/* The worst name alternates single digits and letters, at 12 bits a character. */
+/* The worst name alternates single digits and letters, at 13 bits a character. */
 enum { BWE_MOST_NAME_CODE_BYTES = 2 * BWE_MAX_NAME };
 
 void bwe_put_name(bwe_bit_writer *to, const char *name, const char *previous);

@@ -57,7 +57,7 @@ static unsigned char *stream_with_items(const char *digits, size_t *size)
     return bytes;
 }
 
-#define NAME_U0 "10  00101 1 01110101  010 001 0000  011 "
+#define NAME_U0 "10  00110 1 01110101  00100 001 0000  1 "
 #define TWO_FRAMES "100 1100000001  001 0011111111 "
 
 TEST(a_block_holds_the_bits_that_the_manual_defines)
@@ -187,12 +187,12 @@ TEST(impossible_items_behind_a_right_checksum_are_refused)
         {NAME_U0 "11 00000000", "does not fit"},
         {"", "does not fit"},
         {"01 000000000001 " TWO_FRAMES "11", "outside an utterance"},
-        {"10  1  011 11", "name"},                       /* nothing lies above */
-        {"10  00100  011 11", "name"},                   /* nor a number to count on from */
-        {"10  00110  011 11", "name"},                   /* nothing to copy */
-        {"10  010 001 1010  011 11", "name"},            /* 10 in one digit */
-        {"10  00101 1 00000000  011 11", "name"},        /* a zero byte */
-        {"10  00101 0000000000001000000000001", "name"}, /* too long */
+        {"10  010 0000  1 11", "name"},         /* no number lies above, to give the width */
+        {"10  00101  1 11", "name"},            /* nor one to count on from */
+        {"10  011  1 11", "name"},              /* nothing to copy */
+        {"10  00100 001 1010  1 11", "name"},   /* 10 in one digit */
+        {"10  00110 1 00000000  1 11", "name"}, /* a zero byte */
+        {"10  00110 0000000000001000000000001", "name"}, /* too long */
     };
     for (size_t i = 0, size; i < BWE_COUNT(forgeries); i++) {
         const unsigned char *bytes = stream_with_items(forgeries[i][0], &size);
