@@ -51,7 +51,7 @@ bwe_status bwe_loop_rate_start(bwe_loop_rate *self, bwe_loop *loop, bwe_arena *a
     self->loop = loop;
     self->is_finishing = false;
     BWE_TRY(bwe_rate_start(&self->control, &loop->codebook, self->mean_bits, arena, err));
-    self->control.resists_one_bit = loop->has_deviations;
+    self->control.prefers_two_bits = loop->has_deviations;
     self->recent = BWE_NEW(arena, self->control.codewords, double);
     BWE_TRY(bwe_arena_check(arena, err));
     for (int i = 0; i < STARTING_PASSES; i++) {

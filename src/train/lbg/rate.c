@@ -5,6 +5,7 @@
 #include "vq/rank.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     IDEAL_UNITS_PER_BIT = 8,
@@ -54,6 +55,7 @@ bwe_status bwe_rate_start(bwe_rate_control *self, bwe_codebook *codebook, double
         self->codewords += codebook->part[p].size;
     self->lengths = BWE_NEW(arena, self->codewords, uint8_t);
     self->counts = BWE_NEW(arena, self->codewords, double);
+    self->shared_counts = BWE_NEW(arena, largest, double);
     self->keys = BWE_NEW(arena, largest, uint64_t);
     self->weights = BWE_NEW(arena, 2 * largest, double);
     self->parents = BWE_NEW(arena, 2 * largest, uint32_t);
@@ -95,11 +97,11 @@ double bwe_rate_measure(const bwe_rate_control *self, const double *counts)
     return units / self->state.units_per_bit / sum_of(counts, self->codebook->part[0].size);
 }
 
-/* Huffman's algorithm, with the counts limited to least .. most. The leaves are sorted, and the
+/* Huffman's algorithm, with no count taken as less than `least`. The leaves are sorted, and the
  * inner nodes arise in rising order, so the two lightest nodes are at the heads of those two
  * queues. Returns the longest length. */
 static uint32_t huffman(const bwe_rate_control *self, const double *counts, size_t size,
-                        double least, double most, uint8_t *lengths)
+                        double least, uint8_t *lengths)
 {
     double *weights = self->weights;
     uint32_t *parents = self->parents;
@@ -107,7 +109,7 @@ static uint32_t huffman(const bwe_rate_control *self, const double *counts, size
         self->keys[k] = bwe_key((float)counts[k], k);
     bwe_keys_sort(self->keys, size, 1);
     for (size_t i = 0; i < size; i++)
-        weights[i] = fmax(fmin(counts[bwe_key_number(self->keys[i])], most), least);
+        weights[i] = fmax(counts[bwe_key_number(self->keys[i])], least);
     const size_t root = 2 * size - 2;
     for (size_t node = size, leaf = 0, inner = size; node <= root; node++) {
         weights[node] = 0;
@@ -130,16 +132,23 @@ static uint32_t huffman(const bwe_rate_control *self, const double *counts, size
     return longest;
 }
 
-/* The most that a codeword is counted as. Under a third of all, Huffman's code has 2 bits or more.
- */
-static double count_limit(const bwe_rate_control *self, const double *counts, size_t size,
-                          double total)
+/* Returns a copy of the counts in which a share between a quarter and a half is cut to a quarter,
+ * and the next largest gets the rest, up to as much. */
+static const double *share_largest(const bwe_rate_control *self, const double *counts, size_t size,
+                                   double total)
 {
-    double largest = 0;
+    double *shared = memcpy(self->shared_counts, counts, size * sizeof *counts);
+    size_t first = 0;
     for (size_t k = 0; k < size; k++)
-        largest = fmax(largest, counts[k]);
-    return self->resists_one_bit && size > 3 && 2 * largest < total ? 0.43 * (total - largest)
-                                                                    : total;
+        first = counts[k] > counts[first] ? k : first;
+    if (size <= 4 || 4 * counts[first] <= total || 2 * counts[first] >= total)
+        return shared;
+    size_t second = first == 0;
+    for (size_t k = 0; k < size; k++)
+        second = k != first && counts[k] > counts[second] ? k : second;
+    shared[first] = total / 4;
+    shared[second] = fmin(total / 4, counts[second] + counts[first] - total / 4);
+    return shared;
 }
 
 void bwe_rate_fit_lengths(bwe_rate_control *self, bwe_length_kind kind)
@@ -151,14 +160,15 @@ void bwe_rate_fit_lengths(bwe_rate_control *self, bwe_length_kind kind)
         const double *counts = self->counts + first, total = fmax(sum_of(counts, size), 1);
         uint8_t *lengths = self->lengths + first;
         double least = ldexp(total, -(int)longest);
-        const double most = count_limit(self, counts, size, total);
+        if (self->prefers_two_bits)
+            counts = share_largest(self, counts, size, total);
         if (kind == BWE_HUFFMAN_LENGTHS)
-            while (huffman(self, counts, size, least, most, lengths) > longest)
+            while (huffman(self, counts, size, least, lengths) > longest)
                 least *= 2;
         else
             for (size_t k = 0; k < size; k++)
-                lengths[k] = (uint8_t)lround(IDEAL_UNITS_PER_BIT *
-                                             log2(total / fmax(fmin(counts[k], most), least)));
+                lengths[k] =
+                    (uint8_t)lround(IDEAL_UNITS_PER_BIT * log2(total / fmax(counts[k], least)));
     }
     self->state.units_per_bit = kind == BWE_IDEAL_LENGTHS ? IDEAL_UNITS_PER_BIT : 1;
     set_lambda(self, self->state.lambda);

@@ -23,16 +23,18 @@ typedef struct {
     bwe_codebook *codebook;
     double mean_bits; /* that a frame is to take */
     size_t codewords; /* in all parts */
-    /* A code of 1 bit attracts frames until it has earned its length, even where 2 bits would have
-     * been better. With this set, a codeword must have half of the frames before it gets one. */
-    bool resists_one_bit;
+    /* A codeword with about a third of the frames suits no whole length. Training then keeps
+     * whichever it rounds to first, 1 bit or 2, and either wastes bits. With this set, the next
+     * commonest codeword is made to share those frames, so that both take 2 bits. */
+    bool prefers_two_bits;
     uint8_t *lengths;
     double *counts; /* how often each codeword was chosen; the caller fills them in */
     struct {
         double lambda;
         double units_per_bit; /* ideal lengths are stored as fixed-point numbers */
     } state;
-    /* Scratch for Huffman's algorithm. */
+    /* Scratch for fitting the lengths. */
+    double *shared_counts;
     uint64_t *keys;
     double *weights;
     uint32_t *parents;
