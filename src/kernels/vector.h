@@ -11,7 +11,14 @@
 #define INLINE static inline __attribute__((always_inline))
 #define PRAGMA(text) _Pragma(#text)
 #define UNROLL_BY(count) PRAGMA(GCC unroll count)
+/* Given a count, Clang unrolls a loop before inlining has made its length a constant, and the
+ * kernel then keeps its sums in memory. A build with little optimization may unroll nothing. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define UNROLL PRAGMA(clang loop unroll(full))
+#else
 #define UNROLL UNROLL_BY(32)
+#endif
 #define EACH(i, count)                                                                             \
     UNROLL                                                                                         \
     for (size_t i = 0; (i) < (count); (i)++)
