@@ -213,3 +213,14 @@ assert sum(np.log2(len(levels)) for levels in table) == 34
 nearest = [levels[abs(column[:, None] - levels).argmin(1)] for column, levels in zip(np.load('lsf.npy').T, table)]
 assert abs(np.sort(nearest, 0).T - np.load('coded.npy')).max() < 0.0031"
 }
+
+@test "wide correlated vectors at a variable rate beat the same fixed rate" {
+    numpy "r = np.random.default_rng(0)
+x = r.normal(size=(6000, 12)) * np.arange(1, 13) ** -0.5 @ r.normal(size=(12, 200))
+np.save('wide.npy', (x + r.normal(size=x.shape) / 3).astype('f4'))"
+    lbg-train -q -b 4 wide.npy >fixed.cb
+    lbg-train -q -b 7 -A 4 wide.npy >variable.cb
+    holds "$(coded variable.cb wide.npy | eval-pg wide.npy | figure dcep_db)" '<' \
+        "$(coded fixed.cb wide.npy | eval-pg wide.npy | figure dcep_db)"
+    near "$(pvq-encode -q -c variable.cb wide.npy | bwe-info | awk '$1 == "bits_per_frame" { print $2 }')" 4 0.02
+}

@@ -312,9 +312,8 @@ static size_t group_of(const bwe_groups *groups, size_t vector)
     return low;
 }
 
-void bwe_assign(void *assigner, size_t first, size_t count, int worker)
+void bwe_assign(const bwe_assigner *job, size_t first, size_t count, int worker)
 {
-    const bwe_assigner *job = assigner;
     const bwe_groups *groups = &job->groups;
     bwe_assigner_scratch *scratch = &job->scratch[worker];
     const size_t end = first + count;

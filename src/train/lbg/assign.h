@@ -30,8 +30,7 @@ bwe_assigner bwe_assigner_reserve(bwe_arena *arena, const bwe_search_index *sear
 /* Must follow each change of the codewords, after that of the search index. */
 void bwe_assigner_update(bwe_assigner *assigner);
 
-/* Writes the cells and errors of `count` vectors from `first` on, as bwe_find_nearest would. It
- * has the form of the callback in bwe_cells. */
-void bwe_assign(void *assigner, size_t first, size_t count, int worker);
+/* Writes the cells and errors of `count` vectors from `first` on, as bwe_find_nearest would. */
+void bwe_assign(const bwe_assigner *job, size_t first, size_t count, int worker);
 
 #endif

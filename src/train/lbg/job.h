@@ -23,6 +23,17 @@ typedef struct {
     const char *stage;     /* NULL, or what the progress calls this work */
 } bwe_lbg_job;
 
+/* Reports the progress within a pass over the vectors, if comparing each with so many values of
+ * codewords could take long. The training may be NULL. */
+static inline void bwe_lbg_advance(const bwe_training *training, const bwe_vectors *vectors,
+                                   size_t values, int worker, const bwe_progress *progress)
+{
+    const double long_pass = 5e11;
+    if (worker == 0 && training && training->advance &&
+        (double)vectors->count * (double)values >= long_pass)
+        training->advance(training->user, progress);
+}
+
 /* Trains one part on job->vectors, which are already the columns or the residuals that it
  * quantizes. `name` says what they are, for messages. */
 BWE_MUST_USE bwe_status bwe_part_train(const bwe_lbg_job *job, const bwe_part *part,

@@ -123,6 +123,17 @@ static bwe_status count_indices(void *job, double *counts, double *error, bwe_er
     return bwe_joint_iteration(job, 0, counts, error, err);
 }
 
+/* The mean error of the best single codeword. */
+static bwe_status find_variance(bwe_lbg_job job, double *variance, bwe_error *err)
+{
+    const size_t dim = job.codebook->dim;
+    float centroid[BWE_MAX_DIM] = {0};
+    job.codebook = &(bwe_codebook){BWE_FULL, dim, 1, 1, {{1, 0, dim, centroid}}};
+    double count;
+    BWE_TRY(bwe_joint_iteration(&job, 1, &count, variance, err));
+    return bwe_joint_iteration(&job, 0, &count, variance, err);
+}
+
 /* Runs the iterations of entropy-constrained VQ that are left after *done. */
 static bwe_status constrain_rate(bwe_lbg_job *job, bwe_rate_control *control, uint64_t *done,
                                  bwe_error *err)
@@ -134,6 +145,11 @@ static bwe_status constrain_rate(bwe_lbg_job *job, bwe_rate_control *control, ui
         bwe_progress progress = {"variable rate", control->codewords, (int)++*done, "error"};
         BWE_TRY(bwe_joint_iteration(job, *done == iterations ? fmin(relaxation, 1) : relaxation,
                                     control->counts, &progress.score, err));
+        if (*done == 1) {
+            double variance;
+            BWE_TRY(find_variance(*job, &variance, err));
+            bwe_rate_fit_dimension(control, progress.score, variance);
+        }
         if (3 * *done <= iterations)
             bwe_rate_estimate(control, progress.score);
         else

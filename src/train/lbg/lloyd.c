@@ -116,6 +116,27 @@ static bwe_status take_sample(trainer *self, bwe_error *err)
     return BWE_OK;
 }
 
+static bool is_growing(const trainer *self)
+{
+    return self->state.size < self->part->size || self->state.step > 1;
+}
+
+static const char *stage_name(const trainer *self)
+{
+    return self->job->stage ? self->job->stage : is_growing(self) ? "lbg" : "lloyd";
+}
+
+/* The callback of bwe_cells. */
+static void assign_chunk(void *context, size_t first, size_t count, int worker)
+{
+    trainer *self = context;
+    const bwe_vectors *vectors = &self->cells.members.vectors;
+    bwe_assign(&self->assigner, first, count, worker);
+    bwe_lbg_advance(self->training, vectors, self->state.size * self->part->width, worker,
+                    &(bwe_progress){stage_name(self), self->state.size, self->state.iteration,
+                                    .done = (double)first / (double)vectors->count});
+}
+
 /* The first half of an iteration: assigns the vectors to cells, and sums those. */
 static bwe_status assign(trainer *self, bwe_error *err)
 {
@@ -240,12 +261,10 @@ static bwe_status iterate(trainer *self, bwe_error *err)
 {
     const lloyd_state *state = &self->state;
     while (!state->done) {
-        const bool growing = state->size < self->part->size || state->step > 1;
+        const bool growing = is_growing(self);
         BWE_TRY(assign(self, err));
         const bwe_progress progress = {
-            .stage = self->job->stage ? self->job->stage
-                     : growing        ? "lbg"
-                                      : "lloyd",
+            .stage = stage_name(self),
             .size = state->size,
             .iteration = state->iteration,
             .measure = "error",
@@ -309,9 +328,9 @@ bwe_status bwe_lloyd_train(const bwe_lbg_job *job, const bwe_part *part, const c
                                  bwe_pool_threads(training->pool));
     self.assigner =
         bwe_assigner_reserve(&arena, &self.search_index, bwe_pool_threads(training->pool), size);
-    self.cells = (bwe_cells){training->pool, .codewords = (float *)part->codewords,
-                             .members = {*job->vectors, dim}, .assign = bwe_assign,
-                             .context = &self.assigner};
+    self.cells =
+        (bwe_cells){training->pool, .codewords = (float *)part->codewords,
+                    .members = {*job->vectors, dim}, .assign = assign_chunk, .context = &self};
     self.cells.sums = BWE_NEW(&arena, size * bwe_cells_width(&self.cells), double);
     BWE_TRY(bwe_arena_check(&arena, err));
     self.state = (lloyd_state){.size = job->from_start ? size : 1,

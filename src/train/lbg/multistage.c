@@ -23,7 +23,9 @@ typedef struct {
     const bwe_vectors *vectors;
     uint32_t *indices;
     bwe_search search;
-    bwe_search_scratch *scratch; /* one for each thread */
+    bwe_search_scratch *scratch;  /* one for each thread */
+    const bwe_training *training; /* NULL, unless it is to hear of the progress */
+    bwe_progress progress;
 } encoding;
 
 static void encode_block(void *context, size_t block, int worker)
@@ -32,15 +34,20 @@ static void encode_block(void *context, size_t block, int worker)
     const bwe_vectors some = bwe_vectors_slice(job->vectors, block * ENCODE_BLOCK, ENCODE_BLOCK);
     bwe_search_run(&job->search, &job->scratch[worker], &some,
                    job->indices + block * ENCODE_BLOCK * job->search.codebook->parts);
+    bwe_progress progress = job->progress;
+    progress.done = (double)(block * ENCODE_BLOCK) / (double)job->vectors->count;
+    const bwe_codebook *codebook = job->search.codebook;
+    bwe_lbg_advance(job->training, job->vectors,
+                    bwe_codebook_values(codebook) * codebook->survivors, worker, &progress);
 }
 
-bwe_status bwe_codebook_encode(bwe_pool *pool, const bwe_codebook *codebook,
-                               const bwe_vectors *vectors, uint32_t *indices, bwe_error *err)
+static bwe_status encode(encoding job, bwe_pool *pool, const bwe_codebook *codebook, bwe_error *err)
 {
     BWE_SCRATCH(arena);
+    const bwe_vectors *vectors = job.vectors;
     const size_t blocks = bwe_divide_up(vectors->count, ENCODE_BLOCK);
     const size_t workers = bwe_min(blocks, (size_t)bwe_pool_threads(pool));
-    encoding job = {vectors, indices, .scratch = BWE_NEW(&arena, workers, bwe_search_scratch)};
+    job.scratch = BWE_NEW(&arena, workers, bwe_search_scratch);
     for (size_t worker = 0; job.scratch && worker < workers; worker++)
         job.scratch[worker] = bwe_search_scratch_reserve(&arena, codebook);
     float ones[BWE_MAX_DIM];
@@ -50,6 +57,12 @@ bwe_status bwe_codebook_encode(bwe_pool *pool, const bwe_codebook *codebook,
                              bwe_pool_executor(pool), &arena, err));
     bwe_parallel_for(pool, blocks, encode_block, &job);
     return BWE_OK;
+}
+
+bwe_status bwe_codebook_encode(bwe_pool *pool, const bwe_codebook *codebook,
+                               const bwe_vectors *vectors, uint32_t *indices, bwe_error *err)
+{
+    return encode((encoding){vectors, indices}, pool, codebook, err);
 }
 
 /* What one part has to quantize, given the indices of all parts. */
@@ -250,9 +263,13 @@ static bwe_status refine_once(refinement *self, bwe_error *err)
     bwe_codebook codebook = *self->view.codebook;
     if (self->state.phase == REDUCED_SEARCH)
         codebook.survivors = bwe_max(MIN_SURVIVORS, codebook.survivors / REDUCTION);
-    BWE_TRY(bwe_codebook_encode(training->pool, &codebook, self->view.vectors, self->view.indices,
-                                err));
-    bwe_progress progress = {.stage = "joint", .measure = "error"};
+    bwe_progress progress = {"joint", .iteration = self->state.iteration};
+    for (size_t p = 0; p < codebook.parts; p++)
+        progress.size += codebook.part[p].size;
+    BWE_TRY(encode((encoding){self->view.vectors, self->view.indices, .training = training,
+                              .progress = progress},
+                   training->pool, &codebook, err));
+    progress.measure = "error";
     size_t emptiest = 0, most_empty = 0;
     for (size_t stage = 0; stage < codebook.parts; stage++) {
         BWE_TRY(sum_stage(self, stage, err));
@@ -264,10 +281,10 @@ static bwe_status refine_once(refinement *self, bwe_error *err)
             most_empty = self->cells.empty;
             emptiest = stage;
         }
-        progress.size += self->cells.size;
     }
     if (most_empty && self->state.phase != DONE)
         BWE_TRY(refill(self, emptiest, err));
+
     progress.iteration = self->state.iteration;
     progress.done = (double)progress.iteration / training->iterations;
     return bwe_training_step(training, &progress, err);

@@ -50,7 +50,8 @@ bwe_status bwe_rate_start(bwe_rate_control *self, bwe_codebook *codebook, double
                           bwe_arena *arena, bwe_error *err)
 {
     const size_t largest = bwe_largest_part(codebook);
-    *self = (bwe_rate_control){codebook, mean_bits, .state.units_per_bit = 1};
+    *self = (bwe_rate_control){codebook, mean_bits, .state.units_per_bit = 1,
+                               .state.dimension = (double)codebook->dim};
     for (size_t p = 0; p < codebook->parts; p++)
         self->codewords += codebook->part[p].size;
     self->lengths = BWE_NEW(arena, self->codewords, uint8_t);
@@ -73,7 +74,7 @@ bwe_status bwe_rate_register(bwe_rate_control *self, const bwe_training *trainin
     BWE_TRY(bwe_checkpoint_register(training, "counts", self->counts,
                                     self->codewords * sizeof *self->counts, err));
     bool valid = self->state.lambda >= 0 && self->state.lambda <= most_lambda &&
-                 self->state.units_per_bit >= 1;
+                 self->state.units_per_bit >= 1 && self->state.dimension >= 1;
     for (size_t k = 0; k < self->codewords; k++)
         valid &= self->counts[k] >= 0 && self->counts[k] < 0x1p64;
     BWE_TRY(bwe_checkpoint_check(training, valid, err));
@@ -179,19 +180,34 @@ void bwe_rate_fit_lengths(bwe_rate_control *self, bwe_length_kind kind)
  * values at `bits` to those at the target. */
 static double octaves_to_target(const bwe_rate_control *self, double bits)
 {
-    return 2 * (bits - self->mean_bits) / (double)self->codebook->dim;
+    return 2 * (bits - self->mean_bits) / self->state.dimension;
+}
+
+/* The law holds well enough up to this many columns. In more, the lengths begin to differ only at a
+ * far greater lambda than it gives, so lambda is steered as fast as in this many. */
+enum { FEW_COLUMNS = 16 };
+
+void bwe_rate_fit_dimension(bwe_rate_control *self, double error, double variance)
+{
+    double bits = 0;
+    for (size_t p = 0; p < self->codebook->parts; p++)
+        bits += log2((double)self->codebook->part[p].size);
+    if (error < variance)
+        self->state.dimension =
+            fmin(self->state.dimension, fmax(2 * bits / log2(variance / error), FEW_COLUMNS));
 }
 
 void bwe_rate_steer(bwe_rate_control *self, double bits, double gain)
 {
-    const double octaves = fmin(fmax(octaves_to_target(self, bits), -1), 1);
+    const double boost = fmax(1, self->state.dimension / FEW_COLUMNS);
+    const double octaves = fmin(fmax(boost * octaves_to_target(self, bits), -1), 1);
     set_lambda(self, bounded(self->state.lambda * exp2(gain * octaves)));
 }
 
 void bwe_rate_estimate(bwe_rate_control *self, double error)
 {
     bwe_rate_fit_lengths(self, BWE_IDEAL_LENGTHS);
-    const double slope = 2 * M_LN2 / (double)self->codebook->dim * error;
+    const double slope = 2 * M_LN2 / self->state.dimension * error;
     const double bits = bwe_rate_measure(self, self->counts);
     set_lambda(self, bounded(slope * exp2(octaves_to_target(self, bits))));
 }

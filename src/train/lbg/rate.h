@@ -32,6 +32,7 @@ typedef struct {
     struct {
         double lambda;
         double units_per_bit; /* ideal lengths are stored as fixed-point numbers */
+        double dimension;     /* the d of the law that relates error and rate */
     } state;
     /* Scratch for fitting the lengths. */
     double *shared_counts;
@@ -60,6 +61,10 @@ double bwe_rate_measure(const bwe_rate_control *control, const double *counts);
 
 /* Fits the lengths to control->counts. */
 void bwe_rate_fit_lengths(bwe_rate_control *control, bwe_length_kind kind);
+
+/* Correlated columns act like fewer. This sets the dimension from the mean error of a pass at the
+ * fixed rate, and from that of a single codeword. Until then it is the number of columns. */
+void bwe_rate_fit_dimension(bwe_rate_control *control, double error, double variance);
 
 /* Moves lambda by `gain` times the step that should take the rate from `bits` to its target. */
 void bwe_rate_steer(bwe_rate_control *control, double bits, double gain);
