@@ -172,6 +172,18 @@ def stages(data: Callable[[], str], count: int, survivors: int) -> Iterator[Row]
     yield Row("faiss, encoding", float(their_encoding), ours, encode, 0, "squared error", *errors)
 
 
+def beyond_memory() -> Iterator[Row]:
+    """600 MB of shards under a limit of 150 MB. The peer is the same command without the limit."""
+    Path("shards").mkdir(exist_ok=True)
+    for number, shard in enumerate(np.split(embeddings.make("activations", 200_000, 768), 50)):
+        np.save(f"shards/{number:02}", shard)
+    for trainer in "lbg-train -q -n 1000", "gmm-train -q -n 16 -i 3":
+        commands = f"{trainer} shards", f"prlimit --data={150_000 * 1024} {trainer} shards"
+        free, limited = (seconds(command) for command in commands)
+        checksums = (int(shell(f"{command} | cksum").split()[0]) % 10**6 for command in commands)
+        yield Row(trainer.split()[0], free, limited, commands[1], 0, "checksum", *checksums)
+
+
 def encode_wide(kind: str) -> Iterator[Row]:
     path = wide(kind, 200_000, 768)()
     x = vectors(path)
@@ -344,6 +356,7 @@ JOBS: dict[str, Callable[[], Iterator[Row]]] = {
         for kind in embeddings.KINDS
     },
     "stages-lsf": partial(stages, usual_lsfs, 3, 32),
+    "beyond-memory": beyond_memory,
     "diagonal-em-64": partial(gmm, 64, False),
     "diagonal-em-256": partial(gmm, 256, False),
     "full-em-32": partial(gmm, 32, True),

@@ -6,9 +6,10 @@ Runs in a scratch directory that bench.mk has filled. Arguments, if any, choose 
 from __future__ import annotations
 
 import sys
+from functools import partial
 from pathlib import Path
 
-from harness import THREADS, iteration_seconds, megabytes, print_row, seconds, shell
+from harness import THREADS, iteration_seconds, megabytes, print_row, seconds, shell, timed
 
 MODELS = {
     "linear": "linear-train",
@@ -104,6 +105,22 @@ def shapes() -> None:
             print_row(name, dim, size, start, iteration_seconds(again, 5))
 
 
+def extremes() -> None:
+    """Whole runs at the limits. Wide vectors are runs of consecutive MFCC frames."""
+    shell("mfcc-extract -q 16k | feat-copy -q -N 60 -o some.feat")
+    shell(f"feat-copy -q -f raw mfcc.feat > all.f32; head -c {4 * 12288 * 1100} all.f32 > cut.f32")
+    print_row("command", "s", "mb")
+    for command in (
+        "lbg-train -q -b 20 -W none lsf.feat",
+        f"lbg-train -q -b {'+'.join('6' * 32)} -l 128 cut.f32",
+        f"pvq-train -q -b {'+'.join('2' * 32)} -i 1 some.feat",
+        "pvq-train -q -b 8 -i 1 -l 768 cut.f32",
+        "hmm-train -q -n 2048x4 -i 1 some.feat",
+        "linear-train -q -l 3072+1024 cut.f32",
+    ):
+        print_row(command, *timed(partial(megabytes, command)))
+
+
 def crowding() -> None:
     """As under make -j: four times as many threads as cores."""
     print_row("command", "together_over_in_turn")
@@ -120,7 +137,7 @@ def crowding() -> None:
 
 if __name__ == "__main__":
     print(f"# {THREADS} threads, {shell('bwe-info -V').split()[-1]}")
-    parts = {part.__name__: part for part in (streaming, training, shapes, crowding)}
+    parts = {part.__name__: part for part in (streaming, training, shapes, extremes, crowding)}
     for chosen in sys.argv[1:] or parts:
         print(f"\n# {chosen}")
         parts[chosen]()
