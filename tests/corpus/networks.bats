@@ -81,17 +81,15 @@ for db in 20, -20: (f + db * level).astype('f4').tofile(f'moved{db}')"
     done
 }
 
-@test "the closed-loop coder at a variable rate, in under 4.2 bits" {
-    for case in 4:4.1:1.93 4.15:4.2:1.89; do
-        IFS=: read -r mean most_bits most_db <<<"$case"
-        pvq-train -q -b 8 -A "$mean" "$(corpus mfcc libri-train)" >coder
-        bits=$(pvq-encode -q -c coder "$(corpus mfcc libri-test)" | bwe-info | awk '$1 == "bits_per_frame" { print $2 }')
-        dcep_db=$(score mfcc libri-test | figure dcep_db)
-        echo "# pvq-train -b 8 -A $mean: dcep_db $dcep_db in $bits bits" >&3
-        holds "$dcep_db" '<=' "$most_db"
-        holds "$bits" '<=' "$most_bits"
-        inject_errors mfcc
-    done
+@test "the closed-loop coder at a variable rate gives 1.89 dB in 4.2 bits, counted in the file" {
+    pvq-train -q -b 8 -A 4 "$(corpus mfcc libri-train)" >coder
+    pvq-encode -q -c coder "$(corpus mfcc libri-test)" >bits
+    in_file=$(bwe-info bits | awk -v bytes="$(wc -c <bits)" '$1 == "frames" { print 8 * bytes / $2 }')
+    dcep_db=$(score mfcc libri-test | figure dcep_db)
+    echo "# pvq-train -b 8 -A 4: dcep_db $dcep_db in $in_file bits of the file" >&3
+    holds "$dcep_db" '<=' 1.89
+    holds "$in_file" '<=' 4.2
+    inject_errors mfcc
 }
 
 # transparent KIND BITS

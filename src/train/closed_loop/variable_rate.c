@@ -15,10 +15,13 @@ enum {
  * between two updates hold few speakers, so both must average over many updates. */
 static const double kept_counts = 0.9, steering_gain = 0.2;
 
+/* Under this many bits for each part, the commonest codeword does earn a code of 1 bit. */
+static const double least_bits_for_two = 3.5;
+
 /* A network codes the speakers that it was trained on in fewer bits than others, by some 5% on an
  * hour of speech. Two things allow for part of that: cepstra are augmented as in training while
  * the rate is measured, and the bits beyond one for each part are aimed at this share. */
-static const double share_for_known_speakers = 0.988;
+static const double share_for_known_speakers = 0.993;
 
 static void copy_lambda_to_loop(const bwe_loop_rate *self)
 {
@@ -51,7 +54,9 @@ bwe_status bwe_loop_rate_start(bwe_loop_rate *self, bwe_loop *loop, bwe_arena *a
     self->loop = loop;
     self->is_finishing = false;
     BWE_TRY(bwe_rate_start(&self->control, &loop->codebook, self->mean_bits, arena, err));
-    self->control.prefers_two_bits = loop->has_deviations;
+    self->control.prefers_two_bits =
+        loop->has_deviations &&
+        self->mean_bits >= least_bits_for_two * (double)loop->codebook.parts;
     self->recent = BWE_NEW(arena, self->control.codewords, double);
     BWE_TRY(bwe_arena_check(arena, err));
     for (int i = 0; i < STARTING_PASSES; i++) {
