@@ -78,7 +78,7 @@ static const float lsf_outlier_weight = 0.5F;
  * other forms of the memory keep more of what was decoded than the basic one, and need more. The
  * larger network of a variable rate needs more again. */
 static const float basic_recovery_weight = 16, recovery_weight = 60,
-                   variable_rate_recovery_weight = 130;
+                   variable_rate_recovery_weight = 90;
 
 typedef struct {
     const bwe_dataset *data;

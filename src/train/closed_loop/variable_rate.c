@@ -21,7 +21,7 @@ static const double least_bits_for_two = 3.5;
 /* A network codes the speakers that it was trained on in fewer bits than others, by some 5% on an
  * hour of speech. Two things allow for part of that: cepstra are augmented as in training while
  * the rate is measured, and the bits beyond one for each part are aimed at this share. */
-static const double share_for_known_speakers = 0.993;
+static const double share_for_known_speakers = 0.99;
 
 static void copy_lambda_to_loop(const bwe_loop_rate *self)
 {
