@@ -443,7 +443,7 @@ bwe_status bwe_rollout_evaluate(bwe_rollout *self, const float *parameters,
                       training,
                       parameters,
                       groups,
-                      bwe_divide_up(frames, groups * clean_lanes(self)),
+                      bwe_divide_up(frames, bwe_max(1, groups * clean_lanes(self))),
                       bwe_network_rows(network, lanes, &scratch),
                       BWE_NEW(&scratch, (lanes * network->stride), float),
                       results};
