@@ -57,6 +57,7 @@
 typedef float vfloat __attribute__((vector_size(4 * LANES)));
 typedef int32_t vint __attribute__((vector_size(4 * LANES)));
 typedef uint32_t vbits __attribute__((vector_size(4 * LANES)));
+typedef uint16_t vshort_bits __attribute__((vector_size(4 * LANES)));      /* twice as many lanes */
 typedef double vdouble __attribute__((vector_size(4 * LANES), may_alias)); /* half as many lanes */
 typedef int64_t vlong __attribute__((vector_size(4 * LANES)));
 typedef long long vintrinsic __attribute__((vector_size(4 * LANES))); /* as x86 types integers */
@@ -214,6 +215,19 @@ INLINE vint v_multiply_pairs(vint a, vint b)
 #endif
 }
 
+/* Each of those 16-bit integers gets the sum of two products, of the unsigned bytes of a and the
+ * signed bytes of b. That sum must fit. */
+INLINE vshort_bits v_multiply_bytes(vint a, vint b)
+{
+#if LANES > 4
+    return (vshort_bits)X86(maddubs_epi16)((vintrinsic)a, (vintrinsic)b);
+#else
+    typedef int16_t shorts __attribute__((vector_size(4 * LANES)));
+    const shorts low = (shorts)((vshort_bits)b << 8) >> 8, high = (shorts)b >> 8;
+    return ((vshort_bits)a & 255) * (vshort_bits)low + ((vshort_bits)a >> 8) * (vshort_bits)high;
+#endif
+}
+
 /* The lesser of each of those 16-bit integers, which are signed. */
 INLINE vint v_min_shorts(vint a, vint b)
 {
@@ -269,6 +283,14 @@ INLINE vint v_add_products(vint sum, vint a, vint b)
 {
     return (vint)v_rounded((vfloat)((vbits)sum + (vbits)v_multiply_pairs(a, b)));
 }
+
+/* Makes the compiler finish an integer sum at this point. GCC would otherwise do all the
+ * multiplications of an unrolled loop first, and run out of registers. */
+#ifdef X86
+#define V_FINISH(sum) __asm__ volatile("" : "+v"(sum))
+#else
+#define V_FINISH(sum) (void)(sum)
+#endif
 
 /* The least lane, in every lane. */
 INLINE vfloat v_least(vfloat value)

@@ -150,16 +150,22 @@ float *bwe_network_rows(const bwe_network *network, size_t count, bwe_arena *are
     return rows;
 }
 
+void bwe_network_sum_layer(const bwe_network *network, size_t layer, const float *weights,
+                           float *rows, size_t count)
+{
+    const bwe_layer *l = &network->layer[layer];
+    bwe_dense()->multiply(&(bwe_product){count, l->columns, l->fan_in, rows + l->from,
+                                         network->stride, 1, weights + l->weights, l->columns},
+                          rows + l->to, network->stride);
+}
+
 void bwe_network_forward(const bwe_network *network, const float *weights, float *rows,
                          float *derivatives, size_t count)
 {
     const size_t stride = network->stride;
     for (size_t l = 0; l < network->layers; l++) {
         const bwe_layer *layer = &network->layer[l];
-        bwe_dense()->multiply(&(bwe_product){count, layer->columns, layer->fan_in,
-                                             rows + layer->from, stride, 1,
-                                             weights + layer->weights, layer->columns},
-                              rows + layer->to, stride);
+        bwe_network_sum_layer(network, l, weights, rows, count);
         if (l + 1 < network->layers)
             bwe_neural()->activate(rows + layer->to, derivatives ? derivatives + layer->to : NULL,
                                    count, layer->columns, stride);

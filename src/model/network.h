@@ -55,6 +55,10 @@ BWE_MUST_USE bwe_status bwe_network_load(bwe_network *network, float **weights, 
 /* Allocates rows, and sets the ones for the biases. The caller checks the arena. */
 float *bwe_network_rows(const bwe_network *network, size_t count, bwe_arena *arena);
 
+/* Writes the weighted sums of one layer to the rows. */
+void bwe_network_sum_layer(const bwe_network *network, size_t layer, const float *weights,
+                           float *rows, size_t count);
+
 /* The forward pass over rows whose inputs are set. Unless `derivatives` is NULL, it gets those of
  * the activation, which the backward pass needs. A row's result does not depend on the others. */
 void bwe_network_forward(const bwe_network *network, const float *weights, float *rows,

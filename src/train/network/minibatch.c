@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { PREFETCHED_FRAMES = 3, NOISE_VALUES = 16 };
+enum { PREFETCHED_FRAMES = 4, NOISE_VALUES = 16 };
 
 /* Augmentation keeps a network from recognizing its training speakers. The running means get
  * uniform noise of up to this size, and each column is scaled by up to this share. */

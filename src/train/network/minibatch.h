@@ -13,7 +13,7 @@
 
 /* One thread takes up to a group of lanes through the network at once. Where lanes do not depend on
  * each other, small groups let more threads share a minibatch. */
-enum { BWE_SMALL_GROUP_LANES = 6 };
+enum { BWE_SMALL_GROUP_LANES = 12 };
 enum { BWE_LANES = 384, BWE_GROUP_LANES = 48, BWE_GROUPS = BWE_LANES / BWE_GROUP_LANES };
 
 /* Where a lane is in the data. */

@@ -210,6 +210,7 @@ static bwe_status optimize(trainer *self, float *weights, bwe_error *err)
     self->effect_share = chosen.effect_share;
     const bwe_objective objective = {.network = &self->mlp.network,
                                      .group_lanes = BWE_SMALL_GROUP_LANES,
+                                     .may_round = true,
                                      .epoch_frames = self->split.training.frames,
                                      .rate = chosen.peak_rate,
                                      .decay = chosen.weight_decay,

@@ -3,6 +3,7 @@
 #include "kernels/neural.h"
 #include "parallel/parallel.h"
 #include "train/checkpoint.h"
+#include "train/network/fixed_point.h"
 
 #include <string.h>
 
@@ -39,6 +40,7 @@ typedef struct {
     size_t epoch_steps, group_lanes, threads;
     bwe_pool *pool;
     float *sets, *transposed;
+    bwe_fixed_point *fixed;             /* NULL if the products are in float */
     float *rows, *deltas, *derivatives; /* of the batch */
     float *gradients;                   /* for each worker */
     size_t gradient_size;
@@ -57,42 +59,68 @@ static float *set_of(const optimizer *self, size_t set)
     return self->sets + set * self->size;
 }
 
-/* Takes up to BWE_GROUP_LANES lanes through the network and back. */
-static void pass_lanes(const optimizer *self, size_t first, size_t count, float *derivatives,
-                       int worker)
-{
-    const bwe_objective *objective = self->objective;
-    const bwe_network *network = objective->network;
-    const float *parameters = set_of(self, CURRENT);
-    const size_t stride = network->stride;
-    for (size_t lane = first; lane < first + count; lane += self->group_lanes)
-        objective->fill_batch(objective->user, lane, self->rows + lane * stride);
-    bwe_network_forward(network, parameters, self->rows + first * stride, derivatives, count);
-    for (size_t lane = first; lane < first + count; lane += self->group_lanes)
-        objective->loss_gradient(objective->user, parameters, lane, self->rows + lane * stride,
-                                 self->deltas + lane * stride, worker);
-    bwe_network_backward(network, self->transposed, derivatives, self->deltas + first * stride,
-                         count);
-}
-
 static size_t lane_shares(const optimizer *self)
 {
     return bwe_min(self->threads, BWE_LANES / self->group_lanes);
 }
 
-/* A share is a run of whole groups, and is the same at every step. */
+/* A share of the lanes is a run of whole groups, and is the same at every step. */
+static size_t first_lane(const optimizer *self, size_t share)
+{
+    return share * (BWE_LANES / self->group_lanes) / lane_shares(self) * self->group_lanes;
+}
+
+/* Takes up to BWE_GROUP_LANES lanes through the network and back. */
+static void pass_lanes(const optimizer *self, size_t share, size_t first, size_t count, int worker)
+{
+    const bwe_objective *objective = self->objective;
+    const bwe_network *network = objective->network;
+    const float *parameters = set_of(self, CURRENT);
+    const size_t stride = network->stride;
+    float *rows = self->rows + first * stride, *deltas = self->deltas + first * stride;
+    float *derivatives = self->derivatives + first_lane(self, share) * stride;
+    for (size_t lane = first; lane < first + count; lane += self->group_lanes)
+        objective->fill_batch(objective->user, lane, self->rows + lane * stride);
+    if (self->fixed)
+        bwe_fixed_point_forward(self->fixed, share, parameters, derivatives, first, count);
+    else
+        bwe_network_forward(network, parameters, rows, derivatives, count);
+    for (size_t lane = first; lane < first + count; lane += self->group_lanes)
+        objective->loss_gradient(objective->user, parameters, lane, self->rows + lane * stride,
+                                 self->deltas + lane * stride, worker);
+    if (self->fixed)
+        bwe_fixed_point_backward(self->fixed, share, derivatives, first, count);
+    else
+        bwe_network_backward(network, self->transposed, derivatives, deltas, count);
+}
 static void pass_share(void *context, size_t share, int worker)
 {
     const optimizer *self = context;
     const bwe_objective *objective = self->objective;
-    const size_t groups = BWE_LANES / self->group_lanes, shares = lane_shares(self);
-    const size_t first = share * groups / shares * self->group_lanes;
-    const size_t end = (share + 1) * groups / shares * self->group_lanes;
+    const size_t first = first_lane(self, share), end = first_lane(self, share + 1);
+
     for (size_t lane = first; objective->network && lane < end; lane += BWE_GROUP_LANES)
-        pass_lanes(self, lane, bwe_min(BWE_GROUP_LANES, end - lane),
-                   self->derivatives + first * objective->network->stride, worker);
+        pass_lanes(self, share, lane, bwe_min(BWE_GROUP_LANES, end - lane), worker);
     for (size_t lane = first; !objective->network && lane < end; lane += self->group_lanes)
         objective->loss_gradient(objective->user, set_of(self, CURRENT), lane, NULL, NULL, worker);
+}
+
+static void round_share(void *context, size_t share, int worker)
+{
+    (void)worker;
+    const optimizer *self = context;
+    const size_t first = first_lane(self, share);
+    bwe_fixed_point_round_lanes(self->fixed, share, first, first_lane(self, share + 1) - first);
+}
+
+/* Brings the copies of a block that the passes read up to date. */
+static void copy_weights(const optimizer *self, bwe_row_block block)
+{
+    if (self->fixed)
+        bwe_fixed_point_set_weights(self->fixed, block, set_of(self, CURRENT));
+    else
+        bwe_network_transpose(self->objective->network, block, set_of(self, CURRENT),
+                              self->transposed);
 }
 
 static void update_extras(const optimizer *self, float *gradient)
@@ -118,10 +146,13 @@ static void update_block(const optimizer *self, size_t index, int worker)
     }
     const bwe_row_block block = self->block[index - 1];
     const bwe_layer *layer = &network->layer[block.layer];
-    bwe_network_gradient(network, block, self->rows, self->deltas, BWE_LANES, gradient);
+    if (self->fixed)
+        bwe_fixed_point_gradient(self->fixed, block, gradient);
+    else
+        bwe_network_gradient(network, block, self->rows, self->deltas, BWE_LANES, gradient);
     bwe_neural()->update(&self->adam, gradient, layer->weights + block.first * layer->columns,
                          block.rows * layer->columns);
-    bwe_network_transpose(network, block, set_of(self, CURRENT), self->transposed);
+    copy_weights(self, block);
 }
 
 /* Each of Adam's moments is a plain mean of the steps so far until there are enough of them for its
@@ -159,6 +190,8 @@ static void run_epoch(optimizer *self, int epoch, const bwe_training *training)
         if (objective->begin_batch)
             objective->begin_batch(objective->user, set_of(self, CURRENT));
         bwe_parallel_for(self->pool, lane_shares(self), pass_share, self);
+        if (self->fixed)
+            bwe_parallel_for(self->pool, lane_shares(self), round_share, self);
         bwe_parallel_for(self->pool, update_shares(self), update_share, self);
         if (training->advance && step % bwe_divide_up(WORK_PER_ADVANCE, self->size) == 0)
             training->advance(training->user,
@@ -192,10 +225,15 @@ static void prepare_network(optimizer *self, const bwe_network *network, bwe_are
     for (size_t l = 0; l < network->layers; l++)
         self->gradient_size =
             bwe_max(self->gradient_size, (block_rows + BWE_PAD) * network->layer[l].columns);
+
     self->transposed = BWE_NEW(arena, network->transposed_size, float);
     self->rows = bwe_network_rows(network, BWE_LANES, arena);
     self->deltas = BWE_NEW(arena, (BWE_LANES * network->stride), float);
     self->derivatives = BWE_NEW(arena, (BWE_LANES * network->stride), float);
+    /* The kernels have the instructions that make integers faster only for x86. */
+    if (BWE_ON_X86(self->objective->may_round, false))
+        self->fixed =
+            bwe_fixed_point_make(network, self->rows, self->deltas, lane_shares(self), arena);
 }
 
 static bwe_status prepare(optimizer *self, bwe_pool *pool, bwe_arena *arena, bwe_error *err)
@@ -227,8 +265,7 @@ static bwe_status run(optimizer *self, early_stopping *state, const bwe_training
 {
     const bwe_objective *objective = self->objective;
     for (size_t s = 0; s < self->blocks; s++)
-        bwe_network_transpose(objective->network, self->block[s], set_of(self, CURRENT),
-                              self->transposed);
+        copy_weights(self, self->block[s]);
     while (state->epochs < training->iterations &&
            state->epochs - state->epochs_at_gain < PATIENCE) {
         run_epoch(self, state->epochs++, training);

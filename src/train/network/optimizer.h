@@ -18,6 +18,7 @@ typedef struct {
     /* The callbacks take so many lanes at once, and so a thread gets no fewer. It divides
      * BWE_GROUP_LANES, which is what 0 stands for. */
     size_t group_lanes;
+    bool may_round; /* the network's passes may be those of fixed_point.h, if they are faster */
     size_t extras; /* more parameters after the weights, such as codewords; a multiple of BWE_PAD */
     size_t epoch_frames;         /* in the training set */
     float rate;                  /* the peak learning rate of the weights */
