@@ -66,16 +66,19 @@ static void cepstra(const bwe_framing *framing, const bwe_cepstral_tables *table
     const bwe_fft *fft = &tables->fft;
     const size_t bands = tables->bank.bands, row = bwe_round_up(bands, BWE_PAD),
                  bins = bwe_fft_bins(fft);
-    float *frame = scratch, *spectrum = frame + fft->size, *power = spectrum + 2 * bins,
-          *levels = power + 2 * bins;
+    float *frame = scratch, *power = frame + fft->size, *spare = power + 2 * bins,
+          *levels = spare + 2 * bins;
     memset(scratch, 0, (bwe_cepstra_scratch(tables)) * sizeof *scratch);
-    const bwe_mel_filter *top = &tables->bank.filters[bands - 1];
+    /* A frame is windowed between the FFT and the filters of the one before. The processor then has
+     * other work while each of these steps waits for the results of the last. */
+    if (frames)
+        window_frame(framing, samples, frame);
     for (size_t first = 0; first < frames; first += BWE_DCT_FRAMES) {
         const size_t count = bwe_min(BWE_DCT_FRAMES, frames - first);
         for (size_t t = 0; t < count; t++) {
-            window_frame(framing, samples + (first + t) * framing->hop, frame);
-            FOURIER.forward(fft, frame, spectrum, power);
-            power_spectrum(spectrum, bins, 0, top->first + top->count, power);
+            FOURIER.powers(fft, frame, power, spare);
+            if (first + t + 1 < frames)
+                window_frame(framing, samples + (first + t + 1) * framing->hop, frame);
             mel_powers(&tables->bank, power, levels + t * row);
         }
         for (size_t i = 0; i < count * row; i += LANES)
@@ -89,9 +92,9 @@ static void cepstra(const bwe_framing *framing, const bwe_cepstral_tables *table
             }
             UNROLL
             for (size_t t = 0; t < BWE_DCT_FRAMES; t++)
-                v_store(spectrum + t * LANES, sums[t]);
+                v_store(spare + t * LANES, sums[t]);
             for (size_t t = 0; t < count; t++)
-                v_store_first(out + (first + t) * bands + k, v_load(spectrum + t * LANES),
+                v_store_first(out + (first + t) * bands + k, v_load(spare + t * LANES),
                               bwe_min(LANES, bands - k));
         }
     }

@@ -31,6 +31,9 @@ typedef struct {
     /* Gives size times the samples, and overwrites the spectrum. Bins 0 and size / 2 must be real.
      */
     void (*inverse)(const bwe_fft *fft, float *spectrum, float *samples, float *scratch);
+    /* As forward, but leaves the squared magnitudes in place of the real parts, and garbage in
+     * place of the imaginary ones. */
+    void (*powers)(const bwe_fft *fft, const float *samples, float *spectrum, float *scratch);
 } bwe_fourier_kernels;
 
 BWE_DECLARE_KERNELS(fourier)

@@ -44,10 +44,6 @@ INLINE vcomplex multiply(vcomplex a, vcomplex b)
 #define FOURS_HIGH(i) INTERLEAVED((i) + LANES, 4)
 #define EIGHTS_LOW(i) INTERLEAVED(i, 8) % (2 * LANES)
 #define EIGHTS_HIGH(i) INTERLEAVED((i) + LANES, 8) % (2 * LANES)
-/* The same in runs of 1 within each group of four lanes, which costs less than moving between
- * groups. */
-#define GROUP_LOW(i) ((i) / 4 * 4 + INTERLEAVED((i) % 4, 1))
-#define GROUP_HIGH(i) (GROUP_LOW(i) + 2)
 #define EVEN_FOURS(i) ((i) / 4 * 8 + (i) % 4)
 #define ODD_FOURS(i) (EVEN_FOURS(i) + 4)
 #define GROUP_EVEN(i) ((i) / 4 * 4 + (i) % 4 / 2 * LANES + (i) % 2 * 2)
@@ -65,8 +61,8 @@ INLINE vcomplex multiply(vcomplex a, vcomplex b)
 INLINE void store_interleaved(float *to, vfloat v[4], size_t run)
 {
     if (run == 1) { /* transposes each group of four lanes, which leaves runs of 4 */
-        SHUFFLE_PAIRS(v, GROUP_LOW, GROUP_HIGH);
-        SHUFFLE_PAIRS(v, GROUP_LOW, GROUP_HIGH);
+        SHUFFLE_PAIRS(v, LOW_PAIRS, HIGH_PAIRS);
+        SHUFFLE_PAIRS(v, LOW_PAIRS, HIGH_PAIRS);
     }
     vfloat paired[4] = {v[0], v[2], v[1], v[3]};
     SHUFFLE_PAIRS(paired, FOURS_LOW, FOURS_HIGH);
@@ -97,6 +93,7 @@ INLINE void radix_4_pass(const bwe_fft *fft, size_t s, pass_kind kind, const flo
                          const float *restrict from, float *restrict to)
 {
     const size_t quarter = fft->size / 8, apart = bwe_fft_bins(fft);
+
     for (size_t j = 0; j < quarter; j += LANES) {
         const bool raw = kind == FROM_SAMPLES;
         const vcomplex a = load_points(from, raw, j, apart),
@@ -125,7 +122,7 @@ INLINE void radix_4_pass(const bwe_fft *fft, size_t s, pass_kind kind, const flo
     }
 }
 
-static void radix_2_pass(const bwe_fft *fft, const float *restrict from, float *restrict to)
+INLINE void radix_2_pass(const bwe_fft *fft, const float *restrict from, float *restrict to)
 {
     const size_t half = fft->size / 4, apart = bwe_fft_bins(fft);
     for (size_t j = 0; j < half; j += LANES) {
@@ -137,7 +134,7 @@ static void radix_2_pass(const bwe_fft *fft, const float *restrict from, float *
 
 /* Runs all passes but the first, which has left its result in `to`. Returns the one of the two
  * arrays that holds the result. */
-static float *transform(const bwe_fft *fft, float *from, float *to)
+INLINE float *transform(const bwe_fft *fft, float *from, float *to)
 {
     const size_t points = fft->size / 2, pass_twiddles = 6 * points / 4;
     radix_4_pass(fft, 4, INNER, fft->twiddles + pass_twiddles, to, from);
@@ -156,12 +153,23 @@ static float *transform(const bwe_fft *fft, float *from, float *to)
     return to;
 }
 
+INLINE vfloat reverse_lanes(vfloat a)
+{
+    a = V_SHUFFLE(a, a, LANES_XOR(3));
+    return V_SHUFFLE(a, a, LANES_XOR(LANES - 4));
+}
+
 INLINE vcomplex reverse(vcomplex a)
 {
-    const vfloat re = V_SHUFFLE(a.re, a.re, LANES_XOR(3)), im = V_SHUFFLE(a.im, a.im, LANES_XOR(3));
-    return (vcomplex){V_SHUFFLE(re, re, LANES_XOR(LANES - 4)),
-                      V_SHUFFLE(im, im, LANES_XOR(LANES - 4))};
+    return (vcomplex){reverse_lanes(a.re), reverse_lanes(a.im)};
 }
+
+INLINE vfloat power_of(vcomplex a)
+{
+    return a.re * a.re + a.im * a.im;
+}
+
+typedef enum { TO_SPECTRUM, TO_POWERS, FROM_SPECTRUM } separation;
 
 /* Takes the transform Z[0 .. M] of the complex points to the spectrum X of the real frame, in place
  * if need be. With W = exp(-2 pi i / N),
@@ -172,8 +180,9 @@ INLINE vcomplex reverse(vcomplex a)
  *
  * The same formulas take conj(X) to conj(Z). So the inverse reads conjugates, and leaves its
  * results doubled. */
-INLINE void separate(const bwe_fft *fft, bool is_inverse, const float *from, float *to)
+INLINE void separate(const bwe_fft *fft, separation kind, const float *from, float *to)
 {
+    const bool is_inverse = kind == FROM_SPECTRUM;
     const size_t points = fft->size / 2, apart = bwe_fft_bins(fft), middle = points / 2;
     const float sign = is_inverse ? -1 : 1, scale = is_inverse ? 1 : 0.5F;
     for (size_t k = 0; k < middle; k += LANES) {
@@ -183,27 +192,52 @@ INLINE void separate(const bwe_fft *fft, bool is_inverse, const float *from, flo
         const vcomplex odd =
             multiply((vcomplex){sign * scale * (a.im + b.im), scale * (b.re - a.re)},
                      load(fft->real_twiddles + k, middle));
-        store(to + k, apart, add(even, odd));
-        store(to + mirror, apart, reverse((vcomplex){even.re - odd.re, odd.im - even.im}));
+        const vcomplex low = add(even, odd), high = {even.re - odd.re, odd.im - even.im};
+        if (kind == TO_POWERS) {
+            v_store(to + k, power_of(low));
+            v_store(to + mirror, reverse_lanes(power_of(high)));
+        } else {
+            store(to + k, apart, low);
+            store(to + mirror, apart, reverse(high));
+        }
     }
-    to[middle] = 2 * scale * from[middle];
-    to[middle + apart] = -2 * sign * scale * from[middle + apart];
+    const float re = 2 * scale * from[middle], im = -2 * sign * scale * from[middle + apart];
+    to[middle] = kind == TO_POWERS ? re * re + im * im : re;
+    to[middle + apart] = im;
 }
 
-static void forward(const bwe_fft *fft, const float *samples, float *spectrum, float *scratch)
+INLINE void analyse(const bwe_fft *fft, separation kind, const float *samples, float *spectrum,
+                    float *scratch)
 {
     const size_t points = fft->size / 2, apart = bwe_fft_bins(fft);
     radix_4_pass(fft, 1, FROM_SAMPLES, fft->twiddles, samples, scratch);
     float *z = transform(fft, spectrum, scratch);
     z[points] = z[0];
     z[points + apart] = z[apart];
-    separate(fft, false, z, spectrum);
+    separate(fft, kind, z, spectrum);
+}
+
+static void forward(const bwe_fft *fft, const float *samples, float *spectrum, float *scratch)
+{
+    analyse(fft, TO_SPECTRUM, samples, spectrum, scratch);
+}
+
+/* The usual size has its own copy of the code. Its strides are then constants, which saves many
+ * instructions. */
+static void powers(const bwe_fft *fft, const float *samples, float *spectrum, float *scratch)
+{
+    enum { USUAL = 512 };
+    if (fft->size == USUAL)
+        analyse(&(bwe_fft){USUAL, fft->twiddles, fft->real_twiddles}, TO_POWERS, samples, spectrum,
+                scratch);
+    else
+        analyse(fft, TO_POWERS, samples, spectrum, scratch);
 }
 
 static void inverse(const bwe_fft *fft, float *spectrum, float *samples, float *scratch)
 {
     const size_t points = fft->size / 2, apart = bwe_fft_bins(fft);
-    separate(fft, true, spectrum, spectrum);
+    separate(fft, FROM_SPECTRUM, spectrum, spectrum);
     radix_4_pass(fft, 1, INNER, fft->twiddles, spectrum, scratch);
     const float *z = transform(fft, spectrum, scratch);
     for (size_t t = 0; t < points; t += LANES) {
@@ -213,4 +247,4 @@ static void inverse(const bwe_fft *fft, float *spectrum, float *samples, float *
     }
 }
 
-BWE_DEFINE_KERNELS(fourier) = {forward, inverse};
+BWE_DEFINE_KERNELS(fourier) = {forward, inverse, powers};

@@ -117,6 +117,8 @@ INLINE vfloat v_load_first(const float *from, size_t count)
 #if LANES == 16
     return _mm512_maskz_loadu_ps((__mmask16)((1U << count) - 1), from);
 #elif LANES == 8
+    if (__builtin_constant_p(count) && count == LANES)
+        return v_load(from);
     return _mm256_maskload_ps(from, (__m256i)(v_lane_numbers() < (int32_t)count));
 #else
     return count == LANES ? v_load(from)
@@ -341,24 +343,61 @@ INLINE float v_squared_distance(const float *a, const float *b, size_t count)
     return v_total(sum)[0];
 }
 
+/* Shuffles of two vectors, which interleave their first or last two lanes within each group of
+ * four. That costs less than moving lanes between groups. */
+#define LOW_PAIRS(i) ((i) / 4 * 4 + (i) % 4 / 2 + (i) % 2 * LANES)
+#define HIGH_PAIRS(i) (LOW_PAIRS(i) + 2)
+/* These interleave their even or odd runs of 4 or 8 lanes. */
+#define EVEN_RUNS(i, run) ((i) & (run) ? (i) - (run) + LANES : (i))
+#define EVEN_RUNS_OF_4(i) EVEN_RUNS(i, 4)
+#define ODD_RUNS_OF_4(i) (EVEN_RUNS(i, 4) + 4) % (2 * LANES)
+#define EVEN_RUNS_OF_8(i) EVEN_RUNS(i, 8)
+#define ODD_RUNS_OF_8(i) (EVEN_RUNS(i, 8) + 8) % (2 * LANES)
+
+/* One step of a transposition, on two rows that are `apart` rows apart. The steps for 2 and then 1
+ * transpose blocks of four by four, and those for 4 and 8 exchange such blocks. */
+INLINE void v_exchange(vfloat *upper, vfloat *lower, size_t apart)
+{
+    const vfloat a = *upper, b = *lower;
+    *upper = apart < 4    ? V_SHUFFLE(a, b, EACH_LANE(LOW_PAIRS))
+             : apart == 4 ? V_SHUFFLE(a, b, EACH_LANE(EVEN_RUNS_OF_4))
+                          : V_SHUFFLE(a, b, EACH_LANE(EVEN_RUNS_OF_8));
+    *lower = apart < 4    ? V_SHUFFLE(a, b, EACH_LANE(HIGH_PAIRS))
+             : apart == 4 ? V_SHUFFLE(a, b, EACH_LANE(ODD_RUNS_OF_4))
+                          : V_SHUFFLE(a, b, EACH_LANE(ODD_RUNS_OF_8));
+}
+
+/* With `adds`, each step keeps only the sum of its two rows. */
+INLINE void v_transpose_steps(vfloat rows[LANES], int adds)
+{
+    size_t done = 0;
+    EACH (step, __builtin_ctz(LANES)) {
+        const size_t apart = step < 2 ? 2 - step : (size_t)1 << step;
+        EACH (i, LANES)
+            if (!(i & apart) && !(adds && i & done)) {
+                v_exchange(&rows[i], &rows[i + apart], apart);
+                if (adds)
+                    rows[i] += rows[i + apart];
+            }
+        done |= apart;
+    }
+}
+
+INLINE void v_transpose(vfloat rows[LANES])
+{
+    v_transpose_steps(rows, 0);
+}
+
 /* Lane i gets the sum of the lanes of rows[i]. The rows are overwritten. */
 INLINE vfloat v_totals(vfloat rows[LANES])
 {
-    UNROLL
-    for (int left = LANES / 2; left >= 1; left /= 2) {
-        UNROLL
-        for (int i = 0; i < left; i++)
-            rows[i] = V_SHUFFLE(rows[i], rows[i + left], ZIP_LOW) +
-                      V_SHUFFLE(rows[i], rows[i + left], ZIP_HIGH);
-    }
+    v_transpose_steps(rows, 1);
     return rows[0];
 }
 
 /* Lane i of the first four gets the sum of the lanes of rows[i]. */
 INLINE vint v_four_totals(const vint rows[4])
 {
-#define LOW_PAIRS(i) ((i) / 4 * 4 + (i) % 4 / 2 + (i) % 2 * LANES)
-#define HIGH_PAIRS(i) (LOW_PAIRS(i) + 2)
 #define LOW_HALVES(i) ((i) / 4 * 4 + (i) % 2 + (i) % 4 / 2 * LANES)
 #define HIGH_HALVES(i) (LOW_HALVES(i) + 2)
     vint two[2];
@@ -478,22 +517,6 @@ INLINE vfloat v_log2(vfloat x)
     const vfloat s = (mantissa - 1) / (mantissa + 1), s2 = s * s;
     const vfloat atanh = s * (1 + s2 * (1.0F / 3 + s2 * (1.0F / 5 + s2 * (1.0F / 7))));
     return __builtin_convertvector(exponent, vfloat) + (float)(2 * M_LOG2E) * atanh;
-}
-
-INLINE void v_transpose(vfloat rows[LANES])
-{
-    UNROLL
-    for (int round = 1; round < LANES; round *= 2) {
-        vfloat zipped[LANES];
-        UNROLL
-        for (int i = 0; i < LANES / 2; i++) {
-            zipped[2 * i] = V_SHUFFLE(rows[i], rows[i + LANES / 2], ZIP_LOW);
-            zipped[2 * i + 1] = V_SHUFFLE(rows[i], rows[i + LANES / 2], ZIP_HIGH);
-        }
-        UNROLL
-        for (int i = 0; i < LANES; i++)
-            rows[i] = zipped[i];
-    }
 }
 
 typedef double vdouble_unaligned __attribute__((vector_size(4 * LANES), aligned(8), may_alias));

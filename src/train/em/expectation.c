@@ -25,14 +25,15 @@ static void accumulate_block(void *context, size_t block, int worker, double *su
     for (size_t first = block * BLOCK_FRAMES; first < end; first += BWE_TILE) {
         bwe_tile_load(&own.tile, gaussians, pass->data->values + first * dim, dim,
                       bwe_min(BWE_TILE, end - first));
-        const size_t next = first + own.tile.frames;
-        bwe_prefetch(pass->data->values + next * dim, bwe_min(BWE_TILE, end - next) * dim);
+        const size_t next = first + own.tile.frames, half = bwe_min(BWE_TILE, end - next) * dim / 2;
+        bwe_prefetch(pass->data->values + next * dim, half);
         if (pass->cells) {
             assign_to_cells(&own.tile, gaussians->mixture->count, pass->cells + first);
             bwe_em_add_moments(pass, &own, sums);
             continue;
         }
         bwe_tile_score_density(&own.tile, gaussians);
+        bwe_prefetch(pass->data->values + next * dim + half, half);
         for (size_t t = 0; t < own.tile.frames; t++)
             scores[t] += own.tile.level[t];
         if (pass->accumulates)

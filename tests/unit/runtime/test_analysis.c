@@ -107,7 +107,7 @@ TEST(the_transform_matches_its_definition_and_has_an_inverse)
         const size_t bins = bwe_fft_bins(&fft);
         const float *samples = random_floats(&random, size);
         float *spectrum = make_scratch(2 * bins), *scratch = make_scratch(2 * bins),
-              *again = make_scratch(size);
+              *powers = make_scratch(2 * bins), *again = make_scratch(size);
         EACH_ISA (isa) {
             bwe_fourier_for(isa)->forward(&fft, samples, spectrum, scratch);
             for (size_t k = 0; k <= size / 2; k += size <= 512 ? 1 : size / 16 - (k == 0)) {
@@ -118,6 +118,10 @@ TEST(the_transform_matches_its_definition_and_has_an_inverse)
                 assert_near(cabs(spectrum[k] + I * spectrum[bins + k] - sum), 0,
                             2e-6 * sqrt((double)size));
             }
+            bwe_fourier_for(isa)->powers(&fft, samples, powers, scratch);
+            for (size_t k = 0; k <= size / 2; k++)
+                assert_near(sqrtf(powers[k]), hypotf(spectrum[k], spectrum[bins + k]),
+                            2e-6 * sqrt((double)size));
             bwe_fourier_for(isa)->inverse(&fft, spectrum, again, scratch);
             for (size_t t = 0; t < size; t++)
                 assert_near(again[t] / (float)size, samples[t], 3e-6);
