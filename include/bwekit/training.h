@@ -76,8 +76,9 @@ BWE_MUST_USE bwe_status bwe_linear_train(bwe_container **out, const bwe_dataset 
 
 typedef struct {
     int iterations;
-    double log_likelihood; /* of the saved model, in nats per frame */
-    size_t reseeded;       /* times that a Gaussian without frames was moved */
+    double log_likelihood;          /* of the saved model, in nats per frame */
+    size_t reseeded;                /* times that a Gaussian without frames was moved */
+    size_t outliers, first_outlier; /* frames left out for a wild value; see bwe_network_result */
 } bwe_em_result;
 
 /* A Gaussian mixture or an ergodic hidden Markov model of [x | y], by EM. It starts from LBG, or
@@ -96,7 +97,7 @@ BWE_MUST_USE bwe_status bwe_mixture_score(const bwe_container *model, const bwe_
  * leaves out those with a value far from all others, such as a mark for a missing value. */
 typedef struct {
     size_t trained, validated, outliers;
-    size_t first_outlier; /* its number in the dataset */
+    size_t first_outlier; /* its number in the dataset, or SIZE_MAX if another rank has them all */
     bool is_linear;       /* see bwe_pvq_train */
     /* If a detector of non-speech was trained, the mean squared error of its probabilities.
      * Guessing gives 0.25. */

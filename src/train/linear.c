@@ -14,7 +14,8 @@
 #include "kernels/doubles.h"
 #include "parallel/parallel.h"
 #include "train/columns.h"
-#include "train/split.h"
+#include "train/outliers.h"
+#include "train/segments.h"
 
 #include <string.h>
 
@@ -214,29 +215,29 @@ static bwe_status error_on_inliers(const bwe_linear_map *map, const bwe_dataset 
     return BWE_OK;
 }
 
-/* A value that is far from all others may be a true one, as in a column that marks rare frames. So
- * the map is replaced only if such frames have harmed it on the others. */
+/* A value that is far from all others may still be true, and then the frame agrees with the map of
+ * the others. So the map is replaced only if such frames have harmed it there. */
 static bwe_status refit_without_outliers(bwe_linear_map *map, const bwe_dataset *data,
                                          bool intercept, const bwe_training *training,
                                          bwe_network_result *result, bwe_arena *arena,
                                          bwe_error *err)
 {
-    *result = (bwe_network_result){.trained = data->frames};
+    *result = (bwe_network_result){.trained = (size_t)map->frames};
     bool *is_inlier = BWE_NEW(arena, data->frames, bool);
     BWE_TRY(bwe_arena_check(arena, err));
-    bwe_split split = {0};
-    BWE_TRY(bwe_find_outliers(&split, data, training->pool, is_inlier, err));
-    if (!split.outliers)
+    bwe_outliers wild;
+    BWE_TRY(bwe_find_wild_frames(&wild, data, training->pool, is_inlier, err));
+    if (!wild.count)
         return BWE_OK;
     bwe_linear_map robust;
-    double before, after;
+    double errors[2];
     BWE_TRY(bwe_linear_fit(&robust, data, is_inlier, intercept, training, arena, err));
-    BWE_TRY(error_on_inliers(map, data, is_inlier, &before, err));
-    BWE_TRY(error_on_inliers(&robust, data, is_inlier, &after, err));
-    if (before > tolerated_harm * after) {
+    BWE_TRY(error_on_inliers(map, data, is_inlier, &errors[0], err));
+    BWE_TRY(error_on_inliers(&robust, data, is_inlier, &errors[1], err));
+    bwe_sum_ranks(training->pool, errors, 2);
+    if (errors[0] > tolerated_harm * errors[1]) {
         *map = robust;
-        *result = (bwe_network_result){data->frames - split.outliers, 0, split.outliers,
-                                       split.first_outlier};
+        *result = (bwe_network_result){(size_t)map->frames, 0, wild.count, wild.first};
     }
     return BWE_OK;
 }

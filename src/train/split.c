@@ -1,14 +1,10 @@
 #include "train/split.h"
 
-#include "parallel/parallel.h"
-#include "train/columns.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { HELD_OUT_ONE_IN = 16, OUTLIERS_ONE_IN = 1000, MOST_CLIPPING_PASSES = 8 };
-static const float outlier_deviations = 15;
+enum { HELD_OUT_ONE_IN = 16 };
 
 /* A run is long enough for a network's context to fill, if the data allows that. */
 enum { MOST_RUNS = 8, SHORTEST_RUN = 128 };
@@ -16,58 +12,6 @@ enum { MOST_RUNS = 8, SHORTEST_RUN = 128 };
 /* Segments are the unit of the random effects and of sharing validation among threads, so one long
  * utterance must make several. */
 enum { SHORTEST_SEGMENT = 8, LONGEST_SEGMENT = 2048 };
-
-enum { CLIPPED_FRAMES = 8192 }; /* in a block */
-
-typedef struct {
-    const bwe_dataset *data;
-    const float *centre, *scale;
-    bool *is_inlier;
-} clipping;
-
-/* Clears is_inlier[t] for the frames that are outliers by these statistics, and counts them. */
-static void clip_block(void *context, size_t block, int worker, double *found)
-{
-    (void)worker;
-    const clipping job = *(const clipping *)context;
-    const size_t width = bwe_layout_width(&job.data->layout), first = block * CLIPPED_FRAMES;
-    for (size_t t = first; t < bwe_min(first + CLIPPED_FRAMES, job.data->frames); t++) {
-        const float *frame = bwe_frame_of(job.data, t);
-        int far = 0;
-        for (size_t d = 0; d < width; d++)
-            far += fabsf(frame[d] - job.centre[d]) > outlier_deviations * job.scale[d];
-        *found += far && job.is_inlier[t];
-        job.is_inlier[t] &= !far;
-    }
-}
-
-/* A large outlier inflates the deviation and hides smaller ones, so the clipping is repeated. */
-bwe_status bwe_find_outliers(bwe_split *split, const bwe_dataset *data, bwe_pool *pool,
-                             bool *is_inlier, bwe_error *err)
-{
-    BWE_SCRATCH(scratch);
-    bool *trial = BWE_NEW(&scratch, data->frames, bool);
-    BWE_TRY(bwe_arena_check(&scratch, err));
-    memset(is_inlier, true, data->frames);
-    memset(trial, true, data->frames);
-    for (int pass = 0; pass < MOST_CLIPPING_PASSES; pass++) {
-        float centre[BWE_MAX_DIM], scale[BWE_MAX_DIM];
-        double frames, found;
-        BWE_TRY(bwe_measure_columns(data, is_inlier, pool, centre, scale, &frames, err));
-        BWE_TRY(bwe_reduce(pool, bwe_divide_up(data->frames, CLIPPED_FRAMES), clip_block,
-                           &(clipping){data, centre, scale, trial}, &found, 1, err));
-        const size_t outliers = split->outliers + (size_t)found;
-        if (found == 0 ||
-            outliers > bwe_divide_up((size_t)frames + split->outliers, OUTLIERS_ONE_IN))
-            break;
-        split->outliers = outliers;
-        memcpy(is_inlier, trial, data->frames);
-    }
-    while (split->outliers && split->first_outlier < data->frames &&
-           is_inlier[split->first_outlier])
-        split->first_outlier++;
-    return BWE_OK;
-}
 
 typedef struct {
     const bwe_dataset *data;
@@ -190,7 +134,7 @@ bwe_status bwe_split_data(bwe_split *split, const bwe_dataset *data, bwe_pool *p
     BWE_TRY(bwe_arena_check(&scratch, err));
     BWE_TRY(bwe_arena_check(arena, err));
     *split = (bwe_split){.is_training = is_training, .is_inlier = is_inlier};
-    BWE_TRY(bwe_find_outliers(split, data, pool, is_inlier, err));
+    BWE_TRY(bwe_find_outliers(&split->outliers, data, pool, is_inlier, err));
     hold_out(data, list, held);
     for (size_t t = 0; t < data->frames; t++) {
         is_training[t] = is_inlier[t] && !held[t];
@@ -209,5 +153,5 @@ bwe_network_result bwe_split_summary(const bwe_split *split)
 {
     const bool is_apart = split->validation.segment != split->training.segment;
     return (bwe_network_result){split->training.frames, is_apart ? split->validation.frames : 0,
-                                split->outliers, split->first_outlier};
+                                split->outliers.count, split->outliers.first};
 }

@@ -3,31 +3,23 @@
  * One frame in 16 is held out for validation, in a few long runs, since neighbouring utterances
  * tend to share a speaker. Utterances whose y is the same for as long as both last are copies of
  * one recording under several channels, and each of its frames is on the same side in all of them.
- *
- * A network learns on standardized columns, so a single missing-value mark such as -9999 would
- * shrink all the real values to nothing. A frame is an outlier if a value lies more than 15
- * standard deviations from the mean of the frames that are not outliers (sigma clipping). If more
- * than one frame in 1,000 is like that, such values belong to the data, and none is left out. */
+ */
 #ifndef BWEKIT_TRAIN_SPLIT_H
 #define BWEKIT_TRAIN_SPLIT_H
 
+#include "train/outliers.h"
 #include "train/segments.h"
 
 typedef struct {
     bwe_segments training, validation;
     const bool *is_training, *is_inlier; /* [frames] */
-    size_t outliers, first_outlier;
+    bwe_outliers outliers;
 } bwe_split;
 
 /* With under about 8 distinct frames nothing can be held out, and the training set also validates.
  */
 BWE_MUST_USE bwe_status bwe_split_data(bwe_split *split, const bwe_dataset *data, bwe_pool *pool,
                                        bwe_arena *arena, bwe_error *err);
-
-/* The part of that which fills is_inlier[frames], and counts the outliers of all ranks in a split
- * that is zeroed. */
-BWE_MUST_USE bwe_status bwe_find_outliers(bwe_split *split, const bwe_dataset *data, bwe_pool *pool,
-                                          bool *is_inlier, bwe_error *err);
 
 /* What a trainer reports of the split. */
 bwe_network_result bwe_split_summary(const bwe_split *split);

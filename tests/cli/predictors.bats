@@ -132,16 +132,36 @@ frames = np.c_[x, 0 * y, y]; frames.astype('f4').tofile('plain.f32')
 marked = frames.copy(); marked[[7, 900], 2:] += [1, 5]; marked.astype('f4').tofile('marked.f32')
 frames[[100, 5000], 0] = -9999; frames.astype('f4').tofile('wild.f32')
 frames[[100, 5000], 0] = [1e15, -1e9]; frames[200, 3] = 1e12; frames.astype('f4').tofile('huge.f32')"
-    for trainer in linear-train "gmm-train -F -n 4" "gmm-train -n 32"; do
+    for trainer in linear-train "gmm-train -F -n 4" "gmm-train -n 32" "hmm-train -n 32"; do
         $trainer -q -l 3+1 plain.f32 >plain
         $trainer -l 3+1 wild.f32 >wild 2>>log
         near "$(gain wild -l 3+1 plain.f32)" "$(gain plain -l 3+1 plain.f32)" 0.5
         $trainer -q -l 3+1 huge.f32 >huge
+        near "$(gain huge -l 3+1 plain.f32)" "$(gain plain -l 3+1 plain.f32)" 0.5
     done
-    grep 'linear-train: warning: left out 2 frames .* frame 100 ' log
+    [ "$(grep -c 'warning: left out 2 frames .* frame 100 ' log)" = 4 ]
+    grep 'hmm-train: frames 7998 ' log
+    numpy "frames = np.fromfile('plain.f32', 'f4').reshape(-1, 4); frames[[100, 5000]] = -9999; frames.tofile('gaps.f32')"
+    for trainer in linear-train "gmm-train -F -n 4"; do
+        $trainer -q -l 3+1 gaps.f32 >gaps
+        holds "$(gain gaps -l 3+1 plain.f32)" '>' 16
+    done
     linear-train -l 3+1 marked.f32 >marked 2>log
     run ! grep warning log
     near "$(model-export -q -f text -P weights marked | tail -1)" 5 1
+}
+
+@test "true frames that are rare are kept, even if they cost the others something" {
+    numpy "x = random.normal(size=(8000, 1)); mark = 0 * x; mark[:6] = 1; x[:6, 0] = [-2, 2, -2, 2, -2, 2]
+np.c_[x, mark, x + mark * (100 + 100 * x) + 0.3 * random.normal(size=x.shape)].astype('f4').tofile('marked.f32')
+x = random.normal(size=(8000, 2)); x[:4, 0] = [16, 19, 22, 26]
+np.c_[x, x[:, 0] + 0.03 * x[:, 0] ** 2].astype('f4').tofile('tailed.f32')"
+    for trainer in linear-train "gmm-train -n 4"; do
+        for data in marked tailed; do
+            $trainer -l 2+1 $data.f32 >model 2>log
+            run ! grep warning log
+        done
+    done
 }
 
 @test "-P learns in unlike units, beside constant columns and wild values" {

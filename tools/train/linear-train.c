@@ -25,7 +25,7 @@ int main(int argc, char **argv)
     bwe_network_result use;
     cli_check(bwe_linear_train_robustly(&model, corpus.data, !through_origin,
                                         cli_start_training(&corpus, NULL), &use, &cli_error));
-    cli_warn_of_outliers(&use);
+    cli_warn_of_outliers(use.outliers, use.first_outlier);
     cli_save(model);
     return 0;
 }

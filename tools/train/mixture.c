@@ -20,6 +20,8 @@ void cli_train_mixture(bwe_mixture_shape shape, const bwe_container *start)
         snprintf(held_out, sizeof held_out, " held_out_log_likelihood %.9g", score);
     }
     cli_save(model);
-    cli_note("frames %" PRIu64 " iterations %d reseeded %zu log_likelihood %.9g%s", corpus.frames,
-             result.iterations, result.reseeded, result.log_likelihood, held_out);
+    cli_warn_of_outliers(result.outliers, result.first_outlier);
+    cli_note("frames %" PRIu64 " iterations %d reseeded %zu log_likelihood %.9g%s",
+             corpus.frames - result.outliers, result.iterations, result.reseeded,
+             result.log_likelihood, held_out);
 }

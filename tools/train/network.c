@@ -16,19 +16,20 @@ bwe_network_design cli_network_design(void)
     return design;
 }
 
-void cli_warn_of_outliers(const bwe_network_result *result)
+void cli_warn_of_outliers(size_t count, size_t first)
 {
-    if (result->outliers)
-        cli_note(
-            "warning: left out %zu frame%s with a value far from all others, such as frame %zu "
-            "of the training data",
-            result->outliers, result->outliers > 1 ? "s" : "", result->first_outlier);
+    char example[80] = "";
+    if (first != SIZE_MAX)
+        snprintf(example, sizeof example, ", such as frame %zu of the training data", first);
+    if (count)
+        cli_note("warning: left out %zu frame%s with a value far from all others%s", count,
+                 count > 1 ? "s" : "", example);
 }
 
 bwe_string cli_describe_frames(const bwe_network_result *result)
 {
     bwe_string text;
-    cli_warn_of_outliers(result);
+    cli_warn_of_outliers(result->outliers, result->first_outlier);
     snprintf(text.text, sizeof text.text, "frames %zu validation_frames %zu", result->trained,
              result->validated);
     return text;

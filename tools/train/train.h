@@ -122,7 +122,7 @@ bwe_network_design cli_network_design(void);
 bwe_string cli_describe_frames(const bwe_network_result *result);
 
 /* Only the warning. */
-void cli_warn_of_outliers(const bwe_network_result *result);
+void cli_warn_of_outliers(size_t count, size_t first);
 
 /* Loads the container that -I names, which must be of this type, or returns NULL without -I. Since
  * it gives the network's shape, none of the options in `letters` may be given with it. */

@@ -4,17 +4,19 @@
 #include "train/checkpoint.h"
 #include "train/columns.h"
 #include "train/distinct.h"
-#include "train/split.h"
+#include "train/outliers.h"
 
 #include <math.h>
 
 /* With the mixture's parameters, this is all that a checkpoint keeps. The flags are not bools,
  * since a damaged file may give them any value. */
 typedef struct {
-    bwe_em_result result; /* its score is that of the parameters before the last update */
-    uint8_t started;      /* the parameters have been initialized */
-    uint8_t comparable;   /* the last update reseeded nothing, so the next score shows its gain */
-    uint8_t finished;     /* only training for prediction is left to do */
+    int iterations;
+    double log_likelihood; /* of the parameters before the last update */
+    size_t reseeded;
+    uint8_t started;    /* the parameters have been initialized */
+    uint8_t comparable; /* the last update reseeded nothing, so the next score shows its gain */
+    uint8_t finished;   /* only training for prediction is left to do */
 } em_state;
 
 static bwe_status prepare_pass(bwe_em_pass *pass, const bwe_mixture *mixture,
@@ -34,8 +36,8 @@ static bwe_status maximize(bwe_mixture *mixture, const bwe_em_pass *pass, em_sta
     size_t reseeded = 0;
     for (size_t k = 0; k < mixture->count; k++)
         reseeded += pass->split_from[k] != k;
-    state->result.reseeded += reseeded;
-    state->result.iterations++;
+    state->reseeded += reseeded;
+    state->iterations++;
     state->comparable = reseeded == 0;
     return BWE_OK;
 }
@@ -47,17 +49,17 @@ static bwe_status iterate(bwe_mixture *mixture, const bwe_dataset *data,
     bwe_em_pass pass;
     BWE_TRY(prepare_pass(&pass, mixture, data, training->pool, &arena, err));
     pass.training = training;
-    for (bwe_em_result *result = &state->result;;) {
-        const double before = result->log_likelihood;
-        const bool last = result->iterations >= training->iterations;
+    for (;;) {
+        const double before = state->log_likelihood;
+        const bool last = state->iterations >= training->iterations;
         pass.progress = (bwe_progress){mixture->is_hmm ? "baum-welch" : "em", mixture->count,
-                                       result->iterations};
-        BWE_TRY(bwe_em_expect(&pass, !last, &result->log_likelihood, err));
-        const double score = result->log_likelihood;
+                                       state->iterations};
+        BWE_TRY(bwe_em_expect(&pass, !last, &state->log_likelihood, err));
+        const double score = state->log_likelihood;
         bwe_progress progress = pass.progress;
         progress.measure = "log_likelihood";
         progress.score = score;
-        progress.done = result->iterations / fmax(training->iterations, 1);
+        progress.done = state->iterations / fmax(training->iterations, 1);
         /* The tolerance is relative to the log-likelihood of the standardized frames, since that
          * does not depend on the units of the features. */
         const double standard_score = score - M_LN2 * pass.gaussians.log_jacobian;
@@ -85,10 +87,10 @@ static bwe_status check_resumed(const bwe_mixture *mixture, const bwe_layout *la
     return status == BWE_ENOMEM ? status : bwe_checkpoint_check(training, status == BWE_OK, err);
 }
 
-/* The floors are relative to the scales, so a few wild values must not inflate those. The frames
- * still count in EM. So a scale shrinks only so far that their squares stay well within the
- * precision of a double, for the eigenvalues of a full covariance, or else within the range of a
- * float. */
+/* The floors are relative to the scales, so the few remote frames that are kept must not inflate
+ * those. They still count in EM. So a scale shrinks only so far that their squares stay well within
+ * the precision of a double, for the eigenvalues of a full covariance, or else within the range of
+ * a float. */
 static bwe_status discount_outliers(bwe_mixture *m, const bwe_dataset *data, bwe_pool *pool,
                                     bwe_error *err)
 {
@@ -96,9 +98,9 @@ static bwe_status discount_outliers(bwe_mixture *m, const bwe_dataset *data, bwe
     bool *is_inlier = BWE_NEW(&arena, data->frames, bool);
     float *scale = BWE_NEW(&arena, m->dim, float);
     BWE_TRY(bwe_arena_check(&arena, err));
-    bwe_split split = {0};
-    BWE_TRY(bwe_find_outliers(&split, data, pool, is_inlier, err));
-    if (!split.outliers)
+    bwe_outliers outliers;
+    BWE_TRY(bwe_find_outliers(&outliers, data, pool, is_inlier, err));
+    if (!outliers.count)
         return BWE_OK;
     double frames;
     BWE_TRY(bwe_measure_columns(data, is_inlier, pool, m->centre, scale, &frames, err));
@@ -107,8 +109,12 @@ static bwe_status discount_outliers(bwe_mixture *m, const bwe_dataset *data, bwe
     return BWE_OK;
 }
 
-/* With `prediction`, EM is followed by training for prediction error, whose result goes there. */
-static bwe_status train(bwe_container **out, const bwe_dataset *data, bwe_mixture_shape shape,
+/* With `prediction`, EM is followed by training for prediction error, whose result goes there.
+ *
+ * A frame with an ordinary x and a wild y would get its own Gaussian, which would add its wild mean
+ * to the estimates of ordinary frames. So wild frames are left out, unless they are remote in both
+ * x and y, where such a Gaussian does no harm. */
+static bwe_status train(bwe_container **out, const bwe_dataset *all, bwe_mixture_shape shape,
                         const bwe_container *start, const bwe_training *training,
                         bwe_em_result *result, bwe_network_result *prediction, bwe_error *err)
 {
@@ -117,6 +123,10 @@ static bwe_status train(bwe_container **out, const bwe_dataset *data, bwe_mixtur
     if (start)
         BWE_TRY(
             (prediction ? bwe_mixture_load : bwe_mixture_load_density)(&given, start, &arena, err));
+    bwe_dataset kept;
+    bwe_outliers wild;
+    BWE_TRY(bwe_drop_wild_frames(&kept, &wild, all, training->pool, &arena, err));
+    const bwe_dataset *data = &kept;
     BWE_TRY(bwe_mixture_init(&mixture, shape, bwe_layout_width(&data->layout), &arena, err));
     double frames;
     BWE_TRY(bwe_measure_columns(data, NULL, training->pool, mixture.centre, mixture.scale, &frames,
@@ -124,7 +134,8 @@ static bwe_status train(bwe_container **out, const bwe_dataset *data, bwe_mixtur
     if (frames < (double)mixture.count)
         return bwe_fail(err, BWE_EDATA, "%.0f frames are too few for %zu Gaussians", frames,
                         mixture.count);
-    BWE_TRY(discount_outliers(&mixture, data, training->pool, err));
+    if (wild.spared)
+        BWE_TRY(discount_outliers(&mixture, data, training->pool, err));
     const bwe_vectors vectors = {data->frames, data->values, .stride = mixture.dim};
     BWE_TRY(bwe_require_distinct(training->pool, &vectors, mixture.dim, mixture.count, "Gaussians",
                                  err));
@@ -133,7 +144,7 @@ static bwe_status train(bwe_container **out, const bwe_dataset *data, bwe_mixtur
     BWE_TRY(bwe_checkpoint_register(training, "em_state", &state, sizeof state, err));
     BWE_TRY(bwe_checkpoint_register(training, "em_parameters", mixture.parameters,
                                     mixture.parameter_count * sizeof *mixture.parameters, err));
-    const int done = state.result.iterations;
+    const int done = state.iterations;
     BWE_TRY(bwe_checkpoint_check(training, done >= 0 && done <= training->iterations, err));
     BWE_TRY(state.started ? check_resumed(&mixture, &data->layout, training, err)
                           : bwe_em_initialize(&mixture, data, start, training, err));
@@ -142,9 +153,10 @@ static bwe_status train(bwe_container **out, const bwe_dataset *data, bwe_mixtur
         BWE_TRY(iterate(&mixture, data, training, &state, err));
     state.finished = true;
     if (prediction)
-        BWE_TRY(bwe_minimize_prediction_error(&mixture, data, training, prediction, err));
+        BWE_TRY(bwe_minimize_prediction_error(&mixture, all, training, prediction, err));
     bwe_checkpoint_unregister(training, 2);
-    *result = state.result;
+    *result = (bwe_em_result){state.iterations, state.log_likelihood, state.reseeded, wild.count,
+                              wild.first};
     return bwe_mixture_store(out, &mixture, &data->layout, training->settings, err);
 }
 

@@ -26,7 +26,7 @@ static const char *sides_of(const bwe_dataset *data, bwe_split *split)
         }
         assert_int_equal(frames, set->frames);
     }
-    assert_int_equal(split->training.frames + split->validation.frames + split->outliers,
+    assert_int_equal(split->training.frames + split->validation.frames + split->outliers.count,
                      data->frames);
     return sides;
 }
@@ -82,18 +82,18 @@ TEST(a_few_wild_values_are_left_out_and_many_are_data)
     bwe_dataset data = toy_speech(50, 100);
     bwe_split split;
     sides_of(&data, &split);
-    assert_int_equal(split.outliers, 0);
+    assert_int_equal(split.outliers.count, 0);
     data.values[70 * WIDTH + X] = 300; /* hidden by the next one at first */
     data.values[900 * WIDTH + X] = 1e12F;
     data.values[4999 * WIDTH + 1] = -9999;
     const char *sides = sides_of(&data, &split);
-    assert_true(split.outliers == 3 && split.first_outlier == 70);
+    assert_true(split.outliers.count == 3 && split.outliers.first == 70);
     assert_true(!sides[70] && !sides[900] && !sides[4999]);
     data = toy_speech(50, 100);
     for (size_t t = 0; t < data.frames; t += 300)
         data.values[t * WIDTH + X] = -9999;
     sides_of(&data, &split);
-    assert_int_equal(split.outliers, 0);
+    assert_int_equal(split.outliers.count, 0);
 }
 
 /* With no epochs the network is its linear start, whose output layer shows what it was fitted to.
