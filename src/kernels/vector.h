@@ -350,9 +350,9 @@ INLINE float v_squared_distance(const float *a, const float *b, size_t count)
 /* These interleave their even or odd runs of 4 or 8 lanes. */
 #define EVEN_RUNS(i, run) ((i) & (run) ? (i) - (run) + LANES : (i))
 #define EVEN_RUNS_OF_4(i) EVEN_RUNS(i, 4)
-#define ODD_RUNS_OF_4(i) (EVEN_RUNS(i, 4) + 4) % (2 * LANES)
+#define ODD_RUNS_OF_4(i) ((EVEN_RUNS(i, 4) + 4) % (2 * LANES))
 #define EVEN_RUNS_OF_8(i) EVEN_RUNS(i, 8)
-#define ODD_RUNS_OF_8(i) (EVEN_RUNS(i, 8) + 8) % (2 * LANES)
+#define ODD_RUNS_OF_8(i) ((EVEN_RUNS(i, 8) + 8) % (2 * LANES))
 
 /* One step of a transposition, on two rows that are `apart` rows apart. The steps for 2 and then 1
  * transpose blocks of four by four, and those for 4 and 8 exchange such blocks. */

@@ -101,8 +101,9 @@ TEST(columns_are_measured_and_rounded_on_every_isa)
                                              &(bwe_integer_rows){BWE_RIGHT_BYTES, right, STRIDE});
         for (size_t i = 0; i < ROWS; i++)
             for (size_t j = 0; j < COLUMNS; j++) {
-                assert_near(right[i / 4][j][i % 4], m.values[i * STRIDE + j] * gains[j], 0.501);
-                assert_int_equal(left[i / 4][j][i % 4], right[i / 4][j][i % 4] + 128);
+                const int8_t rounded = right[i / 4][j][i % 4];
+                assert_near(rounded, m.values[i * STRIDE + j] * gains[j], 0.501);
+                assert_int_equal(left[i / 4][j][i % 4], rounded + 128);
             }
     }
 }
