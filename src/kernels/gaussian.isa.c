@@ -48,7 +48,7 @@ static void expand(float *tile, size_t frames, size_t dim, const float *centre, 
 }
 
 /* So many rows of L z are summed in registers at once. */
-enum { TRIANGLE_ROWS = 5, TRIANGLE_VECTORS = REGISTERS == 32 ? 4 : 2 };
+enum { TRIANGLE_ROWS = REGISTERS == 32 ? 5 : 6, TRIANGLE_VECTORS = REGISTERS == 32 ? 4 : 2 };
 
 /* Takes the squares of rows `first` to first + rows - 1 from the scores. */
 INLINE void subtract_squares(size_t rows, size_t vectors, size_t first, const float *z,
