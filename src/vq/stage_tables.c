@@ -235,6 +235,9 @@ float bwe_estimate_tolerance(const bwe_stage_tables *tables, size_t s, float len
         relative * ((length + table->earlier) * longest + residual * residual + table->most_offset);
     const float tolerance = (float)(s + 3) / 2 + (of_images + of_floats) * table->per_unit;
     const float most = (table->most_offset + 2 * residual * longest) * table->per_unit;
-    /* Under this tolerance, every term is also small enough to be rounded as the kernels do it. */
-    return most < BWE_MOST_ESTIMATE && tolerance < MOST_TOLERANCE ? tolerance : INFINITY;
+    /* Terms may be far greater than their sum, and the kernels round them only up to 2^22. */
+    const float greatest_term =
+        most + 2 * fmaxf(length, table->earlier) * longest * table->per_unit;
+    const bool fits = most < BWE_MOST_ESTIMATE && greatest_term < 0x1.fp21F;
+    return fits && tolerance < MOST_TOLERANCE ? tolerance : INFINITY;
 }

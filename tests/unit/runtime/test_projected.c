@@ -106,7 +106,6 @@ TEST(correlated_vectors_get_orthonormal_axes_that_prune_and_white_noise_gets_non
         float least = INFINITY;
         for (size_t level = 0; level < self->index.levels; level++)
             least = fminf(least, self->scratch.costs[level]);
-        printf("%d %zu %g\n", kind, width, least);
         assert_true(least > 0 && least < SIZE * DIM / 2.0);
     }
 }

@@ -119,6 +119,16 @@ static bwe_codebook draw_stages(bwe_random *random, int kind, size_t dim, const 
     return codebook;
 }
 
+/* Tables are not used under weights, even if they are all 1. */
+static uint32_t *search_directly(const bwe_codebook *codebook, bwe_vectors vectors)
+{
+    float ones[WIDEST];
+    for (size_t j = 0; j < codebook->dim; j++)
+        ones[j] = 1;
+    vectors.weights = ones;
+    return search(codebook, &vectors);
+}
+
 TEST(tables_change_no_path)
 {
     static const size_t shapes[][7] = {{8, 64, 100, 300, 70, 64}, {32, 200, 256}, {3, 130, 90, 2}};
@@ -127,17 +137,14 @@ TEST(tables_change_no_path)
         const int kind = (int)(trial % WIDE_KINDS);
         const size_t dim = (size_t[]){WIDEST, 17, 49}[trial / WIDE_KINDS];
         const bwe_codebook codebook = draw_stages(&random, kind, dim, shapes[trial / WIDE_KINDS]);
-        bwe_vectors vectors = {41, draw_wide(&random, kind, 41, dim), .stride = dim};
+        const bwe_vectors vectors = {41, draw_wide(&random, kind, 41, dim), .stride = dim};
         BWE_SCRATCH(arena);
         bwe_search built;
         assert_ok(bwe_search_build(&built, &codebook, NULL, NULL, &arena, &err));
         assert_true(built.tables.stages >= 2);
         const uint32_t *tabled = search(&codebook, &vectors);
-        float ones[WIDEST], sums[2][WIDEST];
-        for (size_t j = 0; j < dim; j++)
-            ones[j] = 1;
-        vectors.weights = ones; /* which makes the search direct */
-        const uint32_t *direct = search(&codebook, &vectors);
+        const uint32_t *direct = search_directly(&codebook, vectors);
+        float sums[2][WIDEST];
         for (size_t i = 0; i < vectors.count; i++) {
             bwe_codebook_sum(&codebook, tabled + i * codebook.parts, sums[0]);
             bwe_codebook_sum(&codebook, direct + i * codebook.parts, sums[1]);
@@ -146,6 +153,27 @@ TEST(tables_change_no_path)
             if (kind == CORRELATED && i < 4)
                 assert_near(error, plain_best_path(&codebook, &vectors, i), 1e-4 * error);
         }
+    }
+}
+
+/* The first two stages are long and cancel. So the vectors and their errors are small, but the
+ * products of the third stage with those two are not. */
+TEST(tables_change_no_path_among_stages_that_cancel)
+{
+    enum { DIM = 17, SIZE = 256, COUNT = 20 };
+    bwe_random random = bwe_random_start(8, 0);
+    for (int offset = 1000; offset < 30000; offset += offset / 2) {
+        bwe_codebook codebook = {BWE_MULTISTAGE, DIM, 3, 8};
+        for (size_t p = 0; p < 3; p++) {
+            float *codewords = random_floats(&random, SIZE * DIM);
+            for (size_t k = 0; k < SIZE; k++)
+                codewords[k * DIM] += (float)((k % 2 ? 1 : -1) * (p < 2 ? offset : 4));
+            codebook.part[p] = (bwe_part){SIZE, 0, DIM, codewords};
+        }
+        const bwe_vectors vectors = {COUNT, random_floats(&random, COUNT * DIM), .stride = DIM};
+        const uint32_t *tabled = search(&codebook, &vectors);
+        assert_memory_equal(tabled, search_directly(&codebook, vectors),
+                            COUNT * codebook.parts * sizeof *tabled);
     }
 }
 
@@ -405,6 +433,7 @@ int main(void)
         cmocka_unit_test(two_survivors_find_what_a_greedy_search_misses),
         cmocka_unit_test(the_multistage_search_keeps_the_best_paths),
         cmocka_unit_test(tables_change_no_path),
+        cmocka_unit_test(tables_change_no_path_among_stages_that_cancel),
         cmocka_unit_test(estimates_are_within_their_tolerance),
         cmocka_unit_test(a_split_stage_is_searched_as_all_combinations_of_its_codewords),
         cmocka_unit_test(ordering_makes_any_vector_rise_and_moves_continuously),
