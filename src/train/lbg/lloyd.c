@@ -221,15 +221,29 @@ static bwe_status grow(trainer *self, bwe_error *err)
     return BWE_OK;
 }
 
-/* A relocation needs further iterations to pay off. So it is tried after iterations 2, 4, 8 and so
- * on in the first half of the run, and again when the error has converged. A start that was refined
- * has had the first two of those. */
+/* Whether a third of the error lies in cells that have over four times the mean error of a cell.
+ * Such a cell may hold many clusters, and each relocation can only halve it. */
+static bool error_is_concentrated(const bwe_cells *cells)
+{
+    const double high = 4 * cells->error / (double)cells->size;
+    double sum = 0;
+    for (size_t cell = 0; cell < cells->size; cell++) {
+        const double error = bwe_cell_error(cells, bwe_cell_sums(cells, cell));
+        sum += error > high ? error : 0;
+    }
+    return sum > cells->error / 3;
+}
+
+/* A relocation needs further iterations to pay off. So it is usually tried only after iterations 2,
+ * 4, 8 and so on in the first half of the run, and again when the error has converged. A start from
+ * principal components has had the first two of those. */
 static bool relocation_is_due(const trainer *self, bool converged)
 {
     const int iteration = self->state.iteration;
     const bool power_of_two =
         iteration > (self->job->is_refined ? 4 : 1) && (iteration & (iteration - 1)) == 0;
-    return converged || (power_of_two && iteration <= self->training->iterations / 2);
+    return converged || (power_of_two && iteration <= self->training->iterations / 2) ||
+           error_is_concentrated(&self->cells);
 }
 
 /* The second half of an iteration at the full size. */

@@ -171,6 +171,23 @@ TEST(relocation_escapes_a_local_minimum_of_plain_lloyd)
     assert_near(mean_error(codebook, moved, &vectors), 1.0 / 12, 1e-3);
 }
 
+/* Like the posteriors of phones, each vector is near one axis, and some axes are rare. The leading
+ * principal components do not tell those apart. */
+TEST(rare_clusters_of_wide_vectors_get_codewords_of_their_own)
+{
+    enum { COUNT = 3000 };
+    const double deviation = 0.01;
+    bwe_random random = bwe_random_start(12, 0);
+    float *values = random_floats(&random, COUNT * WIDE);
+    for (size_t i = 0; i < COUNT * WIDE; i++)
+        values[i] *= (float)deviation;
+    for (size_t i = 0; i < COUNT; i++)
+        values[i * WIDE + (size_t)(WIDE * pow(bwe_random_uniform(&random), 3))] += 1;
+    const bwe_vectors vectors = {COUNT, values, .stride = WIDE};
+    assert_true(train_error(&usual, full(WIDE + 20, WIDE), &vectors) <
+                1.1 * WIDE * deviation * deviation);
+}
+
 TEST(every_distinct_vector_can_get_a_codeword_and_no_more_can)
 {
     enum { COUNT = 17000, DISTINCT = 30 };
@@ -463,6 +480,7 @@ int main(void)
         cmocka_unit_test(a_gaussian_gets_the_known_optimum),
         cmocka_unit_test(tight_clusters_far_apart_are_quantized_as_well_as_one_at_zero),
         cmocka_unit_test(relocation_escapes_a_local_minimum_of_plain_lloyd),
+        cmocka_unit_test(rare_clusters_of_wide_vectors_get_codewords_of_their_own),
         cmocka_unit_test(every_distinct_vector_can_get_a_codeword_and_no_more_can),
         cmocka_unit_test(empty_cells_of_a_start_are_refilled),
         cmocka_unit_test(the_error_never_rises_and_joint_refinement_lowers_it),
