@@ -183,15 +183,12 @@ static bwe_status refuse(const bwe_container *container, const char *reason, bwe
 
 bwe_status bwe_codebook_get_array(const bwe_container *container, bwe_array *array, bwe_error *err)
 {
-    /* The codewords of a later stage can exceed the data severalfold, so this limit is wider than
-     * that of features. It only has to keep sums of codewords finite. */
-    const float largest = 1e3F * BWE_MAX_VALUE;
     array->element = BWE_FLOAT32;
     BWE_TRY(bwe_container_get(container, array, err));
     const float *values = array->values;
     int too_large = 0;
     for (size_t i = 0; i < array->rows * array->columns; i++)
-        too_large |= fabsf(values[i]) > largest;
+        too_large |= fabsf(values[i]) > BWE_MAX_CODEWORD_VALUE;
     return too_large ? refuse(container, "a value is too large", err) : BWE_OK;
 }
 

@@ -5,6 +5,10 @@
 #include "bwekit/quantizer.h"
 #include "kernels/vectors.h"
 
+/* The greatest magnitude in a codeword. Those of a later stage can exceed the data severalfold, so
+ * this limit is wider than that of features. It only has to keep sums of codewords finite. */
+#define BWE_MAX_CODEWORD_VALUE (1e3F * BWE_MAX_VALUE)
+
 /* The values that the codewords of a closed-loop coder have besides those for y; see codec/loop.h.
  */
 typedef struct {

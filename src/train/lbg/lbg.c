@@ -83,7 +83,7 @@ static bwe_status register_codewords(const bwe_training *training, const bwe_cod
     BWE_TRY(bwe_checkpoint_register(training, "codewords", codewords, values * sizeof(float), err));
     bool valid = true;
     for (size_t i = 0; bwe_checkpoint_is_resuming(training) && i < values; i++)
-        valid &= isfinite(codewords[i]) != 0;
+        valid &= fabsf(codewords[i]) <= BWE_MAX_CODEWORD_VALUE;
     return bwe_checkpoint_check(training, valid, err);
 }
 

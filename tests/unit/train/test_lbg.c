@@ -1,6 +1,7 @@
 /* Training codebooks. */
 #include "../vq_support.h"
 #include "bwekit/lbg.h"
+#include "core/container.h"
 #include "train/lbg/assign.h"
 #include "train/lbg/lbg.h"
 
@@ -317,6 +318,65 @@ TEST(stopping_after_every_step_changes_nothing)
     check_resuming(&wide_stages, &wide);
 }
 
+/* Fills one region of the checkpoint with a word, and gives the file a good checksum. */
+static void damage_checkpoint(const char *name, uint32_t word)
+{
+    bwe_container *good, *damaged;
+    bwe_array regions[4];
+    assert_ok(bwe_container_load(&good, scratch_path("checkpoint"), &err));
+    const size_t count = bwe_container_arrays(good);
+    assert_true(count <= BWE_COUNT(regions));
+    for (size_t i = 0; i < count; i++) {
+        regions[i] = bwe_container_array(good, i);
+        if (strcmp(regions[i].name, name) != 0)
+            continue;
+        uint32_t *words = test_memory(regions[i].columns, 1);
+        for (size_t j = 0; j < regions[i].columns / sizeof word; j++)
+            words[j] = word;
+        regions[i].values = words;
+    }
+    assert_ok(bwe_container_build(&damaged, "checkpoint", bwe_container_layout(good), "job",
+                                  regions, count, &err));
+    bwe_output *output;
+    assert_ok(bwe_output_open(&output, scratch_path("checkpoint"), &err));
+    assert_ok(bwe_container_write(damaged, output, &err));
+    assert_ok(bwe_output_commit(output, &err));
+    bwe_output_destroy(output);
+    bwe_container_destroy(damaged);
+    bwe_container_destroy(good);
+}
+
+TEST(a_damaged_checkpoint_of_wide_vectors_is_refused_or_gives_a_codebook)
+{
+    static const struct {
+        const char *region;
+        uint32_t word;
+        bwe_status status;
+    } damages[] = {{"has_start", 0, BWE_OK},
+                   {"has_start", UINT32_MAX, BWE_OK},
+                   {"codewords", 0, BWE_OK},
+                   {"codewords", 0x5d000000, BWE_OK},    /* 6e17 */
+                   {"codewords", 0x7f000000, BWE_EDATA}, /* 2e38 */
+                   {"lloyd", UINT32_MAX, BWE_EDATA}};
+    bwe_random random = bwe_random_start(13, 0);
+    const bwe_vectors vectors = wide_vectors(&random, CORRELATED, 300);
+    const bwe_codebook codebook = full(50, WIDE), one = full(1, WIDE);
+    const double variance = train_error(&usual, one, &vectors);
+    float *codewords = allocate_codewords(&codebook);
+    assert_ok(train_until(0, &vectors, codebook, codewords));
+    const int steps[] = {5, reports - 2}; /* on the principal components, and on all columns */
+    for (size_t trial = 0; trial < 2 * BWE_COUNT(damages); trial++) {
+        unlink(scratch_path("checkpoint"));
+        assert_int_equal(train_until(steps[trial % 2], &vectors, codebook, codewords),
+                         BWE_ESTOPPED);
+        damage_checkpoint(damages[trial / 2].region, damages[trial / 2].word);
+        const bwe_status status = train_until(0, &vectors, codebook, codewords);
+        assert_int_equal(status, damages[trial / 2].status);
+        assert_true(status != BWE_OK || mean_error(codebook, codewords, &vectors) < variance / 2);
+    }
+    unlink(scratch_path("checkpoint"));
+}
+
 /* Weights of 1 take the methods for narrow vectors, with no projection. */
 TEST(wide_vectors_are_quantized_as_well_with_a_projection_as_without)
 {
@@ -485,6 +545,7 @@ int main(void)
         cmocka_unit_test(empty_cells_of_a_start_are_refilled),
         cmocka_unit_test(the_error_never_rises_and_joint_refinement_lowers_it),
         cmocka_unit_test(stopping_after_every_step_changes_nothing),
+        cmocka_unit_test(a_damaged_checkpoint_of_wide_vectors_is_refused_or_gives_a_codebook),
         cmocka_unit_test(wide_vectors_are_quantized_as_well_with_a_projection_as_without),
         cmocka_unit_test(threads_change_nothing),
         cmocka_unit_test(a_dataset_trains_on_its_y_and_is_scored_by_its_y),
