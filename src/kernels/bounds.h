@@ -9,6 +9,7 @@
 #define BWEKIT_KERNELS_BOUNDS_H
 
 #include "kernels/dispatch.h"
+#include <math.h>
 #include <stdint.h>
 
 enum {
@@ -18,6 +19,14 @@ enum {
     BWE_MASK_BITS = 64,
     BWE_QUERY_UNIT = 4,
 };
+
+/* The factor that takes a vector of this length to BWE_IMAGE_RADIUS. Much shorter lengths than the
+ * floor are not known accurately, since their squares underflow. */
+#define BWE_LEAST_IMAGE_LENGTH 1e-15F
+static inline float bwe_image_scale(float length)
+{
+    return BWE_IMAGE_RADIUS / fmaxf(length, BWE_LEAST_IMAGE_LENGTH);
+}
 
 typedef struct {
     float length;    /* of the centred and scaled vector; if it is infinite, the image is zero */

@@ -181,7 +181,7 @@ static void find_ball(const fitting *self, bwe_projection *projection, float *me
     const float longest = sqrtf(squares[bwe_keys_ranked(keys, count, count - 1)]);
     const float median = sqrtf(squares[bwe_keys_ranked(keys, count, count / 2)]);
     const float radius = fminf(1.25F * longest, fmaxf(MOST_OVER_MEDIAN * median, sqrtf(most)));
-    projection->scale = BWE_IMAGE_RADIUS / fminf(fmaxf(radius, 1e-15F), 1e19F);
+    projection->scale = bwe_image_scale(fminf(radius, 1e19F));
 }
 
 /* Centres the sample, and moves it into the unit ball. */

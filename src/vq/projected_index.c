@@ -1,8 +1,6 @@
 /* Building a projected index. projected_search.c searches it. */
 #include "vq/projected_index.h"
 
-#include "kernels/dense.h"
-
 #include <math.h>
 #include <string.h>
 
@@ -62,13 +60,9 @@ static int32_t offset_of(const bwe_projected_index *self, size_t codeword, bwe_i
     return size.squared / 2 + (int32_t)fminf(penalty, 0x1p29F);
 }
 
-void bwe_level_store(const bwe_level *level, size_t first, int16_t *rows, size_t stride)
+static void store_block(const bwe_level *level, size_t first, int16_t *rows, size_t stride)
 {
-    for (size_t i = 0; i < BWE_PAD * stride; i++)
-        rows[i] = (int16_t)-rows[i];
-    /* A pair of coordinates is moved as if it were a float. */
-    bwe_dense()->transpose((const float *)rows, stride / 2, BWE_PAD, level->width / 2,
-                           (float *)(level->blocks + first * level->width), BWE_PAD);
+    bwe_images_to_block(rows, stride, level->width, level->blocks + first * level->width);
 }
 
 /* Projects the block of codewords from `first` on, and sets their offsets. Past the last codeword,
@@ -99,9 +93,9 @@ static void fill_projected_levels(const bwe_projected_index *self,
     for (; level->width < width; level++) {
         bwe_bounds()->shorten(images.rows, width, images.sizes, BWE_PAD, level->width,
                               scratch->shortened);
-        bwe_level_store(level, first, scratch->shortened, level->width);
+        store_block(level, first, scratch->shortened, level->width);
     }
-    bwe_level_store(level, first, images.rows, width);
+    store_block(level, first, images.rows, width);
     memcpy(self->rows + first * width, images.rows, BWE_PAD * width * sizeof *images.rows);
 }
 
@@ -116,7 +110,7 @@ static void fill_levels(void *context, size_t task, int worker)
         if (self->projection.axes)
             fill_projected_levels(self, scratch, first);
         project_block(self, &plain, scratch, first, last->offsets);
-        bwe_level_store(last, first, scratch->images.rows, plain.width);
+        store_block(last, first, scratch->images.rows, plain.width);
     }
 }
 

@@ -56,10 +56,6 @@ bwe_projected_scratch bwe_projected_scratch_reserve(bwe_arena *arena, size_t siz
 void bwe_projected_index_build(bwe_projected_index *self, bwe_executor *executor,
                                const float *codewords, size_t size);
 
-/* Negates the images rows[BWE_PAD][stride], and stores them as the level's block that begins with
- * this codeword. */
-void bwe_level_store(const bwe_level *level, size_t first, int16_t *rows, size_t stride);
-
 /* As bwe_find_nearest. `images` are those of the vectors under the index's projection, or have NULL
  * rows if the caller has not kept them. If hinted, the cells hold codewords that are likely near.
  */

@@ -73,6 +73,15 @@ void bwe_project(const bwe_projection *projection, const bwe_vectors *vectors, f
     }
 }
 
+void bwe_images_to_block(int16_t *rows, size_t stride, size_t width, int16_t *block)
+{
+    for (size_t i = 0; i < BWE_PAD * stride; i++)
+        rows[i] = (int16_t)-rows[i];
+    /* A pair of coordinates is moved as if it were a float. */
+    bwe_dense()->transpose((const float *)rows, stride / 2, BWE_PAD, width / 2, (float *)block,
+                           BWE_PAD);
+}
+
 /* Let y and c be the centred and scaled vectors, and e the rounding error above. Before they are
  * rounded to integers, their images have a squared distance of at most
  *

@@ -69,6 +69,10 @@ static inline bwe_images bwe_images_from(const bwe_projection *projection, bwe_i
 void bwe_project(const bwe_projection *projection, const bwe_vectors *vectors, float *scratch,
                  bwe_images images);
 
+/* Negates the images rows[BWE_PAD][stride] in place, and stores their first `width` coordinates as
+ * one block of bwe_image_pairs. */
+void bwe_images_to_block(int16_t *rows, size_t stride, size_t width, int16_t *block);
+
 /* If a codeword has at most this error for a vector, as a float sum of squares gives it, then the
  * score of their images is under the result. This allows for the worst rounding of every step. */
 int32_t bwe_score_limit(const bwe_projection *projection, bwe_image_size query, float error);

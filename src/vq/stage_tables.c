@@ -5,7 +5,7 @@
 #include "kernels/nearest.h"
 #include "kernels/stages.h"
 #include "vq/codebook.h"
-#include "vq/projected_index.h"
+#include "vq/projection.h"
 
 #include <math.h>
 #include <string.h>
@@ -46,11 +46,6 @@ static void lay_out(bwe_stage_tables *self)
 static size_t image_width(const bwe_codebook *codebook)
 {
     return bwe_round_up(codebook->dim, BWE_PAD);
-}
-
-static float image_scale(float length)
-{
-    return BWE_IMAGE_RADIUS / fmaxf(length, 1e-15F);
 }
 
 typedef struct {
@@ -105,14 +100,14 @@ static void store_stage(const building *job, size_t s)
 {
     const bwe_stage_table *table = &job->tables->stage[s];
     const size_t width = image_width(job->tables->codebook), first = job->tables->first[s];
-    const bwe_level level = {bwe_round_up(job->tables->codebook->dim, 2), table->blocks};
+    const size_t compared = bwe_round_up(job->tables->codebook->dim, 2);
     const float *rows = job->rows + first * width;
     bwe_dense()->transpose(rows, width, table->width, width, job->columns + first * width,
                            table->width);
     for (size_t k = 0; k < table->width; k += BWE_PAD) {
-        bwe_bounds()->round(rows + k * width, image_scale(table->longest), BWE_PAD * width,
+        bwe_bounds()->round(rows + k * width, bwe_image_scale(table->longest), BWE_PAD * width,
                             job->images);
-        bwe_level_store(&level, k, job->images, width);
+        bwe_images_to_block(job->images, width, compared, table->blocks + k * compared);
     }
 }
 
@@ -205,7 +200,7 @@ void bwe_stage_terms_find(bwe_stage_terms *self, const bwe_stage_tables *tables,
     for (size_t i = 0; i < vectors->count; i++) {
         self->lengths[i] =
             sqrtf(kernels->centre(bwe_values_at(vectors, i), tables->mean, 1, dim, self->centred));
-        kernels->round(self->centred, image_scale(self->lengths[i]), stride,
+        kernels->round(self->centred, bwe_image_scale(self->lengths[i]), stride,
                        self->images + i * stride);
     }
     for (size_t s = 0; s < tables->stages; s++) {
@@ -214,10 +209,10 @@ void bwe_stage_terms_find(bwe_stage_terms *self, const bwe_stage_tables *tables,
             &(bwe_image_pairs){bwe_round_up(dim, 2), bwe_round_up(vectors->count, BWE_QUERY_UNIT),
                                table->width, self->images, stride, table->blocks, tables->zeros},
             self->products);
-        const float factor = 2 * table->per_unit / image_scale(table->longest);
+        const float factor = 2 * table->per_unit / bwe_image_scale(table->longest);
         for (size_t i = 0; i < vectors->count; i++)
             bwe_stages()->find_terms(table->offsets, self->products + i * table->width,
-                                     factor / image_scale(self->lengths[i]), table->width,
+                                     factor / bwe_image_scale(self->lengths[i]), table->width,
                                      self->terms + i * tables->first[tables->stages] +
                                          tables->first[s]);
     }
@@ -229,8 +224,10 @@ float bwe_estimate_tolerance(const bwe_stage_tables *tables, size_t s, float len
 {
     const bwe_stage_table *table = &tables->stage[s];
     const float dim = (float)tables->codebook->dim, relative = (dim + 16) * 0x1p-22F;
-    const float longest = table->longest + 1e-15F, residual = s ? sqrtf(error) : length;
-    const float of_images = 2.01F * sqrtf(dim) / BWE_IMAGE_RADIUS * (length + 1e-15F) * longest;
+    const float longest = table->longest + BWE_LEAST_IMAGE_LENGTH,
+                residual = s ? sqrtf(error) : length;
+    const float of_images =
+        2.01F * sqrtf(dim) / BWE_IMAGE_RADIUS * (length + BWE_LEAST_IMAGE_LENGTH) * longest;
     const float of_floats =
         relative * ((length + table->earlier) * longest + residual * residual + table->most_offset);
     const float tolerance = (float)(s + 3) / 2 + (of_images + of_floats) * table->per_unit;

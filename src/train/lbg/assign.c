@@ -1,6 +1,7 @@
 #include "train/lbg/assign.h"
 
-#include "kernels/bounds.h"
+#include "train/lbg/sample.h"
+#include "train/lbg/screen_images.h"
 #include "vq/rank.h"
 
 #include <math.h>
@@ -14,8 +15,9 @@ enum {
     SCREENING_GAIN = 2,   /* how many times faster screening is than a scan */
     /* With this many codewords, it pays to sort each group by the search radii of its vectors. */
     LEAST_TO_SORT = 2500,
-    FARTHEST =
-        8, /* vectors of a group, which need so many candidates that they get a batch apart */
+    /* This many vectors of a group have the greatest radii. They need far more candidates than the
+     * others, so they get a batch of their own. */
+    OUTLIERS = 8,
 };
 
 struct bwe_assigner_scratch {
@@ -58,43 +60,10 @@ static bool screens(const bwe_assigner *job)
     return job->screen.rows && !job->groups.vectors.weights;
 }
 
-/* The ball is centred on the box around the codewords, and reaches well beyond its corners. */
-static void fit_ball(bwe_screen_images *images, const bwe_tree *tree)
-{
-    const size_t dim = images->dim = tree->dim;
-    float low[BWE_MAX_SCREEN_DIM], high[BWE_MAX_SCREEN_DIM], squared = 0;
-    for (size_t j = 0; j < dim; j++)
-        low[j] = high[j] = tree->codewords[j];
-    for (const float *c = tree->codewords; c < tree->codewords + tree->size * dim; c += dim)
-        for (size_t j = 0; j < dim; j++) {
-            low[j] = c[j] < low[j] ? c[j] : low[j];
-            high[j] = c[j] > high[j] ? c[j] : high[j];
-        }
-    for (size_t j = 0; j < dim; j++) {
-        images->origin[j] = (low[j] + high[j]) / 2;
-        squared += (high[j] - low[j]) * (high[j] - low[j]);
-    }
-    images->scale = BWE_IMAGE_RADIUS / fmaxf(1.25F * sqrtf(squared), 1e-15F);
-}
-
 void bwe_assigner_update(bwe_assigner *job)
 {
-    if (!uses_groups(job) || !screens(job))
-        return;
-    const bwe_tree *tree = &job->search_index->tree;
-    const bwe_bounds_kernels *kernels = bwe_bounds();
-    const size_t dim = tree->dim, length = bwe_screen_row(dim);
-    fit_ball(&job->screen, tree);
-    float centred[BWE_IMAGE_PAD] = {0};
-    int16_t image[BWE_IMAGE_PAD];
-    for (size_t k = 0; k < tree->size; k++) {
-        int32_t *row = job->screen.rows + k * length;
-        kernels->centre(tree->codewords + k * dim, job->screen.origin, job->screen.scale, dim,
-                        centred);
-        kernels->round(centred, -1, BWE_IMAGE_PAD, image);
-        row[0] = kernels->squared_length(image, BWE_IMAGE_PAD) / 2;
-        memcpy(row + 1, image, (length - 1) * sizeof *row);
-    }
+    if (uses_groups(job) && screens(job))
+        bwe_screen_images_fill(&job->screen, &job->search_index->tree);
 }
 
 /* Lists the codewords that are named in cells[count], each once. */
@@ -141,8 +110,9 @@ static float bound_errors(const bwe_assigner *job, bwe_assigner_scratch *scratch
                                   job->groups.ratios + first, count, radii);
 }
 
-/* Lists, in order of index, the codewords within a radius of the pivot. Unless `listed` is 0, the
- * list holds so many for a greater radius. Returns 0 if the radius has overflowed. */
+/* Lists, in order of index, the codewords within a radius of the pivot. If the list still holds the
+ * `listed` codewords within a greater radius, only those are looked at. Returns how many there are,
+ * or 0 if the radius has overflowed. */
 static size_t list_candidates(const bwe_assigner *job, bwe_assigner_scratch *scratch, float radius,
                               size_t listed)
 {
@@ -222,8 +192,9 @@ static void assign_in_order(const bwe_assigner *job, bwe_assigner_scratch *scrat
     }
 }
 
-/* Assigns the batch of vectors that keys[count] name by their radii and their numbers. Their cells
- * and errors hold guesses. Returns how many candidates it has left in the list. */
+/* Assigns a batch of vectors, whose cells and errors hold guesses. Each of keys[count] has the
+ * search radius of one, and its number counted from `first`. Returns how many candidates it has
+ * left in the list. */
 static size_t assign_keys(const bwe_assigner *job, bwe_assigner_scratch *scratch, size_t first,
                           const uint64_t *keys, size_t count, size_t listed)
 {
@@ -238,8 +209,9 @@ static size_t assign_keys(const bwe_assigner *job, bwe_assigner_scratch *scratch
         scratch->queries.scan.errors[i] = job->errors[order[i]];
         greatest = keys[i] > greatest ? keys[i] : greatest;
     }
-    const bwe_vectors batch =
-        bwe_vectors_gather(&job->groups.vectors, dim, order, count, scratch->gathered);
+    float *weights = job->groups.vectors.weights ? scratch->gathered + count * dim : NULL;
+    const bwe_vectors batch = bwe_rows_gather((bwe_rows){scratch->gathered, weights, dim}, 0,
+                                              &job->groups.vectors, order, count);
     listed = list_candidates(job, scratch, bwe_key_value(greatest), listed);
     if (rules_out_enough(job, scratch, count, listed)) {
         bwe_load_queries(&scratch->queries, &batch, dim);
@@ -254,7 +226,7 @@ static size_t assign_keys(const bwe_assigner *job, bwe_assigner_scratch *scratch
     return listed;
 }
 
-/* A batch needs the candidates of its greatest radius, so it is best made of like radii. The
+/* A batch needs the candidates of its greatest radius, so its radii should be similar. The
  * batches are taken by falling radius, and each picks its candidates from those of the one before.
  */
 static void assign_by_radius(const bwe_assigner *job, bwe_assigner_scratch *scratch, size_t first,
@@ -272,7 +244,7 @@ static void assign_by_radius(const bwe_assigner *job, bwe_assigner_scratch *scra
             keys[done + i] = bwe_key(radii[i], done + i);
         }
     }
-    const size_t usual = total - bwe_min(total, FARTHEST);
+    const size_t usual = total - bwe_min(total, OUTLIERS);
     bwe_keys_select(keys, total, usual);
     bwe_keys_sort(keys, usual, BWE_QUERIES);
     size_t listed = assign_keys(job, scratch, first, keys + usual, total - usual, 0);

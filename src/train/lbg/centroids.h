@@ -14,7 +14,7 @@ typedef struct {
     /* This rank's vectors, with the cell and the error of each. */
     bwe_summands members;
     /* Writes the cells and errors of `count` members from `first` on. It is called just before they
-     * are summed, so that they are still in the cache. */
+     * are summed, so that they are still in the cache. It is NULL if they are known already. */
     void (*assign)(void *context, size_t first, size_t count, int worker);
     void *context;
 
@@ -65,9 +65,8 @@ static inline void bwe_cell_centroid(const bwe_cells *cells, const double *sums,
             centroid[j] = sums[j] / sums[dim];
 }
 
-/* Work on every cell is divided into so many tasks. Each takes the cells up to the next one's
- * start.
- */
+/* Work on all the cells is divided into tasks. These give their number, and the first cell of each.
+ * A task ends where the next one starts. */
 size_t bwe_cells_tasks(const bwe_cells *cells);
 size_t bwe_cells_task_start(const bwe_cells *cells, size_t task);
 

@@ -3,41 +3,33 @@
  * the groups affects the speed of the search, but not which codewords it finds. */
 #include "train/lbg/groups.h"
 
-#include "base/random.h"
 #include "parallel/parallel.h"
+#include "train/lbg/sample.h"
 #include "vq/rank.h"
 #include "vq/search_index.h"
 
 enum {
     TYPICAL_GROUP = 256, /* vectors */
-
-    MAX_CENTRES = 96, /* of one k-means */
+    MAX_CENTRES = 96,    /* of one k-means */
     SAMPLE_PER_CENTRE = 16,
     ITERATIONS = 3,
     MAX_DEPTH = 8,
     BLOCK = 8192, /* vectors in one task */
     GROUPS_PER_TASK = 16,
-    PREFETCH_AHEAD = 16,
 };
-
-/* Writable vectors, with no gaps between them. */
-typedef struct {
-    float *values, *weights;
-    size_t dim;
-} table;
 
 /* One thread's scratch. */
 typedef struct {
     bwe_query_scratch queries;
     float *centres, *sums;
-    table rows; /* one group */
+    bwe_rows rows; /* one group */
 } workspace;
 
 typedef struct {
     bwe_groups *groups;
     const bwe_vectors *source;
     size_t dim;
-    table rows;
+    bwe_rows rows;
     size_t *order, *spare; /* the source vector of each row, and a copy of that for sorting */
     uint8_t *labels, *begins_group; /* for each row: its cluster, and 1 if a group starts there */
     uint32_t all[MAX_CENTRES];
@@ -55,63 +47,6 @@ typedef struct {
     size_t starts[MAX_CENTRES + 1];
 } clustering;
 
-static table reserve_table(bwe_arena *arena, const bwe_vectors *like, size_t count, size_t dim)
-{
-    return (table){BWE_NEW(arena, count * dim, float),
-                   like->weights ? BWE_NEW(arena, count * dim, float) : NULL, dim};
-}
-
-static bwe_vectors table_rows(table rows, size_t first, size_t count)
-{
-    const bwe_vectors all = {first + count, rows.values, rows.weights, rows.dim, rows.dim};
-    return bwe_vectors_slice(&all, first, count);
-}
-
-/* Rows are short, so copies of four floats are faster than a call of memcpy. The last copy may
- * overlap the one before. */
-static void copy_floats(float *to, const float *from, size_t count)
-{
-    if (count < 4) {
-        to[0] = from[0];
-        to[count / 2] = from[count / 2];
-        to[count - 1] = from[count - 1];
-        return;
-    }
-    for (size_t j = 0; j < count; j += 4)
-        memcpy(to + bwe_min(j, count - 4), from + bwe_min(j, count - 4), 4 * sizeof *to);
-}
-
-static void copy_row(table rows, size_t row, const bwe_vectors *from, size_t index)
-{
-    copy_floats(rows.values + row * rows.dim, bwe_values_at(from, index), rows.dim);
-    if (rows.weights)
-        copy_floats(rows.weights + row * rows.dim, bwe_weights_at(from, index), rows.dim);
-}
-
-/* Copies the vectors that order[count] names to the rows from `first` on, and returns them. */
-static bwe_vectors gather(table rows, size_t first, const bwe_vectors *from, const size_t *order,
-                          size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        const size_t ahead = order[bwe_min(i + PREFETCH_AHEAD, count - 1)];
-        __builtin_prefetch(bwe_values_at(from, ahead));
-        __builtin_prefetch(bwe_values_at(from, ahead) + rows.dim - 1);
-        if (from->weights) {
-            __builtin_prefetch(bwe_weights_at(from, ahead));
-            __builtin_prefetch(bwe_weights_at(from, ahead) + rows.dim - 1);
-        }
-        copy_row(rows, first + i, from, order[i]);
-    }
-    return table_rows(rows, first, count);
-}
-
-bwe_vectors bwe_vectors_gather(const bwe_vectors *from, size_t dim, const size_t *order,
-                               size_t count, float *buffer)
-{
-    return gather((table){buffer, from->weights ? buffer + count * dim : NULL, dim}, 0, from, order,
-                  count);
-}
-
 static const uint32_t *nearest_centres(const clustering *step, workspace *space,
                                        const bwe_vectors *batch)
 {
@@ -127,8 +62,8 @@ static void run_kmeans(const clustering *step)
     const size_t samples = step->centres * SAMPLE_PER_CENTRE, skip = count / samples;
     float *centres = step->spaces->centres, *sums = step->spaces->sums;
     for (size_t c = 0; c < step->centres; c++)
-        copy_floats(centres + c * dim, bwe_values_at(&step->vectors, c * count / step->centres),
-                    dim);
+        bwe_copy_floats(centres + c * dim, bwe_values_at(&step->vectors, c * count / step->centres),
+                        dim);
     for (size_t pass = 0; pass < ITERATIONS; pass++) {
         bwe_vectors sample = bwe_vectors_slice(&step->vectors, pass * skip / ITERATIONS, samples);
         sample.stride *= skip;
@@ -207,15 +142,15 @@ static void divide_cluster(void *context, size_t centre, int worker)
         return;
     }
     size_t offsets[1][MAX_CENTRES] = {{0}};
-    cluster(
-        &(clustering){.job = job,
-                      .vectors = gather(job->rows, first, job->source, job->order + first, count),
-                      .first = first,
-                      .block = count,
-                      .depth = parent->depth + 1,
-                      .spaces = &parent->spaces[worker],
-                      .offsets = offsets},
-        NULL);
+    cluster(&(clustering){.job = job,
+                          .vectors = bwe_rows_gather(job->rows, first, job->source,
+                                                     job->order + first, count),
+                          .first = first,
+                          .block = count,
+                          .depth = parent->depth + 1,
+                          .spaces = &parent->spaces[worker],
+                          .offsets = offsets},
+            NULL);
 }
 
 /* The sums are taken about the first row, so that a large mean costs no accuracy. */
@@ -259,7 +194,8 @@ static void finish_group(const grouping *job, size_t group, workspace *space)
     const bwe_groups *groups = job->groups;
     const size_t dim = job->dim, first = groups->starts[group];
     const size_t count = groups->starts[group + 1] - first;
-    const bwe_vectors members = gather(space->rows, 0, job->source, job->order + first, count);
+    const bwe_vectors members =
+        bwe_rows_gather(space->rows, 0, job->source, job->order + first, count);
     float *pivot = groups->pivots + group * dim, *weights = groups->weights + group * dim;
     average(pivot, members.values, count, dim);
     for (size_t j = 0; j < dim; j++)
@@ -279,7 +215,7 @@ static void finish_group(const grouping *job, size_t group, workspace *space)
     bwe_keys_sort(keys, count, BWE_QUERIES);
     for (size_t i = 0; i < count; i++) {
         const size_t member = bwe_key_number(keys[i]);
-        copy_row(job->rows, first + i, &members, member);
+        bwe_rows_copy(job->rows, first + i, &members, member);
         groups->radii[first + i] = radii[member];
         groups->ratios[first + i] = ratios[member];
     }
@@ -312,7 +248,7 @@ static workspace *reserve_spaces(bwe_arena *arena, size_t count, const bwe_vecto
         spaces[i] = (workspace){.queries = bwe_query_scratch_reserve(arena, 0, dim),
                                 .centres = BWE_NEW(arena, MAX_CENTRES * dim, float),
                                 .sums = BWE_NEW(arena, MAX_CENTRES * dim, float),
-                                .rows = reserve_table(arena, like, BWE_LARGEST_GROUP, dim)};
+                                .rows = bwe_rows_reserve(arena, like, BWE_LARGEST_GROUP, dim)};
     return spaces;
 }
 
@@ -327,7 +263,7 @@ bwe_status bwe_groups_form(bwe_groups *groups, bwe_arena *arena, bwe_pool *pool,
     grouping job = {.groups = groups,
                     .source = vectors,
                     .dim = dim,
-                    .rows = reserve_table(arena, vectors, count, dim),
+                    .rows = bwe_rows_reserve(arena, vectors, count, dim),
                     .order = BWE_NEW(&scratch, count, size_t),
                     .spare = BWE_NEW(&scratch, count, size_t),
                     .labels = BWE_NEW(&scratch, count, uint8_t),
@@ -346,7 +282,7 @@ bwe_status bwe_groups_form(bwe_groups *groups, bwe_arena *arena, bwe_pool *pool,
     cluster(&top, pool);
 
     const size_t found = find_starts(&job, NULL);
-    *groups = (bwe_groups){.vectors = table_rows(job.rows, 0, count),
+    *groups = (bwe_groups){.vectors = bwe_rows_view(job.rows, 0, count),
                            .count = found,
                            .starts = BWE_NEW(arena, found + 1, size_t),
                            .pivots = BWE_NEW(arena, (found + BWE_PATH_UNIT) * dim, float),
@@ -357,34 +293,4 @@ bwe_status bwe_groups_form(bwe_groups *groups, bwe_arena *arena, bwe_pool *pool,
     groups->starts[find_starts(&job, groups->starts)] = count;
     bwe_parallel_for(pool, bwe_divide_up(found, GROUPS_PER_TASK), finish_groups, &job);
     return BWE_OK;
-}
-
-typedef struct {
-    const bwe_vectors *source;
-    table rows;
-    size_t count, step;
-    uint64_t seed;
-} sampling;
-
-static void sample_block(void *context, size_t block, int worker)
-{
-    (void)worker;
-    const sampling *job = context;
-    bwe_random random = bwe_random_start(job->seed, block);
-    const size_t first = block * BLOCK, count = bwe_min(BLOCK, job->count - first);
-    size_t order[BLOCK];
-    for (size_t i = 0, from = first * job->step; i < count; i++, from += job->step)
-        order[i] = from + bwe_random_below(&random, bwe_min(job->step, job->source->count - from));
-    gather(job->rows, first, job->source, order, count);
-}
-
-bwe_vectors bwe_vectors_sample(bwe_arena *arena, bwe_pool *pool, const bwe_vectors *vectors,
-                               size_t dim, size_t step, uint64_t seed)
-{
-    const size_t count = bwe_divide_up(vectors->count, step);
-    sampling job = {vectors, reserve_table(arena, vectors, count, dim), count, step, seed};
-    if (arena->failed_bytes)
-        return (bwe_vectors){0};
-    bwe_parallel_for(pool, bwe_divide_up(count, BLOCK), sample_block, &job);
-    return table_rows(job.rows, 0, count);
 }

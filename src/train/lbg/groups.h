@@ -33,14 +33,4 @@ typedef struct {
 BWE_MUST_USE bwe_status bwe_groups_form(bwe_groups *groups, bwe_arena *arena, bwe_pool *pool,
                                         const bwe_vectors *vectors, size_t dim, bwe_error *err);
 
-/* Copies the vectors that order[count] names to `buffer`, which has room for them and their
- * weights, and returns them. */
-bwe_vectors bwe_vectors_gather(const bwe_vectors *from, size_t dim, const size_t *order,
-                               size_t count, float *buffer);
-
-/* A stratified sample: copies one vector, drawn at random, from each run of `step` vectors. The
- * caller checks the arena. */
-bwe_vectors bwe_vectors_sample(bwe_arena *arena, bwe_pool *pool, const bwe_vectors *vectors,
-                               size_t dim, size_t step, uint64_t seed);
-
 #endif

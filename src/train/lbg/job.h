@@ -19,7 +19,7 @@ typedef struct {
     const bwe_projection *projection;
     bwe_images images;     /* of all the vectors, if the projection has axes */
     const uint32_t *hints; /* NULL, or for each vector a codeword of the start that is near it */
-    bool is_refined;       /* the start has had its codewords relocated already */
+    bool from_components;  /* the start was trained on the principal components */
     const char *stage;     /* NULL, or what the progress calls this work */
 } bwe_lbg_job;
 
@@ -33,6 +33,13 @@ static inline void bwe_lbg_advance(const bwe_training *training, const bwe_vecto
         (double)vectors->count * (double)values >= long_pass)
         training->advance(training->user, progress);
 }
+
+/* As bwe_codebook_encode, and reports this progress while a long pass runs. */
+BWE_MUST_USE bwe_status bwe_codebook_encode_reporting(const bwe_training *training,
+                                                      bwe_progress progress,
+                                                      const bwe_codebook *codebook,
+                                                      const bwe_vectors *vectors, uint32_t *indices,
+                                                      bwe_error *err);
 
 /* Trains one part on job->vectors, which are already the columns or the residuals that it
  * quantizes. `name` says what they are, for messages. */

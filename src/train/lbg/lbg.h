@@ -15,8 +15,10 @@
  *   part.c         projects wide vectors, and starts their codewords from fewer columns
  *   lloyd.c        grows one part, and iterates
  *   multistage.c   refines all stages jointly
- *   assign.c       finds the cell of each vector, with the help of groups.c
- *   centroids.c    sums the cells, and moves the codewords
+ *   assign.c       finds the cell of each vector, with the help of groups.c and screen_images.c
+ *   encode.c       finds the indices of each vector in a whole codebook
+ *   cell_sums.c    sums the vectors of each cell
+ *   centroids.c    moves the codewords to the centroids of their cells
  *   split_merge.c  adds codewords, and relocates those that are of little use
  *   rate.c         fits the code lengths of a variable rate
  *   numbering.c    chooses the indices of the finished codewords, for a channel with bit errors

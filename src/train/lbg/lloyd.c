@@ -7,6 +7,7 @@
 #include "train/lbg/assign.h"
 #include "train/lbg/centroids.h"
 #include "train/lbg/job.h"
+#include "train/lbg/sample.h"
 
 #include <string.h>
 
@@ -241,7 +242,7 @@ static bool relocation_is_due(const trainer *self, bool converged)
 {
     const int iteration = self->state.iteration;
     const bool power_of_two =
-        iteration > (self->job->is_refined ? 4 : 1) && (iteration & (iteration - 1)) == 0;
+        iteration > (self->job->from_components ? 4 : 1) && (iteration & (iteration - 1)) == 0;
     return converged || (power_of_two && iteration <= self->training->iterations / 2) ||
            error_is_concentrated(&self->cells);
 }

@@ -11,59 +11,13 @@
 
 #include <string.h>
 
-enum { ENCODE_BLOCK = 1024 };
+enum { BLOCK = 1024 }; /* vectors in one task */
 
 /* The phases of the refinement. The early iterations do as well with a quarter of the survivors,
  * which is faster. The codebook's own search takes over at convergence, or for the last quarter of
  * the run. */
 enum { REDUCED_SEARCH, FULL_SEARCH, DONE };
 enum { REDUCTION = 4, MIN_SURVIVORS = 8 };
-
-typedef struct {
-    const bwe_vectors *vectors;
-    uint32_t *indices;
-    bwe_search search;
-    bwe_search_scratch *scratch;  /* one for each thread */
-    const bwe_training *training; /* NULL, unless it is to hear of the progress */
-    bwe_progress progress;
-} encoding;
-
-static void encode_block(void *context, size_t block, int worker)
-{
-    const encoding *job = context;
-    const bwe_vectors some = bwe_vectors_slice(job->vectors, block * ENCODE_BLOCK, ENCODE_BLOCK);
-    bwe_search_run(&job->search, &job->scratch[worker], &some,
-                   job->indices + block * ENCODE_BLOCK * job->search.codebook->parts);
-    bwe_progress progress = job->progress;
-    progress.done = (double)(block * ENCODE_BLOCK) / (double)job->vectors->count;
-    const bwe_codebook *codebook = job->search.codebook;
-    bwe_lbg_advance(job->training, job->vectors,
-                    bwe_codebook_values(codebook) * codebook->survivors, worker, &progress);
-}
-
-static bwe_status encode(encoding job, bwe_pool *pool, const bwe_codebook *codebook, bwe_error *err)
-{
-    BWE_SCRATCH(arena);
-    const bwe_vectors *vectors = job.vectors;
-    const size_t blocks = bwe_divide_up(vectors->count, ENCODE_BLOCK);
-    const size_t workers = bwe_min(blocks, (size_t)bwe_pool_threads(pool));
-    job.scratch = BWE_NEW(&arena, workers, bwe_search_scratch);
-    for (size_t worker = 0; job.scratch && worker < workers; worker++)
-        job.scratch[worker] = bwe_search_scratch_reserve(&arena, codebook);
-    float ones[BWE_MAX_DIM];
-    for (size_t j = 0; j < codebook->dim; j++)
-        ones[j] = 1;
-    BWE_TRY(bwe_search_build(&job.search, codebook, vectors->weights ? ones : NULL,
-                             bwe_pool_executor(pool), &arena, err));
-    bwe_parallel_for(pool, blocks, encode_block, &job);
-    return BWE_OK;
-}
-
-bwe_status bwe_codebook_encode(bwe_pool *pool, const bwe_codebook *codebook,
-                               const bwe_vectors *vectors, uint32_t *indices, bwe_error *err)
-{
-    return encode((encoding){vectors, indices}, pool, codebook, err);
-}
 
 /* What one part has to quantize, given the indices of all parts. */
 typedef struct {
@@ -76,7 +30,7 @@ typedef struct {
     float *targets, *weights;
     uint32_t *cells;
     float *errors;
-    bool exchanges; /* the targets are those of the part before, and can be updated */
+    bool incremental; /* the targets are those of the part before, and need only an update */
 } stage_view;
 
 static void subtract_others(const stage_view *view, size_t vector)
@@ -104,8 +58,9 @@ static void subtract_others(const stage_view *view, size_t vector)
         memcpy(target, from, dim * sizeof *target);
 }
 
-/* The same from the target of the part before, so that the cost does not grow with the stages. */
-static void exchange_codewords(const stage_view *view, size_t vector)
+/* As subtract_others, but from the target of the part before, so that the cost does not grow with
+ * the number of stages. */
+static void update_target(const stage_view *view, size_t vector)
 {
     const bwe_codebook *codebook = view->codebook;
     const size_t dim = codebook->dim, p = view->stage;
@@ -121,8 +76,8 @@ static void subtract_block(void *context, size_t block, int worker)
 {
     (void)worker;
     const stage_view *view = context;
-    const size_t end = bwe_min((block + 1) * ENCODE_BLOCK, view->vectors->count);
-    for (size_t vector = block * ENCODE_BLOCK; vector < end; vector++)
+    const size_t end = bwe_min((block + 1) * BLOCK, view->vectors->count);
+    for (size_t vector = block * BLOCK; vector < end; vector++)
         subtract_others(view, vector);
 }
 
@@ -139,7 +94,7 @@ bwe_status bwe_stage_residuals(const bwe_lbg_job *job, size_t first, float *resi
                        residuals};
     BWE_TRY(bwe_arena_check(&arena, err));
     BWE_TRY(bwe_codebook_encode(pool, &stage, vectors, view.indices, err));
-    bwe_parallel_for(pool, bwe_divide_up(vectors->count, ENCODE_BLOCK), subtract_block, &view);
+    bwe_parallel_for(pool, bwe_divide_up(vectors->count, BLOCK), subtract_block, &view);
     return BWE_OK;
 }
 
@@ -170,7 +125,7 @@ static void assign_stage(void *context, size_t first, size_t count, int worker)
     const bwe_part *part = &view->codebook->part[view->stage];
     const size_t dim = view->codebook->dim;
     for (size_t vector = first; vector < first + count; vector++) {
-        (view->exchanges ? exchange_codewords : subtract_others)(view, vector);
+        (view->incremental ? update_target : subtract_others)(view, vector);
         view->cells[vector] = view->indices[vector * view->codebook->parts + view->stage];
         /* The error is wanted as the search left it, so only before any part has moved. */
         if (view->stage == 0)
@@ -203,7 +158,7 @@ static bwe_status sum_stage(refinement *self, size_t stage, bwe_error *err)
     const bwe_vectors columns = bwe_vectors_columns(vectors, part->first);
     const size_t dim = self->view.codebook->dim;
     /* The first stage's target may be so large that its rounding would spoil the others. */
-    self->view.exchanges =
+    self->view.incremental =
         stage > 1 && stage == self->view.stage + 1 && part->width == dim && part[-1].width == dim;
     self->view.stage = stage;
     self->cells.members.dim = part->width;
@@ -226,8 +181,8 @@ static bwe_status refill(refinement *self, size_t stage, bwe_error *err)
 }
 
 /* The tolerance is wider here than for one part, for two reasons. An iteration costs many times as
- * much. And fitting K codewords to N vectors lowers their error by a share of about K / N, which
- * other vectors do not gain, and of which each iteration finds a part anew. */
+ * much. And K codewords overfit N vectors by about K / N of their error. Every iteration adds a
+ * little to that, which lowers the training error but does nothing for other vectors. */
 enum { WIDER_TOLERANCE = 4, TOLERANCE_PER_OVERFIT = 1000 };
 
 static bool has_converged(const refinement *self, double error)
@@ -240,7 +195,7 @@ static bool has_converged(const refinement *self, double error)
 }
 
 /* Counts an iteration, and ends the phase if that is due. Returns the mean error of the search. */
-static double advance(refinement *self)
+static double count_iteration(refinement *self)
 {
     const bwe_training *training = self->training;
     const double error = self->cells.error / self->cells.vectors;
@@ -266,15 +221,14 @@ static bwe_status refine_once(refinement *self, bwe_error *err)
     bwe_progress progress = {"joint", .iteration = self->state.iteration};
     for (size_t p = 0; p < codebook.parts; p++)
         progress.size += codebook.part[p].size;
-    BWE_TRY(encode((encoding){self->view.vectors, self->view.indices, .training = training,
-                              .progress = progress},
-                   training->pool, &codebook, err));
+    BWE_TRY(bwe_codebook_encode_reporting(training, progress, &codebook, self->view.vectors,
+                                          self->view.indices, err));
     progress.measure = "error";
     size_t emptiest = 0, most_empty = 0;
     for (size_t stage = 0; stage < codebook.parts; stage++) {
         BWE_TRY(sum_stage(self, stage, err));
         if (stage == 0)
-            progress.score = advance(self);
+            progress.score = count_iteration(self);
         const bool exact = self->plain || self->state.phase == DONE;
         bwe_cells_move_codewords(&self->cells, exact ? 1 : BWE_OVERRELAXATION);
         if (self->cells.empty > most_empty) {

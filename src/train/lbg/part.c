@@ -8,14 +8,14 @@
 #include "train/checkpoint.h"
 #include "train/distinct.h"
 #include "train/lbg/centroids.h"
-#include "train/lbg/groups.h"
 #include "train/lbg/job.h"
+#include "train/lbg/sample.h"
 
 enum {
     BLOCK = 1024, /* vectors in one task */
     /* The vectors have at least this many times as many columns as the codebook is grown on. */
     REDUCTION = 3,
-    MOST_COMPONENTS = 2 * BWE_IMAGE_PAD,
+    MAX_COMPONENTS = 2 * BWE_IMAGE_PAD,
     REDUCED_ITERATIONS = 4,
 };
 
@@ -64,7 +64,7 @@ static void project_block(void *context, size_t block, int worker)
                 bwe_images_from(job->projection, job->images, block * BLOCK));
 }
 
-/* Fits the projection, and gives the job that and the images. */
+/* Fits the projection, and gives the job both that and the images of its vectors. */
 static bwe_status project(bwe_lbg_job *job, const bwe_part *part, bwe_projection *projection,
                           bwe_arena *arena, bwe_error *err)
 {
@@ -108,11 +108,6 @@ static void reduce_block(void *context, size_t block, int worker)
             self->values[i * dim + j] = unit * (float)rows[i * width + j];
 }
 
-static void keep_cells(void *context, size_t first, size_t count, int worker)
-{
-    (void)context, (void)first, (void)count, (void)worker;
-}
-
 /* Moves the part's codewords to the centroids of these cells. */
 static bwe_status find_centroids(const bwe_lbg_job *job, const bwe_part *part,
                                  const uint32_t *cell_of, bwe_error *err)
@@ -122,8 +117,7 @@ static bwe_status find_centroids(const bwe_lbg_job *job, const bwe_part *part,
         job->training->pool,
         part->size,
         (float *)part->codewords,
-        {*job->vectors, part->width, cell_of, BWE_NEW(&arena, job->vectors->count, float)},
-        keep_cells};
+        {*job->vectors, part->width, cell_of, BWE_NEW(&arena, job->vectors->count, float)}};
     cells.sums = BWE_NEW(&arena, part->size * bwe_cells_width(&cells), double);
     BWE_TRY(bwe_arena_check(&arena, err));
     BWE_TRY(bwe_cells_update(&cells, err));
@@ -131,9 +125,10 @@ static bwe_status find_centroids(const bwe_lbg_job *job, const bwe_part *part,
     return BWE_OK;
 }
 
-/* Trains on the first `dim` principal components, and makes the result the job's start. It leaves
- * the job as it is if they tell too few vectors apart. Meanwhile the narrow codewords lie in the
- * place of the wide ones, where the checkpoint keeps them. */
+/* Trains on the first `dim` principal components. The cells that this gives become the job's hints,
+ * and their centroids the part's codewords. It does nothing if the components tell too few vectors
+ * apart. Meanwhile the narrow codewords lie in the place of the wide ones, where the checkpoint
+ * keeps them. */
 static bwe_status start_from_components(bwe_lbg_job *job, const bwe_part *part, size_t dim,
                                         const char *name, bwe_arena *arena, bwe_error *err)
 {
@@ -158,7 +153,6 @@ static bwe_status start_from_components(bwe_lbg_job *job, const bwe_part *part, 
     BWE_TRY(bwe_codebook_encode(training.pool, &narrow, &components, cells, err));
     BWE_TRY(find_centroids(job, part, cells, err));
     job->hints = cells;
-    job->from_start = true;
     return BWE_OK;
 }
 
@@ -174,7 +168,7 @@ bwe_status bwe_part_train(const bwe_lbg_job *given, const bwe_part *part, const 
     bwe_lbg_job job = *given;
     bwe_projection projection;
     BWE_TRY(project(&job, part, &projection, &arena, err));
-    const size_t components = bwe_min(bwe_min(projection.width, MOST_COMPONENTS),
+    const size_t components = bwe_min(bwe_min(projection.width, MAX_COMPONENTS),
                                       part->width / REDUCTION / BWE_IMAGE_PAD * BWE_IMAGE_PAD);
     if (job.from_start || !projection.axes || components == 0 || training->iterations == 0)
         return bwe_lloyd_train(&job, part, name, err);
@@ -183,7 +177,8 @@ bwe_status bwe_part_train(const bwe_lbg_job *given, const bwe_part *part, const 
     BWE_TRY(bwe_checkpoint_register(training, "has_start", &has_start, sizeof has_start, err));
     if (!has_start)
         BWE_TRY(start_from_components(&job, part, components, name, &arena, err));
-    has_start = job.is_refined = job.from_start = has_start || job.from_start;
+    has_start = has_start || job.hints;
+    job.from_start = job.from_components = has_start;
     BWE_TRY(bwe_lloyd_train(&job, part, name, err));
     bwe_checkpoint_unregister(training, 1);
     return BWE_OK;
