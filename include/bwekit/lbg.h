@@ -33,11 +33,10 @@ typedef struct {
      * should then be given weights of the same kind. */
     const float *weights;
     /* Unless it is 0, the codewords of each part are numbered so that the error is low if each bit
-     * of an index is flipped with this probability, up to 0.5. That does not change their values.
-     */
+     * of an index is flipped with this probability, up to 0.5. Their values stay the same. */
     double bit_error_rate;
-    /* Unless it is 0, the codebook has a variable rate, with this many bits in a mean frame of the
-     * training data. That rules out a bit error rate, and a stage that is split. */
+    /* Unless it is 0, the codebook has a variable rate, and a frame of the training data takes this
+     * many bits on average. That rules out a bit error rate, and a stage that is split. */
     double mean_bits;
 } bwe_lbg_design;
 

@@ -34,8 +34,7 @@ typedef struct {
     size_t first, width;    /* its columns of y */
     const float *codewords; /* [size][width] */
     size_t gap;             /* columns between two of its own: n - 1 if interleaved, and else 0 */
-    /* At a variable rate, [size]: the bits of each index in a complete prefix code. Otherwise NULL.
-     */
+    /* NULL, or at a variable rate [size]: the bits of each index in a complete prefix code. */
     const uint8_t *lengths;
 } bwe_part;
 
@@ -88,7 +87,7 @@ void bwe_quantizer_decode(const bwe_quantizer *quantizer, const uint32_t *indice
                           float *y);
 
 /* The quantizer must outlive the state. The first call for a quantizer takes longer, since it
- * builds the search trees that all its states share. */
+ * builds the trees and tables that all its states share. */
 BWE_MUST_USE bwe_status bwe_search_state_create(bwe_search_state **out,
                                                 const bwe_quantizer *quantizer, bwe_error *err);
 void bwe_search_state_destroy(bwe_search_state *state);

@@ -16,13 +16,14 @@ enum {
     BWE_IMAGE_RADIUS = 32000,
     BWE_IMAGE_PAD = 2 * BWE_PAD, /* coordinates in the widest SIMD vector */
     BWE_IMAGE_UNIT = 8,          /* and in the narrowest */
-    BWE_MASK_BITS = 64,
-    BWE_QUERY_UNIT = 4,
+    BWE_MASK_BITS = 64,          /* codewords in one word of a mask */
+    BWE_QUERY_UNIT = 4,          /* queries that are scored at once */
 };
 
-/* The factor that takes a vector of this length to BWE_IMAGE_RADIUS. Much shorter lengths than the
- * floor are not known accurately, since their squares underflow. */
+/* Lengths far under this are not known accurately, since their squares underflow. */
 #define BWE_LEAST_IMAGE_LENGTH 1e-15F
+
+/* The factor that takes a vector of this length to BWE_IMAGE_RADIUS. */
 static inline float bwe_image_scale(float length)
 {
     return BWE_IMAGE_RADIUS / fmaxf(length, BWE_LEAST_IMAGE_LENGTH);
@@ -47,7 +48,8 @@ typedef struct {
     /* Writes to[dim] = (y - mean) scale, and returns its squared length. */
     float (*centre)(const float *y, const float *mean, float scale, size_t dim, float *to);
 
-    /* Rounds from[width] times the factor, modulo 2^16. The width is a multiple of BWE_PAD. */
+    /* Rounds from[width] times the factor, modulo 2^16. The results must be under 2^22 in
+     * magnitude, and the width a multiple of BWE_PAD. */
     void (*round)(const float *from, float factor, size_t width, int16_t *to);
 
     int32_t (*squared_length)(const int16_t *image, size_t width);
@@ -67,7 +69,7 @@ typedef struct {
     /* The same for one query whose scores[count] are known. */
     void (*mark)(const int32_t *scores, size_t count, int32_t limit, uint64_t *masks);
 
-    /* The position of a least of scores[count], where count is a multiple of BWE_PAD. */
+    /* The position of the least of scores[count], where count is a multiple of BWE_PAD. */
     size_t (*least)(const int32_t *scores, size_t count);
 
     /* Writes the scores of those of rows[][width] that list[count] names, and INT32_MAX after them

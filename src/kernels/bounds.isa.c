@@ -3,8 +3,7 @@
 #include "base/memory.h"
 #include "kernels/vector.h"
 
-/* The scores of BWE_QUERY_UNIT queries and this many SIMD vectors of codewords stay in registers.
- */
+/* A panel is the codewords whose scores for BWE_QUERY_UNIT queries stay in registers. */
 enum { VECTORS = LANES == 16 ? 4 : 2, PANEL = VECTORS * LANES };
 
 INLINE vint load_integers(const void *from)
@@ -50,6 +49,7 @@ static void shorten(const int16_t *images, size_t stride, const bwe_image_size *
             memcpy(to + j, images + j, UNIT * sizeof *to);
             rest -= squared_length(images + j, UNIT);
         }
+        /* The 0.01 covers the rounding of the root. */
         to[width - 1] = (int16_t)(rest ? sqrtf((float)rest) + 1.01F : 0);
     }
 }
@@ -64,7 +64,7 @@ INLINE void score_panel(const bwe_image_pairs *pairs, size_t query, size_t first
     EACH (q, BWE_QUERY_UNIT)
         EACH (v, VECTORS)
             sums[q][v] = load_integers(pairs->offsets + first + v * LANES);
-    if (VECTORS * LANES < BWE_PAD)
+    if (VECTORS * LANES < BWE_PAD) /* the panel may begin inside a block */
         block += first % BWE_PAD * 2 - first % BWE_PAD * width;
     for (size_t j = 0; j < width; j += 2, block += 2 * BWE_PAD) {
         vint codewords[VECTORS];

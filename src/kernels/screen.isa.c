@@ -11,10 +11,10 @@ typedef struct {
     vint limits[VECTORS]; /* negated */
 } lane_images;
 
-/* Rounding moves each image by half the root of dim, and the floats add a little. The margin of
- * the limit covers the rounding of its own two terms. Returns false if a query or its error is too
- * large for 32 bits.
- */
+/* Makes the images of SIMD vector v of the queries, and the limits that the score of a codeword
+ * must be under. The radius allows for rounding, which moves each image by at most sqrt(dim) / 2.
+ * The margin allows for the rounding of the limit itself. Returns false if a query or its error is
+ * too large for 32 bits. */
 INLINE bool make_images(const bwe_scan *scan, size_t queries, const bwe_screen_images *images,
                         size_t v, lane_images *out)
 {
@@ -23,13 +23,14 @@ INLINE bool make_images(const bwe_scan *scan, size_t queries, const bwe_screen_i
     vfloat squared = v_all(0);
     for (size_t j = 0; j < scan->dim; j++) {
         const vfloat value = v_load(scan->values + j * BWE_QUERIES + v * LANES) - images->origin[j];
+        /* This constant leaves the nearest integer in the low bits. */
         const vfloat shifted = (vfloat)((vint)(value * images->scale) & used) + 0x1.8p23F;
         const vbits low = (vbits)shifted & 0xffff;
         out->pairs[j / 2][v] = (vint)(j % 2 ? (vbits)out->pairs[j / 2][v] | low << 16 : low);
         squared += (shifted - 0x1.8p23F) * (shifted - 0x1.8p23F);
     }
     const vfloat radius =
-        v_sqrt(v_load(scan->errors + v * LANES) + 1e-34F) * images->scale * 1.0001F +
+        v_sqrt(v_load(scan->errors + v * LANES) + BWE_UNDERFLOW_MARGIN) * images->scale * 1.0001F +
         (sqrtf((float)scan->dim) + 1);
     const vfloat limit =
         (v_min(radius * radius, v_all(ball)) - v_min(squared, v_all(ball))) / 2 + margin;
@@ -39,7 +40,8 @@ INLINE bool make_images(const bwe_scan *scan, size_t queries, const bwe_screen_i
            v_less_bits((vfloat)((vint)(radius * radius) & used), v_all(ball)) == all;
 }
 
-/* Compares so many codewords with so many SIMD vectors of queries, at most SUMS pairs of them. */
+/* Appends those of list[codewords] that score under the limit of any query. The queries fill
+ * `vectors` SIMD vectors, and vectors times codewords is at most SUMS. */
 INLINE uint32_t *screen_some(size_t pairs, size_t vectors, size_t codewords,
                              const lane_images *queries, const int32_t *rows, const uint32_t *list,
                              uint32_t *end)

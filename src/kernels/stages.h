@@ -6,7 +6,7 @@
 #include "kernels/dispatch.h"
 #include <stdint.h>
 
-/* What the minima are raised by, to make them positive. */
+/* This is added to the minima, since the threshold of kernels/nearest.h needs positive values. */
 enum { BWE_ESTIMATE_BIAS = 1 << 15 };
 
 typedef struct {
@@ -20,6 +20,7 @@ typedef struct {
     const int16_t *products; /* [][width] */
 } bwe_table_stage;
 
+/* Pairs of a path, which has a residual, and the index of a codeword that extends it. */
 typedef struct {
     size_t count, dim;
     const uint32_t *paths, *indices;    /* [count] */
@@ -32,11 +33,14 @@ typedef struct {
                        int16_t *terms);
 
     /* Writes estimates[paths][width]: a path's error, plus the terms, plus the rows of its
-     * codewords. minima[paths][BWE_PAD] gets the least of every BWE_PAD-th, plus the bias. */
+     * codewords. minima[path][i] gets the least estimate of the codewords i, i + BWE_PAD and so on,
+     * plus the bias. */
     void (*extend)(const bwe_table_stage *stage, int16_t *estimates, float *minima);
-    /* For each of the pairs[count] of a path and a codeword, these write the squared distance of
-     * the path's residual and the codeword, and their difference [dim]. */
+
+    /* Writes errors[count]: the squared distance between each residual and its codeword. */
     void (*errors)(const bwe_extensions *pairs, float *errors);
+
+    /* Writes differences[count][dim]: each residual less its codeword. */
     void (*subtract)(const bwe_extensions *pairs, float *differences);
 } bwe_stages_kernels;
 

@@ -6,8 +6,8 @@
 enum {
     SHORTS = 2 * LANES,     /* in a SIMD vector */
     PER_PAIR = 32 / SHORTS, /* SIMD vectors in two blocks of BWE_PAD */
-    MOST_VECTORS = 8,
-    FEWEST_VECTORS = 64 / SHORTS,
+    MAX_VECTORS = 8,
+    MIN_VECTORS = 64 / SHORTS,
 };
 
 typedef uint16_t vshorts __attribute__((vector_size(4 * LANES), aligned(2), may_alias));
@@ -31,7 +31,7 @@ static void find_terms(const float *offsets, const int32_t *products, float fact
 INLINE void add_rows(size_t vectors, const bwe_table_stage *in, size_t path, size_t column,
                      int16_t *estimates, vshorts least[PER_PAIR])
 {
-    vshorts sums[MOST_VECTORS];
+    vshorts sums[MAX_VECTORS];
     EACH (v, vectors)
         sums[v] = ((const vshorts *)(in->terms + column))[v] + (uint16_t)in->path_errors[path];
     for (size_t r = 0; r < in->stage; r++) {
@@ -53,10 +53,10 @@ static void extend(const bwe_table_stage *stage, int16_t *estimates, float *mini
         EACH (p, PER_PAIR)
             least[p] = (vshorts){0} + INT16_MAX;
         size_t column = 0;
-        for (; column + MOST_VECTORS * SHORTS <= in.width; column += MOST_VECTORS * SHORTS)
-            add_rows(MOST_VECTORS, &in, path, column, estimates, least);
-        for (; column < in.width; column += FEWEST_VECTORS * SHORTS)
-            add_rows(FEWEST_VECTORS, &in, path, column, estimates, least);
+        for (; column + MAX_VECTORS * SHORTS <= in.width; column += MAX_VECTORS * SHORTS)
+            add_rows(MAX_VECTORS, &in, path, column, estimates, least);
+        for (; column < in.width; column += MIN_VECTORS * SHORTS)
+            add_rows(MIN_VECTORS, &in, path, column, estimates, least);
         int16_t pair[2][BWE_PAD];
         memcpy(pair, least, sizeof pair);
         for (size_t lane = 0; lane < BWE_PAD; lane++)

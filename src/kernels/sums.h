@@ -13,6 +13,9 @@ static inline size_t bwe_cell_row(size_t dim)
     return (dim + 2 + BWE_PAD - 1) / BWE_PAD * BWE_PAD;
 }
 
+/* From this many columns on, summing is limited by the speed of memory. */
+enum { BWE_WIDE_SUMS = 48 };
+
 typedef struct {
     bwe_vectors vectors;
     size_t dim;

@@ -3,8 +3,7 @@
 #include "base/memory.h"
 #include "kernels/vector.h"
 
-enum { ROWS_AHEAD = 32, CELLS_AHEAD = 8, LINE_BYTES = 64 };
-enum { WIDE = 48, WIDE_FLOATS_AHEAD = 2048 };
+enum { ROWS_AHEAD = 32, CELLS_AHEAD = 8, WIDE_FLOATS_AHEAD = 2048, LINE_BYTES = 64 };
 
 /* Returns a mask of all ones if vector i lies on the side of its cell's plane to which the normal
  * points, or if there are no planes. The first `whole` columns fill whole SIMD vectors. */
@@ -108,7 +107,7 @@ static void add(const bwe_summands *in, const uint32_t *list, size_t count, doub
         add_listed(true, usual, in, list, count, sums);
     else if (vectors == usual)
         add_listed(false, usual, in, list, count, sums);
-    else if (in->dim >= WIDE && !in->vectors.weights)
+    else if (in->dim >= BWE_WIDE_SUMS && !in->vectors.weights)
         add_wide(vectors, in, list, count, sums);
     else
         add_listed(in->vectors.weights, vectors, in, list, count, sums);

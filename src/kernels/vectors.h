@@ -11,6 +11,9 @@ typedef struct {
     size_t stride, weight_stride;  /* floats from one vector to the next */
 } bwe_vectors;
 
+/* More than all that underflow can take from such an error. A bound on a true error adds this. */
+#define BWE_UNDERFLOW_MARGIN 1e-34F
+
 static inline const float *bwe_values_at(const bwe_vectors *vectors, size_t index)
 {
     return vectors->values + index * vectors->stride;

@@ -9,8 +9,7 @@
  * this limit is wider than that of features. It only has to keep sums of codewords finite. */
 #define BWE_MAX_CODEWORD_VALUE (1e3F * BWE_MAX_VALUE)
 
-/* The values that the codewords of a closed-loop coder have besides those for y; see codec/loop.h.
- */
+/* The values that a closed-loop coder's codewords have besides those for y; see codec/loop.h. */
 typedef struct {
     size_t columns;
     const float *part[BWE_MAX_PARTS]; /* each [size][columns] */
@@ -100,10 +99,10 @@ void bwe_codebook_attach(bwe_codebook *codebook, const float *codewords);
 void bwe_codebook_sum(const bwe_codebook *codebook, const uint32_t *indices, float *y);
 
 /* The parts are stored as the arrays part1, part2 and so on. Unless latents is NULL, those are
- * stored as latent1, latent2 and so on. Getting the
- * parts completes a codebook whose other fields are set, and validates it. If any part is
- * interleaved, the array `gaps` has the gap of each. A variable rate adds `lambda`, and the bytes
- * lengths1, lengths2 and so on, by which each part's codewords are sorted as they are stored. */
+ * stored as latent1, latent2 and so on. Getting the parts completes a codebook whose other fields
+ * are set, and validates it. If any part is interleaved, the array `gaps` has the gap of each. A
+ * variable rate adds `lambda`, and the bytes lengths1, lengths2 and so on, by which each part's
+ * codewords are sorted as they are stored. */
 BWE_MUST_USE bwe_status bwe_codebook_add_parts(const bwe_codebook *codebook,
                                                const bwe_latents *latents, bwe_container *container,
                                                bwe_error *err);

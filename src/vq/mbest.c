@@ -204,7 +204,7 @@ void bwe_mbest_keep(bwe_mbest *self, size_t count, const float *rows, const floa
     uint32_t paths[BWE_MAX_SURVIVORS], indices[BWE_MAX_SURVIVORS];
     for (size_t i = 0; i < count; i++)
         self->candidates[i] = bwe_key_number(self->keys[i]);
-    bwe_mbest_split_numbers(self->candidates, count, padded, paths, indices);
+    bwe_mbest_paths_and_indices(self->candidates, count, padded, paths, indices);
     for (size_t i = 0; i < count; i++) {
         /* Whole runs are copied, which is why the arrays have room after their ends. */
         for (size_t earlier = 0; earlier < stage; earlier += INDEX_RUN)

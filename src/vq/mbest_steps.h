@@ -12,8 +12,9 @@ static inline size_t bwe_mbest_wanted(const bwe_mbest *self)
 
 /* Finds the paths and the indices of extensions that are numbered path * width + index. It divides
  * by multiplying, which is exact within the limits on both. */
-static inline void bwe_mbest_split_numbers(const uint32_t *numbers, size_t count, uint32_t width,
-                                           uint32_t *restrict paths, uint32_t *restrict indices)
+static inline void bwe_mbest_paths_and_indices(const uint32_t *numbers, size_t count,
+                                               uint32_t width, uint32_t *restrict paths,
+                                               uint32_t *restrict indices)
 {
     const double reciprocal = 1.0 / width;
     for (size_t i = 0; i < count; i++) {

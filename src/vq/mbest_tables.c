@@ -18,11 +18,11 @@ static float estimate_extensions(bwe_mbest *self, const bwe_stage_tables *tables
         most = self->path_errors[path] > most ? self->path_errors[path] : most;
     }
     const float tolerance = bwe_estimate_tolerance(tables, s, terms->lengths[vector], most);
-    if (!(tolerance < INFINITY && (most - least) * table->per_unit < BWE_MOST_PATH_ESTIMATE))
+    if (!(tolerance < INFINITY && (most - least) * table->scale < BWE_MAX_PATH_ESTIMATE))
         return INFINITY;
     int16_t excess[BWE_MAX_SURVIVORS];
     for (size_t path = 0; path < count; path++)
-        excess[path] = (int16_t)((self->path_errors[path] - least) * table->per_unit + 0.5F);
+        excess[path] = (int16_t)((self->path_errors[path] - least) * table->scale + 0.5F);
     bwe_stages()->extend(
         &(bwe_table_stage){count, s, table->width, excess, self->paths.indices, self->parts,
                            tables->first,
@@ -32,12 +32,11 @@ static float estimate_extensions(bwe_mbest *self, const bwe_stage_tables *tables
     return tolerance;
 }
 
-/* Lists the extensions that may be among the best, if their estimates have this tolerance, by their
- * positions among the
- * estimates. Returns 0 if the estimates rule out too little. */
+/* Lists the positions of those estimates that, within their tolerance, may be among the best.
+ * Returns how many there are, or 0 if comparing all extensions directly would be faster. */
 static size_t list_estimated(bwe_mbest *self, size_t size, size_t width, float tolerance)
 {
-    enum { MOST_SHARE = 8 };
+    enum { MIN_REDUCTION = 8 };
     const bwe_nearest_kernels *kernels = bwe_nearest();
     const size_t count = self->paths.count, wanted = bwe_mbest_wanted(self);
     const float *minima = self->least_errors;
@@ -49,7 +48,7 @@ static size_t list_estimated(bwe_mbest *self, size_t size, size_t width, float t
         rows = width / BWE_PAD;
     }
     const float limit = kernels->threshold(minima, rows, wanted, self->bins) + 2 * tolerance;
-    if (!(limit < BWE_ESTIMATE_BIAS + BWE_MOST_ESTIMATE))
+    if (!(limit < BWE_ESTIMATE_BIAS + BWE_MAX_ESTIMATE))
         return 0;
     if (count == 1)
         return kernels->select(minima, 0, rows, limit, self->candidates);
@@ -65,10 +64,10 @@ static size_t list_estimated(bwe_mbest *self, size_t size, size_t width, float t
         }
     }
     const size_t listed = (size_t)(end - self->candidates);
-    return listed < 2 * wanted + count * size / MOST_SHARE ? listed : 0;
+    return listed < 2 * wanted + count * size / MIN_REDUCTION ? listed : 0;
 }
 
-/* Sums the errors of those candidates, and numbers them as extensions. */
+/* Sums the errors of those candidates, and renumbers them as bwe_mbest_rank takes them. */
 static void evaluate_candidates(bwe_mbest *self, size_t listed, const bwe_tree *stage,
                                 uint32_t width)
 {
@@ -78,7 +77,7 @@ static void evaluate_candidates(bwe_mbest *self, size_t listed, const bwe_tree *
         const size_t count = bwe_min(AT_ONCE, listed - first);
         uint32_t paths[AT_ONCE], indices[AT_ONCE], *candidates = self->candidates + first;
         float *errors = self->listed_errors + first;
-        bwe_mbest_split_numbers(candidates, count, width, paths, indices);
+        bwe_mbest_paths_and_indices(candidates, count, width, paths, indices);
         for (size_t i = 0; padded < width && i < count; i++)
             candidates[i] = paths[i] * padded + indices[i];
         bwe_stages()->errors(&(bwe_extensions){count, self->dim, paths, indices,

@@ -2,12 +2,12 @@
  * earlier blocks leave of a sample. They need only be roughly the principal ones, since any
  * orthonormal axes give valid bounds. */
 #include "base/random.h"
-#include "bwekit/limits.h"
 #include "kernels/dense.h"
 #include "vq/projection.h"
 #include "vq/rank.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     BLOCK = BWE_IMAGE_PAD, /* axes */
@@ -24,7 +24,8 @@ static const double small_remainder = 0.08, flat_spectrum = 1.25;
 
 typedef struct {
     bwe_executor *executor;
-    size_t dim, stride, count, fitted;
+    size_t dim, stride;
+    size_t count, fitted; /* rows of the sample, and those of them that are not held out */
     float *sample; /* [count][stride]: the fitted rows and then the others, less the axes so far */
     float *coordinates; /* [count][BLOCK]: of the sample on the block of axes */
     float *columns;     /* [dim][widest]: the axes */
@@ -56,16 +57,11 @@ static void multiply(const fitting *self, shared_product job)
     bwe_run_tasks(self->executor, bwe_divide_up(job.product.rows, TASK_ROWS), multiply_rows, &job);
 }
 
-static float squared_length(const float *row, size_t dim)
-{
-    static const float origin[BWE_MAX_DIM];
-    return bwe_bounds()->error(row, origin, dim);
-}
-
 /* Scales a row to length 1, and returns the length that it had. */
 static float normalize(float *row, size_t dim)
 {
-    const float length = sqrtf(squared_length(row, dim)), factor = length > 1e-15F ? 1 / length : 0;
+    const float length = sqrtf(bwe_squared_length(row, dim)),
+                factor = length > 1e-15F ? 1 / length : 0;
     for (size_t j = 0; j < dim; j++)
         row[j] *= factor;
     return length;
@@ -73,7 +69,8 @@ static float normalize(float *row, size_t dim)
 
 /* Makes one row a unit vector that is orthogonal to those before it, by Gram-Schmidt. A pass that
  * cancels much of the row is inaccurate, and is repeated. If next to nothing is left, as when the
- * sample has a low rank, a random direction is taken. */
+ * sample has a low rank, a random direction is taken. There are never more axes than columns, so
+ * something of that is left. */
 static void orthonormalize(fitting *self, size_t number)
 {
     const size_t dim = self->dim;
@@ -134,7 +131,7 @@ static double held_out_variance(const fitting *self)
 {
     double sum = 0;
     for (size_t i = self->fitted; i < self->count; i++)
-        sum += squared_length(self->sample + i * self->stride, self->dim);
+        sum += bwe_squared_length(self->sample + i * self->stride, self->dim);
     return sum;
 }
 
@@ -156,10 +153,10 @@ static size_t find_axes(fitting *self)
 
 /* Sets the mean and the scale, from the rows of the sample as they were drawn. A few wild vectors
  * must not decide either. So the mean leaves out the rows that are farthest from a first estimate,
- * and the ball holds only vectors of up to some times the median length. */
+ * and the radius of the ball that images can hold is limited to a multiple of the median length. */
 static void find_ball(const fitting *self, bwe_projection *projection, float *mean)
 {
-    enum { TRIMMED = 32, MOST_OVER_MEDIAN = 8 };
+    enum { TRIMMED = 32, MAX_OVER_MEDIAN = 8 };
     const size_t dim = self->dim, count = self->count;
     float squares[BWE_PROJECTION_SAMPLE] = {0}, most = 0;
     uint64_t keys[BWE_PROJECTION_SAMPLE];
@@ -180,7 +177,7 @@ static void find_ball(const fitting *self, bwe_projection *projection, float *me
     }
     const float longest = sqrtf(squares[bwe_keys_ranked(keys, count, count - 1)]);
     const float median = sqrtf(squares[bwe_keys_ranked(keys, count, count / 2)]);
-    const float radius = fminf(1.25F * longest, fmaxf(MOST_OVER_MEDIAN * median, sqrtf(most)));
+    const float radius = fminf(1.25F * longest, fmaxf(MAX_OVER_MEDIAN * median, sqrtf(most)));
     projection->scale = bwe_image_scale(fminf(radius, 1e19F));
 }
 
@@ -218,16 +215,16 @@ bwe_status bwe_projection_fit(bwe_projection *projection, bwe_executor *executor
     const size_t count = bwe_min(vectors->count, BWE_PROJECTION_SAMPLE);
     const size_t stride = bwe_round_up(dim, BWE_PAD);
     widest = bwe_min(bwe_min(widest, dim), BWE_MAX_IMAGE_WIDTH) / BLOCK * BLOCK;
-    fitting self = {executor,
-                    dim,
-                    stride,
-                    count,
-                    count - count / HELD_OUT,
-                    BWE_NEW(&scratch, count * stride, float),
-                    BWE_NEW(&scratch, count * BLOCK, float),
-                    BWE_NEW(&scratch, dim * widest, float),
-                    BWE_NEW(&scratch, widest * stride, float),
-                    widest};
+    fitting self = {.executor = executor,
+                    .dim = dim,
+                    .stride = stride,
+                    .count = count,
+                    .fitted = count - count / HELD_OUT,
+                    .sample = BWE_NEW(&scratch, count * stride, float),
+                    .coordinates = BWE_NEW(&scratch, count * BLOCK, float),
+                    .columns = BWE_NEW(&scratch, dim * widest, float),
+                    .rows = BWE_NEW(&scratch, widest * stride, float),
+                    .widest = widest};
     float *mean = BWE_NEW(arena, stride, float);
     BWE_TRY(bwe_arena_check(&scratch, err));
     BWE_TRY(bwe_arena_check(arena, err));

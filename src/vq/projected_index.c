@@ -49,8 +49,9 @@ bwe_projected_index bwe_projected_index_reserve(bwe_arena *arena, const bwe_proj
     return self;
 }
 
-/* A penalty acts as one more coordinate, in which the query is zero. Less of it is still a lower
- * bound, so it is cut to what the scores have room for. */
+/* The part of a codeword's score that is the same for all queries. A codeword whose length has
+ * overflowed is never ruled out. A penalty acts as one more coordinate, in which the query is zero.
+ * Less of it still gives a lower bound, so it is cut to what the scores have room for. */
 static int32_t offset_of(const bwe_projected_index *self, size_t codeword, bwe_image_size size)
 {
     if (!(size.length < INFINITY))

@@ -57,8 +57,7 @@ void bwe_projected_index_build(bwe_projected_index *self, bwe_executor *executor
                                const float *codewords, size_t size);
 
 /* As bwe_find_nearest. `images` are those of the vectors under the index's projection, or have NULL
- * rows if the caller has not kept them. If hinted, the cells hold codewords that are likely near.
- */
+ * rows if the caller has not kept them. `hinted` is as in BWE_HINTED. */
 void bwe_projected_search(const bwe_projected_index *self, bwe_projected_scratch *scratch,
                           const bwe_vectors *vectors, bwe_images images, bool hinted,
                           uint32_t *cells, float *errors);

@@ -1,3 +1,4 @@
+/* Searching a projected index. Its header describes the three steps. */
 #include "vq/projected_index.h"
 
 enum { BATCH = BWE_PROJECTION_BATCH };
@@ -87,8 +88,7 @@ static size_t list_marked(const search *self, size_t query, size_t first, size_t
     return listed;
 }
 
-/* Steps 2 and 3 for one query. The most promising codeword goes first, as it may rule out others.
- */
+/* Steps 2 and 3 for one query. The least score goes first, as it may rule out the others. */
 static void check_marked(search *self, size_t query, size_t first, size_t count)
 {
     const size_t listed = list_marked(self, query, first, count), width = self->projection.width;

@@ -1,5 +1,6 @@
 #include "vq/projection.h"
 
+#include "bwekit/limits.h"
 #include "kernels/dense.h"
 
 #include <math.h>
@@ -18,6 +19,12 @@ float *bwe_projection_scratch(bwe_arena *arena, size_t dim)
                    float);
 }
 
+float bwe_squared_length(const float *vector, size_t dim)
+{
+    static const float origin[BWE_MAX_DIM];
+    return bwe_bounds()->error(vector, origin, dim);
+}
+
 /* Twice the most by which rounding can move a projected vector, as a share of its length. */
 static float rounding_error(const bwe_projection *projection)
 {
@@ -29,8 +36,7 @@ static float rounding_error(const bwe_projection *projection)
  * short, which can only overstate the product of two images. */
 static void append_remainder(float *coordinates, size_t width, float squared_length)
 {
-    static const float origin[BWE_MAX_IMAGE_WIDTH];
-    const float kept = bwe_bounds()->error(coordinates, origin, width);
+    const float kept = bwe_squared_length(coordinates, width);
     coordinates[width - 1] = squared_length > kept ? sqrtf(squared_length - kept) : 0;
 }
 
@@ -88,12 +94,11 @@ void bwe_images_to_block(int16_t *rows, size_t stride, size_t width, int16_t *bl
  *   |y - c|^2 + e (|y| + |c|)^2,  where |c| <= |y| + |y - c|
  *
  * Without axes there is no remainder to be found by a difference of squares, and their distance is
- * at most |y - c| + e (|y| + |c|). Rounding then moves each image by at most half the root of its
- * width. */
+ * at most |y - c| + e (|y| + |c|). Rounding then moves each image by at most sqrt(width) / 2. */
 int32_t bwe_score_limit(const bwe_projection *projection, bwe_image_size query, float error)
 {
-    const float underflow = 1e-34F, e = rounding_error(projection);
-    const float distance = projection->scale * sqrtf(error + underflow);
+    const float e = rounding_error(projection);
+    const float distance = projection->scale * sqrtf(error + BWE_UNDERFLOW_MARGIN);
     const float lengths = 2 * query.length + distance;
     const float unrounded = projection->axes
                                 ? sqrtf(distance * distance * (1 + e) + e * lengths * lengths)

@@ -1,5 +1,6 @@
-/* Maps that take wide vectors to short integer images, and never take two vectors farther apart.
- * So the distance of two images is a lower bound on that of their vectors.
+/* A projection maps a wide vector to a short one of 16-bit integers, which is called its image. It
+ * never moves two vectors farther apart, except by a known scale and by rounding. So the distance
+ * between two images gives a lower bound on the distance between their vectors.
  *
  * A vector is centred and scaled, and then projected on the leading principal axes. The length of
  * what that leaves is one more coordinate, since two remainders differ by at least the difference
@@ -56,6 +57,9 @@ static inline bwe_projection bwe_without_axes(const bwe_projection *projection)
                             projection->scale, projection->mean};
 }
 
+/* The sum of the squares of vector[dim]. */
+float bwe_squared_length(const float *vector, size_t dim);
+
 /* These allocate, and the caller checks the arena. */
 bwe_images bwe_images_reserve(bwe_arena *arena, const bwe_projection *projection, size_t count);
 float *bwe_projection_scratch(bwe_arena *arena, size_t dim);
@@ -66,6 +70,7 @@ static inline bwe_images bwe_images_from(const bwe_projection *projection, bwe_i
     return (bwe_images){images.rows + first * projection->width, images.sizes + first};
 }
 
+/* Writes the image of each vector, and its size. */
 void bwe_project(const bwe_projection *projection, const bwe_vectors *vectors, float *scratch,
                  bwe_images images);
 

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-/* An encoder projects each vector once, so more coordinates than this share of the codewords would
- * cost more than they save. */
+/* An encoder uses each image only once. With fewer codewords for each coordinate than this,
+ * projecting a vector would cost more than it saves. */
 enum { CODEWORDS_PER_COORDINATE = 4 };
 
 static bool keeps_several_paths(const bwe_codebook *codebook)
@@ -19,6 +19,7 @@ static bwe_status project_part(bwe_search_index *index, const bwe_codebook *code
     bwe_projection projection;
     BWE_TRY(bwe_projection_fit(&projection, NULL, &codewords, part->width,
                                part->size / CODEWORDS_PER_COORDINATE, arena, err));
+    /* The scale was fitted to the codewords, and the queries are longer. */
     projection.scale *= bwe_codeword_share(part->size, projection.width);
     bwe_search_index_project(index, arena, &projection, part->size, 1);
     float *penalties = part->lengths ? BWE_NEW(arena, part->size, float) : NULL;
@@ -99,8 +100,7 @@ static void search_paths(const bwe_search *search, bwe_search_scratch *scratch,
     }
 }
 
-/* The tree knows nothing of penalties, so at a variable rate all codewords of part p are compared.
- */
+/* The tree takes no penalties, so at a variable rate all codewords of part p are compared. */
 static uint32_t find_cheapest(const bwe_search *search, size_t p, const bwe_mbest *scratch,
                               const float *values, const float *weights)
 {

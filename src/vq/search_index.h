@@ -15,9 +15,8 @@ typedef struct {
     bwe_tree tree;
     float *blocks; /* [block][dim][BWE_FANOUT]: the codewords by index, padded with infinities */
     uint32_t *all; /* 0, 1, 2, ...: the list for a scan of all codewords */
-    uint64_t *leaf_order; /* the codewords in the order of the leaves, as keys of vq/rank.h */
-    const float
-        *mean_weights; /* [dim], or NULL: the tree is fastest for queries weighted like this */
+    uint64_t *leaf_order;      /* the codewords in the order of the leaves, as keys of vq/rank.h */
+    const float *mean_weights; /* [dim], or NULL: the tree is shaped for weights like these */
     bwe_projected_index *projected; /* NULL, unless bwe_search_index_project was called */
 } bwe_search_index;
 
@@ -47,8 +46,8 @@ static inline bool bwe_is_projected(const bwe_search_index *self)
 bwe_search_index bwe_search_index_reserve(bwe_arena *arena, size_t size, size_t dim);
 bwe_query_scratch bwe_query_scratch_reserve(bwe_arena *arena, size_t size, size_t dim);
 
-/* Makes the index use this projection, for up to `size` codewords, when it is built by up to so
- * many threads. Weighted queries then have no tree. The caller checks the arena. */
+/* Makes the index use this projection in place of the tree, for up to `size` codewords. It may be
+ * built on this many threads. Weighted queries are then scanned. The caller checks the arena. */
 void bwe_search_index_project(bwe_search_index *self, bwe_arena *arena,
                               const bwe_projection *projection, size_t size, int threads);
 

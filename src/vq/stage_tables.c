@@ -11,10 +11,10 @@
 #include <string.h>
 
 enum {
-    MOST_BYTES = 128 << 20,
+    MAX_BYTES = 128 << 20,
     TASK_ROWS = BWE_MASK_BITS,
     TASK_COLUMNS = 256,
-    MOST_TOLERANCE = 128
+    MAX_TOLERANCE = 128, /* less accurate estimates would rule out too little */
 };
 
 /* What it costs to add one product, where 1 is one column of a direct comparison. It depends on
@@ -24,7 +24,9 @@ static size_t lookup_cost(size_t bytes)
     return bytes <= 1 << 20 ? 2 : bytes <= 16 << 20 ? 4 : 8;
 }
 
-/* Sets the stages and their places. */
+/* Decides how many stages are covered, and sets their widths and where they begin. The tables end
+ * at the first stage that is split, that would make them too large, or that is compared faster
+ * directly. */
 static void lay_out(bwe_stage_tables *self)
 {
     enum { OVERHEAD = 1000 }; /* of a path, in the same unit */
@@ -33,7 +35,7 @@ static void lay_out(bwe_stage_tables *self)
     for (size_t s = 0, bytes = 0; s < codebook->parts; self->stages = ++s) {
         const size_t size = codebook->part[s].size, width = bwe_round_up(size, BWE_MASK_BITS);
         bytes += self->first[s] * width * sizeof(int16_t);
-        if (codebook->part[s].width < codebook->dim || bytes > MOST_BYTES ||
+        if (codebook->part[s].width < codebook->dim || bytes > MAX_BYTES ||
             paths * (width * s * lookup_cost(bytes) + OVERHEAD) + width * codebook->dim / 2 >=
                 paths * size * codebook->dim)
             break;
@@ -50,9 +52,9 @@ static size_t image_width(const bwe_codebook *codebook)
 
 typedef struct {
     bwe_stage_tables *tables;
-    float *rows;    /* [first[stages]][image_width]: the codewords, less the mean */
-    float *columns; /* the same for each stage in turn, transposed */
-    float *origin;
+    float *rows;     /* [first[stages]][image_width]: the codewords, the first stage centred */
+    float *columns;  /* the same for each stage in turn, transposed */
+    float *origin;   /* zeros */
     int16_t *images; /* of one block */
 } building;
 
@@ -66,9 +68,10 @@ static void find_mean(const bwe_part *part, float *mean)
         mean[j] = (float)(sums[j] / (double)part->size);
 }
 
-/* Fills the rows and the offsets of a stage, and chooses its unit. The range has room for residuals
- * that are twice as long as the longest codeword suggests, and for the spread of the survivors'
- * errors, which is wider in few columns. */
+/* Fills the rows and the offsets of a stage, and chooses its scale. The scale leaves room for
+ * residuals that are twice as long as the longest codeword suggests, and for the spread of the
+ * survivors' errors, which is wider in few columns. It affects only the speed, since a vector whose
+ * estimates may not fit is compared directly. */
 static void measure_stage(const building *job, size_t s)
 {
     const bwe_codebook *codebook = job->tables->codebook;
@@ -82,18 +85,18 @@ static void measure_stage(const building *job, size_t s)
         most = fmaxf(most, table->offsets[k]);
     }
     table->longest = sqrtf(most);
-    table->earlier = s ? table[-1].earlier + table[-1].longest : 0;
+    table->earlier_lengths = s ? table[-1].earlier_lengths + table[-1].longest : 0;
     if (bwe_is_variable_rate(codebook))
         bwe_add_rate_penalties(codebook, s, 0, table->offsets);
     for (size_t k = 0; k < part->size; k++)
-        table->most_offset = fmaxf(table->most_offset, table->offsets[k]);
+        table->greatest_offset = fmaxf(table->greatest_offset, table->offsets[k]);
     const float spread = s ? powf((float)codebook->survivors, 2 / (float)part->width) : 1;
     const float range =
-        table->most_offset + 4 * most * spread / bwe_codeword_share(part->size, part->width);
-    table->per_unit = BWE_MOST_ESTIMATE / fmaxf(range, 1e-30F);
+        table->greatest_offset + 4 * most * spread / bwe_codeword_share(part->size, part->width);
+    table->scale = BWE_MAX_ESTIMATE / fmaxf(range, 1e-30F);
     for (size_t k = 0; k < table->width; k++)
         table->offsets[k] =
-            k < part->size ? table->offsets[k] * table->per_unit : BWE_PADDING_ESTIMATE;
+            k < part->size ? table->offsets[k] * table->scale : BWE_PADDING_ESTIMATE;
 }
 
 static void store_stage(const building *job, size_t s)
@@ -111,7 +114,7 @@ static void store_stage(const building *job, size_t s)
     }
 }
 
-/* Some rows of the products of every stage that has them. */
+/* Multiplies TASK_ROWS codewords by those of every later stage. */
 static void multiply_rows(void *context, size_t task, int worker)
 {
     (void)worker;
@@ -129,7 +132,7 @@ static void multiply_rows(void *context, size_t task, int worker)
                                                  table->width},
                                   products, count);
             for (size_t i = 0; i < TASK_ROWS; i++)
-                bwe_bounds()->round(products + i * count, 2 * table->per_unit, count,
+                bwe_bounds()->round(products + i * count, 2 * table->scale, count,
                                     table->products + (row + i) * table->width + at);
         }
     }
@@ -185,11 +188,12 @@ bwe_stage_terms bwe_stage_terms_reserve(bwe_arena *arena, const bwe_codebook *co
     size_t widest = 0;
     for (size_t s = 0; s < tables.stages; s++)
         widest = bwe_max(widest, tables.stage[s].width);
-    return (bwe_stage_terms){BWE_NEW(arena, BWE_QUERIES, float),
-                             BWE_NEW(arena, BWE_QUERIES * tables.first[tables.stages], int16_t),
-                             BWE_NEW(arena, image_width(codebook), float),
-                             BWE_NEW(arena, BWE_QUERIES * image_width(codebook), int16_t),
-                             BWE_NEW(arena, BWE_QUERIES * widest, int32_t)};
+    return (bwe_stage_terms){.lengths = BWE_NEW(arena, BWE_QUERIES, float),
+                             .terms =
+                                 BWE_NEW(arena, BWE_QUERIES * tables.first[tables.stages], int16_t),
+                             .centred = BWE_NEW(arena, image_width(codebook), float),
+                             .images = BWE_NEW(arena, BWE_QUERIES * image_width(codebook), int16_t),
+                             .products = BWE_NEW(arena, BWE_QUERIES * widest, int32_t)};
 }
 
 void bwe_stage_terms_find(bwe_stage_terms *self, const bwe_stage_tables *tables,
@@ -209,7 +213,7 @@ void bwe_stage_terms_find(bwe_stage_terms *self, const bwe_stage_tables *tables,
             &(bwe_image_pairs){bwe_round_up(dim, 2), bwe_round_up(vectors->count, BWE_QUERY_UNIT),
                                table->width, self->images, stride, table->blocks, tables->zeros},
             self->products);
-        const float factor = 2 * table->per_unit / bwe_image_scale(table->longest);
+        const float factor = 2 * table->scale / bwe_image_scale(table->longest);
         for (size_t i = 0; i < vectors->count; i++)
             bwe_stages()->find_terms(table->offsets, self->products + i * table->width,
                                      factor / bwe_image_scale(self->lengths[i]), table->width,
@@ -218,8 +222,9 @@ void bwe_stage_terms_find(bwe_stage_terms *self, const bwe_stage_tables *tables,
     }
 }
 
-/* Each of the s + 2 terms is rounded to an integer. Rounding the images of y and c moves each by at
- * most half the root of dim. And every sum of floats has a relative error. */
+/* An estimate has three kinds of error. Each of its s + 2 terms is rounded to an integer. Rounding
+ * moves the images of y and c by at most sqrt(dim) / 2 each. And the products, the residuals and
+ * the errors that the estimate is compared with are all rounded as floats. */
 float bwe_estimate_tolerance(const bwe_stage_tables *tables, size_t s, float length, float error)
 {
     const bwe_stage_table *table = &tables->stage[s];
@@ -228,13 +233,13 @@ float bwe_estimate_tolerance(const bwe_stage_tables *tables, size_t s, float len
                 residual = s ? sqrtf(error) : length;
     const float of_images =
         2.01F * sqrtf(dim) / BWE_IMAGE_RADIUS * (length + BWE_LEAST_IMAGE_LENGTH) * longest;
-    const float of_floats =
-        relative * ((length + table->earlier) * longest + residual * residual + table->most_offset);
-    const float tolerance = (float)(s + 3) / 2 + (of_images + of_floats) * table->per_unit;
-    const float most = (table->most_offset + 2 * residual * longest) * table->per_unit;
+    const float of_floats = relative * ((length + table->earlier_lengths) * longest +
+                                        residual * residual + table->greatest_offset);
+    const float tolerance = (float)(s + 3) / 2 + (of_images + of_floats) * table->scale;
+    const float most = (table->greatest_offset + 2 * residual * longest) * table->scale;
     /* Terms may be far greater than their sum, and the kernels round them only up to 2^22. */
     const float greatest_term =
-        most + 2 * fmaxf(length, table->earlier) * longest * table->per_unit;
-    const bool fits = most < BWE_MOST_ESTIMATE && greatest_term < 0x1.fp21F;
-    return fits && tolerance < MOST_TOLERANCE ? tolerance : INFINITY;
+        most + 2 * fmaxf(length, table->earlier_lengths) * longest * table->scale;
+    const bool fits = most < BWE_MAX_ESTIMATE && greatest_term < 0x1.fp21F;
+    return fits && tolerance < MAX_TOLERANCE ? tolerance : INFINITY;
 }

@@ -20,40 +20,40 @@
 #include "bwekit/quantizer.h"
 #include "kernels/vectors.h"
 
-/* The estimates of one stage count in its own unit. That of an extension is under BWE_MOST_ESTIMATE
- * in magnitude, apart from what its path has more than the best one. */
+/* An estimate is an error times the scale of its stage, counted from the error of the best path. It
+ * is the sum of two things, whose limits keep it within 16 bits. */
 enum {
-    BWE_MOST_ESTIMATE = 24000,
-    BWE_PADDING_ESTIMATE = 24500, /* of the places after the last codeword */
-    BWE_MOST_PATH_ESTIMATE = 8000,
+    BWE_MAX_PATH_ESTIMATE = 8000, /* what the path's error exceeds that of the best path by */
+    BWE_MAX_ESTIMATE = 24000,     /* the magnitude of what the codeword changes that error by */
+    BWE_PADDING_ESTIMATE = 24500, /* stands for the latter in the places after the last codeword */
 };
 
 typedef struct {
-    size_t width;      /* the size, rounded up */
-    float longest;     /* the greatest |c| */
-    float most_offset; /* the greatest |c|^2, plus the greatest penalty for a variable rate */
-    float earlier;     /* the sum of `longest` over the earlier stages */
-    float per_unit;    /* estimates for an error of 1 */
-    int16_t *blocks;   /* the images of the codewords, as kernels/bounds.h takes them */
-    float *offsets;    /* [width]: |c|^2 and any penalty, as estimates */
-    int16_t *products; /* [first][width]: 2 c_r.c */
+    size_t width;          /* the size, rounded up to a multiple of BWE_MASK_BITS */
+    float longest;         /* the greatest |c| */
+    float greatest_offset; /* the greatest |c|^2, plus the greatest penalty for a variable rate */
+    float earlier_lengths; /* the sum of `longest` over the earlier stages */
+    float scale;           /* the estimate of an error of 1 */
+    int16_t *blocks;       /* the images of the codewords, as kernels/bounds.h takes them */
+    float *offsets;        /* [width]: |c|^2 and any penalty, scaled */
+    int16_t *products;     /* [first][width]: 2 c_r.c, scaled, modulo 2^16 */
 } bwe_stage_table;
 
 typedef struct {
     const bwe_codebook *codebook;
     size_t stages; /* that are covered; 0 if there are no tables */
-    /* The codewords of all those stages are numbered in one sequence, with room for their widths.
-     */
+    /* The codewords of all those stages are numbered in one sequence, in which each stage takes its
+     * width. This is where each stage begins. */
     size_t first[BWE_MAX_PARTS + 1];
-    float *mean;    /* [dim]: of the first stage; it is taken from that stage, and from y */
-    int32_t *zeros; /* [any width] */
+    float *mean;    /* [dim]: of the first stage; it is subtracted from that stage and from y */
+    int32_t *zeros; /* as many as any width: the offsets for kernels/bounds.h */
     bwe_stage_table stage[BWE_MAX_PARTS];
 } bwe_stage_tables;
 
 /* What the tables give for up to BWE_QUERIES vectors. */
 typedef struct {
     float *lengths; /* [vector]: |y| */
-    int16_t *terms; /* [vector][first[stages]] */
+    int16_t *terms; /* [vector][first[stages]]: the offsets less 2 y.c, scaled */
     /* Scratch. */
     float *centred;
     int16_t *images;
@@ -68,6 +68,7 @@ BWE_MUST_USE bwe_status bwe_stage_tables_build(bwe_stage_tables *tables,
 /* Allocates for codebooks of this shape. The caller checks the arena. */
 bwe_stage_terms bwe_stage_terms_reserve(bwe_arena *arena, const bwe_codebook *codebook);
 
+/* Fills in the lengths and the terms of up to BWE_QUERIES vectors. */
 void bwe_stage_terms_find(bwe_stage_terms *terms, const bwe_stage_tables *tables,
                           const bwe_vectors *vectors);
 

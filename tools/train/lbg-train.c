@@ -35,8 +35,7 @@ static const cli_tool tool = {
         "the vectors, moving the least useful codewords to where they gain most. The "
         "stages of a multistage codebook are then refined together. With -I, -e 0 runs plain "
         "Lloyd iterations, and -i 0 keeps the start. The files of several -I are the parts in "
-        "order, and a "
-        "stage ends when its parts are as wide as y.\n"
+        "order, and a stage ends when its parts are as wide as y.\n"
         "The summary gives beta, the training vectors per codeword of the largest part, and the "
         "distortion of the saved codebook: sd_db for LSFs, and otherwise dcep_db. For a full "
         "codebook with a beta under 32, the default of -i is 10.",

@@ -118,7 +118,7 @@ static size_t list_candidates(const bwe_assigner *job, bwe_assigner_scratch *scr
 {
     /* The margins cover the rounding and the underflow of the distances. */
     const size_t dim = job->search_index->tree.dim;
-    const float limit = radius * radius * (1 + (float)(dim + 8) * 0x1p-21F) + 1e-34F;
+    const float limit = radius * radius * (1 + (float)(dim + 8) * 0x1p-21F) + BWE_UNDERFLOW_MARGIN;
     if (!(limit < INFINITY))
         return 0;
     const float *from_pivot = scratch->from_pivot;

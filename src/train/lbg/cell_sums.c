@@ -111,9 +111,8 @@ size_t bwe_cells_task_start(const bwe_cells *cells, size_t task)
  * lines, so each thread should take its vectors in one sweep. The sums are the same either way. */
 static void divide_cells(sum_job *job)
 {
-    enum { WIDE = 48 };
     const bwe_cells *cells = job->cells;
-    const size_t owned = cells->members.dim >= WIDE
+    const size_t owned = cells->members.dim >= BWE_WIDE_SUMS
                              ? cells_per_task(cells)
                              : bwe_divide_up(cells->size, (size_t)bwe_pool_threads(cells->pool));
     job->bits = 63 - __builtin_clzll(owned);

@@ -23,8 +23,9 @@ typedef struct {
     const char *stage;     /* NULL, or what the progress calls this work */
 } bwe_lbg_job;
 
-/* Reports the progress within a pass over the vectors, if comparing each with so many values of
- * codewords could take long. The training may be NULL. */
+/* Reports the progress within a pass over the vectors, if the pass could take long. `values` is the
+ * number of floats that an exhaustive search would compare each vector with. The training may be
+ * NULL. */
 static inline void bwe_lbg_advance(const bwe_training *training, const bwe_vectors *vectors,
                                    size_t values, int worker, const bwe_progress *progress)
 {

@@ -17,12 +17,12 @@ enum {
     POWER_ITERATIONS = 12,
     TEMPERATURES = 64,
     SWAPS_PER_CODEWORD = 1 << 15, /* that are tried, unless that exceeds the following */
-    MOST_SWAPPED_COLUMNS = 1 << 27,
+    MAX_SWAPPED_COLUMNS = 1 << 27,
     /* Flips of two bits cost much to count. So unless they are frequent, they are left to the last
        temperatures, and they are ignored in long indices. */
     EXACT_TEMPERATURES = 8,
-    MOST_EXACT_BITS = 12,
-    MOST_FLIPS = MOST_EXACT_BITS * (MOST_EXACT_BITS + 1) / 2,
+    MAX_EXACT_BITS = 12,
+    MAX_FLIPS = MAX_EXACT_BITS * (MAX_EXACT_BITS + 1) / 2,
 };
 
 /* In units of the mean share of D that a codeword has. */
@@ -43,8 +43,8 @@ typedef struct {
     double rate;
     /* The error patterns that are counted, and the probability of each, relative to one flip. */
     size_t flips;
-    uint32_t flip[MOST_FLIPS];
-    float probability[MOST_FLIPS];
+    uint32_t flip[MAX_FLIPS];
+    float probability[MAX_FLIPS];
     /* [indices][quads]: the moments of each index's codeword, and the weighted sum of those of its
      * neighbours. Codewords are taken from their mean. An index past the size is decoded as a lost
      * frame, so it has the mean, with no weight: all zeros. */
@@ -119,7 +119,7 @@ static void list_flips(annealer *self, bool exact)
 {
     self->flips = 0;
     for (unsigned high = 0; high < self->bits; high++)
-        for (unsigned low = exact && self->bits <= MOST_EXACT_BITS ? 0 : high; low <= high; low++) {
+        for (unsigned low = exact && self->bits <= MAX_EXACT_BITS ? 0 : high; low <= high; low++) {
             self->flip[self->flips] = 1U << high | 1U << low;
             self->probability[self->flips++] =
                 low == high ? 1 : (float)(self->rate / (1 - self->rate));
@@ -294,7 +294,7 @@ static void number_part(void *context, size_t number, int worker)
     order_by_cuts(self);
     load_moments(self);
     const size_t trials =
-        bwe_min(SWAPS_PER_CODEWORD * size, MOST_SWAPPED_COLUMNS / (QUAD * self->quads));
+        bwe_min(SWAPS_PER_CODEWORD * size, MAX_SWAPPED_COLUMNS / (QUAD * self->quads));
     const size_t steps = bwe_min(TEMPERATURES, bwe_divide_up(trials, 4 * size));
     const bool doubles_are_frequent = self->rate * (self->bits - 1) / 2 > 0.05;
     for (size_t step = 1; step <= steps; step++) {

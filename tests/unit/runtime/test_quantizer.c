@@ -213,7 +213,7 @@ TEST(estimates_are_within_their_tolerance)
         for (indices[2] = 0; indices[2] < SIZE; indices[2]++) {
             bwe_codebook_sum(&codebook, indices, sum);
             const double change = plain_error(&vector, 0, sum, DIM) - before;
-            assert_near(estimates[indices[2]] - 7, change * tables.stage[2].per_unit, tolerance);
+            assert_near(estimates[indices[2]] - 7, change * tables.stage[2].scale, tolerance);
         }
         for (size_t lane = 0; lane < BWE_PAD; lane++) {
             int least = INT16_MAX;
