@@ -79,7 +79,9 @@ static size_t step_for(const trainer *self, size_t size)
  * therefore not depend on where a run was resumed. */
 static bool should_group(const trainer *self, size_t count, size_t step)
 {
-    const size_t extra_bytes = count * (self->part->width * sizeof(float) / 2 + GROUPING_BYTES);
+    const size_t row_bytes = self->part->width * sizeof(float);
+    const size_t weight_bytes = self->job->vectors->weights ? row_bytes : 0; /* are copied too */
+    const size_t extra_bytes = count * (row_bytes / 2 + weight_bytes + GROUPING_BYTES);
     if (self->job->low_memory && extra_bytes > LOW_MEMORY_BYTES)
         return false;
     const double passes = step == 1 ? self->training->iterations : 4 * GROWING_ITERATIONS;
