@@ -3,7 +3,7 @@
 #ifndef BWEKIT_KERNELS_DISPATCH_H
 #define BWEKIT_KERNELS_DISPATCH_H
 
-#include "kernels/isa.h"
+#include "base/isa.h"
 #include <stddef.h>
 
 enum {

@@ -9,9 +9,9 @@
 
 #include <cmocka.h>
 
+#include "base/isa.h"
 #include "base/memory.h"
 #include "base/random.h"
-#include "kernels/isa.h"
 
 #include <stdlib.h>
 #include <string.h>

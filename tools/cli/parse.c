@@ -1,6 +1,6 @@
 /* Parsing the command line from the option tables. */
+#include "base/isa.h"
 #include "cli/internal.h"
-#include "kernels/isa.h"
 
 #include <ctype.h>
 #include <errno.h>

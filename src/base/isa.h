@@ -1,6 +1,6 @@
 /* The instruction set of the vector kernels, chosen once at run time. */
-#ifndef BWEKIT_KERNELS_ISA_H
-#define BWEKIT_KERNELS_ISA_H
+#ifndef BWEKIT_BASE_ISA_H
+#define BWEKIT_BASE_ISA_H
 
 #include "bwekit/core.h"
 
