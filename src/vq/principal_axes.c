@@ -75,7 +75,8 @@ static void orthonormalize(fitting *self, size_t number)
 {
     const size_t dim = self->dim;
     float *row = self->rows + number * self->stride, products[BWE_MAX_IMAGE_WIDTH];
-    for (float left = fminf(normalize(row, dim), 0.1F); left < 0.7F; left = normalize(row, dim)) {
+    float left = normalize(row, dim);
+    do {
         if (left < 1e-6F) {
             for (size_t j = 0; j < dim; j++)
                 row[j] = (float)bwe_random_uniform(&self->random) - 0.5F;
@@ -89,7 +90,8 @@ static void orthonormalize(fitting *self, size_t number)
         bwe_dense()->multiply_add(
             &(bwe_product){1, self->stride, number, products, 0, 1, self->rows, self->stride}, row,
             0);
-    }
+        left = normalize(row, dim);
+    } while (left < 0.7F);
     for (size_t j = 0; j < dim; j++)
         self->columns[j * self->widest + number] = row[j];
 }

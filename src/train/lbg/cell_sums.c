@@ -64,16 +64,17 @@ static void assign_chunks(sum_job *job)
 
 static void sum_block(void *context, size_t block, int worker, double *sums)
 {
-    sum_job *job = context;
+    const sum_job *job = context;
     const size_t end = bwe_min((block + 1) * job->block, job->end);
     uint32_t all[CHUNK];
     for (uint32_t i = 0; i < job->chunk; i++)
         all[i] = i;
     for (size_t first = block * job->block; first < end; first += job->chunk) {
+        const size_t count = bwe_min(job->chunk, end - first);
         if (!job->assigned)
-            assign_chunk(job, first / job->chunk, worker);
+            job->cells->assign(job->cells->context, first, count, worker);
         const bwe_summands members = members_from(job, first);
-        bwe_sums()->add(&members, all, bwe_min(job->chunk, end - first), sums);
+        bwe_sums()->add(&members, all, count, sums);
     }
 }
 
