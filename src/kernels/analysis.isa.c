@@ -3,6 +3,7 @@
 #include "bwekit/limits.h"
 #include "kernels/lanes.h"
 #include "kernels/spectrum.h"
+#include "kernels/vector_doubles.h"
 
 /* docs/features.md defines the features, and with them these constants. */
 static const float LEVEL_FLOOR = 1e-10F;

@@ -1,7 +1,7 @@
 #include "kernels/bounds.h"
 
 #include "base/memory.h"
-#include "kernels/vector.h"
+#include "kernels/vector_integers.h"
 
 /* A panel is the codewords whose scores for BWE_QUERY_UNIT queries stay in registers. */
 enum { VECTORS = LANES == 16 ? 4 : 2, PANEL = VECTORS * LANES };

@@ -1,7 +1,7 @@
 #include "kernels/doubles.h"
 
 #include "base/memory.h"
-#include "kernels/vector.h"
+#include "kernels/vector_doubles.h"
 
 enum { DOUBLES = LANES / 2 }; /* in a vector */
 

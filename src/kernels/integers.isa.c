@@ -1,7 +1,7 @@
 #include "kernels/integers.h"
 
 #include "base/memory.h"
-#include "kernels/vector.h"
+#include "kernels/vector_integers.h"
 
 /* As in dense.isa.c, a panel is a block of the result that is summed in registers. */
 enum { PANEL_ROWS = 6, PAD_VECTORS = BWE_PAD / LANES, PANEL_VECTORS = REGISTERS == 32 ? 4 : 2 };

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "kernels/bounds.h"
-#include "kernels/vector.h"
+#include "kernels/vector_integers.h"
 
 enum { VECTORS = BWE_QUERIES / LANES, SUMS = 8 };
 

@@ -1,7 +1,7 @@
 #include "kernels/stages.h"
 
 #include "base/memory.h"
-#include "kernels/vector.h"
+#include "kernels/vector_integers.h"
 
 enum {
     SHORTS = 2 * LANES,     /* in a SIMD vector */

@@ -1,5 +1,6 @@
 /* The vector type of the instruction set being compiled, and the few operations that C's
- * operators lack. Only *.isa.c files include this, and no other file uses intrinsics. */
+ * operators lack. vector_integers.h and vector_doubles.h have those for other types than float.
+ * Only *.isa.c files include the three, and no other file uses intrinsics. */
 #ifndef BWEKIT_KERNELS_VECTOR_H
 #define BWEKIT_KERNELS_VECTOR_H
 
@@ -57,10 +58,6 @@
 typedef float vfloat __attribute__((vector_size(4 * LANES)));
 typedef int32_t vint __attribute__((vector_size(4 * LANES)));
 typedef uint32_t vbits __attribute__((vector_size(4 * LANES)));
-typedef uint16_t vshort_bits __attribute__((vector_size(4 * LANES)));      /* twice as many lanes */
-typedef double vdouble __attribute__((vector_size(4 * LANES), may_alias)); /* half as many lanes */
-typedef int64_t vlong __attribute__((vector_size(4 * LANES)));
-typedef long long vintrinsic __attribute__((vector_size(4 * LANES))); /* as x86 types integers */
 typedef float vunaligned __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 
 #ifdef __clang__
@@ -196,60 +193,6 @@ INLINE unsigned v_less_bits(vfloat a, vfloat b)
 #endif
 }
 
-INLINE unsigned v_less_integer_bits(vint a, vint b)
-{
-#if LANES == 16
-    return _mm512_cmplt_epi32_mask((__m512i)a, (__m512i)b);
-#elif defined(X86)
-    return (unsigned)X86(movemask_ps)((vfloat)(a < b));
-#else
-    return v_less_bits((vfloat)((a < b) & (vint)v_all(-1)), v_all(0));
-#endif
-}
-
-/* Each lane holds two 16-bit integers. It gets the sum of their two products. */
-INLINE vint v_multiply_pairs(vint a, vint b)
-{
-#ifdef X86
-    return (vint)X86(madd_epi16)((vintrinsic)a, (vintrinsic)b);
-#else
-    return ((vint)((vbits)a << 16) >> 16) * ((vint)((vbits)b << 16) >> 16) + (a >> 16) * (b >> 16);
-#endif
-}
-
-/* Each of those 16-bit integers gets the sum of two products, of the unsigned bytes of a and the
- * signed bytes of b. That sum must fit. */
-INLINE vshort_bits v_multiply_bytes(vint a, vint b)
-{
-#if LANES > 4
-    return (vshort_bits)X86(maddubs_epi16)((vintrinsic)a, (vintrinsic)b);
-#else
-    typedef int16_t shorts __attribute__((vector_size(4 * LANES)));
-    const shorts low = (shorts)((vshort_bits)b << 8) >> 8, high = (shorts)b >> 8;
-    return ((vshort_bits)a & 255) * (vshort_bits)low + ((vshort_bits)a >> 8) * (vshort_bits)high;
-#endif
-}
-
-/* The lesser of each of those 16-bit integers, which are signed. */
-INLINE vint v_min_shorts(vint a, vint b)
-{
-#ifdef X86
-    return (vint)X86(min_epi16)((vintrinsic)a, (vintrinsic)b);
-#else
-    typedef int16_t shorts __attribute__((vector_size(4 * LANES)));
-    const vint less = (vint)((shorts)a < (shorts)b);
-    return (less & a) | (~less & b);
-#endif
-}
-
-/* Stores the nearest integers modulo 2^16, for values under 2^22 in magnitude. */
-INLINE void v_store_rounded(int16_t *to, vfloat value)
-{
-    typedef uint16_t halves __attribute__((vector_size(2 * LANES), aligned(2), may_alias));
-    const vfloat shifted = value + 0x1.8p23F; /* the low bits now hold the nearest integer */
-    *(halves *)to = __builtin_convertvector((vbits)shifted, halves);
-}
-
 /* v_min and v_max give b if either argument is NaN. */
 INLINE vfloat v_min(vfloat a, vfloat b)
 {
@@ -278,21 +221,6 @@ INLINE vfloat v_rounded(vfloat value)
 #endif
     return value;
 }
-
-/* sum + v_multiply_pairs(a, b), modulo 2^32. The compiler may not reorder a chain of these, since
- * it would hold all their products at once and run out of registers. */
-INLINE vint v_add_products(vint sum, vint a, vint b)
-{
-    return (vint)v_rounded((vfloat)((vbits)sum + (vbits)v_multiply_pairs(a, b)));
-}
-
-/* Makes the compiler finish an integer sum at this point. GCC would otherwise do all the
- * multiplications of an unrolled loop first, and run out of registers. */
-#ifdef X86
-#define V_FINISH(sum) __asm__ volatile("" : "+v"(sum))
-#else
-#define V_FINISH(sum) (void)(sum)
-#endif
 
 /* The least lane, in every lane. */
 INLINE vfloat v_least(vfloat value)
@@ -395,26 +323,6 @@ INLINE vfloat v_totals(vfloat rows[LANES])
     return rows[0];
 }
 
-/* Lane i of the first four gets the sum of the lanes of rows[i]. */
-INLINE vint v_four_totals(const vint rows[4])
-{
-#define LOW_HALVES(i) ((i) / 4 * 4 + (i) % 2 + (i) % 4 / 2 * LANES)
-#define HIGH_HALVES(i) (LOW_HALVES(i) + 2)
-    vint two[2];
-    EACH (i, 2)
-        two[i] = V_SHUFFLE(rows[2 * i], rows[2 * i + 1], EACH_LANE(LOW_PAIRS)) +
-                 V_SHUFFLE(rows[2 * i], rows[2 * i + 1], EACH_LANE(HIGH_PAIRS));
-    vint four = V_SHUFFLE(two[0], two[1], EACH_LANE(LOW_HALVES)) +
-                V_SHUFFLE(two[0], two[1], EACH_LANE(HIGH_HALVES));
-#if LANES == 16
-    four += V_SHUFFLE(four, four, LANES_XOR(8));
-#endif
-#if LANES >= 8
-    four += V_SHUFFLE(four, four, LANES_XOR(4));
-#endif
-    return four;
-}
-
 /* Appends first + i for each set bit i, and returns the new end. May write LANES numbers. */
 INLINE uint32_t *v_list_bits(uint32_t *end, uint32_t first, unsigned bits)
 {
@@ -458,44 +366,6 @@ INLINE vfloat v_sqrt(vfloat value)
 #endif
 }
 
-INLINE vdouble v_sqrt_doubles(vdouble value)
-{
-#ifdef X86
-    return X86(sqrt_pd)(value);
-#else
-    return (vdouble){sqrt(value[0]), sqrt(value[1])};
-#endif
-}
-
-/* Whether any lane of a comparison's result is true. */
-INLINE int v_any(vlong truths)
-{
-    return v_less_bits((vfloat)((vint)truths & (vint)v_all(-1)), v_all(0)) != 0;
-}
-
-typedef float vhalf __attribute__((vector_size(2 * LANES)));
-typedef union {
-    vfloat whole;
-    vhalf half[2];
-} vhalves;
-
-/* The lower (0) or upper (1) half of the lanes. */
-INLINE vdouble v_half_to_doubles(vfloat value, int half)
-{
-#if LANES > 4
-    return X86(cvtps_pd)((vhalves){value}.half[half]);
-#else
-    return __builtin_convertvector((vhalves){value}.half[half], vdouble);
-#endif
-}
-
-INLINE vfloat v_from_doubles(vdouble lower, vdouble upper)
-{
-    return (vhalves){
-        .half = {__builtin_convertvector(lower, vhalf), __builtin_convertvector(upper, vhalf)}}
-        .whole;
-}
-
 /* 2^x for -126 < x < 127, to 2e-7 relative. */
 INLINE vfloat v_exp2(vfloat x)
 {
@@ -517,33 +387,6 @@ INLINE vfloat v_log2(vfloat x)
     const vfloat s = (mantissa - 1) / (mantissa + 1), s2 = s * s;
     const vfloat atanh = s * (1 + s2 * (1.0F / 3 + s2 * (1.0F / 5 + s2 * (1.0F / 7))));
     return __builtin_convertvector(exponent, vfloat) + (float)(2 * M_LOG2E) * atanh;
-}
-
-typedef double vdouble_unaligned __attribute__((vector_size(4 * LANES), aligned(8), may_alias));
-
-/* These touch only the first `count` doubles, where 0 < count <= LANES / 2. */
-INLINE vdouble v_load_doubles(const double *from, size_t count)
-{
-    if (count == LANES / 2)
-        return *(const vdouble_unaligned *)from;
-#if LANES > 4
-    return (vdouble)v_load_first((const float *)from, 2 * count);
-#else
-    return (vdouble){*from};
-#endif
-}
-
-INLINE void v_store_doubles(double *to, vdouble value, size_t count)
-{
-    if (count == LANES / 2)
-        *(vdouble_unaligned *)to = value;
-    else
-#if LANES == 16
-        _mm512_mask_storeu_pd(to, (__mmask8)((1U << count) - 1), value);
-#else
-        for (size_t lane = 0; lane < count; lane++)
-            to[lane] = value[lane];
-#endif
 }
 
 #endif
