@@ -1,7 +1,7 @@
 #include "train/lbg/assign.h"
 
-#include "train/lbg/sample.h"
 #include "train/lbg/screen_images.h"
+#include "train/sample.h"
 #include "vq/rank.h"
 
 #include <math.h>

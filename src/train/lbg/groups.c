@@ -4,7 +4,7 @@
 #include "train/lbg/groups.h"
 
 #include "parallel/parallel.h"
-#include "train/lbg/sample.h"
+#include "train/sample.h"
 #include "vq/rank.h"
 #include "vq/search_index.h"
 

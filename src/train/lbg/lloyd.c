@@ -7,7 +7,7 @@
 #include "train/lbg/assign.h"
 #include "train/lbg/centroids.h"
 #include "train/lbg/job.h"
-#include "train/lbg/sample.h"
+#include "train/sample.h"
 
 #include <string.h>
 

@@ -9,7 +9,7 @@
 #include "train/distinct.h"
 #include "train/lbg/centroids.h"
 #include "train/lbg/job.h"
-#include "train/lbg/sample.h"
+#include "train/sample.h"
 
 enum {
     BLOCK = 1024, /* vectors in one task */

@@ -1,4 +1,4 @@
-#include "train/lbg/sample.h"
+#include "train/sample.h"
 
 #include "base/random.h"
 #include "parallel/parallel.h"

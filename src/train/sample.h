@@ -1,6 +1,6 @@
 /* Copying some of a set of vectors with their weights: those that a list names, or a sample. */
-#ifndef BWEKIT_TRAIN_LBG_SAMPLE_H
-#define BWEKIT_TRAIN_LBG_SAMPLE_H
+#ifndef BWEKIT_TRAIN_SAMPLE_H
+#define BWEKIT_TRAIN_SAMPLE_H
 
 #include "base/memory.h"
 #include "bwekit/parallel.h"
