@@ -33,7 +33,7 @@ ISAS := base $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null || un
 ISA_FLAGS_avx2 := -mavx2 -mfma
 ISA_FLAGS_avx512 := $(ISA_FLAGS_avx2) -mavx512f -mavx512dq -mavx512bw -mavx512vl
 
-KERNEL_SOURCES := $(wildcard src/kernels/*.isa.c)
+KERNEL_SOURCES := $(wildcard src/kernels/*.isa.c src/kernels/*/*.isa.c)
 LIBRARY_SOURCES := $(filter-out $(KERNEL_SOURCES),$(wildcard src/*/*.c src/*/*/*.c))
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o) \
                    $(foreach isa,$(ISAS),$(KERNEL_SOURCES:%.isa.c=$(BUILD)/obj/%.$(isa).o))

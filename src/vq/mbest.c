@@ -1,4 +1,4 @@
-#include "kernels/stages.h"
+#include "kernels/vq/stages.h"
 #include "vq/codebook.h"
 #include "vq/mbest_steps.h"
 

@@ -1,5 +1,5 @@
 /* A stage of the M-best search by the tables of vq/stage_tables.h. */
-#include "kernels/stages.h"
+#include "kernels/vq/stages.h"
 #include "vq/codebook.h"
 #include "vq/mbest_steps.h"
 

@@ -13,8 +13,8 @@
 
 #include "base/memory.h"
 #include "base/tasks.h"
-#include "kernels/bounds.h"
 #include "kernels/vectors.h"
+#include "kernels/vq/bounds.h"
 #include <math.h>
 
 enum {

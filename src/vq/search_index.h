@@ -1,6 +1,6 @@
 /* The exact nearest-neighbour search among the codewords of one part. Among narrow codewords, a k-d
  * tree prunes the search. Where the tree costs more than it saves, all codewords are scanned
- * instead, and the results are the same bits either way. kernels/nearest.h has both methods, and
+ * instead, and the results are the same bits either way. kernels/vq/nearest.h has both methods, and
  * tree.c builds the tree. Among many wide codewords, vq/projected_index.h takes the tree's place.
  * search_index.c chooses between the methods. */
 #ifndef BWEKIT_VQ_SEARCH_INDEX_H
@@ -8,7 +8,7 @@
 
 #include "base/memory.h"
 #include "base/tasks.h"
-#include "kernels/nearest.h"
+#include "kernels/vq/nearest.h"
 #include "vq/projected_index.h"
 
 typedef struct {

@@ -2,8 +2,8 @@
 
 #include "bwekit/limits.h"
 #include "kernels/dense.h"
-#include "kernels/nearest.h"
-#include "kernels/stages.h"
+#include "kernels/vq/nearest.h"
+#include "kernels/vq/stages.h"
 #include "vq/codebook.h"
 #include "vq/projection.h"
 

@@ -34,7 +34,7 @@ typedef struct {
     float greatest_offset; /* the greatest |c|^2, plus the greatest penalty for a variable rate */
     float earlier_lengths; /* the sum of `longest` over the earlier stages */
     float scale;           /* the estimate of an error of 1 */
-    int16_t *blocks;       /* the images of the codewords, as kernels/bounds.h takes them */
+    int16_t *blocks;       /* the images of the codewords, as kernels/vq/bounds.h takes them */
     float *offsets;        /* [width]: |c|^2 and any penalty, scaled */
     int16_t *products;     /* [first][width]: 2 c_r.c, scaled, modulo 2^16 */
 } bwe_stage_table;
@@ -46,7 +46,7 @@ typedef struct {
      * width. This is where each stage begins. */
     size_t first[BWE_MAX_PARTS + 1];
     float *mean;    /* [dim]: of the first stage; it is subtracted from that stage and from y */
-    int32_t *zeros; /* as many as any width: the offsets for kernels/bounds.h */
+    int32_t *zeros; /* as many as any width: the offsets for kernels/vq/bounds.h */
     bwe_stage_table stage[BWE_MAX_PARTS];
 } bwe_stage_tables;
 

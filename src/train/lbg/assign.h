@@ -5,7 +5,7 @@
 #ifndef BWEKIT_TRAIN_LBG_ASSIGN_H
 #define BWEKIT_TRAIN_LBG_ASSIGN_H
 
-#include "kernels/screen.h"
+#include "kernels/vq/screen.h"
 #include "train/lbg/groups.h"
 #include "vq/search_index.h"
 

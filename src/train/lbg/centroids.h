@@ -4,7 +4,7 @@
 #define BWEKIT_TRAIN_LBG_CENTROIDS_H
 
 #include "bwekit/parallel.h"
-#include "kernels/sums.h"
+#include "kernels/vq/sums.h"
 #include "vq/search_index.h"
 
 typedef struct {
@@ -19,7 +19,7 @@ typedef struct {
     void *context;
 
     /* bwe_cells_update sets the rest, over all ranks. */
-    double *sums;          /* [size][bwe_cells_width], laid out as in kernels/sums.h */
+    double *sums;          /* [size][bwe_cells_width], laid out as in kernels/vq/sums.h */
     double error, vectors; /* the totals of all cells */
     size_t empty;          /* cells without a vector */
 } bwe_cells;

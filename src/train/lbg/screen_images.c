@@ -1,6 +1,6 @@
 #include "train/lbg/screen_images.h"
 
-#include "kernels/bounds.h"
+#include "kernels/vq/bounds.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* The kernels of the quantizers, on every instruction set. */
 #include "../vq_support.h"
-#include "kernels/sums.h"
+#include "kernels/vq/sums.h"
 #include "vq/search_index.h"
 
 static void check_tree_against_scan(const bwe_nearest_kernels *kernels,

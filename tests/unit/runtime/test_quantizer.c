@@ -2,7 +2,7 @@
 #include "../vq_support.h"
 #include "bwekit/lbg.h"
 #include "dsp/lsf_order.h"
-#include "kernels/stages.h"
+#include "kernels/vq/stages.h"
 #include "vq/search.h"
 
 enum { ORDER = 10, WIDEST = 70 };

@@ -6,8 +6,8 @@
  * The error stays accurate however far the data lies from zero. `scan` and `traverse` give the same
  * bits. And since rounding is monotonic, the distance to a bounding box is never above the error of
  * a codeword inside it, so pruning is exact. */
-#ifndef BWEKIT_KERNELS_NEAREST_H
-#define BWEKIT_KERNELS_NEAREST_H
+#ifndef BWEKIT_KERNELS_VQ_NEAREST_H
+#define BWEKIT_KERNELS_VQ_NEAREST_H
 
 #include "kernels/dispatch.h"
 #include "kernels/vectors.h"

@@ -5,8 +5,8 @@
  *
  * The score of a codeword's image c for a query's image y is |c|^2 / 2 - y.c, which is half their
  * squared distance less a term that is the same for all codewords. Codewords are stored negated. */
-#ifndef BWEKIT_KERNELS_BOUNDS_H
-#define BWEKIT_KERNELS_BOUNDS_H
+#ifndef BWEKIT_KERNELS_VQ_BOUNDS_H
+#define BWEKIT_KERNELS_VQ_BOUNDS_H
 
 #include "kernels/dispatch.h"
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "kernels/bounds.h"
+#include "kernels/vq/bounds.h"
 
 #include "base/memory.h"
 #include "kernels/vector_integers.h"

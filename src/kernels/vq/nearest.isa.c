@@ -1,4 +1,4 @@
-#include "kernels/nearest.h"
+#include "kernels/vq/nearest.h"
 
 #include "base/memory.h"
 #include "kernels/vector.h"

@@ -1,12 +1,12 @@
 /* The kernels of the M-best search by tables; see vq/stage_tables.h. They estimate errors as 16-bit
  * integers. Those are added modulo 2^16, so only a whole sum has to fit, and not its terms. */
-#ifndef BWEKIT_KERNELS_STAGES_H
-#define BWEKIT_KERNELS_STAGES_H
+#ifndef BWEKIT_KERNELS_VQ_STAGES_H
+#define BWEKIT_KERNELS_VQ_STAGES_H
 
 #include "kernels/dispatch.h"
 #include <stdint.h>
 
-/* This is added to the minima, since the threshold of kernels/nearest.h needs positive values. */
+/* This is added to the minima, since kernels/vq/nearest.h ranks only positive values. */
 enum { BWE_ESTIMATE_BIAS = 1 << 15 };
 
 typedef struct {

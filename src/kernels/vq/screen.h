@@ -1,9 +1,9 @@
 /* Screening the candidates of a linear scan among narrow codewords, without weights. It compares
- * integer images as kernels/bounds.h does, but has one query in each lane. */
-#ifndef BWEKIT_KERNELS_SCREEN_H
-#define BWEKIT_KERNELS_SCREEN_H
+ * integer images as kernels/vq/bounds.h does, but has one query in each lane. */
+#ifndef BWEKIT_KERNELS_VQ_SCREEN_H
+#define BWEKIT_KERNELS_VQ_SCREEN_H
 
-#include "kernels/nearest.h"
+#include "kernels/vq/nearest.h"
 
 enum { BWE_MAX_SCREEN_DIM = 24 };
 

@@ -1,4 +1,4 @@
-#include "kernels/sums.h"
+#include "kernels/vq/sums.h"
 
 #include "base/memory.h"
 #include "kernels/vector.h"

@@ -1,6 +1,6 @@
 /* Accumulating the statistics from which the centroids of a codebook's cells are computed. */
-#ifndef BWEKIT_KERNELS_SUMS_H
-#define BWEKIT_KERNELS_SUMS_H
+#ifndef BWEKIT_KERNELS_VQ_SUMS_H
+#define BWEKIT_KERNELS_VQ_SUMS_H
 
 #include "kernels/dispatch.h"
 #include "kernels/vectors.h"

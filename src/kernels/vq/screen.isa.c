@@ -1,8 +1,8 @@
-#include "kernels/screen.h"
+#include "kernels/vq/screen.h"
 
 #include "base/memory.h"
-#include "kernels/bounds.h"
 #include "kernels/vector_integers.h"
+#include "kernels/vq/bounds.h"
 
 enum { VECTORS = BWE_QUERIES / LANES, SUMS = 8 };
 

@@ -1,4 +1,4 @@
-#include "kernels/stages.h"
+#include "kernels/vq/stages.h"
 
 #include "base/memory.h"
 #include "kernels/vector_integers.h"
