@@ -5,6 +5,7 @@
 
 #include "kernels/vectors.h"
 #include "support.h"
+#include "vq/search.h"
 
 typedef enum {
     UNIFORM,
@@ -104,6 +105,18 @@ static inline void check_nearest(const bwe_vectors *vectors, size_t index, const
     const double least = plain_error(vectors, index, codewords + nearest * dim, dim);
     const double error = plain_error(vectors, index, codewords + cell * dim, dim);
     assert_true(error > least && error < least * (1 + 1e-5));
+}
+
+static inline uint32_t *search(const bwe_codebook *codebook, const bwe_vectors *vectors)
+{
+    uint32_t *indices = test_memory(vectors->count * codebook->parts, sizeof *indices);
+    BWE_SCRATCH(arena);
+    assert_null(bwe_codebook_validate(codebook));
+    bwe_search_scratch scratch = bwe_search_scratch_reserve(&arena, codebook);
+    bwe_search built;
+    assert_ok(bwe_search_build(&built, codebook, NULL, NULL, &arena, &err));
+    bwe_search_run(&built, &scratch, vectors, indices);
+    return indices;
 }
 
 #endif
