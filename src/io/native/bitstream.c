@@ -1,6 +1,6 @@
 /* The header of a bitstream. Its words are the codebook's id, the model's id and the size of each
- * part. At a variable rate, the sizes give way to a marked count of the parts, and a string of bits
- * with the length counts of each part. */
+ * part. At a variable rate, the sizes are replaced by the number of parts with its top bit set, and
+ * a string of bits that tells for each part how many codes there are of each length. */
 #include "io/native/bitstream.h"
 
 #include "io/magic.h"

@@ -46,7 +46,8 @@ BWE_MUST_USE bwe_status bwe_records_open(bwe_reader **out, size_t size, bwe_inpu
 BWE_MUST_USE bwe_status bwe_records_next_in_stream(bwe_record_reader *self, const char **name,
                                                    bwe_error *err);
 
-/* Streams may follow each other only if their headers are equal. name is that of the second. */
+/* Streams may follow each other only if their headers differ in nothing but the version. name is
+ * that of the second. */
 BWE_MUST_USE bwe_status bwe_records_match(const bwe_stream_header *first,
                                           const bwe_stream_header *next, const char *name,
                                           bwe_error *err);
