@@ -93,8 +93,16 @@ static void reconstruct(closed_end *self, const uint32_t *indices)
     bwe_memory_observe(loop, self->memory, self->state, self->target, self->codeword);
 }
 
-static size_t encode(bwe_end *end, const float *x, size_t x_stride, const float *y, size_t y_stride,
-                     size_t frames, uint32_t *indices)
+static void write_decoded(const closed_end *self, float *y)
+{
+    const bwe_context *context = &self->loop->context;
+    bwe_context_from_target(context, bwe_context_level(context, self->state), self->target, y);
+    if (bwe_layout_is_lsf(&self->loop->layout))
+        bwe_order_lsfs(y, self->loop->dim);
+}
+
+static size_t encode_and_decode(bwe_end *end, const float *x, size_t x_stride, const float *y,
+                                size_t y_stride, size_t frames, uint32_t *indices, float *decoded)
 {
     closed_end *self = (closed_end *)end;
     const bwe_loop *loop = self->loop;
@@ -111,8 +119,16 @@ static size_t encode(bwe_end *end, const float *x, size_t x_stride, const float 
         if (bwe_layout_is_lsf(&loop->layout))
             bwe_loop_rescore(loop, &self->search, y, weights, indices);
         reconstruct(self, indices);
+        if (decoded)
+            write_decoded(self, decoded + t * loop->dim);
     }
     return frames;
+}
+
+static size_t encode(bwe_end *end, const float *x, size_t x_stride, const float *y, size_t y_stride,
+                     size_t frames, uint32_t *indices)
+{
+    return encode_and_decode(end, x, x_stride, y, y_stride, frames, indices, NULL);
 }
 
 static size_t decode(bwe_end *end, const float *x, size_t x_stride, const uint32_t *indices,
@@ -120,15 +136,12 @@ static size_t decode(bwe_end *end, const float *x, size_t x_stride, const uint32
 {
     closed_end *self = (closed_end *)end;
     const bwe_loop *loop = self->loop;
-    const bwe_context *context = &loop->context;
     for (size_t t = 0; t < frames; t++, y += loop->dim) {
         predict(self, x, x_stride, t);
         reconstruct(self, bwe_frame_is_lost(&end->coder->code, indices, t)
                               ? NULL
                               : indices + t * loop->codebook.parts);
-        bwe_context_from_target(context, bwe_context_level(context, self->state), self->target, y);
-        if (bwe_layout_is_lsf(&loop->layout))
-            bwe_order_lsfs(y, loop->dim);
+        write_decoded(self, y);
     }
     return frames;
 }
@@ -149,5 +162,6 @@ const bwe_coder_kind bwe_closed_loop_kind = {
     .start = start,
     .encode = encode,
     .decode = decode,
+    .encode_and_decode = encode_and_decode,
     .flush = flush,
 };

@@ -47,6 +47,10 @@ struct bwe_coder_kind {
                      size_t frames, uint32_t *indices);
     size_t (*decode)(bwe_end *end, const float *x, size_t x_stride, const uint32_t *indices,
                      size_t frames, float *y);
+    /* As encode, but also writes decoded[frames][y_dim]. It is NULL unless the encoder has to find
+     * those anyway, so that a decoder would only repeat its work. */
+    size_t (*encode_and_decode)(bwe_end *end, const float *x, size_t x_stride, const float *y,
+                                size_t y_stride, size_t frames, uint32_t *indices, float *decoded);
     /* Ends the utterance. An encoder is given indices, and a decoder y. */
     size_t (*flush)(bwe_end *end, uint32_t *indices, float *y);
 };

@@ -38,6 +38,18 @@ static bwe_status create_state(const bwe_filter *filter, void **state, bwe_error
     return filter->job == BWE_ENCODE ? BWE_OK : bwe_decoder_create(&self->decoder, coder, err);
 }
 
+/* The step of BWE_ENCODE_AND_DECODE for a kind of coder that does both at once. */
+static size_t encode_and_decode(void *state, const float *frames, size_t width, size_t count,
+                                float *results)
+{
+    coding_state *self = state;
+    if (!count)
+        return bwe_encoder_flush(self->encoder, self->indices);
+    return self->coder->kind->encode_and_decode((bwe_end *)self->encoder, frames, width,
+                                                frames + width - self->coder->y_dim, width, count,
+                                                self->indices, results);
+}
+
 static void destroy_state(void *state)
 {
     coding_state *self = state;
@@ -75,6 +87,7 @@ static size_t code_frames(void *state, const float *frames, size_t width, size_t
 bwe_filter bwe_coding_filter(const bwe_coder *coder, bwe_filter_job job)
 {
     const bool gives_indices = job == BWE_ENCODE || job == BWE_ENCODE_WEIGHTED;
+    const bool does_both = job == BWE_ENCODE_AND_DECODE && coder->kind->encode_and_decode;
     return (bwe_filter){.engine = coder,
                         .job = job,
                         .has_memory = coder->has_memory,
@@ -85,7 +98,7 @@ bwe_filter bwe_coding_filter(const bwe_coder *coder, bwe_filter_job job)
                                                                  : 0,
                         .create_state = create_state,
                         .destroy_state = destroy_state,
-                        .step = code_frames};
+                        .step = does_both ? encode_and_decode : code_frames};
 }
 
 bwe_status bwe_encoding_code(const bwe_coder *coder, const bwe_reader *features, bwe_code *code,
