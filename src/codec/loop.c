@@ -39,23 +39,20 @@ static const char *validate(const bwe_loop *loop)
         return "the codebook is not as wide as y";
     if (loop->latents > BWE_MOST_LATENTS)
         return "its codewords have too many latent values";
-    size_t codewords = 0;
-    for (size_t p = 0; p < loop->codebook.parts; p++) {
+    for (size_t p = 0; p < loop->codebook.parts; p++)
         if (loop->codebook.part[p].gap)
             return "the parts of a closed-loop coder cannot be interleaved";
-        codewords += loop->codebook.part[p].size;
-    }
-    if (codewords > BWE_MAX_LOOP_CODEWORDS)
+    if (bwe_loop_codewords(loop) > BWE_MAX_LOOP_CODEWORDS)
         return "a closed-loop coder transforms every codeword for every frame, so its parts hold "
-               "at "
-               "most 65536 in all; use stages, such as 8+8+8";
+               "at most 65536 in all; use stages, such as 8+8+8";
     return NULL;
 }
 
 bwe_status bwe_loop_plan(bwe_loop *loop, const bwe_network_design *design, bwe_error *err)
 {
-    if (validate(loop))
-        return bwe_fail(err, BWE_EINVAL, "%s", validate(loop));
+    const char *reason = validate(loop);
+    if (reason)
+        return bwe_fail(err, BWE_EINVAL, "%s", reason);
     loop->latents = BWE_LATENTS;
     loop->memory_form = bwe_layout_is_lsf(&loop->layout) ? BWE_MEMORY_LSFS
                         : loop->context.y_level          ? BWE_MEMORY_STATISTICS

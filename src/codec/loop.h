@@ -49,7 +49,9 @@ typedef struct {
      * S may be left to scale the codebook alone, and the scales of the distribution are then other
      * outputs, the deviations. The caller of bwe_loop_plan sets this. */
     bool has_deviations;
-    float lambda; /* of a variable rate, for one bit; in training, the codebook's is for less */
+    /* The cost of one bit at a variable rate. The codebook's own lambda is that of one unit of its
+     * lengths, which early in training is a fraction of a bit. */
+    float lambda;
     /* Codewords lie in blocks of BWE_PAD, one in each SIMD lane. These number each part's first
      * block, and last the end of all. */
     size_t first_block[BWE_MAX_PARTS + 1];
@@ -69,6 +71,15 @@ BWE_MUST_USE bwe_status bwe_loop_load(bwe_loop *loop, const bwe_container *conta
 
 /* NULL if the coder is of another kind. */
 const bwe_loop *bwe_coder_loop(const bwe_coder *coder);
+
+/* The number of codewords in all parts. */
+static inline size_t bwe_loop_codewords(const bwe_loop *loop)
+{
+    size_t codewords = 0;
+    for (size_t p = 0; p < loop->codebook.parts; p++)
+        codewords += loop->codebook.part[p].size;
+    return codewords;
+}
 
 /* The number of floats that the codewords take among the parameters. */
 static inline size_t bwe_loop_codeword_values(const bwe_loop *loop)

@@ -9,6 +9,8 @@
  */
 enum { LEAST_LANE_FRAMES = 200 };
 
+enum { GROUPS = BWE_LANES / BWE_ROLLOUT_LANES };
+
 enum { STEPS_PER_ADVANCE = 64 }; /* of an evaluation's progress */
 
 /* If y is a cepstrum with a level (the context's y_level), a lane in training draws a random offset
@@ -44,7 +46,7 @@ struct bwe_rollout_workspace {
 
 static size_t clean_lanes(const bwe_rollout *self)
 {
-    return BWE_GROUP_LANES - self->corrupted_lanes;
+    return BWE_ROLLOUT_LANES - self->corrupted_lanes;
 }
 
 static float *memory_of(const bwe_rollout *self, size_t lane)
@@ -84,8 +86,8 @@ static void reserve_workspace(const bwe_rollout *self, bwe_rollout_workspace *wo
 {
     const bwe_loop *loop = self->loop;
     work->loop = *loop;
-    work->y = BWE_NEW(arena, (BWE_GROUP_LANES * loop->dim), float);
-    work->weights = BWE_NEW(arena, (BWE_GROUP_LANES * loop->dim), float);
+    work->y = BWE_NEW(arena, (BWE_ROLLOUT_LANES * loop->dim), float);
+    work->weights = BWE_NEW(arena, (BWE_ROLLOUT_LANES * loop->dim), float);
     if (!self->searches_as_encoder)
         work->loop.codebook.survivors = bwe_min(loop->codebook.survivors, BWE_TRAINING_SURVIVORS);
     work->search = rescores(self) ? bwe_loop_rescoring_reserve(&work->loop, arena)
@@ -120,7 +122,7 @@ bwe_status bwe_rollout_start(bwe_rollout *self, const bwe_dataset *data,
     self->memories = BWE_NEW(arena, (BWE_LANES * bwe_memory_size(loop)), float);
     self->indices = BWE_NEW(arena, (BWE_LANES * loop->codebook.parts), uint32_t);
     self->results = BWE_NEW(arena, (2 * BWE_LANES * loop->width), float);
-    const size_t workers = bwe_min(BWE_GROUPS, (size_t)bwe_pool_threads(training->pool));
+    const size_t workers = bwe_min(GROUPS, (size_t)bwe_pool_threads(training->pool));
     self->workspaces = BWE_NEW(arena, workers, bwe_rollout_workspace);
     for (size_t w = 0; self->workspaces && w < workers; w++)
         reserve_workspace(self, &self->workspaces[w], arena);
@@ -172,7 +174,7 @@ static void spread_lanes(bwe_rollout *self, size_t groups)
         for (; before + segments->segment[s].end - segments->segment[s].first <= place; s++)
             before += segments->segment[s].end - segments->segment[s].first;
         bwe_cursor *cursor =
-            &self->batch.cursors[i / clean_lanes(self) * BWE_GROUP_LANES + i % clean_lanes(self)];
+            &self->batch.cursors[i / clean_lanes(self) * BWE_ROLLOUT_LANES + i % clean_lanes(self)];
         cursor->segment = s;
         cursor->at = cursor->end = segments->segment[s].first + place - before;
     }
@@ -323,7 +325,7 @@ static double step_with_codebook(bwe_rollout *self, bwe_rollout_workspace *work,
 
     double loss = bwe_distortion_loss(loop, self->settings, frame, work->target, weights);
     bwe_backpropagate_to_codeword(loop, frame, results_of(self, lane));
-    if (lane % BWE_GROUP_LANES < self->corrupted_lanes)
+    if (lane % BWE_ROLLOUT_LANES < self->corrupted_lanes)
         loss += step_corrupted(self, work, lane, weights);
     bwe_backpropagate_to_outputs(loop, frame, work->codeword, frame->decoded);
     add_noise(work->target, loop->dim, dither, random_of(self, lane));
@@ -345,7 +347,7 @@ double bwe_rollout_decode(bwe_rollout *self, const float *parameters, size_t fir
     for (size_t i = 0; i < clean_lanes(self); i++)
         memcpy(work->y + i * dim, bwe_lane_y(&self->batch, first + i), dim * sizeof(float));
     bwe_loop_weights(loop, work->y, dim, clean_lanes(self), work->weights);
-    for (size_t i = 0; i < BWE_GROUP_LANES; i++)
+    for (size_t i = 0; i < BWE_ROLLOUT_LANES; i++)
         memset(deltas + i * network->stride + network->first_output, 0,
                network->outputs * sizeof *deltas);
     double loss = 0;
@@ -369,7 +371,7 @@ void bwe_rollout_add_codeword_gradient(const bwe_rollout *self, float *gradient)
     const bwe_loop *loop = self->loop;
     const size_t parts = loop->codebook.parts;
     for (size_t lane = 0; lane < BWE_LANES; lane++)
-        for (size_t p = 0; p < parts && lane % BWE_GROUP_LANES < clean_lanes(self); p++) {
+        for (size_t p = 0; p < parts && lane % BWE_ROLLOUT_LANES < clean_lanes(self); p++) {
             const bwe_part *part = &loop->codebook.part[p];
             const float *from = results_of(self, lane);
             float *to = gradient + bwe_loop_codeword_at(loop, p, self->indices[lane * parts + p]);
@@ -402,7 +404,7 @@ static void show_progress(const evaluation *job, size_t group, size_t step)
     const bwe_training *training = job->training;
     const size_t done = group * job->steps + step, all = job->groups * job->steps;
     if (training->advance && done % STEPS_PER_ADVANCE == STEPS_PER_ADVANCE - 1)
-        training->advance(training->user, &(bwe_progress){"coding", all * BWE_GROUP_LANES,
+        training->advance(training->user, &(bwe_progress){"coding", all * BWE_ROLLOUT_LANES,
                                                           .done = (double)done / (double)all});
 }
 
@@ -411,12 +413,12 @@ static void evaluate_group(void *context, size_t group, int worker, double *sums
 {
     const evaluation *job = context;
     const bwe_loop *loop = job->rollout->loop;
-    const size_t first = group * BWE_GROUP_LANES, values = BWE_GROUP_LANES * 2 * loop->width;
+    const size_t first = group * BWE_ROLLOUT_LANES, values = BWE_ROLLOUT_LANES * 2 * loop->width;
     float *rows = job->rows + first * loop->network.stride,
           *deltas = job->deltas + first * loop->network.stride;
     for (size_t step = 0; step < job->steps; step++) {
         bwe_rollout_fill(job->rollout, first, job->rollout->evaluates_augmented, rows);
-        bwe_network_forward(&loop->network, job->parameters, rows, NULL, BWE_GROUP_LANES);
+        bwe_network_forward(&loop->network, job->parameters, rows, NULL, BWE_ROLLOUT_LANES);
         *sums += bwe_rollout_decode(job->rollout, job->parameters, first, rows, deltas, worker);
         if (worker == 0)
             show_progress(job, group, step);
@@ -433,11 +435,11 @@ bwe_status bwe_rollout_evaluate(bwe_rollout *self, const float *parameters,
                                 double *loss, bwe_error *err)
 {
     BWE_SCRATCH(scratch);
-    size_t groups = BWE_GROUPS;
-    while (groups > 1 && groups * BWE_GROUP_LANES * LEAST_LANE_FRAMES > frames)
+    size_t groups = GROUPS;
+    while (groups > 1 && groups * BWE_ROLLOUT_LANES * LEAST_LANE_FRAMES > frames)
         groups /= 2;
     const bwe_network *network = &self->loop->network;
-    const size_t lanes = groups * BWE_GROUP_LANES;
+    const size_t lanes = groups * BWE_ROLLOUT_LANES;
     spread_lanes(self, groups);
     evaluation job = {self,
                       training,

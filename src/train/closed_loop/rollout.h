@@ -11,6 +11,9 @@
 #include "train/closed_loop/losses.h"
 #include "train/network/minibatch.h"
 
+/* The lanes of a group, which one thread takes together. */
+enum { BWE_ROLLOUT_LANES = BWE_GROUP_LANES / 2 };
+
 typedef struct {
     uint64_t offset_seed; /* of a clean decoder: seeds the channel offset of its targets, or 0 */
     size_t frames_since_error; /* of a corrupted decoder, or 0 if it is due for a new error */

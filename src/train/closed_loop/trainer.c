@@ -46,7 +46,8 @@ enum {
     LBG_FRAMES_PER_CODEWORD = 64,
     LEAST_LBG_FRAMES = 32768,
     LBG_ITERATIONS = 10,
-    CORRUPTED_LANES = 6, /* in each group */
+    LEAST_COMPARED_FRAMES = 8192,
+    CORRUPTED_LANES = BWE_ROLLOUT_LANES / 8, /* in each group */
 };
 
 /* A decoder whose x was damaged, or that joined late, must soon agree with the encoder again. So
@@ -75,10 +76,8 @@ static const double required_distortion = 0.95;
 static const float lsf_outlier_weight = 0.5F;
 
 /* The recovery weight trades distortion on a clean channel against the speed of recovery. The
- * other forms of the memory keep more of what was decoded than the basic one, and need more. The
- * larger network of a variable rate needs more again. */
-static const float basic_recovery_weight = 16, recovery_weight = 60,
-                   variable_rate_recovery_weight = 90;
+ * other forms of the memory keep more of what was decoded than the basic one, and need more. */
+static const float basic_recovery_weight = 16, recovery_weight = 60;
 
 typedef struct {
     const bwe_dataset *data;
@@ -161,6 +160,7 @@ static bwe_status optimize(trainer *self, bwe_objective objective, int epochs, b
     bwe_training training = *self->training;
     training.iterations = epochs;
     objective.network = &self->loop.network;
+    objective.group_lanes = BWE_ROLLOUT_LANES;
     objective.epoch_frames = self->split.training.frames;
     objective.decay = self->loop.has_deviations ? variable_rate_decay : weight_decay;
     objective.measure = "held-out loss";
@@ -251,11 +251,9 @@ static bwe_status train_coding(trainer *self, bwe_error *err)
     rollout->settings = (bwe_loss_settings){.normalizer = 1};
     double mean_error;
     BWE_TRY(validate(self, self->parameters, &mean_error, err));
-    rollout->settings =
-        (bwe_loss_settings){(float)fmax(mean_error, 1e-12), is_lsf ? lsf_outlier_weight : 0,
-                            self->loop.has_deviations ? variable_rate_recovery_weight
-                            : self->loop.memory_form == BWE_MEMORY_BASIC ? basic_recovery_weight
-                                                                         : recovery_weight};
+    rollout->settings = (bwe_loss_settings){
+        (float)fmax(mean_error, 1e-12), is_lsf ? lsf_outlier_weight : 0,
+        self->loop.memory_form == BWE_MEMORY_BASIC ? basic_recovery_weight : recovery_weight};
     rollout->corrupted_lanes = CORRUPTED_LANES;
     BWE_TRY(start_rollout(self, CODING_STAGE, &scratch, err));
     const bwe_objective objective = {.extras = bwe_loop_codeword_values(&self->loop),
@@ -304,15 +302,22 @@ static bwe_status validation_distortion(const trainer *self, const bwe_loop *loo
     return status;
 }
 
+/* Many small stages are slow to train, and need fewer frames than frames_for_lbg allows them. */
+static size_t frames_for_comparison(const bwe_loop *loop)
+{
+    return bwe_min(
+        frames_for_lbg(&loop->codebook),
+        bwe_max(LEAST_COMPARED_FRAMES, LBG_FRAMES_PER_CODEWORD * bwe_loop_codewords(loop)));
+}
+
 static bwe_status compare_with_linear(trainer *self, bwe_error *err)
 {
     BWE_SCRATCH(scratch);
     bwe_loop linear = self->loop;
     bwe_training unsaved = *self->training;
     unsaved.checkpoint = NULL; /* a failure, which is passed over below, would leave it unusable */
-    const bwe_status status =
-        make_linear(self, &linear, self->split.is_training, frames_for_lbg(&linear.codebook),
-                    &unsaved, &scratch, err);
+    const bwe_status status = make_linear(self, &linear, self->split.is_training,
+                                          frames_for_comparison(&linear), &unsaved, &scratch, err);
     if (status == BWE_EDATA) /* there is no such coder */
         return BWE_OK;
     BWE_TRY(status);

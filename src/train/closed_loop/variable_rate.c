@@ -15,13 +15,14 @@ enum {
  * between two updates hold few speakers, so both must average over many updates. */
 static const double kept_counts = 0.9, steering_gain = 0.2;
 
-/* Under this many bits for each part, the commonest codeword does earn a code of 1 bit. */
+/* See bwe_rate_control.prefers_two_bits. On held-out speakers it helps at a mean of 4 bits for each
+ * part. At 3 it harms, since the commonest codeword is then common enough for a code of 1 bit. */
 static const double least_bits_for_two = 3.5;
 
 /* A network codes the speakers that it was trained on in fewer bits than others, by some 5% on an
- * hour of speech. Two things allow for part of that: cepstra are augmented as in training while
- * the rate is measured, and the bits beyond one for each part are aimed at this share. */
-static const double share_for_known_speakers = 0.99;
+ * hour of speech. So cepstra are augmented as in training while the rate is measured, and the bits
+ * beyond one for each part are aimed at this share, with which held-out speakers meet the rate. */
+static const double share_for_known_speakers = 0.95;
 
 static void copy_lambda_to_loop(const bwe_loop_rate *self)
 {
@@ -89,7 +90,7 @@ void bwe_loop_rate_step(bwe_loop_rate *self, const bwe_rollout *rollout, uint64_
                         double done)
 {
     bwe_rate_control *control = &self->control;
-    for (size_t first = 0; first < BWE_LANES; first += BWE_GROUP_LANES)
+    for (size_t first = 0; first < BWE_LANES; first += BWE_ROLLOUT_LANES)
         bwe_rollout_count(rollout, first, self->recent);
     if (steps % STEPS_PER_UPDATE)
         return;
@@ -104,7 +105,6 @@ void bwe_loop_rate_step(bwe_loop_rate *self, const bwe_rollout *rollout, uint64_
 double bwe_loop_rate_score(const bwe_loop_rate *self, double loss, const double *counts)
 {
     const double excess = bwe_rate_measure(&self->control, counts) - self->mean_bits;
-
     return loss * exp2(2 * excess / (double)self->loop->dim);
 }
 

@@ -86,10 +86,10 @@ TEST(the_gradients_of_the_losses_match_finite_differences)
 static double try_step(const bwe_rollout *rollout, const float *rows, float *deltas)
 {
     static bwe_rollout copy;
-    static float memories[BWE_GROUP_LANES * 32];
+    static float memories[BWE_ROLLOUT_LANES * 32];
     copy = *rollout;
     copy.memories = memcpy(memories, rollout->memories,
-                           BWE_GROUP_LANES * bwe_memory_size(rollout->loop) * sizeof(float));
+                           BWE_ROLLOUT_LANES * bwe_memory_size(rollout->loop) * sizeof(float));
     return bwe_rollout_decode(&copy, rollout->loop->parameters, 0, rows, deltas, 0);
 }
 
@@ -112,16 +112,16 @@ TEST(a_rollout_gives_its_corrupted_decoders_the_gradient_of_its_loss)
     const bwe_segments whole = {&(bwe_segment){0, data.frames}, 1, data.frames};
     assert_ok(
         bwe_rollout_start(&rollout, &data, &whole, &(bwe_training){.seed = 1}, 0, &arena, &err));
-    float *rows = bwe_network_rows(network, BWE_GROUP_LANES, &arena);
-    float *deltas = test_memory(2 * BWE_GROUP_LANES * network->stride, sizeof(float));
-    float *unused = deltas + BWE_GROUP_LANES * network->stride;
+    float *rows = bwe_network_rows(network, BWE_ROLLOUT_LANES, &arena);
+    float *deltas = test_memory(2 * BWE_ROLLOUT_LANES * network->stride, sizeof(float));
+    float *unused = deltas + BWE_ROLLOUT_LANES * network->stride;
     double largest = 0;
     for (size_t step = 0; step < 8; step++) {
         bwe_rollout_fill(&rollout, 0, false, rows);
-        bwe_network_forward(network, loop->parameters, rows, NULL, BWE_GROUP_LANES);
+        bwe_network_forward(network, loop->parameters, rows, NULL, BWE_ROLLOUT_LANES);
         try_step(&rollout, rows, deltas);
         for (size_t i = 0; i < CORRUPTED * network->outputs; i++) {
-            const size_t at = (BWE_GROUP_LANES - 1 - i % CORRUPTED) * network->stride +
+            const size_t at = (BWE_ROLLOUT_LANES - 1 - i % CORRUPTED) * network->stride +
                               network->first_output + i / CORRUPTED;
             const float was = rows[at], change = 1e-4F;
             rows[at] = was + change;
