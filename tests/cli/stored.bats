@@ -21,6 +21,7 @@ opens_as_then() {
 
 @test "files of format version 2 open to the values that they gave then" {
     opens_as_then 2 '100 3400 3400 7000'
+    bwe-info -u names.bits | diff names.txt -
 }
 
 @test "bitstreams of both versions may be joined" {
