@@ -23,6 +23,7 @@ POINTS = $(BETAS) / $(FULL) / $(SPLIT2) / $(SPLIT3) / $(TABLE1) / $(STAGES) / $(
 SETTINGS = POINTS WORDS SCORED LSF LBG PVQ
 TIMIT_TEST = test-dr1-5
 PLOTS = fig1 fig2
+PAPER_FEATURES = y_dim=10 y_rate=8000
 COMMON ?= $(firstword $(wildcard ../common) $(dir $(realpath $(shell command -v bwe-info)))../share/bwekit/recipes/common)
 include $(COMMON)/common.mk
 ifdef RECIPE
@@ -72,13 +73,13 @@ work/fs1016.cb:
 work/%.point: work/%.cb work/$$(if $$(findstring predictive,$$*),test,scored).feat $(RECIPE)/paper.tsv \
               work/scored.speakers work/test.speakers
 	pvq-encode -q -c $< -o work/$*.bits $(word 2,$^)
-	{ printf 'quantizer\t$*\n'; facts paper_ $* < $(RECIPE)/paper.tsv; \
+	{ printf 'quantizer\t$*\n'; $(PAPER) | facts paper_ $*; \
 	  bwe-info work/$*.bits | $(RECIPE)/parts $(if $(filter fs1016,$*),0,$(TRAIN_FRAMES)); \
 	  pvq-decode -q -c $< work/$*.bits | $(call distortion,$(word 2,$^)) | facts; } $(KEEP)
 
 points = $(patsubst %,work/$1-%.point,$(call fit,$2))
-# FS-1016 is for ten LSFs at 8 kHz.
-fs1016 = $(if $(filter -n% -r%,$(LSF)),,work/fs1016.point)
+# FS-1016 is for the paper's features too.
+fs1016 = $(if $(other_features),,work/fs1016.point)
 
 fig1.tsv: $(betas:%=work/beta-%.ratio)
 fig1.tsv: COLUMNS = beta within_sd_db disjoint_sd_db disjoint_sd_low_db disjoint_sd_high_db
@@ -91,11 +92,12 @@ TABLES = fig1.tsv fig2.tsv table1.tsv
 $(TABLES): work/POINTS.setting work/WORDS.setting
 	tabulate '$(COLUMNS)' $(filter-out %.setting,$^) $(KEEP)
 notes.txt: work/distinct.feat work/scored.feat work/test.speakers work/POINTS.setting work/WORDS.setting
-	{ describe-sets; echo "$(VECTORS) distinct training vectors; $(call frames,work/scored.feat) test vectors scored"; \
+	{ describe-sets; $(NOTE_PAPER) echo "$(VECTORS) distinct training vectors; $(call frames,work/scored.feat) test vectors scored"; \
 	  $(if $(strip $(left_out)),echo Left out for lack of vectors: $(left_out);) } $(KEEP)
-paper.tsv: $(RECIPE)/paper.tsv
-	cp $< $@
+paper.tsv: $(RECIPE)/paper.tsv work/train.feat
+	$(PAPER) $(KEEP)
 
 $(PLOTS:=.svg): $(TABLES) paper.tsv
-results report.html: $(TABLES) paper.tsv notes.txt $(call plots,$(PLOTS))
+results report.html: $(TABLES) paper.tsv notes.txt \
+                     $(call plots,$(if $(betas),fig1) $(if $(call fit,$(FULL) $(SPLIT2) $(SPLIT3)),fig2))
 endif

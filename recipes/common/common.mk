@@ -48,14 +48,23 @@ work/%.speakers: work/%.feat work/speakers.given work/SPEAKERS.setting $(COMMON)
 # $(call by_speaker,SET) makes an eval tool resample the speakers of work/SET.feat, if it has any.
 by_speaker = $(if $(shell [ ! -s work/$1.speakers ] || echo yes),-g work/$1.speakers)
 
-%.svg: $(RECIPE)/%.gp $(COMMON)/style.gp
-	LC_ALL=C.UTF-8 "$$GNUPLOT" -e 'recipe = "$(RECIPE)"' $(COMMON)/style.gp $< $(KEEP)
+# The paper's figures apply only to features like its own. A recipe describes those in PAPER_FEATURES,
+# as NAME=VALUE for lines of bwe-info. PAPER prints the paper's table, or else only its header.
+other_features = $(strip $(foreach pair,$(PAPER_FEATURES),$(filter-out $(pair), \
+    $(firstword $(subst =, ,$(pair)))=$(call fact,$(firstword $(subst =, ,$(pair))),work/train.feat))))
+PAPER = $(if $(other_features),head -n 1,cat) $(RECIPE)/paper.tsv
+NOTE_PAPER = $(if $(other_features),echo "The paper's figures are left out: they are for other features";)
 
-# $(call plots,NAMES) is what report.html needs of them.
+# A curve may have one point or none, if the settings ask for no more. That needs no warning.
+%.svg: $(RECIPE)/%.gp $(COMMON)/style.gp
+	{ LC_ALL=C.UTF-8 "$$GNUPLOT" $(COMMON)/style.gp $< 2>&1 >&3 | \
+	  sed -E '/no valid points|[Ww]arning: empty [xy] range/d' >&2; } 3>$@.part && mv $@.part $@
+
+# $(call plots,NAMES) is what report.html needs of them. A recipe names only those that have points.
 plots = $(if $(HAVE_GNUPLOT),$(1:=.svg))
 
 report.html: $(RECIPE)/report.in $(COMMON)/page
-	$(if $(HAVE_GNUPLOT),,rm -f $(PLOTS:=.svg))
+	rm -f $(filter-out $^,$(PLOTS:=.svg))
 	page $< $(KEEP)
 
 # $(call finish,TABLES) prints the main tables.

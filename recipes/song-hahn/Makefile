@@ -35,6 +35,7 @@ ANALYSIS = $(RATE:%=-r %) $(BANDS:%=-B %) $(CEPSTRA:%=-n %) $(MFCC)
 SETTINGS = POINTS ANALYSIS GMM HMM MLP LBG PVQ
 TIMIT_TEST = core-test
 PLOTS = fig2 fig3 cost
+PAPER_FEATURES = x_dim=15 y_dim=5 x_low_hz=50 x_high_hz=3700 y_low_hz=3700 y_high_hz=8000
 COMMON ?= $(firstword $(wildcard ../common) $(dir $(realpath $(shell command -v bwe-info)))../share/bwekit/recipes/common)
 include $(COMMON)/common.mk
 ifdef RECIPE
@@ -85,7 +86,7 @@ work/mlp-%.model: work/train.feat work/MLP.setting
 
 estimate = $(if $(call cepstra,$1),feat-copy -q -d $(call columns,$(basename $1)),cat) work/test.feat | bwe-predict -q -m $1
 gain = eval-pg $(call by_speaker,test) work/test.feat
-about = printf 'model\t%s\n' $1; facts paper_ $1 < $(RECIPE)/paper.tsv
+about = printf 'model\t%s\n' $1; $(PAPER) | facts paper_ $1
 
 work/%.gain: work/%.model work/test.speakers $(RECIPE)/paper.tsv
 	{ $(call about,$*); bwe-info $<; $(call estimate,$<) | $(gain) | facts; } $(KEEP)
@@ -144,9 +145,9 @@ $(TABLES): work/POINTS.setting
 classes.tsv: $(if $(PHONES),$(sizes:%=work/gmm-%.classes)) work/test.phones work/POINTS.setting
 	{ printf 'model\tclass\tframes\tmi_bits\tmi_low_bits\tmi_high_bits\n'; cat /dev/null $(filter %.classes,$^); } $(KEEP)
 notes.txt: work/train.feat work/test.speakers work/test.phones work/POINTS.setting
-	{ describe-sets; $(if $(TIMIT),$(if $(PHONES),,echo No sound classes: some test utterances have no .PHN file;)) \
+	{ describe-sets; $(NOTE_PAPER) $(if $(TIMIT),$(if $(PHONES),,echo No sound classes: some test utterances have no .PHN file;)) \
 	  $(if $(strip $(left_out)),echo Left out with under $(LEAST_RATIO) frames each to train on: $(left_out);) } $(KEEP)
 
 $(PLOTS:=.svg): $(TABLES)
-results report.html: $(TABLES) classes.tsv notes.txt $(call plots,$(PLOTS))
+results report.html: $(TABLES) classes.tsv notes.txt $(call plots,cost $(if $(sweep),fig2) $(if $(strip $(rates)),fig3))
 endif

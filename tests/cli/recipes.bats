@@ -97,10 +97,25 @@ remade() {
         recipe song-hahn "${SMALL_SONG_HAHN[@]}" TRAIN="$DEMO/train/en" GNUPLOT=absent MLP='-i 1' TEST="$DEMO/test" "$@"
     }
     run_it
+    [ "$(cell table1.tsv linear paper_pg_db)" = 3.79 ]
     run_it RATE=12000 BANDS=100,2000,6000 CEPSTRA=6+8 NETWORKS='2-x2 2-x8 2'
+    [ "$(cell table1.tsv linear paper_pg_db)" = - ]
     mfcc-extract -q -r 12000 -B 100,2000,6000 -n 6+8 "$DEMO/test" | cmp - "o ut/work/test.feat"
     [ "$(cell table1.tsv linear multiplications)" = 48 ]
     [ "$(cut -f 1 "o ut/cost.tsv" | xargs)" = 'model pgmm-2 mlp-2-x2 mlp-2' ]
+}
+
+@test "a plot with no points is left out, and one with few gives no warning" {
+    sets=(TRAIN="$DEMO/train/en" TEST="$DEMO/test/en")
+    recipe song-hahn "${SMALL_SONG_HAHN[@]}" "${sets[@]}" BANDS=300,3400,7000 SWEEP=3 PREDICTIVE= 2>errors
+    [ "$(grep -c '<img' "o ut/report.html")" = 3 ]
+    recipe song-hahn "${SMALL_SONG_HAHN[@]}" "${sets[@]}" BANDS=300,3400,7000 SWEEP= BITS= 2>>errors
+    [ "$(grep -c '<img' "o ut/report.html")" = 1 ]
+    rm -r "o ut"
+    recipe collura-tremain "${SMALL_COLLURA[@]}" "${sets[@]}" LSF='-n 12' BETAS= SPLIT2= SPLIT3= TABLE1=6,6 2>>errors
+    [ "$(grep -c '<img' "o ut/report.html")" = 1 ]
+    [ "$(cell table1.tsv pa-6,6 paper_sd_db)" = - ]
+    diff /dev/null errors
 }
 
 @test "intervals resample the speakers that directories or a file name, and otherwise utterances" {
