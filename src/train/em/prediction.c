@@ -85,8 +85,11 @@ static void from_parameters(const trainer *self, const float *row, bwe_mixture *
 {
     const bwe_prediction_loss *loss = &self->loss;
     double most = -INFINITY, total = 0;
-    for (size_t k = 0; k < gmm->count; k++)
-        most = fmax(most, row[k * bwe_prediction_row(loss)]);
+    /* GCC 12 for AArch64 crashes on this loop if it is written with fmax. */
+    for (size_t k = 0; k < gmm->count; k++) {
+        const double log_weight = row[k * bwe_prediction_row(loss)];
+        most = log_weight > most ? log_weight : most;
+    }
     for (size_t k = 0; k < gmm->count; k++, row += bwe_prediction_row(loss)) {
         total += gmm->weights[k] = fmax(exp(row[0] - most), least_weight);
         for (size_t i = 0, at = k * gmm->dim; i < gmm->dim; i++, at++) {
