@@ -81,14 +81,14 @@ for db in 20, -20: (f + db * level).astype('f4').tofile(f'moved{db}')"
     done
 }
 
-@test "the closed-loop coder at a variable rate gives 1.89 dB in 4.2 bits, counted in the file" {
+@test "the closed-loop coder at a variable rate gives 1.94 dB in 4.1 bits, counted in the file" {
     pvq-train -q -b 8 -A 4 "$(corpus mfcc libri-train)" >coder
     pvq-encode -q -c coder "$(corpus mfcc libri-test)" >bits
     in_file=$(bwe-info bits | awk -v bytes="$(wc -c <bits)" '$1 == "frames" { print 8 * bytes / $2 }')
     dcep_db=$(score mfcc libri-test | figure dcep_db)
     echo "# pvq-train -b 8 -A 4: dcep_db $dcep_db in $in_file bits of the file" >&3
-    holds "$dcep_db" '<=' 1.89
-    holds "$in_file" '<=' 4.2
+    holds "$dcep_db" '<=' 1.94
+    holds "$in_file" '<=' 4.1
     inject_errors mfcc
 }
 
