@@ -43,8 +43,9 @@ typedef struct {
     uint64_t size, step; /* the codewords so far; the sample has one vector in `step` */
     uint64_t passes;
     uint64_t stalls, most_filled; /* see check_stall */
-    double error;      /* of the last pass, or infinite if the next cannot be compared with it */
-    int32_t iteration; /* at this size and step */
+    double error; /* of the last pass, or infinite if the next cannot be compared with it */
+    double converged_error; /* at the last convergence, or infinite */
+    int32_t iteration;      /* at this size and step */
     uint8_t finishing; /* the stopping rule is met, and iterations go on only to fill empty cells */
     uint8_t done;
     uint8_t unused[2];
@@ -257,6 +258,10 @@ static bwe_status refine(trainer *self, bwe_error *err)
     const double error = self->cells.error, gain = state->error - error;
     const bool plain = self->job->plain;
     const bool converged = bwe_training_converged(training, gain, error);
+    /* Relocations that gained nothing since the last convergence are not tried again. */
+    state->finishing |=
+        converged && bwe_training_converged(training, state->converged_error - error, error);
+    state->converged_error = converged ? error : state->converged_error;
     state->finishing |= state->iteration >= training->iterations;
     /* An iteration that may be the last, or the first from a given start, does not over-relax. */
     const bool exact = plain || state->finishing || converged || state->passes == 1;
@@ -352,7 +357,8 @@ bwe_status bwe_lloyd_train(const bwe_lbg_job *job, const bwe_part *part, const c
     BWE_TRY(bwe_arena_check(&arena, err));
     self.state = (lloyd_state){.size = job->from_start ? size : 1,
                                .step = job->from_start ? 1 : step_for(&self, 1),
-                               .error = INFINITY};
+                               .error = INFINITY,
+                               .converged_error = INFINITY};
     BWE_TRY(bwe_checkpoint_register(training, "lloyd", &self.state, sizeof self.state, err));
     BWE_TRY(bwe_checkpoint_check(training, state_is_valid(&self), err));
     BWE_TRY(iterate(&self, err));
