@@ -24,11 +24,12 @@ held_out() {
             pvq-encode -q -c cb "$test" >bits
             holds "$(decoded)" '<=' 2.05
             holds "$(decoded -B 0.01)" '<=' 3.6
-            # One draw of the errors moves the figure by about 0.04 dB, so their mean is held too.
-            for draw in {1..16}; do decoded -B 0.01 -s "$draw"; done >draws
-            holds "$(awk '{ sum += $1 } END { print sum / NR }' draws)" '<=' 3.6
+            for draw in {1..16}; do decoded -B 0.01 -s "$draw"; done >>draws
         done
     done
+    # A draw of the errors moves the figure by about 0.03 dB, and a seed of training by 0.02, so the
+    # mean over both is held too.
+    holds "$(awk '{ sum += $1 } END { print sum / NR }' draws)" '<=' 3.6
 }
 
 @test "Collura and Tremain's six quantizers are within 0.02 dB of an independent implementation" {
