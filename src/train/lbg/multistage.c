@@ -180,17 +180,20 @@ static bwe_status refill(refinement *self, size_t stage, bwe_error *err)
     return bwe_cells_split(&self->cells, &plan, err);
 }
 
-/* The tolerance is wider here than for one part, for two reasons. An iteration costs many times as
- * much. And K codewords overfit N vectors by about K / N of their error. Every iteration adds a
- * little to that, which lowers the training error but does nothing for other vectors. */
-enum { WIDER_TOLERANCE = 4, TOLERANCE_PER_OVERFIT = 1000 };
+/* The tolerance is wider here than for one part, for two reasons. Unless the stages are small, an
+ * iteration costs many times as much. And K codewords overfit N vectors by about K / N of their
+ * error. Every iteration adds a little to that, which lowers the training error but does nothing
+ * for other vectors. */
+enum { WIDER_TOLERANCE = 4, CHEAP_EXTENSIONS = 2048, TOLERANCE_PER_OVERFIT = 1000 };
 
 static bool has_converged(const refinement *self, double error)
 {
     const bwe_codebook *codebook = self->view.codebook;
     const double codewords = (double)bwe_codebook_values(codebook) / (double)codebook->dim;
     bwe_training training = *self->training;
-    training.tolerance *= WIDER_TOLERANCE + TOLERANCE_PER_OVERFIT * codewords / self->cells.vectors;
+    const double cost = codewords * (double)codebook->survivors / CHEAP_EXTENSIONS;
+    training.tolerance *= fmin(fmax(cost, 1), WIDER_TOLERANCE) +
+                          TOLERANCE_PER_OVERFIT * codewords / self->cells.vectors;
     return bwe_training_converged(&training, self->state.error - error, error);
 }
 
