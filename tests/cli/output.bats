@@ -237,7 +237,7 @@ disk_calls() {
 @test "a checkpoint whose state is impossible is refused, though its checksum is good" {
     # Each case gives a trainer, and the place and new value of a word before the file's checksum:
     # a variance that is NaN, a sampling step of 0, and more codewords than were asked for.
-    for case in "gmm-train -n 2 -I start/-20/0x7ff80000" "lbg-train -b 3/-48/0" "lbg-train -b 3/-56/9"; do
+    for case in "gmm-train -n 2 -I start/-20/0x7ff80000" "lbg-train -b 3/-56/0" "lbg-train -b 3/-64/9"; do
         IFS=/ read -r trainer place value <<<"$case"
         gmm-train -q -n 2 -i 0 -o start feat
         rm -f checkpoint

@@ -25,6 +25,7 @@ score() {
     for trainer in "${TRAINERS[@]}"; do
         $trainer -q -i 1 -o start ./*.feat
         command="${trainer%% *} -I start -i 5 -e 0 -o model"
+        [[ $trainer != *-A* ]] || command+=" -A ${trainer##*-A }"
         alone=$($command ./*.feat 2>&1 | score)
         for count in 1 2 3 5; do
             rm model

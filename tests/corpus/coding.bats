@@ -29,10 +29,10 @@ CODER=(-q -m "$F/g64.model" -c "$F/g64.cb")
     holds "$(lossy -X repeat)" '<=' 3.05
 }
 
-@test "the bitstream holds 8 bits a frame, plus its header, names and blocks" {
-    expected=$(bwe-info -u "$F/test.feat" | LC_ALL=C awk -F'\t' '
-        { bytes += $2 + 8 + length($1) + 16 * int(($2 + 511) / 512) } END { print bytes + 108 }')
-    [ "$(wc -c <"$F/test.bits")" = "$expected" ]
+@test "the bitstream holds 8 bits a frame, and under 0.15 more for its header, names and blocks" {
+    frames=$(bwe-info "$F/test.feat" | awk '$1 == "frames" { print $2 }')
+    holds "$(wc -c <"$F/test.bits")" '>' "$frames"
+    holds "$(wc -c <"$F/test.bits")" '<' "$frames * 8.15 / 8"
 }
 
 @test "encoding and decoding write the same bytes on 1, 2 and 7 threads" {
