@@ -32,7 +32,7 @@ CODER=(-q -m "$F/g64.model" -c "$F/g64.cb")
 @test "the bitstream holds 8 bits a frame, and under 0.15 more for its header, names and blocks" {
     frames=$(bwe-info "$F/test.feat" | awk '$1 == "frames" { print $2 }')
     holds "$(wc -c <"$F/test.bits")" '>' "$frames"
-    holds "$(wc -c <"$F/test.bits")" '<' "$frames * 8.15 / 8"
+    holds "$(wc -c <"$F/test.bits")" '<' $((frames * 815 / 800))
 }
 
 @test "encoding and decoding write the same bytes on 1, 2 and 7 threads" {
