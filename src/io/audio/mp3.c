@@ -20,6 +20,15 @@ static ssize_t read_bytes(void *context, void *bytes, size_t size)
     return (ssize_t)got;
 }
 
+/* The decoder only reads on. From version 1.32, it opens no stream that lacks a function to seek. */
+static off_t refuse_seek(void *context, off_t offset, int whence)
+{
+    (void)context;
+    (void)offset;
+    (void)whence;
+    return -1;
+}
+
 /* Where the tags and the padding from mp3->start on end. */
 static uint64_t end_of_tags(const bwe_mp3 *mp3)
 {
@@ -62,7 +71,7 @@ bwe_status bwe_mp3_open(bwe_mp3 *mp3, const bwe_audio_header *header, bwe_seekab
                      MPG123_NO_RESYNC,
                  0);
     mpg123_param(mp3->decoder, MPG123_RESYNC_LIMIT, -1, 0);
-    mpg123_replace_reader_handle(mp3->decoder, read_bytes, NULL, NULL);
+    mpg123_replace_reader_handle(mp3->decoder, read_bytes, refuse_seek, NULL);
     if (open_stream(mp3, &mp3->rate, &mp3->channels))
         return BWE_OK;
     return bwe_fail(err, BWE_EDATA, "%s: damaged or cut short: it has no MP3 frames",
