@@ -209,7 +209,7 @@ static uint64_t ogg_stream_end(bwe_seekable *source, uint64_t origin)
 {
     enum { FLAGS_AT = 5, FIRST_PAGE = 2, TIME_AT = 6, SERIAL_AT = 14, SEGMENTS_AT = 26, SIZES_AT };
     unsigned char page[SIZES_AT + UINT8_MAX] = {0};
-    uint64_t at = origin, end = 0, serial = 0;
+    uint64_t at = origin, last_page = 0, end = 0, serial = 0;
     bool has_audio = false;
     while (bwe_seekable_read(source, at, page, sizeof page) >= SIZES_AT &&
            starts_with(page, "OggS") && !(end && page[FLAGS_AT] & FIRST_PAGE)) {
@@ -224,9 +224,14 @@ static uint64_t ogg_stream_end(bwe_seekable *source, uint64_t origin)
         if (!has_audio && time && !is_intact_ogg_page(source, start, at))
             break;
         has_audio |= time && time != SIZE_MASK;
-        end = bwe_header_number(page + SERIAL_AT, 4, false) == serial ? at : end;
+        if (bwe_header_number(page + SERIAL_AT, 4, false) == serial) {
+            last_page = start;
+            end = at;
+        }
     }
-    return end;
+    /* libsndfile 1.2.2 takes the length from the last intact page, and so misses a damaged one. */
+    const bool is_present = end && end <= source->size;
+    return is_present && !is_intact_ogg_page(source, last_page, end) ? last_page : end;
 }
 
 bwe_status bwe_audio_header_check_length(const bwe_audio_header *header, const bwe_seekable *source,
