@@ -20,7 +20,7 @@ static ssize_t read_bytes(void *context, void *bytes, size_t size)
     return (ssize_t)got;
 }
 
-/* The decoder only reads on. From version 1.32, it opens no stream that lacks a function to seek. */
+/* The decoder need not seek, but from version 1.32 it opens no stream without this function. */
 static off_t refuse_seek(void *context, off_t offset, int whence)
 {
     (void)context;
