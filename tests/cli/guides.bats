@@ -16,8 +16,15 @@ printed() {
     awk -v n="$1" -v name="\t$2\t" 'index($0 "\t", name) { n-- } n == 0' printed | figure "$2"
 }
 
+# Puts the guides' training speech into nested folders with spaces, and prints the sed script to use it.
+nested_voices() {
+    mkdir -p 'my voices/speaker 1'
+    cp -r "$DEMO/train/en" 'my voices/speaker 1/'
+    echo "s|^voices=.*|voices='my voices'|"
+}
+
 @test "a folder of calls is widened, and a model of the speaker does better" {
-    follow widen-calls
+    follow widen-calls "$(nested_voices)"
     [ "$(find wide archive -type f | sort | xargs)" = \
         "$(echo archive/{monday/{0900,0930},tuesday/1400}.flac wide/{monday/{0900,0930},tuesday/1400}.wav)" ]
     for call in monday/0900 tuesday/1400; do
@@ -35,7 +42,7 @@ printed() {
 }
 
 @test "the core's delay is measured, and the layer beats blind extension on files and in a call" {
-    follow add-the-layer "s/^cc /${CC:-cc} /"
+    follow add-the-layer "s/^cc /${CC:-cc} /; $(nested_voices)"
     near "$(printed 1 delay_ms)" 5 0.07
     near "$(printed 2 delay_ms)" 0 0.07
     near "$(printed 2 upper_db)" 8.5 0.5
@@ -71,6 +78,7 @@ assert (indices != np.loadtxt('indices')).any(1).mean() < 1e-3 and error < 0.9 *
 }
 
 @test "both papers run on a mock of TIMIT, with their own analysis and with another" {
+    mkdir 'my experiments' && cd 'my experiments'
     timit upper corpus
     # The mock has 21 distinct frames, so the sizes that the guide leaves alone are made small.
     MAKEFLAGS='-s SIZES=4 SWEEP=3 SHAPES= BITS=2 BEYOND=pgmm-8 CLOSED_LOOP_BITS= VARIABLE_BITS= PREDICTIVE= NETWORKS=
