@@ -5,10 +5,8 @@ Runs in a scratch directory that bench.mk has filled. Arguments, if any, are pat
 
 from __future__ import annotations
 
-import fnmatch
 import os
 import struct
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -20,6 +18,7 @@ import numpy as np
 import peers
 from harness import (
     THREADS,
+    chosen,
     iteration_seconds,
     megabytes,
     print_row,
@@ -292,7 +291,10 @@ def baum_welch(states: int) -> Iterator[Row]:
 
 
 def network() -> Iterator[Row]:
-    """Per epoch. The peer gets as many inputs as our network reads, from the frames before."""
+    """Per epoch. The peer gets as many inputs as our network reads, from the frames before.
+
+    They are not the same inputs, so there is no quality to compare.
+    """
     shell("mfcc-extract -q -o usual.feat 16k && mlp-train -q -i 1 -o ours.model usual.feat")
     layers, frames = arrays("ours.model", "layer_1", "layer_2", "layer_3"), vectors("usual.feat")
     inputs = len(layers[0]) - 1
@@ -302,7 +304,7 @@ def network() -> Iterator[Row]:
     train = "mlp-train -q -e 0 -i {} usual.feat"
     work = 3 * len(frames) * sum(layer.size for layer in layers) - len(frames) * layers[0].size
     ours = iteration_seconds(train, 5)
-    yield Row("sklearn", theirs, ours, train.format(1), work, "inputs", inputs, inputs)
+    yield Row("sklearn", theirs, ours, train.format(1), work, "-", np.nan, np.nan)
 
 
 def frames_of(command: str) -> float:
@@ -370,10 +372,11 @@ JOBS: dict[str, Callable[[], Iterator[Row]]] = {
 
 
 def main() -> None:
+    jobs = chosen(JOBS)
     peak = max(sum(map(float, side_by_side([f"./peak-{ISA}"] * THREADS))) for _ in range(3))
     print(f"# {THREADS} threads, {ISA}, peak {peak / 1e9:.0f} G multiply-adds per second")
     print("job\tpeer\tpeer_s\tour_s\tratio\tpct_of_peak\tour_mb\tmeasure\tof_peer\tours")
-    for job in [job for pattern in sys.argv[1:] or ["*"] for job in fnmatch.filter(JOBS, pattern)]:
+    for job in jobs:
         for row in JOBS[job]():
             share = (
                 f"{100 * row.multiply_adds / row.seconds / peak:.0f}" if row.multiply_adds else "-"

@@ -4,10 +4,10 @@
 PEERS ?= $(HOME)/.cache/bwekit-peers
 BENCH := $(BUILD)/bench
 KALDI_PREFIX := $(PEERS)/kaldi
-IN_BENCH = cd $(BENCH) && export PATH="$(abspath $(BUILD))/bin:$$PATH" PEERS="$(PEERS)" &&
+IN_BENCH = cd $(BENCH) && export PATH="$(abspath $(BUILD))/bin:$$PATH" PEERS="$(PEERS)" && set -f &&
 
 bench: $(BENCH)/data $(BENCH)/kaldi_full.so $(ISAS:%=$(BENCH)/peak-%)
-	$(IN_BENCH) set -f && "$(PEERS)"/python/bin/python -B $(abspath tests/bench/against_peers.py) $(ONLY)
+	$(IN_BENCH) "$(PEERS)"/python/bin/python -B $(abspath tests/bench/against_peers.py) $(ONLY)
 
 bench-wide: $(BENCH)/data
 	$(IN_BENCH) python3 -B $(abspath tests/bench/wide.py) $(ONLY)

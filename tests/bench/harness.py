@@ -2,16 +2,29 @@
 
 from __future__ import annotations
 
+import fnmatch
 import os
 import subprocess
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
 THREADS = int(os.environ.get("THREADS", "2"))
+
+
+def chosen(jobs: Collection[str]) -> list[str]:
+    """The jobs that match the patterns on the command line, or all if there is none."""
+    names: list[str] = []
+    for pattern in sys.argv[1:] or ["*"]:
+        matches = fnmatch.filter(jobs, pattern)
+        if not matches:
+            sys.exit(f"{pattern} matches none of: {' '.join(jobs)}")
+        names += matches
+    return names
 
 
 def shell(command: str, threads: int = THREADS) -> str:

@@ -1,15 +1,14 @@
 """Times every tool as a whole process, on small, large and awkward inputs.
 
-Runs in a scratch directory that bench.mk has filled. Arguments, if any, choose parts by name.
+Runs in a scratch directory that bench.mk has filled. Arguments, if any, are patterns of parts.
 """
 
 from __future__ import annotations
 
-import sys
 from functools import partial
 from pathlib import Path
 
-from harness import THREADS, iteration_seconds, megabytes, print_row, seconds, shell, timed
+from harness import THREADS, chosen, iteration_seconds, megabytes, print_row, seconds, shell, timed
 
 MODELS = {
     "linear": "linear-train",
@@ -138,6 +137,6 @@ def crowding() -> None:
 if __name__ == "__main__":
     print(f"# {THREADS} threads, {shell('bwe-info -V').split()[-1]}")
     parts = {part.__name__: part for part in (streaming, training, shapes, extremes, crowding)}
-    for chosen in sys.argv[1:] or parts:
-        print(f"\n# {chosen}")
-        parts[chosen]()
+    for name in chosen(parts):
+        print(f"\n# {name}")
+        parts[name]()
