@@ -37,7 +37,7 @@ test-sanitized: | $(AFTER_SETUP)
 
 check-corpus: all
 	@test -d "$(SPEECH)/libri-train" || \
-	    { echo "Set SPEECH to the folder that holds libri-train, libri-test and an4-test."; exit 2; }
+	    { echo "Set SPEECH to the folder that holds libri-train, libri-test, ocean-test and an4-test."; exit 2; }
 	SPEECH=$(abspath $(SPEECH)) $(BATS) tests/corpus/$(ONLY:=.bats)
 
 check-cluster: | $(AFTER_SETUP)
