@@ -194,6 +194,14 @@ bwe_status bwe_training_step(const bwe_training *training, const bwe_progress *p
                     checkpoint->path);
 }
 
+void bwe_training_advance(const bwe_training *training, double multiplications, int worker,
+                          const bwe_progress *progress)
+{
+    const double long_pass = 1e11;
+    if (worker == 0 && training && training->advance && multiplications >= long_pass)
+        training->advance(training->user, progress);
+}
+
 bool bwe_training_converged(const bwe_training *training, double gain, double score)
 {
     return training->tolerance > 0 && gain <= training->tolerance * fabs(score);

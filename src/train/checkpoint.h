@@ -34,6 +34,12 @@ void bwe_checkpoint_unregister(const bwe_training *training, size_t regions);
 BWE_MUST_USE bwe_status bwe_training_step(const bwe_training *training,
                                           const bwe_progress *progress, bwe_error *err);
 
+/* Reports the progress within a pass over the data, if all its multiplications take some seconds of
+ * one core. Every worker may call this, but only the thread that called the trainer reports. The
+ * training may be NULL. */
+void bwe_training_advance(const bwe_training *training, double multiplications, int worker,
+                          const bwe_progress *progress);
+
 /* Whether training has converged, when the last iteration improved the score by `gain`. */
 bool bwe_training_converged(const bwe_training *training, double gain, double score);
 

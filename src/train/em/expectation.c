@@ -1,5 +1,6 @@
 /* The E-step of a GMM. */
 #include "model/markov.h"
+#include "train/checkpoint.h"
 #include "train/em/em.h"
 
 #include <math.h>
@@ -60,23 +61,16 @@ bwe_status bwe_em_pass_init(bwe_em_pass *pass, const bwe_mixture *mixture, const
     return bwe_arena_check(arena, err);
 }
 
-/* Whether a pass takes some seconds of one core. */
-static bool is_long(const bwe_em_pass *pass)
-{
-    const bwe_mixture *m = pass->gaussians.mixture;
-    const size_t per_frame = m->count * pass->gaussians.width + m->states * m->states;
-    return (double)pass->data->frames * (double)per_frame > 1e11;
-}
-
-/* Worker 0 is the thread that called the trainer, and blocks are started in order. */
+/* Blocks are started in order, so that of one thread tells how far the others are. */
 static void accumulate_and_advance(void *context, size_t block, int worker, double *sums)
 {
     const bwe_em_pass *pass = context;
-    if (worker == 0 && pass->training && pass->training->advance && is_long(pass)) {
-        bwe_progress progress = pass->progress;
-        progress.done = (double)block / (double)pass->blocks;
-        pass->training->advance(pass->training->user, &progress);
-    }
+    const bwe_mixture *m = pass->gaussians.mixture;
+    const size_t per_frame = m->count * pass->gaussians.width + m->states * m->states;
+    bwe_progress progress = pass->progress;
+    progress.done = (double)block / (double)pass->blocks;
+    bwe_training_advance(pass->training, (double)pass->data->frames * (double)per_frame, worker,
+                         &progress);
     pass->accumulate(context, block, worker, sums);
 }
 

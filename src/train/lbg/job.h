@@ -2,6 +2,7 @@
 #ifndef BWEKIT_TRAIN_LBG_JOB_H
 #define BWEKIT_TRAIN_LBG_JOB_H
 
+#include "train/checkpoint.h"
 #include "train/lbg/lbg.h"
 
 /* The over-relaxation factor: a codeword moves this many times the way to its centroid. */
@@ -23,16 +24,12 @@ typedef struct {
     const char *stage;     /* NULL, or what the progress calls this work */
 } bwe_lbg_job;
 
-/* Reports the progress within a pass over the vectors, if the pass could take long. `values` is the
- * number of floats that an exhaustive search would compare each vector with. The training may be
- * NULL. */
+/* bwe_training_advance for a pass over the vectors. `values` is the number of floats that an
+ * exhaustive search would compare each vector with, and pruning is taken to leave a fifth. */
 static inline void bwe_lbg_advance(const bwe_training *training, const bwe_vectors *vectors,
                                    size_t values, int worker, const bwe_progress *progress)
 {
-    const double long_pass = 5e11;
-    if (worker == 0 && training && training->advance &&
-        (double)vectors->count * (double)values >= long_pass)
-        training->advance(training->user, progress);
+    bwe_training_advance(training, (double)vectors->count * (double)values / 5, worker, progress);
 }
 
 /* As bwe_codebook_encode, and reports this progress while a long pass runs. */
