@@ -40,10 +40,6 @@ bool bwe_inverse_cholesky(double *matrix, size_t n);
 /* eigen.c. Here n is at most BWE_MAX_DIM, and the error of an eigenvalue is a small multiple of the
  * rounding error of the largest. */
 
-/* Diagonalizes a symmetric matrix[n][n] in place, leaving its eigenvalues on the diagonal,
- * unsorted. Row i of `vectors` becomes the unit eigenvector of the i-th eigenvalue. */
-void bwe_eigen(double *matrix, size_t n, double *vectors);
-
 /* One thread's scratch for matrices of size n. The caller checks the arena. */
 typedef struct bwe_floor_workspace bwe_floor_workspace;
 bwe_floor_workspace *bwe_floor_workspace_make(size_t n, bwe_arena *arena);

@@ -123,16 +123,11 @@ static size_t last_block(const tridiagonal *t)
     return first;
 }
 
-/* Makes one step on that block, and writes its rotations. If the block is a single row, the step
- * has no rotations, and finishes the row. */
+/* Makes one step on that block, which must have two rows or more, and writes its rotations. */
 static sweep qr_step(tridiagonal *t, size_t first, bwe_rotation *rotations)
 {
     double *d = t->diagonal, *e = t->beside;
     const size_t last = t->unfinished - 1;
-    if (first == last) {
-        t->unfinished--;
-        return (sweep){first, 0};
-    }
     double x = d[first] - wilkinson_shift(t, last), bulge = e[first];
     for (size_t k = first; k < last; k++) {
         const double length = sqrt(x * x + bulge * bulge);
@@ -166,28 +161,10 @@ static void set_diagonal(double *matrix, size_t n, double value)
         matrix[i * n + i] = value;
 }
 
-void bwe_eigen(double *matrix, size_t n, double *vectors)
-{
-    tridiagonal t;
-    tridiagonalize(matrix, n, &t);
-    set_diagonal(vectors, n, 1);
-    reflect(matrix, n, vectors, n);
-    transpose(memcpy(matrix, vectors, n * n * sizeof *matrix), n, n, n, vectors);
-    for (size_t steps = 0; t.unfinished && steps < SWEEPS_PER_ROW * n; steps++) {
-        bwe_rotation rotations[BWE_MAX_DIM];
-        const sweep step = qr_step(&t, last_block(&t), rotations);
-        bwe_doubles()->rotate(rotations, step.count, 1, vectors + (n - 1 - step.first) * n,
-                              -(ptrdiff_t)n, n);
-    }
-    set_diagonal(matrix, n, 0);
-    for (size_t i = 0; i < n; i++)
-        matrix[i * n + i] = t.diagonal[n - 1 - i];
-}
-
-/* With the eigenvalues l and eigenvectors z, the floored matrix is both
+/* With the eigenvalues l and eigenvectors z, the floored matrix equals each of
  *
- *   A + sum over l < least of (least - l) z z'   and   least I + sum over l > least of (l - least)
- * z z'
+ *   A + sum over l < least of (least - l) z z'
+ *   least I + sum over l > least of (l - least) z z'
  *
  * So only the eigenvectors on one side of the floor are needed, and the side with fewer is taken.
  * The QR algorithm skips each block of T that has none of their eigenvalues. Its rotations are
@@ -273,12 +250,13 @@ static void find_eigenvectors(const bwe_floor_workspace *work, size_t n, size_t 
     for (size_t row = work->t.unfinished, column = 0; row < n; row++)
         if (excess(work, row) > 0)
             work->vectors[(n - 1 - row) * stride + column++] = sqrt(excess(work, row));
-    const bwe_rotation *end = work->rotations + work->rotation_count;
-    for (size_t i = work->sweep_count; i-- > 0; end -= work->sweeps[i].count) {
+    const bwe_rotation *rotations = work->rotations + work->rotation_count;
+    for (size_t i = work->sweep_count; i-- > 0;) {
         const sweep step = work->sweeps[i];
-        bwe_doubles()->rotate(end - 1, step.count, -1,
-                              work->vectors + (n - 1 - step.first - step.count) * stride,
-                              (ptrdiff_t)stride, stride);
+        rotations -= step.count;
+        bwe_doubles()->rotate(rotations, step.count,
+                              work->vectors + (n - 1 - step.first - step.count) * stride, stride,
+                              stride);
     }
     reflect(work->matrix, n, work->vectors, stride);
 }

@@ -27,10 +27,10 @@ typedef struct {
      * diagonal, which are the same ones for every n. */
     void (*update_and_multiply)(double *a, size_t a_row, size_t n, const double *v, const double *w,
                                 const double *u, double *product);
-    /* Applies rotations[i * direction] to rows i and i + 1, for each i < count in turn. Row i
+    /* Applies rotations[count - 1 - i] to rows i and i + 1, for each i < count in turn. Row i
      * starts at rows[i * stride]. */
-    void (*rotate)(const bwe_rotation *rotations, size_t count, ptrdiff_t direction, double *rows,
-                   ptrdiff_t stride, size_t columns);
+    void (*rotate)(const bwe_rotation *rotations, size_t count, double *rows, size_t stride,
+                   size_t columns);
 } bwe_doubles_kernels;
 
 BWE_DECLARE_KERNELS(doubles)

@@ -145,14 +145,14 @@ static void update_and_multiply(double *a, size_t a_row, size_t n, const double 
 
 /* The row that two successive rotations share stays in registers. */
 INLINE void rotate_strip(size_t vectors, size_t count, size_t column, const bwe_rotation *rotations,
-                         ptrdiff_t steps, ptrdiff_t direction, double *row, ptrdiff_t step)
+                         size_t steps, double *row, size_t step)
 {
     vdouble shared[WIDE];
     row += column;
     EACH_VECTOR
         shared[v] = v_load_doubles(row + at, count);
-    for (ptrdiff_t i = 0; i < steps; i++, row += step) {
-        const bwe_rotation r = rotations[i * direction];
+    for (size_t i = steps; i-- > 0; row += step) {
+        const bwe_rotation r = rotations[i];
         EACH_VECTOR {
             const vdouble next = v_load_doubles(row + step + at, count);
             v_store_doubles(row + at, r.cosine * shared[v] + r.sine * next, count);
@@ -163,11 +163,10 @@ INLINE void rotate_strip(size_t vectors, size_t count, size_t column, const bwe_
         v_store_doubles(row + at, shared[v], count);
 }
 
-static void rotate(const bwe_rotation *rotations, size_t count, ptrdiff_t direction, double *rows,
-                   ptrdiff_t stride, size_t columns)
+static void rotate(const bwe_rotation *rotations, size_t count, double *rows, size_t stride,
+                   size_t columns)
 {
-    ACROSS_COLUMNS(columns, WIDE, rotate_strip, rotations, (ptrdiff_t)count, direction, rows,
-                   stride);
+    ACROSS_COLUMNS(columns, WIDE, rotate_strip, rotations, count, rows, stride);
 }
 
 BWE_DEFINE_KERNELS(doubles) = {multiply_add, update_and_multiply, rotate};

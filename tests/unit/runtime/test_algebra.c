@@ -64,8 +64,9 @@ TEST(updates_and_rotations_match_a_plain_loop)
     for (size_t i = 0; i < 3; i++)
         for (double *p = rotated + i * STRIDE; p < rotated + i * STRIDE + N; p++) {
             const double first = p[0], second = p[STRIDE];
-            p[0] = rotations[i].cosine * first + rotations[i].sine * second;
-            p[STRIDE] = rotations[i].cosine * second - rotations[i].sine * first;
+            const bwe_rotation rotation = rotations[2 - i];
+            p[0] = rotation.cosine * first + rotation.sine * second;
+            p[STRIDE] = rotation.cosine * second - rotation.sine * first;
         }
     EACH_ISA (isa) {
         const bwe_doubles_kernels *kernels = bwe_doubles_for(isa);
@@ -74,10 +75,8 @@ TEST(updates_and_rotations_match_a_plain_loop)
         for (size_t i = 0; i < N; i++)
             check_same(c + i * STRIDE, updated + i * STRIDE, i + 1, 1e-13);
         check_same(product, expected, STRIDE, 1e-12);
-        kernels->rotate(rotations, 3, 1, memcpy(c, a, SIZE * sizeof *c), STRIDE, N);
+        kernels->rotate(rotations, 3, memcpy(c, a, SIZE * sizeof *c), STRIDE, N);
         check_same(c, rotated, SIZE, 1e-14);
-        kernels->rotate(rotations + 2, 3, -1, c + 3 * STRIDE, -STRIDE, N); /* undoes them */
-        check_same(c, a, SIZE, 1e-14);
     }
 }
 
@@ -158,14 +157,6 @@ static void make_spectrum(size_t kind, size_t n, bwe_random *random, double *val
 static void check_eigenvalues(const double *basis, const double *values, size_t n)
 {
     const double *matrix = compose(basis, values, n, -INFINITY);
-    double *diagonal = copy_of(matrix, n * n), *vectors = test_memory(n * n, sizeof *vectors);
-    double found[61] = {0}, zeros[61] = {0};
-    bwe_eigen(diagonal, n, vectors);
-    for (size_t e = 0; e < n; e++)
-        found[e] = diagonal[e * n + e];
-    check_same(compose(vectors, found, n, -INFINITY), matrix, n * n, 1e-13);
-    check_same(compose(vectors, zeros, n, 1), compose(basis, zeros, n, 1), n * n, 1e-13);
-
     BWE_SCRATCH(arena);
     bwe_floor_workspace *workspace = bwe_floor_workspace_make(n, &arena);
     assert_ok(bwe_arena_check(&arena, &err));
@@ -176,7 +167,7 @@ static void check_eigenvalues(const double *basis, const double *values, size_t 
     }
 }
 
-TEST(eigenvalues_are_found_and_floored_in_matrices_made_from_them)
+TEST(eigenvalues_are_floored_in_matrices_made_from_them)
 {
     bwe_random random = bwe_random_start(4, 0);
     for (size_t s = 0; s < BWE_COUNT(sizes); s++) {
@@ -198,7 +189,7 @@ int main(void)
         cmocka_unit_test(products_match_a_plain_loop_and_touch_nothing_else),
         cmocka_unit_test(updates_and_rotations_match_a_plain_loop),
         cmocka_unit_test(cholesky_solves_and_inverts),
-        cmocka_unit_test(eigenvalues_are_found_and_floored_in_matrices_made_from_them),
+        cmocka_unit_test(eigenvalues_are_floored_in_matrices_made_from_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
