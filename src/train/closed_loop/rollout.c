@@ -5,14 +5,6 @@
 
 #include <string.h>
 
-/* An evaluation uses no more lanes than can each run for this many frames, so that memories fill.
- */
-enum { LEAST_LANE_FRAMES = 200 };
-
-enum { GROUPS = BWE_LANES / BWE_ROLLOUT_LANES };
-
-enum { STEPS_PER_ADVANCE = 64 }; /* of an evaluation's progress */
-
 /* If y is a cepstrum with a level (the context's y_level), a lane in training draws a random offset
  * of this deviation whenever it starts afresh, and adds it to its targets, as another microphone
  * would. The network must then find a speaker's upper band in its memory of decoded frames, and
@@ -44,19 +36,9 @@ struct bwe_rollout_workspace {
     bwe_loop_search_state search;
 };
 
-static size_t clean_lanes(const bwe_rollout *self)
-{
-    return BWE_ROLLOUT_LANES - self->corrupted_lanes;
-}
-
 static float *memory_of(const bwe_rollout *self, size_t lane)
 {
     return self->memories + lane * bwe_memory_size(self->loop);
-}
-
-static float *results_of(const bwe_rollout *self, size_t lane)
-{
-    return self->results + lane * 2 * self->loop->width;
 }
 
 static bwe_random *random_of(bwe_rollout *self, size_t lane)
@@ -122,7 +104,7 @@ bwe_status bwe_rollout_start(bwe_rollout *self, const bwe_dataset *data,
     self->memories = BWE_NEW(arena, (BWE_LANES * bwe_memory_size(loop)), float);
     self->indices = BWE_NEW(arena, (BWE_LANES * loop->codebook.parts), uint32_t);
     self->results = BWE_NEW(arena, (2 * BWE_LANES * loop->width), float);
-    const size_t workers = bwe_min(GROUPS, (size_t)bwe_pool_threads(training->pool));
+    const size_t workers = bwe_min(BWE_ROLLOUT_GROUPS, (size_t)bwe_pool_threads(training->pool));
     self->workspaces = BWE_NEW(arena, workers, bwe_rollout_workspace);
     for (size_t w = 0; self->workspaces && w < workers; w++)
         reserve_workspace(self, &self->workspaces[w], arena);
@@ -164,30 +146,13 @@ static bool advance_in_order(bwe_minibatch *batch, size_t lane)
     return true;
 }
 
-/* Puts the clean decoders of these groups at equal distances along the segments. */
-static void spread_lanes(bwe_rollout *self, size_t groups)
-{
-    const bwe_segments *segments = self->batch.segments;
-    const size_t count = groups * clean_lanes(self);
-    for (size_t i = 0, s = 0, before = 0; i < count; i++) {
-        const size_t place = i * segments->frames / count;
-        for (; before + segments->segment[s].end - segments->segment[s].first <= place; s++)
-            before += segments->segment[s].end - segments->segment[s].first;
-        bwe_cursor *cursor =
-            &self->batch.cursors[i / clean_lanes(self) * BWE_ROLLOUT_LANES + i % clean_lanes(self)];
-        cursor->segment = s;
-        cursor->at = cursor->end = segments->segment[s].first + place - before;
-    }
-    self->is_in_order = true;
-}
-
 void bwe_rollout_fill(bwe_rollout *self, size_t first, bool augment, float *rows)
 {
     const bwe_loop *loop = self->loop;
     const size_t stride = loop->network.stride, x_inputs = bwe_context_inputs(&loop->context);
     const size_t memory_bytes = bwe_memory_size(loop) * sizeof(float);
     float *inputs = rows + loop->network.first_input;
-    for (size_t lane = first; lane < first + clean_lanes(self); lane++, inputs += stride) {
+    for (size_t lane = first; lane < first + bwe_clean_lanes(self); lane++, inputs += stride) {
         const bool begins =
             (self->is_in_order ? advance_in_order : bwe_lane_advance)(&self->batch, lane);
         if (begins) {
@@ -204,8 +169,8 @@ void bwe_rollout_fill(bwe_rollout *self, size_t first, bool augment, float *rows
         if (lane - first >= self->corrupted_lanes)
             continue;
 
-        const size_t partner = lane + clean_lanes(self);
-        float *partner_inputs = inputs + clean_lanes(self) * stride;
+        const size_t partner = lane + bwe_clean_lanes(self);
+        float *partner_inputs = inputs + bwe_clean_lanes(self) * stride;
         if (begins)
             self->lanes[partner].frames_since_error = 0;
         if (self->lanes[partner].frames_since_error == 0)
@@ -249,7 +214,7 @@ static double step_without_codebook(bwe_rollout *self, bwe_rollout_workspace *wo
                                     const float *weights)
 {
     const bwe_loop *loop = &work->loop;
-    float *whitened = results_of(self, lane), *whitened_weights = whitened + loop->width;
+    float *whitened = bwe_lane_results(self, lane), *whitened_weights = whitened + loop->width;
     add_noise(work->target, loop->dim, dither, random_of(self, lane));
     const double bits = bwe_likelihood_loss(loop, &work->clean, work->target, 1, whitened);
     bwe_whitened_weights(loop, &work->clean, weights, whitened_weights);
@@ -282,8 +247,8 @@ static double step_corrupted(bwe_rollout *self, bwe_rollout_workspace *work, siz
                              const float *weights)
 {
     const bwe_loop *loop = &work->loop;
-    const size_t lane = clean_lane + clean_lanes(self),
-                 apart = clean_lanes(self) * loop->network.stride;
+    const size_t lane = clean_lane + bwe_clean_lanes(self),
+                 apart = bwe_clean_lanes(self) * loop->network.stride;
     size_t *frames_since_error = &self->lanes[lane].frames_since_error;
     bwe_decoding *frame = &work->corrupted;
     frame->outputs = work->clean.outputs + apart;
@@ -324,7 +289,7 @@ static double step_with_codebook(bwe_rollout *self, bwe_rollout_workspace *work,
     decode_frame(self, lane, lane, frame, work->codeword);
 
     double loss = bwe_distortion_loss(loop, self->settings, frame, work->target, weights);
-    bwe_backpropagate_to_codeword(loop, frame, results_of(self, lane));
+    bwe_backpropagate_to_codeword(loop, frame, bwe_lane_results(self, lane));
     if (lane % BWE_ROLLOUT_LANES < self->corrupted_lanes)
         loss += step_corrupted(self, work, lane, weights);
     bwe_backpropagate_to_outputs(loop, frame, work->codeword, frame->decoded);
@@ -344,14 +309,14 @@ double bwe_rollout_decode(bwe_rollout *self, const float *parameters, size_t fir
     const bwe_loop *loop = &work->loop;
     const bwe_network *network = &loop->network;
     const size_t dim = loop->dim;
-    for (size_t i = 0; i < clean_lanes(self); i++)
+    for (size_t i = 0; i < bwe_clean_lanes(self); i++)
         memcpy(work->y + i * dim, bwe_lane_y(&self->batch, first + i), dim * sizeof(float));
-    bwe_loop_weights(loop, work->y, dim, clean_lanes(self), work->weights);
+    bwe_loop_weights(loop, work->y, dim, bwe_clean_lanes(self), work->weights);
     for (size_t i = 0; i < BWE_ROLLOUT_LANES; i++)
         memset(deltas + i * network->stride + network->first_output, 0,
                network->outputs * sizeof *deltas);
     double loss = 0;
-    for (size_t i = 0; i < clean_lanes(self); i++) {
+    for (size_t i = 0; i < bwe_clean_lanes(self); i++) {
         const size_t lane = first + i, at = i * network->stride + network->first_output;
         bwe_lane_target(&self->batch, lane, work->target);
         if (self->lanes[lane].offset_seed)
@@ -371,9 +336,9 @@ void bwe_rollout_add_codeword_gradient(const bwe_rollout *self, float *gradient)
     const bwe_loop *loop = self->loop;
     const size_t parts = loop->codebook.parts;
     for (size_t lane = 0; lane < BWE_LANES; lane++)
-        for (size_t p = 0; p < parts && lane % BWE_ROLLOUT_LANES < clean_lanes(self); p++) {
+        for (size_t p = 0; p < parts && lane % BWE_ROLLOUT_LANES < bwe_clean_lanes(self); p++) {
             const bwe_part *part = &loop->codebook.part[p];
-            const float *from = results_of(self, lane);
+            const float *from = bwe_lane_results(self, lane);
             float *to = gradient + bwe_loop_codeword_at(loop, p, self->indices[lane * parts + p]);
             for (size_t j = part->first; j < part->first + part->width; j++)
                 to[j * BWE_PAD] += from[j];
@@ -386,77 +351,6 @@ void bwe_rollout_count(const bwe_rollout *self, size_t first, double *counts)
 {
     const bwe_codebook *codebook = &self->loop->codebook;
     for (size_t p = 0; p < codebook->parts; counts += codebook->part[p++].size)
-        for (size_t lane = first; lane < first + clean_lanes(self); lane++)
+        for (size_t lane = first; lane < first + bwe_clean_lanes(self); lane++)
             counts[self->indices[lane * codebook->parts + p]]++;
-}
-
-typedef struct {
-    bwe_rollout *rollout;
-    const bwe_training *training;
-    const float *parameters;
-    size_t groups, steps;
-    float *rows, *deltas, *results;
-} evaluation;
-
-/* Groups are started in order, so that of the calling thread tells how far the others are. */
-static void show_progress(const evaluation *job, size_t group, size_t step)
-{
-    const bwe_training *training = job->training;
-    const size_t done = group * job->steps + step, all = job->groups * job->steps;
-    if (training->advance && done % STEPS_PER_ADVANCE == STEPS_PER_ADVANCE - 1)
-        training->advance(training->user, &(bwe_progress){"coding", all * BWE_ROLLOUT_LANES,
-                                                          .done = (double)done / (double)all});
-}
-
-/* The sums are the loss, and then any counts. */
-static void evaluate_group(void *context, size_t group, int worker, double *sums)
-{
-    const evaluation *job = context;
-    const bwe_loop *loop = job->rollout->loop;
-    const size_t first = group * BWE_ROLLOUT_LANES, values = BWE_ROLLOUT_LANES * 2 * loop->width;
-    float *rows = job->rows + first * loop->network.stride,
-          *deltas = job->deltas + first * loop->network.stride;
-    for (size_t step = 0; step < job->steps; step++) {
-        bwe_rollout_fill(job->rollout, first, job->rollout->evaluates_augmented, rows);
-        bwe_network_forward(&loop->network, job->parameters, rows, NULL, BWE_ROLLOUT_LANES);
-        *sums += bwe_rollout_decode(job->rollout, job->parameters, first, rows, deltas, worker);
-        if (worker == 0)
-            show_progress(job, group, step);
-        if (job->rollout->counts)
-            bwe_rollout_count(job->rollout, first, sums + 1);
-        if (job->results)
-            memcpy(job->results + (group * job->steps + step) * values,
-                   results_of(job->rollout, first), values * sizeof(float));
-    }
-}
-
-bwe_status bwe_rollout_evaluate(bwe_rollout *self, const float *parameters,
-                                const bwe_training *training, size_t frames, float *results,
-                                double *loss, bwe_error *err)
-{
-    BWE_SCRATCH(scratch);
-    size_t groups = GROUPS;
-    while (groups > 1 && groups * BWE_ROLLOUT_LANES * LEAST_LANE_FRAMES > frames)
-        groups /= 2;
-    const bwe_network *network = &self->loop->network;
-    const size_t lanes = groups * BWE_ROLLOUT_LANES;
-    spread_lanes(self, groups);
-    evaluation job = {self,
-                      training,
-                      parameters,
-                      groups,
-                      bwe_divide_up(frames, bwe_max(1, groups * clean_lanes(self))),
-                      bwe_network_rows(network, lanes, &scratch),
-                      BWE_NEW(&scratch, (lanes * network->stride), float),
-                      results};
-    size_t counted = 0;
-    for (size_t p = 0; self->counts && p < self->loop->codebook.parts; p++)
-        counted += self->loop->codebook.part[p].size;
-    double *sums = BWE_NEW(&scratch, 1 + counted, double);
-    BWE_TRY(bwe_arena_check(&scratch, err));
-    BWE_TRY(bwe_reduce(training->pool, groups, evaluate_group, &job, sums, 1 + counted, err));
-    *loss = *sums / (double)(job.steps * groups * clean_lanes(self));
-    if (self->counts)
-        memcpy(self->counts, sums + 1, counted * sizeof *sums);
-    return BWE_OK;
 }

@@ -13,6 +13,7 @@
 
 /* The lanes of a group, which one thread takes together. */
 enum { BWE_ROLLOUT_LANES = BWE_GROUP_LANES / 2 };
+enum { BWE_ROLLOUT_GROUPS = BWE_LANES / BWE_ROLLOUT_LANES };
 
 typedef struct {
     uint64_t offset_seed; /* of a clean decoder: seeds the channel offset of its targets, or 0 */
@@ -82,11 +83,15 @@ void bwe_rollout_add_codeword_gradient(const bwe_rollout *rollout, float *gradie
 /* Adds the indices of a group's last step to counts, which cover one part after the other. */
 void bwe_rollout_count(const bwe_rollout *rollout, size_t first, double *counts);
 
-/* Runs for about this many frames without learning, and gives the mean loss. The lanes start evenly
- * spread over the segments, so with as many frames as those hold, each is coded about once. Unless
- * `results` is NULL, it gets those of every frame, and `frames` must be a multiple of BWE_LANES. */
-BWE_MUST_USE bwe_status bwe_rollout_evaluate(bwe_rollout *rollout, const float *parameters,
-                                             const bwe_training *training, size_t frames,
-                                             float *results, double *loss, bwe_error *err);
+/* The number of clean decoders in each group. */
+static inline size_t bwe_clean_lanes(const bwe_rollout *rollout)
+{
+    return BWE_ROLLOUT_LANES - rollout->corrupted_lanes;
+}
+
+static inline float *bwe_lane_results(const bwe_rollout *rollout, size_t lane)
+{
+    return rollout->results + lane * 2 * rollout->loop->width;
+}
 
 #endif

@@ -11,8 +11,8 @@
  * and replaced by it if it is not clearly better. */
 #include "core/container.h"
 #include "train/checkpoint.h"
+#include "train/closed_loop/evaluation.h"
 #include "train/closed_loop/linear_coder.h"
-#include "train/closed_loop/rollout.h"
 #include "train/closed_loop/variable_rate.h"
 #include "train/distinct.h"
 #include "train/lbg/lbg.h"

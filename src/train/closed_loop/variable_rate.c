@@ -1,6 +1,7 @@
 #include "train/closed_loop/variable_rate.h"
 
 #include "train/checkpoint.h"
+#include "train/closed_loop/evaluation.h"
 
 #include <string.h>
 
