@@ -177,7 +177,6 @@ static void round_columns(const bwe_float_rows *from, const float *gains,
                           const bwe_integer_rows *to)
 {
     const bwe_float_rows m = *from;
-
     const float shift = rounder_for(to->type);
     for (size_t i = 0; i < m.rows; i += 4) {
         float *words = (float *)to->words + i / 4 * to->stride;

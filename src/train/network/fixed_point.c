@@ -20,7 +20,8 @@ enum { SMALL_GROUPS = BWE_LANES / BWE_SMALL_GROUP_LANES };
 /* Two lengths must have a product under 2^31, with room for what rounding adds to them. */
 static const float activation_length = 32000, weight_column_length = 60000;
 
-/* The rows are paired from the last one back. If their number is odd, a row of zeros leads. */
+/* A word of shorts holds the weights of two neighbouring rows. If the number of rows is odd, `lead`
+ * is 1, and a row of zeros goes before them. */
 typedef struct {
     size_t lead;
     float *short_scales, *byte_scales; /* [fan_in], and zeros to the end of any vector */
@@ -42,13 +43,13 @@ typedef struct {
     uint32_t *words; /* the left factor of a pass */
     float *scales;   /* of its rows */
     float *gains;    /* [stride] */
-} share_space;
+} workspace;
 
 struct bwe_fixed_point {
     const bwe_network *network;
     rounded_weights weights[BWE_MAX_LAYERS + 1];
     gradient_factor activations, deltas;
-    share_space *spaces;
+    workspace *spaces;
 };
 
 static gradient_factor make_factor(float *values, size_t stride, size_t shares, bwe_arena *arena)
@@ -62,7 +63,7 @@ bwe_fixed_point *bwe_fixed_point_make(const bwe_network *network, float *rows, f
                                       size_t shares, bwe_arena *arena)
 {
     bwe_fixed_point *self = BWE_NEW(arena, 1, bwe_fixed_point);
-    share_space *spaces = BWE_NEW(arena, shares, share_space);
+    workspace *spaces = BWE_NEW(arena, shares, workspace);
     if (!self || !spaces)
         return NULL;
     const size_t stride = network->stride;
@@ -82,8 +83,8 @@ bwe_fixed_point *bwe_fixed_point_make(const bwe_network *network, float *rows, f
     }
     for (size_t share = 0; share < shares; share++)
         spaces[share] =
-            (share_space){BWE_NEW(arena, BWE_GROUP_LANES * stride, uint32_t),
-                          BWE_NEW(arena, BWE_GROUP_LANES, float), BWE_NEW(arena, stride, float)};
+            (workspace){BWE_NEW(arena, BWE_GROUP_LANES * stride, uint32_t),
+                        BWE_NEW(arena, BWE_GROUP_LANES, float), BWE_NEW(arena, stride, float)};
     return self;
 }
 
@@ -138,7 +139,7 @@ void bwe_fixed_point_forward(bwe_fixed_point *self, size_t share, const float *w
                              float *derivatives, size_t first, size_t count)
 {
     const bwe_network *network = self->network;
-    const share_space *space = &self->spaces[share];
+    const workspace *space = &self->spaces[share];
     const size_t stride = network->stride, last = network->layers - 1;
     float *rows = self->activations.values + first * stride;
     for (size_t l = 0; l < last; l++) {
@@ -173,7 +174,7 @@ void bwe_fixed_point_backward(bwe_fixed_point *self, size_t share, const float *
                               size_t first, size_t count)
 {
     const bwe_network *network = self->network;
-    const share_space *space = &self->spaces[share];
+    const workspace *space = &self->spaces[share];
     const size_t stride = network->stride;
     float *deltas = self->deltas.values + first * stride;
     sum_squares(&self->activations, stride, 0, network->first_output, first, count);
@@ -197,38 +198,40 @@ void bwe_fixed_point_backward(bwe_fixed_point *self, size_t share, const float *
     }
 }
 
-/* Some units of the lanes of one share. */
+/* `units` values from `unit` on, in each of `count` lanes of one share. */
 typedef struct {
     size_t share, first, count, unit, units;
-} patch;
+} lane_block;
 
-static void round_patch(const bwe_fixed_point *self, const gradient_factor *factor,
-                        bwe_integer_type type, patch p)
+static void round_factor(const bwe_fixed_point *self, const gradient_factor *factor,
+                         bwe_integer_type type, lane_block block)
 {
     const size_t stride = self->network->stride;
     const float length = type == BWE_LEFT_BYTES ? BWE_LEFT_LENGTH : BWE_RIGHT_LENGTH;
-    float *restrict scales = factor->scales + p.share * stride + p.unit;
-    float *restrict gains = memset(self->spaces[p.share].gains, 0, p.units * sizeof(float));
+    float *restrict scales = factor->scales + block.share * stride + block.unit;
+    float *restrict gains = memset(self->spaces[block.share].gains, 0, block.units * sizeof(float));
     for (size_t group = 0; group < SMALL_GROUPS; group++)
-        for (size_t j = 0; j < p.units; j++)
-            gains[j] += factor->squares[group * stride + p.unit + j];
-    for (size_t j = 0; j < p.units; j++) {
+        for (size_t j = 0; j < block.units; j++)
+            gains[j] += factor->squares[group * stride + block.unit + j];
+    for (size_t j = 0; j < block.units; j++) {
         scales[j] = sqrtf(gains[j]) / length;
         gains[j] = 1 / scales[j];
     }
     bwe_integers()->round_columns(
-        &(bwe_float_rows){factor->values + p.first * stride + p.unit, p.count, p.units, stride},
-        gains, &(bwe_integer_rows){type, factor->bytes + p.first / 4 * stride + p.unit, stride});
+        &(bwe_float_rows){factor->values + block.first * stride + block.unit, block.count,
+                          block.units, stride},
+        gains,
+        &(bwe_integer_rows){type, factor->bytes + block.first / 4 * stride + block.unit, stride});
 }
 
 void bwe_fixed_point_round_lanes(bwe_fixed_point *self, size_t share, size_t first, size_t count)
 {
     const bwe_network *network = self->network;
-    round_patch(self, &self->activations, BWE_LEFT_BYTES,
-                (patch){share, first, count, 0, network->first_output});
+    round_factor(self, &self->activations, BWE_LEFT_BYTES,
+                 (lane_block){share, first, count, 0, network->first_output});
     for (const bwe_layer *layer = network->layer; layer < network->layer + network->layers; layer++)
-        round_patch(self, &self->deltas, BWE_RIGHT_BYTES,
-                    (patch){share, first, count, layer->to, layer->columns});
+        round_factor(self, &self->deltas, BWE_RIGHT_BYTES,
+                     (lane_block){share, first, count, layer->to, layer->columns});
 }
 
 void bwe_fixed_point_gradient(const bwe_fixed_point *self, bwe_row_block block, float *gradient)

@@ -12,9 +12,9 @@
 
 typedef struct bwe_fixed_point bwe_fixed_point;
 
-/* For the rows and deltas of BWE_LANES lanes. So many shares may work side by side, each on its own
- * lanes, which the calls below give as `count` from `first` on. Both are multiples of
- * BWE_SMALL_GROUP_LANES. The caller checks the arena. */
+/* For the rows and deltas of BWE_LANES lanes. Threads divide those into `shares` ranges, and each
+ * range has its own scratch. The calls below take the number of a share, and `count` of its lanes
+ * from `first` on. Both are multiples of BWE_SMALL_GROUP_LANES. The caller checks the arena. */
 bwe_fixed_point *bwe_fixed_point_make(const bwe_network *network, float *rows, float *deltas,
                                       size_t shares, bwe_arena *arena);
 
@@ -27,8 +27,8 @@ void bwe_fixed_point_forward(bwe_fixed_point *self, size_t share, const float *w
 void bwe_fixed_point_backward(bwe_fixed_point *self, size_t share, const float *derivatives,
                               size_t first, size_t count);
 
-/* Once all lanes have been through the backward pass, each share rounds its own for the gradient.
- */
+/* Rounds a share's activations and deltas for the gradient. The scales depend on the whole
+ * minibatch, so all lanes must have been through the backward pass. */
 void bwe_fixed_point_round_lanes(bwe_fixed_point *self, size_t share, size_t first, size_t count);
 
 /* After that, as bwe_network_gradient. */

@@ -93,6 +93,7 @@ static void pass_lanes(const optimizer *self, size_t share, size_t first, size_t
     else
         bwe_network_backward(network, self->transposed, derivatives, deltas, count);
 }
+
 static void pass_share(void *context, size_t share, int worker)
 {
     const optimizer *self = context;

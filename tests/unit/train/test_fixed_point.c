@@ -74,10 +74,11 @@ static void check_products(const bwe_integers_kernels *kernels, bool bytes, size
 
 TEST(products_of_rounded_rows_are_exact_on_every_isa)
 {
+    const size_t depths[] = {16, 144, 1296, BWE_MAX_UNITS};
     EACH_ISA (isa)
-        for (size_t depth = 16; depth < 2000; depth *= 9) {
-            check_products(bwe_integers_for(isa), false, depth);
-            check_products(bwe_integers_for(isa), true, depth);
+        for (size_t i = 0; i < BWE_COUNT(depths); i++) {
+            check_products(bwe_integers_for(isa), false, depths[i]);
+            check_products(bwe_integers_for(isa), true, depths[i]);
         }
 }
 
@@ -188,12 +189,36 @@ TEST(the_passes_are_near_those_in_float)
     check_passes(15, (bwe_network_design){1, {1}}, 19);
 }
 
+/* Equal inputs and a single unit with equal weights make the largest sum that there can be. */
+TEST(the_forward_pass_does_not_overflow)
+{
+    const size_t sizes[] = {1, 2, 3, 4, 200, 50001};
+    for (size_t s = 0; s < BWE_COUNT(sizes); s++) {
+        BWE_SCRATCH(arena);
+        bwe_network network;
+        assert_ok(bwe_network_plan(&network, sizes[s], &(bwe_network_design){1, {1}}, 1, &err));
+        const bwe_layer *layer = network.layer;
+        const size_t size = BWE_SMALL_GROUP_LANES * network.stride;
+        float *weights = test_memory(network.size, 4), *rows = test_memory(size, 4);
+        for (size_t i = 0; i < layer->fan_in; i++) {
+            weights[i * layer->columns] = 100;
+            rows[layer->from + i] = 1;
+        }
+        bwe_fixed_point *fixed = bwe_fixed_point_make(&network, rows, NULL, 1, &arena);
+        assert_ok(bwe_arena_check(&arena, &err));
+        bwe_fixed_point_set_weights(fixed, (bwe_row_block){0, 0, layer->fan_in}, weights);
+        bwe_fixed_point_forward(fixed, 0, weights, test_memory(size, 4), 0, BWE_SMALL_GROUP_LANES);
+        assert_near(rows[layer->to] / (100 * (double)layer->fan_in), 1, 0.01);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(products_of_rounded_rows_are_exact_on_every_isa),
         cmocka_unit_test(columns_are_measured_and_rounded_on_every_isa),
         cmocka_unit_test(the_passes_are_near_those_in_float),
+        cmocka_unit_test(the_forward_pass_does_not_overflow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
