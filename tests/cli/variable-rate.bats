@@ -58,6 +58,18 @@ distortion() {
     holds "$(distortion "-c loop.cb")" '<' "$(distortion "-c fixed.pvq")"
 }
 
+# beats_fixed FEATURES BITS FIXED VARIABLE: trains with each set of options, and compares the two.
+beats_fixed() {
+    lbg-train $3 "$1" >fixed.cb 2>fixed.log
+    lbg-train $4 -A "$2" "$1" >variable.cb 2>variable.log
+    holds "$(awk 'END { print $NF }' variable.log)" '<' "$(awk 'END { print $NF }' fixed.log)"
+    near "$(pvq-encode -q -c variable.cb "$1" | fact bits_per_frame)" "$2" 0.02
+}
+
+@test "stages with one survivor and a low rate beat the same fixed rate" {
+    beats_fixed test.lsf 5 "-b 3+2 -M 1" "-b 6+6 -M 1"
+}
+
 @test "the search takes the least of error plus lambda times length" {
     feat-copy -q -d y -f npy -o y.npy test.feat
     numpy "np.save('w.npy', np.exp(random.normal(size=np.load('y.npy').shape)).astype('f4'))"

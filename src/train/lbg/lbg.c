@@ -140,7 +140,10 @@ static bwe_status constrain_rate(bwe_lbg_job *job, bwe_rate_control *control, ui
 {
     const bwe_training *training = job->training;
     const size_t iterations = bwe_max((size_t)training->iterations, LEAST_RATE_ITERATIONS);
-    const double relaxation = training->iterations == 0 ? 0 : job->plain ? 1 : BWE_OVERRELAXATION;
+    /* Over-relaxed stages would drift in opposite directions, and leave their unused codewords
+     * behind. Those mislead a search with few survivors, and the error then grows without limit. */
+    const bool exact = job->plain || job->codebook->structure == BWE_MULTISTAGE;
+    const double relaxation = training->iterations == 0 ? 0 : exact ? 1 : BWE_OVERRELAXATION;
     while (*done < iterations) {
         bwe_progress progress = {"variable rate", control->codewords, (int)++*done, "error"};
         BWE_TRY(bwe_joint_iteration(job, *done == iterations ? fmin(relaxation, 1) : relaxation,
