@@ -70,6 +70,13 @@ beats_fixed() {
     beats_fixed test.lsf 5 "-b 3+2 -M 1" "-b 6+6 -M 1"
 }
 
+@test "wide white noise meets its rate, and beats the same fixed rate" {
+    numpy "np.save('noise.npy', np.random.default_rng(0).normal(size=(6000, 256)).astype('f4'))"
+    beats_fixed noise.npy 4 "-b 4" "-b 6"
+    beats_fixed noise.npy 6 "-b 3,3" "-b 4,4"
+    beats_fixed noise.npy 6 "-b 3+3 -M 2" "-b 4+4 -M 2"
+}
+
 @test "the search takes the least of error plus lambda times length" {
     feat-copy -q -d y -f npy -o y.npy test.feat
     numpy "np.save('w.npy', np.exp(random.normal(size=np.load('y.npy').shape)).astype('f4'))"

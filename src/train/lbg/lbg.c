@@ -148,16 +148,19 @@ static bwe_status constrain_rate(bwe_lbg_job *job, bwe_rate_control *control, ui
         bwe_progress progress = {"variable rate", control->codewords, (int)++*done, "error"};
         BWE_TRY(bwe_joint_iteration(job, *done == iterations ? fmin(relaxation, 1) : relaxation,
                                     control->counts, &progress.score, err));
-        if (*done == 1) {
+        if (*done == 1 && job->codebook->dim > BWE_FEW_COLUMNS) {
             double variance;
             BWE_TRY(find_variance(*job, &variance, err));
             bwe_rate_fit_dimension(control, progress.score, variance);
         }
+        const bwe_length_kind kind =
+            3 * *done <= 2 * iterations ? BWE_IDEAL_LENGTHS : BWE_HUFFMAN_LENGTHS;
         if (3 * *done <= iterations)
             bwe_rate_estimate(control, progress.score);
+        else if (control->state.dimension <= BWE_FEW_COLUMNS)
+            bwe_rate_update(control, kind);
         else
-            bwe_rate_update(control,
-                            3 * *done <= 2 * iterations ? BWE_IDEAL_LENGTHS : BWE_HUFFMAN_LENGTHS);
+            bwe_rate_update_by_dropping(control, kind, progress.score);
         progress.done = (double)*done / (double)iterations;
         BWE_TRY(bwe_training_step(training, &progress, err));
     }

@@ -183,9 +183,11 @@ static double octaves_to_target(const bwe_rate_control *self, double bits)
     return 2 * (bits - self->mean_bits) / self->state.dimension;
 }
 
-/* The law holds well enough up to this many columns. In more, the lengths begin to differ only at a
- * far greater lambda than it gives, so lambda is steered as fast as in this many. */
-enum { FEW_COLUMNS = 16 };
+static double estimate_lambda(const bwe_rate_control *self, double error, double bits)
+{
+    const double slope = 2 * M_LN2 / self->state.dimension * error;
+    return bounded(slope * exp2(octaves_to_target(self, bits)));
+}
 
 void bwe_rate_fit_dimension(bwe_rate_control *self, double error, double variance)
 {
@@ -194,12 +196,13 @@ void bwe_rate_fit_dimension(bwe_rate_control *self, double error, double varianc
         bits += log2((double)self->codebook->part[p].size);
     if (error < variance)
         self->state.dimension =
-            fmin(self->state.dimension, fmax(2 * bits / log2(variance / error), FEW_COLUMNS));
+            fmin(self->state.dimension, fmax(2 * bits / log2(variance / error), BWE_FEW_COLUMNS));
 }
 
 void bwe_rate_steer(bwe_rate_control *self, double bits, double gain)
 {
-    const double boost = fmax(1, self->state.dimension / FEW_COLUMNS);
+    /* In many columns, the steps that the law gives would be too small to have an effect. */
+    const double boost = fmax(1, self->state.dimension / BWE_FEW_COLUMNS);
     const double octaves = fmin(fmax(boost * octaves_to_target(self, bits), -1), 1);
     set_lambda(self, bounded(self->state.lambda * exp2(gain * octaves)));
 }
@@ -207,15 +210,56 @@ void bwe_rate_steer(bwe_rate_control *self, double bits, double gain)
 void bwe_rate_estimate(bwe_rate_control *self, double error)
 {
     bwe_rate_fit_lengths(self, BWE_IDEAL_LENGTHS);
-    const double slope = 2 * M_LN2 / self->state.dimension * error;
-    const double bits = bwe_rate_measure(self, self->counts);
-    set_lambda(self, bounded(slope * exp2(octaves_to_target(self, bits))));
+    set_lambda(self, estimate_lambda(self, error, bwe_rate_measure(self, self->counts)));
 }
 
 void bwe_rate_update(bwe_rate_control *self, bwe_length_kind kind)
 {
     bwe_rate_fit_lengths(self, kind);
     bwe_rate_steer(self, bwe_rate_measure(self, self->counts), 1);
+}
+
+typedef struct {
+    double counts, counts_times_logs;
+} entropy_sums;
+
+/* Returns the entropy, in bits, of this count and those that were added before. */
+static double add_to_entropy(entropy_sums *sums, double count)
+{
+    sums->counts += count;
+    sums->counts_times_logs += count * log2(fmax(count, 1));
+    return sums->counts > 0 ? log2(sums->counts) - sums->counts_times_logs / sums->counts : 0;
+}
+
+/* Zeroes the least counts, until the others have at most this share of the entropy. It leaves two,
+ * since a code takes at least one bit. */
+static void drop_rarest(const bwe_rate_control *self, double *counts, size_t size, double share)
+{
+    entropy_sums all = {0}, commonest = {0};
+    double entropy = 0;
+    for (size_t k = 0; k < size; k++) {
+        self->keys[k] = bwe_key(-(float)counts[k], k);
+        entropy = add_to_entropy(&all, counts[k]);
+    }
+    bwe_keys_sort(self->keys, size, 1);
+    for (size_t i = 0; i < size; i++) {
+        double *count = &counts[bwe_key_number(self->keys[i])];
+        if (add_to_entropy(&commonest, *count) > share * entropy && i >= 2)
+            *count = 0;
+    }
+}
+
+void bwe_rate_update_by_dropping(bwe_rate_control *self, bwe_length_kind kind, double error)
+{
+    const bwe_codebook *codebook = self->codebook;
+    bwe_rate_update(self, kind);
+    const double bits = bwe_rate_measure(self, self->counts);
+    set_lambda(self, fmin(self->state.lambda, estimate_lambda(self, error, bits)));
+    if (bits <= self->mean_bits)
+        return;
+    for (size_t p = 0, first = 0; p < codebook->parts; first += codebook->part[p++].size)
+        drop_rarest(self, self->counts + first, codebook->part[p].size, self->mean_bits / bits);
+    bwe_rate_fit_lengths(self, kind);
 }
 
 /* The rate falls as lambda rises. Steps that double bracket the target, and bisection then narrows

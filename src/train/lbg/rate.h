@@ -18,6 +18,10 @@
 
 typedef enum { BWE_IDEAL_LENGTHS, BWE_HUFFMAN_LENGTHS } bwe_length_kind;
 
+/* The law that relates error and rate, in rate.c, holds well enough up to this many independent
+ * columns. In more, the rate hardly responds to a lambda near the one that it gives. */
+enum { BWE_FEW_COLUMNS = 16 };
+
 /* Owns the lengths and the lambda of a codebook. The arrays cover one part after the other. */
 typedef struct {
     bwe_codebook *codebook;
@@ -62,8 +66,9 @@ double bwe_rate_measure(const bwe_rate_control *control, const double *counts);
 /* Fits the lengths to control->counts. */
 void bwe_rate_fit_lengths(bwe_rate_control *control, bwe_length_kind kind);
 
-/* Correlated columns act like fewer. This sets the dimension from the mean error of a pass at the
- * fixed rate, and from that of a single codeword. Until then it is the number of columns. */
+/* Correlated columns act like fewer. This lowers the dimension, which starts as the number of
+ * columns, but not under BWE_FEW_COLUMNS. `error` is the mean error of a pass at the fixed rate,
+ * and `variance` that of a single codeword. */
 void bwe_rate_fit_dimension(bwe_rate_control *control, double error, double variance);
 
 /* Moves lambda by `gain` times the step that should take the rate from `bits` to its target. */
@@ -74,6 +79,12 @@ void bwe_rate_steer(bwe_rate_control *control, double bits, double gain);
  * rate lags behind lambda, so steering would overshoot and empty cells for good. */
 void bwe_rate_estimate(bwe_rate_control *control, double error);
 void bwe_rate_update(bwe_rate_control *control, bwe_length_kind kind);
+
+/* Takes the place of bwe_rate_update in a dimension over BWE_FEW_COLUMNS. There the cells stay
+ * equally common until lambda is far above its estimate, and then a few take all the vectors. So
+ * this keeps lambda under the estimate, and lowers the rate by dropping the rarest codewords: they
+ * count as unused, and get the longest codes. */
+void bwe_rate_update_by_dropping(bwe_rate_control *control, bwe_length_kind kind, double error);
 
 /* With the codewords fixed, settles on a Huffman code, and finds the lambda that meets the mean
  * rate. The rate stays lower if even a lambda near 0 does not use it up. */
