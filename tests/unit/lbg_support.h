@@ -34,7 +34,7 @@ static inline double mean_error(bwe_codebook codebook, const float *codewords,
     assert_ok(bwe_codebook_encode(NULL, &codebook, vectors, indices, &err));
     double sum = 0;
     for (size_t i = 0; i < vectors->count; i++) {
-        float decoded[WIDE];
+        float decoded[BWE_MAX_DIM];
         bwe_codebook_sum(&codebook, indices + i * codebook.parts, decoded);
         sum += plain_error(vectors, i, decoded, codebook.dim);
     }
@@ -52,6 +52,17 @@ static inline double train_error(const bwe_training *training, bwe_codebook code
 static inline bwe_vectors wide_vectors(bwe_random *random, int kind, size_t count)
 {
     return (bwe_vectors){count, draw_wide(random, kind, count, WIDE), .stride = WIDE};
+}
+
+/* Like the posteriors of phones, each vector is near one axis, and some axes are rare. */
+static inline bwe_vectors near_axes(bwe_random *random, size_t count, size_t dim, double deviation)
+{
+    float *values = random_floats(random, count * dim);
+    for (size_t i = 0; i < count * dim; i++)
+        values[i] *= (float)deviation;
+    for (size_t i = 0; i < count; i++)
+        values[i * dim + (size_t)((double)dim * pow(bwe_random_uniform(random), 3))] += 1;
+    return (bwe_vectors){count, values, .stride = dim};
 }
 
 static const bwe_codebook wide_stages = {

@@ -26,6 +26,7 @@ enum {
     WEIGHT_SAMPLE = 1024, /* vectors from which the mean weights are estimated */
     /* Relocating at most one codeword in this many does not call for more iterations. */
     FEW_RELOCATIONS = 256,
+    MAX_RESTARTS = 30, /* of the count of iterations; see growth_is_unfinished */
 };
 
 /* The relocation thresholds. When a codeword is removed, its vectors go to many neighbours, so the
@@ -48,7 +49,7 @@ typedef struct {
     int32_t iteration;      /* at this size and step */
     uint8_t finishing; /* the stopping rule is met, and iterations go on only to fill empty cells */
     uint8_t done;
-    uint8_t unused[2];
+    uint16_t restarts;
 } lloyd_state;
 
 typedef struct {
@@ -238,14 +239,25 @@ static bool error_is_concentrated(const bwe_cells *cells)
     return sum > cells->error / 3;
 }
 
+/* Among wide vectors, growth may leave many rare clusters in one cell. The splits that separate
+ * them are the rest of its work, so the count of iterations starts after those. */
+static bool growth_is_unfinished(const trainer *self, const bwe_split_plan *plan)
+{
+    const bwe_lbg_job *job = self->job;
+    const bool was_grown = job->from_components || !job->from_start;
+    const bool has_split = plan->relocated || self->cells.empty > plan->unfilled;
+    return job->projection && was_grown && has_split && !self->state.finishing &&
+           self->state.restarts < MAX_RESTARTS && error_is_concentrated(&self->cells);
+}
+
 /* A relocation needs further iterations to pay off. So it is usually tried only after iterations 2,
  * 4, 8 and so on in the first half of the run, and again when the error has converged. A start from
- * principal components has had the first two of those. */
+ * principal components has had the first two of those, unless the count was restarted. */
 static bool relocation_is_due(const trainer *self, bool converged)
 {
     const int iteration = self->state.iteration;
-    const bool power_of_two =
-        iteration > (self->job->from_components ? 4 : 1) && (iteration & (iteration - 1)) == 0;
+    const bool had_two = self->job->from_components && self->state.restarts == 0;
+    const bool power_of_two = iteration > (had_two ? 4 : 1) && (iteration & (iteration - 1)) == 0;
     return converged || (power_of_two && iteration <= self->training->iterations / 2) ||
            error_is_concentrated(&self->cells);
 }
@@ -271,6 +283,10 @@ static bwe_status refine(trainer *self, bwe_error *err)
     BWE_TRY(split_cells(self, &plan, err));
     state->finishing |= converged && plan.relocated <= state->size / FEW_RELOCATIONS;
     state->error = plan.relocated ? INFINITY : error;
+    if (growth_is_unfinished(self, &plan)) {
+        state->iteration = 0;
+        state->restarts++;
+    }
     /* Codewords that were just placed by a split get another iteration, except in a plain run. */
     state->done =
         state->finishing && (plain ? plan.unfilled : self->cells.empty + plan.relocated) == 0;

@@ -124,21 +124,18 @@ TEST(relocation_escapes_a_local_minimum_of_plain_lloyd)
     assert_near(mean_error(codebook, moved, &vectors), 1.0 / 12, 1e-3);
 }
 
-/* Like the posteriors of phones, each vector is near one axis, and some axes are rare. The leading
- * principal components do not tell those apart. */
+/* The leading principal components do not tell rare axes apart, and separating them takes more
+ * relocations than there are iterations. */
 TEST(rare_clusters_of_wide_vectors_get_codewords_of_their_own)
 {
-    enum { COUNT = 3000 };
-    const double deviation = 0.01;
+    enum { COUNT = 4000, DIM = 256 };
+    const double deviation = 0.005;
     bwe_random random = bwe_random_start(12, 0);
-    float *values = random_floats(&random, COUNT * WIDE);
-    for (size_t i = 0; i < COUNT * WIDE; i++)
-        values[i] *= (float)deviation;
-    for (size_t i = 0; i < COUNT; i++)
-        values[i * WIDE + (size_t)(WIDE * pow(bwe_random_uniform(&random), 3))] += 1;
-    const bwe_vectors vectors = {COUNT, values, .stride = WIDE};
-    assert_true(train_error(&usual, full(WIDE + 20, WIDE), &vectors) <
-                1.1 * WIDE * deviation * deviation);
+    const bwe_vectors vectors = near_axes(&random, COUNT, DIM, deviation);
+    bwe_training training = usual;
+    training.iterations = 8;
+    assert_true(train_error(&training, full(300, DIM), &vectors) <
+                1.1 * DIM * deviation * deviation);
 }
 
 TEST(every_distinct_vector_can_get_a_codeword_and_no_more_can)

@@ -76,6 +76,9 @@ TEST(stopping_after_every_step_changes_nothing)
     }
     const bwe_vectors wide = wide_vectors(&random, CORRELATED, 300);
     check_resuming(&wide_stages, &wide);
+    const bwe_codebook one_part = full(WIDE, WIDE);
+    const bwe_vectors sparse = near_axes(&random, 600, WIDE, 0.005);
+    check_resuming(&one_part, &sparse);
 }
 
 /* Fills one region of the checkpoint with a word, and gives the file a good checksum. */
