@@ -66,6 +66,24 @@ static double plain_best_path(const bwe_codebook *codebook, const bwe_vectors *v
     return kept[0].error;
 }
 
+static double path_error(const bwe_codebook *codebook, const uint32_t *indices,
+                         const bwe_vectors *vectors, size_t index)
+{
+    float sum[WIDEST];
+    bwe_codebook_sum(codebook, indices + index * codebook->parts, sum);
+    return plain_error(vectors, index, sum, codebook->dim);
+}
+
+/* The search must do as well as a plain one of `plain`, the same codebook without splits. */
+static void check_best_paths(const bwe_codebook *codebook, const bwe_codebook *plain,
+                             const bwe_vectors *vectors)
+{
+    const uint32_t *indices = search(codebook, vectors);
+    for (size_t i = 0; i < vectors->count; i++)
+        assert_near(path_error(codebook, indices, vectors, i), plain_best_path(plain, vectors, i),
+                    1e-5);
+}
+
 TEST(the_multistage_search_keeps_the_best_paths)
 {
     static const size_t shapes[][5] = {{1, 9, 20, 3},     {5, 3, 33, 17, 2}, {32, 40, 40, 7},
@@ -78,13 +96,7 @@ TEST(the_multistage_search_keeps_the_best_paths)
             codebook.part[codebook.parts++] =
                 (bwe_part){shape[p], 0, dim, random_floats(&random, shape[p] * dim)};
         const bwe_vectors vectors = draw_vectors(&random, UNIFORM, 8, dim, trial % 2);
-        const uint32_t *indices = search(&codebook, &vectors);
-        for (size_t i = 0; i < vectors.count; i++) {
-            float sum[ORDER];
-            bwe_codebook_sum(&codebook, indices + i * codebook.parts, sum);
-            assert_near(plain_error(&vectors, i, sum, dim), plain_best_path(&codebook, &vectors, i),
-                        1e-5);
-        }
+        check_best_paths(&codebook, &codebook, &vectors);
     }
 }
 
@@ -127,12 +139,9 @@ TEST(tables_change_no_path)
         assert_true(built.tables.stages >= 2);
         const uint32_t *tabled = search(&codebook, &vectors);
         const uint32_t *direct = search_directly(&codebook, vectors);
-        float sums[2][WIDEST];
         for (size_t i = 0; i < vectors.count; i++) {
-            bwe_codebook_sum(&codebook, tabled + i * codebook.parts, sums[0]);
-            bwe_codebook_sum(&codebook, direct + i * codebook.parts, sums[1]);
-            const double error = plain_error(&vectors, i, sums[0], dim);
-            assert_near(error, plain_error(&vectors, i, sums[1], dim), 1e-5 * error);
+            const double error = path_error(&codebook, tabled, &vectors, i);
+            assert_near(error, path_error(&codebook, direct, &vectors, i), 1e-5 * error);
             if (kind == CORRELATED && i < 4)
                 assert_near(error, plain_best_path(&codebook, &vectors, i), 1e-4 * error);
         }
@@ -254,13 +263,7 @@ TEST(a_split_stage_is_searched_as_all_combinations_of_its_codewords)
         }
         const bwe_codebook product = multiply_out(&codebook);
         const bwe_vectors vectors = draw_vectors(&random, UNIFORM, 5, DIM, trial % 2);
-        const uint32_t *indices = search(&codebook, &vectors);
-        for (size_t i = 0; i < vectors.count; i++) {
-            float sum[DIM];
-            bwe_codebook_sum(&codebook, indices + i * codebook.parts, sum);
-            assert_near(plain_error(&vectors, i, sum, DIM), plain_best_path(&product, &vectors, i),
-                        1e-5);
-        }
+        check_best_paths(&codebook, &product, &vectors);
     }
 }
 
