@@ -30,11 +30,10 @@ typedef struct {
     bwe_projected_scratch projected;
 } bwe_query_scratch;
 
-/* Whether an unweighted search among such codewords is faster with a projection. In fewer columns
- * it has no axes, and speech trains up to three times as fast with groups and the tree. */
+/* Whether an unweighted search among such codewords is faster with a projection. */
 static inline bool bwe_projection_pays(size_t size, size_t dim)
 {
-    enum { LEAST_SIZE = 48, LEAST_DIM = BWE_IMAGE_PAD };
+    enum { LEAST_SIZE = 48, LEAST_DIM = 24 };
     return size >= LEAST_SIZE && dim >= LEAST_DIM;
 }
 

@@ -17,6 +17,8 @@ enum {
     REDUCTION = 3,
     MAX_COMPONENTS = 2 * BWE_IMAGE_PAD,
     REDUCED_ITERATIONS = 4,
+    /* In fewer columns a projection has no axes, and speech trains faster with groups. */
+    LEAST_TO_PROJECT = BWE_IMAGE_PAD,
 };
 
 /* A sample of the vectors of all ranks, which is the same on each. */
@@ -162,7 +164,8 @@ bwe_status bwe_part_train(const bwe_lbg_job *given, const bwe_part *part, const 
     const bwe_training *training = given->training;
     if (given->from_start && training->iterations == 0)
         return BWE_OK;
-    if (given->vectors->weights || !bwe_projection_pays(part->size, part->width))
+    if (given->vectors->weights || part->width < LEAST_TO_PROJECT ||
+        !bwe_projection_pays(part->size, part->width))
         return bwe_lloyd_train(given, part, name, err);
     BWE_SCRATCH(arena);
     bwe_lbg_job job = *given;
