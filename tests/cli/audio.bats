@@ -441,6 +441,19 @@ open('a.g722', 'wb').write(random.bytes(8000))"
     done
 }
 
+@test "a quarter of a second of G.722 is refused, but not G.711 that misses the same bytes" {
+    head -c 2000 "$REFERENCE/g722.bin" >short.bin
+    all_refuse "seems to be G.722" -R 16000 short.bin
+    sox -R -n -r 8000 -e mu-law -t raw quiet.bin synth 8 whitenoise vol 0.04
+    # Eight-bit samples that were amplified skip the levels whose codes G.722 lacks.
+    sox -R -D -n -r 8000 -b 8 coarse.wav synth 8 whitenoise vol 0.1
+    sox -D coarse.wav -e mu-law -t raw coarse.bin vol 2
+    for file in quiet.bin coarse.bin; do
+        [ "$(tr -dc '\000-\003\100-\103\200-\203\300-\303' <$file | wc -c)" -eq 0 ]
+        lsf-extract -q -R 8000:ulaw -o out.lsf $file
+    done
+}
+
 @test "NaN and wild samples are refused with their time" {
     sox "$CLIP" -e float nan.wav
     cp nan.wav loud.wav

@@ -21,7 +21,8 @@ typedef struct {
 
 /* Start it at all zeros. */
 typedef struct {
-    bwe_byte_rule g722, g729;
+    bwe_byte_rule g722, after_small_codes, g729;
+    unsigned char previous;
 } bwe_itu_test;
 
 /* Takes the bytes from this position in the input on. Returns an error message once the input has
