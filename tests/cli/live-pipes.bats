@@ -79,44 +79,38 @@ MFCC='mfcc-extract -q -R 16000'
     in_step speech.raw 640 "$lag" "$MFCC | bwe-predict -q -m $STORED/mlp.model | $TEXT"
 }
 
-@test "an utterance is passed on whole while the next has only begun" {
-    mfcc-extract -q -o one.feat "$REFERENCE/clip16k.wav"
-    cat one.feat one.feat >two.feat
-    bwe-predict -q -m "$STORED/mlp.model" one.feat | $TEXT >expected
-    mkfifo to from
-    # The second stream stops after its header and name, and then after one frame of 80 bytes.
-    name=$(bwe-info -u one.feat | cut -f1)
-    for more in 0 88; do
-        { bwe-predict -q -m "$STORED/mlp.model" | $TEXT; } <to >from 3>&- &
-        exec 5>to 6<from
-        part=$(($(wc -c <one.feat) + 88 + ${#name} + more))
-        head -c $part two.feat >&5
-        timeout 60 head -n "$(wc -l <expected)" <&6 | cmp - expected
-        tail -c +$((part + 1)) two.feat >&5
-        exec 5>&-
-        cmp - expected <&6
-        wait $!
-    done
-}
-
-@test "a block of bits, which may hold many utterances, does not wait for the next one" {
-    speech 8k
-    lsf-extract -q -R 8000 -o one.feat speech.raw
-    cat one.feat one.feat >two.feat
-    coder="-q -c $STORED/split.cb"
-    pipeline="pvq-encode $coder | pvq-decode $coder | $TEXT"
-    bash -c "$pipeline" <one.feat >expected
-    mkfifo to from
+# passes_first FEATURES MORE PIPELINE: the pipeline is sent the stream of one utterance, and then of
+# a second copy only the header, the name and MORE bytes. It must give all of the first utterance.
+passes_first() {
+    local pipeline="set -o pipefail; $3" name part
+    bash -c "$pipeline" <"$1" >expected
+    cat "$1" "$1" >two.feat
+    name=$(bwe-info -u "$1" | cut -f1)
+    part=$(($(wc -c <"$1") + 88 + ${#name} + $2))
+    rm -f to from && mkfifo to from
     bash -c "$pipeline" <to >from 3>&- &
     exec 5>to 6<from
-    name=$(bwe-info -u one.feat | cut -f1)
-    part=$(($(wc -c <one.feat) + 88 + ${#name}))
     head -c $part two.feat >&5
     timeout 60 head -n "$(wc -l <expected)" <&6 | cmp - expected
     tail -c +$((part + 1)) two.feat >&5
     exec 5>&-
     cmp - expected <&6
     wait $!
+}
+
+@test "an utterance is passed on whole while the next has only begun" {
+    mfcc-extract -q -o one.feat "$REFERENCE/clip16k.wav"
+    # The second stream stops before its first frame, and then after one frame of 80 bytes.
+    for more in 0 88; do
+        passes_first one.feat $more "bwe-predict -q -m $STORED/mlp.model | $TEXT"
+    done
+}
+
+@test "a block of bits, which may hold many utterances, does not wait for the next one" {
+    speech 8k
+    lsf-extract -q -R 8000 -o one.feat speech.raw
+    coder="-q -c $STORED/split.cb"
+    passes_first one.feat 0 "pvq-encode $coder | pvq-decode $coder | $TEXT"
 }
 
 @test "the measures give a row for each frame as it comes" {
