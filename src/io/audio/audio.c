@@ -21,9 +21,6 @@
 enum {
     BLOCK_VALUES = 1 << 14,
     CODEC_READ_AHEAD = 2 * BWE_PIPE_LOOKAHEAD, /* bytes beyond the samples that were asked for */
-    /* libsndfile needs a length, and counts the samples of ADPCM in an int. This is what it is told
-     * in place of a dummy, and is 35 hours of ADPCM at 16 kHz. */
-    LONGEST_CODED_BYTES = 1000000000,
 };
 
 struct bwe_audio {
@@ -78,46 +75,16 @@ static bwe_status open_samples(bwe_audio *audio, uint64_t start, bwe_error *err)
     const bool is_gsm = !value_bytes(audio);
     audio->view = (bwe_view){&audio->source,
                              start,
-                             is_gsm ? LONGEST_CODED_BYTES : BWE_END_OF_INPUT,
+                             is_gsm ? BWE_LONGEST_CODED_BYTES : BWE_END_OF_INPUT,
                              .is_gsm = is_gsm,
                              .may_be_coded = !audio->header.container,
                              .search = {audio->header.container, start}};
     return bwe_view_open(&audio->view, &audio->file, &audio->info, err);
 }
 
-static bwe_view view_of_container(const bwe_audio_header *header, bwe_seekable *source)
-{
-    bwe_view view = {source, header->origin, BWE_END_OF_INPUT, .patch = header->length};
-    if (header->container == BWE_AUDIO_FLAC) {
-        /* With room for one sample more than it declares, the decoder can tell if any follow. */
-        view.patch.value += header->samples != 0;
-        view.hides_id3v1 = true; /* libFLAC would take that for damage */
-    }
-    if (!header->end)
-        return view;
-    /* If the view ends with the samples, libsndfile does not look for chunks beyond them, which a
-     * pipe could not give yet. Only AIFF and CAF may keep a chunk there that it needs. */
-    const bool is_file = source->input->is_file;
-    view.end = header->end;
-    if (header->open_ended) {
-        view.end =
-            bwe_min(header->start + LONGEST_CODED_BYTES, is_file ? source->size : UINT64_MAX);
-        view.search = (bwe_signature_search){header->container, header->start};
-    }
-    /* libsndfile leaves out a last block that is short. */
-    const uint64_t size = view.end - bwe_min(header->start, view.end);
-    view.claimed_end = header->start + bwe_round_up(size, bwe_max(header->block_bytes, 1));
-    view.patch.value = (view.patch.value + view.claimed_end - header->end) & BWE_END_OF_INPUT;
-    if (is_file && !header->open_ended && header->container == BWE_AUDIO_AIFF)
-        view.end = bwe_max(view.end, header->form_end);
-    if (is_file && header->container == BWE_AUDIO_CAF)
-        view.end = BWE_END_OF_INPUT;
-    return view;
-}
-
 static bwe_status open_container(bwe_audio *audio, bwe_error *err)
 {
-    audio->view = view_of_container(&audio->header, &audio->source);
+    audio->view = bwe_view_of_container(&audio->header, &audio->source);
     BWE_TRY(bwe_view_open(&audio->view, &audio->file, &audio->info, err));
     if (!audio->header.open_ended || !value_bytes(audio))
         return BWE_OK;
@@ -215,7 +182,7 @@ static bwe_status check_end(bwe_audio *audio, bwe_error *err)
     if (header->container == BWE_AUDIO_OGG && audio->position < (uint64_t)audio->info.frames)
         return fail_at(audio, 0, "damaged or cut short; copy it again", err);
     if (audio->file && !value_bytes(audio) && (header->open_ended || !header->container) &&
-        audio->source.size >= header->start + LONGEST_CODED_BYTES)
+        audio->source.size >= header->start + BWE_LONGEST_CODED_BYTES)
         return fail_at(audio, 0, "coded audio of no stated length may take 1 GB; split it", err);
     const uint64_t unit = audio->view.is_gsm ? BWE_GSM_FRAME_BYTES : bwe_max(value_bytes(audio), 1);
     if (audio->position < header->samples || (!header->container && audio->source.size % unit))

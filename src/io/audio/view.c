@@ -74,6 +74,36 @@ static sf_count_t view_read(void *buffer, sf_count_t size, void *context)
     return (sf_count_t)got;
 }
 
+bwe_view bwe_view_of_container(const bwe_audio_header *header, bwe_seekable *source)
+{
+    bwe_view view = {source, header->origin, BWE_END_OF_INPUT, .patch = header->length};
+    if (header->container == BWE_AUDIO_FLAC) {
+        /* With room for one sample more than it declares, the decoder can tell if any follow. */
+        view.patch.value += header->samples != 0;
+        view.hides_id3v1 = true; /* libFLAC would take that for damage */
+    }
+    if (!header->end)
+        return view;
+    /* If the view ends with the samples, libsndfile does not look for chunks beyond them, which a
+     * pipe could not give yet. Only AIFF and CAF may keep a chunk there that it needs. */
+    const bool is_file = source->input->is_file;
+    view.end = header->end;
+    if (header->open_ended) {
+        view.end =
+            bwe_min(header->start + BWE_LONGEST_CODED_BYTES, is_file ? source->size : UINT64_MAX);
+        view.search = (bwe_signature_search){header->container, header->start};
+    }
+    /* libsndfile leaves out a last block that is short. */
+    const uint64_t size = view.end - bwe_min(header->start, view.end);
+    view.claimed_end = header->start + bwe_round_up(size, bwe_max(header->block_bytes, 1));
+    view.patch.value = (view.patch.value + view.claimed_end - header->end) & BWE_END_OF_INPUT;
+    if (is_file && !header->open_ended && header->container == BWE_AUDIO_AIFF)
+        view.end = bwe_max(view.end, header->form_end);
+    if (is_file && header->container == BWE_AUDIO_CAF)
+        view.end = BWE_END_OF_INPUT;
+    return view;
+}
+
 bwe_status bwe_view_open(bwe_view *view, SNDFILE **file, SF_INFO *info, bwe_error *err)
 {
     if (view->source->input->is_file)

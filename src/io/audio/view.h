@@ -11,6 +11,10 @@
 /* A position beyond the end of any input. */
 #define BWE_END_OF_INPUT ((uint64_t)INT64_MAX >> 1)
 
+/* libsndfile needs a length, and counts the samples of ADPCM in an int. This is what it is told in
+ * place of a dummy, and is 35 hours of ADPCM at 16 kHz. */
+enum { BWE_LONGEST_CODED_BYTES = 1000000000 };
+
 typedef struct {
     /* The caller sets these, in bytes of the input, and the rest to zeros. */
     bwe_seekable *source;
@@ -26,6 +30,9 @@ typedef struct {
     const char *fault; /* what is wrong with the bytes that were read, or NULL */
     bwe_itu_test itu_test;
 } bwe_view;
+
+/* The view of an input that has this header. */
+bwe_view bwe_view_of_container(const bwe_audio_header *header, bwe_seekable *source);
 
 /* Opens libsndfile on the view, which must stay where it is until *file is closed. For headerless
  * samples, *info must describe them. */
