@@ -16,7 +16,7 @@ typedef struct {
     const bwe_segments *segments;
     float *results; /* [worker][BWE_FILTER_STEP][y dim] */
     const bwe_score_progress *progress;
-    /* Worker 0 takes the frames that it has scored, out of its likely share, for the progress. */
+    /* Only worker 0 shows progress: the frames that it has scored, out of an equal share of all. */
     size_t own_frames, own_share;
     void *states[BWE_MAX_THREADS];
 } scoring;
