@@ -200,8 +200,8 @@ sys.stdout.buffer.write(b'RIFF' + struct.pack('<I', len(form)) + form)"
         for pair in whole:whole whole:dummy short:short short:dummy-short; do
             sox -V1 "${pair%:*}.wav" -e signed -b 16 plain.wav
             [ "$(samples "${pair#*:}.wav")" = "$(soxi -s plain.wav)" ]
-            lsf-extract -q -o piped < <(cat "${pair#*:}.wav")
-            lsf-extract -q <"${pair#*:}.wav" | cmp - piped
+            mfcc-extract -q -o piped < <(cat "${pair#*:}.wav")
+            mfcc-extract -q <"${pair#*:}.wav" | cmp - piped
         done
     done
     sox -D "$CLIP" -e ima-adpcm ima.wav && sox ima.wav -e signed -b 16 plain.wav

@@ -166,13 +166,21 @@ static bwe_status fail_at(const bwe_audio *audio, size_t ahead, const char *caus
                     (double)(audio->position + ahead) / audio->info.samplerate, cause);
 }
 
+/* Returns how many rows of values[count][channels] it filled. Where MS ADPCM ends before its stated
+ * length, libsndfile returns -1. */
+static size_t read_rows(bwe_audio *audio, float *values, size_t count)
+{
+    const sf_count_t got = sf_readf_float(audio->file, values, (sf_count_t)count);
+    return got > 0 ? (size_t)got : 0;
+}
+
 /* Whether the samples go on past the count that a FLAC file declares. */
 static bool has_more_flac(bwe_audio *audio)
 {
     /* In two files that were joined, a seek may land in the second, and so miss the joint. */
     if (audio->has_sought && bwe_has_second_header(&audio->header, &audio->source))
         return true;
-    return sf_readf_float(audio->file, audio->block.floats, 1) || sf_error(audio->file);
+    return read_rows(audio, audio->block.floats, 1) || sf_error(audio->file);
 }
 
 static bwe_status check_end(bwe_audio *audio, bwe_error *err)
@@ -215,8 +223,7 @@ static size_t decode(bwe_audio *audio, float *values, size_t count)
     for (size_t step = 1; step && got < count; got += step) {
         const uint64_t at_hand = samples_at_hand(audio);
         const size_t wanted = at_hand > got ? bwe_min(at_hand, count) - got : 1;
-        step = (size_t)sf_readf_float(audio->file, values + got * audio->info.channels,
-                                      (sf_count_t)wanted);
+        step = read_rows(audio, values + got * audio->info.channels, wanted);
         if (sf_error(audio->file) || samples_at_hand(audio) < got + step)
             break;
     }
