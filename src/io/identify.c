@@ -56,7 +56,7 @@ static size_t text_length(const unsigned char *bytes, size_t size)
 
 /* The bytes of floats are unlikely to form a row of numbers that is this long. */
 enum { LONG_ROW = 12 };
-static const char row_bytes[] = "0123456789+-.eE \t,;\"";
+#define ROW_BYTES "0123456789+-.eE \t,;\""
 
 /* The length of the longest line that could be a row of numbers. */
 static size_t longest_row_of_numbers(const char *text)
@@ -64,14 +64,15 @@ static size_t longest_row_of_numbers(const char *text)
     size_t longest = 0;
     for (size_t length; *text; text += length + (text[length] != '\0')) {
         length = strcspn(text, "\r\n");
-        if (strspn(text, row_bytes) == length && strcspn(text, "0123456789") < length)
+        if (strspn(text, ROW_BYTES) == length && strcspn(text, "0123456789") < length)
             longest = bwe_max(longest, length);
     }
     return longest;
 }
 
 /* The bytes of a few floats may all happen to be printable. So text must also have a long row of
- * numbers, or be mostly ASCII and end as a line does, or be long, varied and nearly all ASCII. */
+ * numbers, or be mostly ASCII and end as a line does, or be long and either all rows of numbers
+ * or varied and nearly all ASCII. */
 static bool looks_like_text(const char *text)
 {
     bool seen[256] = {0};
@@ -88,8 +89,9 @@ static bool looks_like_text(const char *text)
     /* The last byte of a float of ordinary size is none of these characters. */
     const bool ends_as_rows_do =
         size && strspn(text + size - 1, row ? "0123456789. \t,;\"\r\n-" : "\r\n");
+    const bool is_all_rows = row && strspn(text, ROW_BYTES "\r\n") == size;
     return row >= LONG_ROW || (ends_as_rows_do && 4 * ascii >= 3 * size) ||
-           (size >= 48 && 10 * ascii >= 9 * size && distinct >= 12);
+           (size >= 48 && (is_all_rows || (10 * ascii >= 9 * size && distinct >= 12)));
 }
 
 /* The first line ends in "|", or in something like "feats.ark:17" or "feats.ark:17[0:9]". */
@@ -219,7 +221,7 @@ bwe_status bwe_input_starts_with_row(bwe_input *input, bool is_declared, bool *d
         const unsigned char *bytes;
         size_t size;
         BWE_TRY(bwe_input_peek(input, length + 1, &bytes, &size, err));
-        if (size > length && memchr(row_bytes, bytes[length], sizeof row_bytes - 1))
+        if (size > length && memchr(ROW_BYTES, bytes[length], sizeof ROW_BYTES - 1))
             continue;
         *does = size > length && memchr("\r\n", bytes[length], 2) &&
                 length >= (is_declared ? 1 : LONG_ROW);

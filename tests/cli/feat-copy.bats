@@ -77,6 +77,15 @@ PYTHON
     refuses 1 'NaN' feat-copy -l 5 short.txt
 }
 
+@test "a column of one short number with an exponent is text, wherever its first bytes end" {
+    for number in 1e-3 1E-3 2e+10 +1e-03 1.5e-07; do
+        for pad in '' 0 00 000; do
+            { echo "1$pad" && seq 500 | sed "s/.*/$number/"; } >column.txt
+            [ "$(feat-copy -q -f text <column.txt | wc -l)" = 501 ]
+        done
+    done
+}
+
 @test "a script file's command is never run, and its archives are never replaced" {
     echo 'key touch ran |' >command.scp
     refuses 1 'line 1: is a command' feat-copy command.scp
