@@ -65,21 +65,26 @@ bwe_status bwe_find_outliers(bwe_outliers *outliers, const bwe_dataset *data, bw
 }
 
 static bool is_wild(const float *frame, const bwe_layout *layout, const double *means,
-                    const double *variances, bool on_one_side)
+                    const double *variances, bool spares_clusters)
 {
     bool in_x = false, in_y = false, is_explained = false;
+    float least = INFINITY, most = -INFINITY; /* of the wild values */
     for (size_t d = 0; d < bwe_layout_width(layout); d++) {
         const double distance = fabs(frame[d] - means[d]);
-        if (variances[d] == 0)
+        if (variances[d] == 0) {
             is_explained |= d < layout->x.dim && distance > 0;
-        else if (distance > wild_deviations * sqrt(variances[d]))
+        } else if (distance > wild_deviations * sqrt(variances[d])) {
             *(d < layout->x.dim ? &in_x : &in_y) = true;
+            least = fminf(least, frame[d]);
+            most = fmaxf(most, frame[d]);
+        }
     }
     in_y &= in_x || !is_explained;
-    return on_one_side ? in_x != in_y && layout->x.dim && layout->y.dim : in_x || in_y;
+    const bool may_be_cluster = !layout->x.dim || !layout->y.dim || (in_x && in_y && least < most);
+    return (in_x || in_y) && !(spares_clusters && may_be_cluster);
 }
 
-static bwe_status find_wild(bwe_outliers *wild, const bwe_dataset *data, bool on_one_side,
+static bwe_status find_wild(bwe_outliers *wild, const bwe_dataset *data, bool spares_clusters,
                             bwe_pool *pool, bool *is_inlier, bwe_error *err)
 {
     BWE_TRY(bwe_find_outliers(wild, data, pool, is_inlier, err));
@@ -90,7 +95,7 @@ static bwe_status find_wild(bwe_outliers *wild, const bwe_dataset *data, bool on
     BWE_TRY(bwe_column_moments(data, is_inlier, pool, means, variances, err));
     for (size_t t = 0; t < data->frames; t++) {
         is_inlier[t] = is_inlier[t] || !is_wild(bwe_frame_of(data, t), &data->layout, means,
-                                                variances, on_one_side);
+                                                variances, spares_clusters);
         count += !is_inlier[t];
     }
     bwe_sum_ranks(pool, &count, 1);

@@ -24,9 +24,10 @@ BWE_MUST_USE bwe_status bwe_find_outliers(bwe_outliers *outliers, const bwe_data
 BWE_MUST_USE bwe_status bwe_find_wild_frames(bwe_outliers *wild, const bwe_dataset *data,
                                              bwe_pool *pool, bool *is_inlier, bwe_error *err);
 
-/* Gives the data without the frames that are wild on one side only, x or y, and cuts an utterance
- * in two at each. If there are any, the others are copied to the arena. Data with one side is kept
- * whole. */
+/* Gives the data without its wild frames, and cuts an utterance in two at each. If there are any,
+ * the others are copied to the arena. Frames that may be a true cluster stay: all those of data
+ * with one side, and those that are wild in both x and y, unless their wild values are all one
+ * number, as a mark for missing values is. */
 BWE_MUST_USE bwe_status bwe_drop_wild_frames(bwe_dataset *kept, bwe_outliers *wild,
                                              const bwe_dataset *data, bwe_pool *pool,
                                              bwe_arena *arena, bwe_error *err);

@@ -146,6 +146,9 @@ frames[[100, 5000], 0] = [1e15, -1e9]; frames[200, 3] = 1e12; frames.astype('f4'
         $trainer -q -l 3+1 gaps.f32 >gaps
         holds "$(gain gaps -l 3+1 plain.f32)" '>' 16
     done
+    gmm-train -q -n 2 -l 3+1 plain.f32 >plain
+    gmm-train -q -n 2 -l 3+1 gaps.f32 >gaps
+    near "$(gain gaps -l 3+1 plain.f32)" "$(gain plain -l 3+1 plain.f32)" 0.2
     linear-train -l 3+1 marked.f32 >marked 2>log
     run ! grep warning log
     near "$(model-export -q -f text -P weights marked | tail -1)" 5 1

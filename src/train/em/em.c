@@ -112,8 +112,8 @@ static bwe_status discount_outliers(bwe_mixture *m, const bwe_dataset *data, bwe
 /* With `prediction`, EM is followed by training for prediction error, whose result goes there.
  *
  * A frame with an ordinary x and a wild y would get its own Gaussian, which would add its wild mean
- * to the estimates of ordinary frames. So wild frames are left out, unless they are remote in both
- * x and y. Such frames may be a true cluster, and if they are not, they only waste a Gaussian. */
+ * to the estimates of ordinary frames. So wild frames are left out, unless they may be a true
+ * cluster, remote in both x and y. If those are not true, they only waste a Gaussian. */
 static bwe_status train(bwe_container **out, const bwe_dataset *all, bwe_mixture_shape shape,
                         const bwe_container *start, const bwe_training *training,
                         bwe_em_result *result, bwe_network_result *prediction, bwe_error *err)
