@@ -30,7 +30,7 @@ static const char *const hints[BWE_CAUSE_COUNT] = {
     [BWE_CAUSE_NOT_LSFS] = "; check -l and -K, or choose the columns of the LSFs with feat-copy -d",
 
     [BWE_CAUSE_SAMPLED_FRAMES] = "; sample whole utterances (feat-copy -N)",
-    [BWE_CAUSE_NAMES_DIFFER] = "; make both from the same list, or give -O to pair them by order",
+    [BWE_CAUSE_NAMES_DIFFER] = "; make both from the same list, or give -O if only names differ",
     [BWE_CAUSE_NOT_A_DENSITY] = "; use a model from gmm-train without -P",
     [BWE_CAUSE_DISTORTION_NEEDS_LSFS] = "; eval-pg compares any y",
     [BWE_CAUSE_WEIGHTS_NEED_LSFS] = "; use -W none, or declare foreign LSFs with -K lsf",
