@@ -19,13 +19,13 @@ import peers
 from harness import (
     THREADS,
     chosen,
+    fastest,
     iteration_seconds,
     megabytes,
     print_row,
     seconds,
     shell,
     side_by_side,
-    timed,
 )
 from numpy._core._multiarray_umath import __cpu_dispatch__
 from scipy.special import logsumexp
@@ -146,7 +146,7 @@ def whole_lbg(data: Callable[[], str], size: int) -> Iterator[Row]:
     theirs, codebook = run_peer("faiss_whole", [(x, size)], "faiss-avx2")
     shell(f"{command} > ours.cb")
     errors = squared_error(x, codebook), squared_error(x, codewords("ours.cb"))
-    yield Row("faiss", theirs, seconds(command, repeats=3), command, 0, "squared error", *errors)
+    yield Row("faiss", theirs, seconds(command), command, 0, "squared error", *errors)
 
 
 def usual_lsfs() -> str:
@@ -165,7 +165,7 @@ def stages(data: Callable[[], str], count: int, survivors: int) -> Iterator[Row]
     encode = f"pvq-encode -q -c ours.cb {path}"
     shell(f"{train} > ours.cb; {encode} | pvq-decode -q -c ours.cb > decoded.feat")
     errors = [float(np.square(x - y).sum(1).mean()) for y in (decoded, vectors("decoded.feat"))]
-    ours = seconds(train, repeats=3)
+    ours = seconds(train)
     yield Row("faiss, training", their_training, ours, train, 0, "squared error", *errors)
     ours = seconds(encode)
     yield Row("faiss, encoding", float(their_encoding), ours, encode, 0, "squared error", *errors)
@@ -331,7 +331,7 @@ def lsf() -> Iterator[Row]:
     stages = "frame -l 240 -p 160 -n", "window -l 240 -w 1", "lpc -l 240 -m 10", "lpc2lsp -m 10 -k"
     pipeline = " | ".join(f"sptk {stage}" for stage in stages)
     commands = [f"<samples{i} {pipeline} >lsp{i}" for i in range(THREADS)]
-    theirs = min(timed(lambda: side_by_side(commands))[0] for _ in range(3))
+    theirs, _ = fastest(lambda: side_by_side(commands))
     frames = sum(Path(f"lsp{i}").stat().st_size / 40 for i in range(THREADS))
     command = "lsf-extract -q 8k"
     yield Row("SPTK", theirs, seconds(command), command, 0, "frames", frames, frames_of(command))

@@ -14,6 +14,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 THREADS = int(os.environ.get("THREADS", "2"))
+REPEATS = 3  # of each timing, on both sides; the shortest counts
 
 
 def chosen(jobs: Collection[str]) -> list[str]:
@@ -46,7 +47,11 @@ def timed(work: Callable[[], T]) -> tuple[float, T]:
     return time.perf_counter() - start, result
 
 
-def seconds(command: str, threads: int = THREADS, repeats: int = 5) -> float:
+def fastest(work: Callable[[], T]) -> tuple[float, T]:
+    return min((timed(work) for _ in range(REPEATS)), key=lambda run: run[0])
+
+
+def seconds(command: str, threads: int = THREADS, repeats: int = REPEATS) -> float:
     """The shortest wall time of a command, by the clock of the shell that starts it."""
     clocked = f"a=$EPOCHREALTIME; {{ {command}; }} >/dev/null; echo $a $EPOCHREALTIME"
     clocks = (shell(clocked, threads).replace(",", ".").split() for _ in range(repeats))
@@ -55,13 +60,13 @@ def seconds(command: str, threads: int = THREADS, repeats: int = 5) -> float:
 
 def per_iteration(run: Callable[[int], float], iterations: int) -> float:
     """Takes away start-up, loading and the first iteration."""
-    once = min(run(1), run(1))  # the first may be cold
-    return (run(iterations) - once) / (iterations - 1)
+    once, many = (min(run(n) for _ in range(REPEATS)) for n in (1, iterations))
+    return (many - once) / (iterations - 1)
 
 
 def iteration_seconds(command: str, iterations: int) -> float:
     """Of one of our trainers, whose command has {} for its count of iterations."""
-    return per_iteration(lambda n: seconds(command.format(n)), iterations)
+    return per_iteration(lambda n: seconds(command.format(n), repeats=1), iterations)
 
 
 def megabytes(command: str, threads: int = THREADS) -> float:

@@ -11,7 +11,7 @@ import warnings
 from typing import Any
 
 import numpy as np
-from harness import per_iteration, timed
+from harness import fastest, per_iteration, timed
 
 Array = Any
 Result = tuple[Any, ...]
@@ -45,7 +45,7 @@ def faiss_lloyd(x: Array, start: Array, iterations: int) -> Result:
 
 
 def faiss_whole(x: Array, size: int) -> Result:
-    return faiss_means(x, size, 25, None)
+    return fastest(lambda: faiss_means(x, size, 25, None)[1])
 
 
 def faiss_search(x: Array, codebook: Array) -> Result:
@@ -53,22 +53,24 @@ def faiss_search(x: Array, codebook: Array) -> Result:
 
     index = faiss.IndexFlatL2(x.shape[1])
     index.add(codebook)
-    return min((timed(lambda: index.search(x, 1)[1][:, 0]) for _ in range(3)), key=lambda r: r[0])
+    return fastest(lambda: index.search(x, 1)[1][:, 0])
 
 
 def faiss_stages(x: Array, stages: int, survivors: int) -> Result:
     """Returns the seconds of training and of encoding, and the decoded vectors."""
     import faiss
 
-    quantizer = faiss.ResidualQuantizer(x.shape[1], stages, 8)
-    quantizer.train_type = faiss.ResidualQuantizer.Train_default
-    quantizer.max_beam_size = survivors
-    training, _ = timed(lambda: quantizer.train(x))
+    def train() -> Any:
+        quantizer = faiss.ResidualQuantizer(x.shape[1], stages, 8)
+        quantizer.train_type = faiss.ResidualQuantizer.Train_default
+        quantizer.max_beam_size = survivors
+        quantizer.train(x)
+        return quantizer
+
+    training, quantizer = fastest(train)
     quantizer.use_beam_LUT = 1
     quantizer.compute_codebook_tables()
-    encoding, codes = min(
-        (timed(lambda: quantizer.compute_codes(x)) for _ in range(2)), key=lambda r: r[0]
-    )
+    encoding, codes = fastest(lambda: quantizer.compute_codes(x))
     return training, encoding, quantizer.decode(codes)
 
 
@@ -203,7 +205,7 @@ def librosa_mfcc(paths: Array) -> Result:
                 frames += cepstra.shape[1]
         return frames
 
-    return min(timed(extract) for _ in range(3))
+    return fastest(extract)
 
 
 if __name__ == "__main__":
