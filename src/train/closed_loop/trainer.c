@@ -76,8 +76,11 @@ static const double required_distortion = 0.95;
 static const float lsf_outlier_weight = 0.5F;
 
 /* The recovery weight trades distortion on a clean channel against the speed of recovery. The
- * other forms of the memory keep more of what was decoded than the basic one, and need more. */
-static const float basic_recovery_weight = 16, recovery_weight = 60;
+ * other forms of the memory keep more of what was decoded than the basic one, and need more. At
+ * a variable rate, twice as much leaves a fifth as many errors that outlast a second, and costs
+ * 0.01 dB on held-out speakers. */
+static const float basic_recovery_weight = 16, recovery_weight = 60,
+                   variable_rate_recovery_weight = 130;
 
 typedef struct {
     const bwe_dataset *data;
@@ -238,6 +241,13 @@ static bwe_status train_codebook(trainer *self, bwe_error *err)
     return BWE_OK;
 }
 
+static float recovery_weight_of(const bwe_loop *loop)
+{
+    if (loop->has_deviations)
+        return variable_rate_recovery_weight;
+    return loop->memory_form == BWE_MEMORY_BASIC ? basic_recovery_weight : recovery_weight;
+}
+
 static bwe_status train_coding(trainer *self, bwe_error *err)
 {
     BWE_SCRATCH(scratch);
@@ -251,9 +261,9 @@ static bwe_status train_coding(trainer *self, bwe_error *err)
     rollout->settings = (bwe_loss_settings){.normalizer = 1};
     double mean_error;
     BWE_TRY(validate(self, self->parameters, &mean_error, err));
-    rollout->settings = (bwe_loss_settings){
-        (float)fmax(mean_error, 1e-12), is_lsf ? lsf_outlier_weight : 0,
-        self->loop.memory_form == BWE_MEMORY_BASIC ? basic_recovery_weight : recovery_weight};
+    rollout->settings =
+        (bwe_loss_settings){(float)fmax(mean_error, 1e-12), is_lsf ? lsf_outlier_weight : 0,
+                            recovery_weight_of(&self->loop)};
     rollout->corrupted_lanes = CORRUPTED_LANES;
     BWE_TRY(start_rollout(self, CODING_STAGE, &scratch, err));
     const bwe_objective objective = {.extras = bwe_loop_codeword_values(&self->loop),
