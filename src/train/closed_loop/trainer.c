@@ -76,9 +76,9 @@ static const double required_distortion = 0.95;
 static const float lsf_outlier_weight = 0.5F;
 
 /* The recovery weight trades distortion on a clean channel against the speed of recovery. The
- * other forms of the memory keep more of what was decoded than the basic one, and need more. At
- * a variable rate, twice as much leaves a fifth as many errors that outlast a second, and costs
- * 0.01 dB on held-out speakers. */
+ * other forms of the memory keep more of what was decoded than the basic one, and need more.
+ * Cepstra at a variable rate need the most: with the usual weight, over 1% of channel errors
+ * outlast a second on held-out speakers. Their own weight adds about 0.01 dB of distortion. */
 static const float basic_recovery_weight = 16, recovery_weight = 60,
                    variable_rate_recovery_weight = 130;
 
